@@ -1,0 +1,17 @@
+/* cmocka, after the headers that it expects, and the assertions that it lacks. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+#define assert_mentions(text, part)                                                                \
+    do {                                                                                           \
+        if (!strstr((text), (part))) fail_msg("\"%s\" does not mention \"%s\"", (text), (part));   \
+    } while (0)
