@@ -1,0 +1,42 @@
+# Other projects' programs and data that the system tests check inferd against. None can be had on
+# every platform, so a missing one is reported and the run goes on.
+
+# The package is unpacked and not installed, which on older releases would start a Prometheus server.
+fetch_promtool() (
+    has_apt && cd "$1" || return
+    say "Unpacking promtool from the distribution's package"
+    apt_update
+    for package in promtool prometheus; do
+        apt-get -qq download "$package" 2>/dev/null && break
+    done
+    dpkg --extract ./*.deb package && mv package/usr/bin/promtool . && rm -r package ./*.deb
+)
+
+want_promtool() {
+    has_command promtool && return
+    install_folder "$deps/promtool" fetch_promtool &&
+        ln -sf ../promtool/promtool "$deps/bin/promtool"
+}
+
+fetch_perf_analyzer() {
+    say "Installing perf_analyzer from NVIDIA's wheels"
+    pip_install --no-deps --requirement tests/requirements-perf-analyzer.txt --target "$1" &&
+        chmod +x "$1/bin/perf_analyzer" &&
+        LD_LIBRARY_PATH=$1/nvidia/cuda_runtime/lib "$1/bin/perf_analyzer" --version &>/dev/null
+}
+
+want_perf_analyzer() {
+    has_command perf_analyzer && return
+    install_packages perf_analyzer &&
+        install_folder "$deps/perf_analyzer" fetch_perf_analyzer &&
+        install scripts/perf_analyzer "$deps/bin/"
+}
+
+# Puts the programs on PATH. Call need_python first.
+want_clients() {
+    mkdir -p "$deps/bin"
+    PATH=$deps/bin:$PATH
+    install_packages conformance || say "Going on without ONNX's conformance cases."
+    want_promtool || say "Going on without promtool, which could not be installed."
+    want_perf_analyzer || say "Going on without perf_analyzer, which could not be installed."
+}

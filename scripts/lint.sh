@@ -1,0 +1,40 @@
+# The checks of `./dev lint`. All of them run, so that one pass shows everything there is to fix.
+
+lint_clang_format() {
+    git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+}
+
+lint_clang_tidy() {
+    git ls-files -z '*.c' |
+        xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet --warnings-as-errors='*'
+}
+
+# A relative path would reach a layer that the build keeps out of sight.
+lint_includes() {
+    ! git --no-pager grep --line-number -E '#\s*include\s*["<]\.\./' -- '*.c' '*.h'
+}
+
+lint_ruff() {
+    ruff check --quiet
+}
+
+lint_ruff_format() {
+    ruff format --check --quiet
+}
+
+lint_mypy() {
+    mypy --no-error-summary
+}
+
+lint_shellcheck() {
+    shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer
+}
+
+lint() {
+    local check failed=()
+    for check in clang_format clang_tidy includes ruff ruff_format mypy shellcheck; do
+        say "Checking: ${check//_/-}"
+        "lint_$check" || failed+=("${check//_/-}")
+    done
+    ((${#failed[@]} == 0)) || die "Failed: ${failed[*]}"
+}

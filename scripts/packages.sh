@@ -1,0 +1,94 @@
+# System packages: installed with apt on Debian and Ubuntu, named elsewhere.
+
+# Needed for     Debian package      Present if
+readonly package_table='
+build            build-essential     has_command cc
+build            cmake               has_command cmake
+build            ninja-build         has_command ninja
+build            pkg-config          has_command pkg-config
+build            libmicrohttpd-dev   has_library libmicrohttpd
+build            libjansson-dev      has_library jansson
+build            libuv1-dev          has_library libuv
+build            libjpeg-dev         has_library libjpeg
+build            libpng-dev          has_library libpng
+build            libdeflate-dev      has_library libdeflate
+build            liblcms2-dev        has_library lcms2
+download         curl                has_command curl
+download         ca-certificates     has_certificates
+python           python3-venv        has_python_module ensurepip
+test             libcmocka-dev       has_library cmocka
+test             curl                has_command curl
+conformance      libonnx-testdata    test -d /usr/share/libonnx-testdata
+perf_analyzer    libb64-0d           has_shared_object libb64.so.0d
+lint             git                 has_command git
+lint             shellcheck          has_command shellcheck
+bench            wrk                 has_command wrk
+'
+
+has_library() {
+    pkg-config --exists "$1" 2>/dev/null
+}
+
+has_shared_object() {
+    [[ $(/sbin/ldconfig --print-cache) == *"$1 "* ]]
+}
+
+has_python_module() {
+    python3 -c "import $1" 2>/dev/null
+}
+
+has_certificates() {
+    [[ -d /etc/pki/tls || -s /etc/ssl/certs/ca-certificates.crt || -s /etc/ssl/ca-bundle.pem ]]
+}
+
+has_apt() {
+    has_command apt-get && has_command dpkg
+}
+
+apt_as_root() {
+    local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@")
+    if ((EUID == 0)); then
+        "${command[@]}"
+    elif has_command sudo; then
+        sudo "${command[@]}"
+    else
+        say "There is no sudo. As root, run: apt-get $*"
+        return 1
+    fi
+}
+
+# One unreachable source fails the whole update, though the others may hold all that is needed.
+apt_update() {
+    [[ -v apt_updated ]] || apt_as_root update || true
+    apt_updated=yes
+}
+
+# missing_packages PURPOSE...
+missing_packages() {
+    local row
+    while read -ra row; do
+        if ((${#row[@]})) && [[ " $* " == *" ${row[0]} "* ]] && ! "${row[@]:2}"; then
+            echo "${row[1]}"
+        fi
+    done <<<"$package_table"
+}
+
+# install_packages PURPOSE...
+# Fails, naming the packages, if any is still missing afterwards.
+install_packages() {
+    local missing
+    mapfile -t missing < <(missing_packages "$@")
+    if ((${#missing[@]})) && has_apt; then
+        say "Installing ${missing[*]}"
+        apt_update
+        apt_as_root install --yes --no-install-recommends "${missing[@]}" >/dev/null
+        mapfile -t missing < <(missing_packages "$@")
+    fi
+    ((${#missing[@]})) || return 0
+    say "Missing, by their Debian names: ${missing[*]}"
+    return 1
+}
+
+need_packages() {
+    install_packages "$@" || die "Install them, then try again."
+}
