@@ -11,7 +11,7 @@ build            libjansson-dev      has_library jansson
 build            libuv1-dev          has_library libuv
 build            libjpeg-dev         has_library libjpeg
 build            libpng-dev          has_library libpng
-build            libdeflate-dev      has_library libdeflate
+build            libdeflate-dev      has_header libdeflate.h
 build            liblcms2-dev        has_library lcms2
 download         curl                has_command curl
 download         ca-certificates     has_certificates
@@ -27,6 +27,10 @@ bench            wrk                 has_command wrk
 
 has_library() {
     pkg-config --exists "$1" 2>/dev/null
+}
+
+has_header() {
+    cc -E -x c -include "$1" /dev/null &>/dev/null
 }
 
 has_shared_object() {
