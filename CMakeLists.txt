@@ -32,6 +32,7 @@ include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
 
 add_subdirectory(base)
+add_subdirectory(image)
 
 include(CTest)
 if(BUILD_TESTING)

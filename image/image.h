@@ -1,0 +1,33 @@
+/* A picture in memory. Everything in image/ is bytes in, bytes out, and safe on any thread. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Upright, eight bits a sample, rows unpadded. */
+typedef struct image {
+    uint32_t width, height;
+    uint32_t channels; /* 1: grey; 4: RGBA with straight alpha */
+    uint8_t *pixels;
+} image;
+
+/* No side is longer, so memory for a few rows can come from the x-allocators. */
+enum { IMAGE_MAX_SIDE = 1000000 };
+
+bool image_check_size(uint32_t width, uint32_t height, error *err);
+/* Leaves the pixels unset. Running out of memory is an error like any other. */
+bool image_create(uint32_t width, uint32_t height, uint32_t channels, image *out, error *err);
+/* Accepts a zeroed image. */
+void image_free(image *picture);
+
+static inline size_t image_row_size(const image *picture) {
+    return (size_t)picture->width * picture->channels;
+}
+
+static inline uint8_t *image_row(const image *picture, size_t y) {
+    return picture->pixels + y * image_row_size(picture);
+}
+
+static inline size_t image_area(const image *picture) {
+    return (size_t)picture->width * picture->height;
+}

@@ -1,0 +1,26 @@
+/* VECTORISED marks a function whose loops the compiler turns into vector code. On x86-64 it is
+ * built twice, and the loader picks the AVX2 twin where it can run. Both give the same results. */
+#pragma once
+
+#include <stdint.h> /* defines __GLIBC__, without which there is no such loader */
+
+/* The loader picks before ThreadSanitizer is ready, which crashes. */
+#if defined(__SANITIZE_THREAD__)
+#define UNDER_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define UNDER_THREAD_SANITIZER
+#endif
+#endif
+
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(UNDER_THREAD_SANITIZER)
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+/* Rounds a * b / 255, for bytes. Every step fits 16 bits, so a vector holds many. */
+static inline uint8_t multiply_bytes(uint8_t a, uint8_t b) {
+    uint16_t product = (uint16_t)(a * b + 128);
+    return (uint8_t)((uint16_t)(product + (product >> 8)) >> 8);
+}
