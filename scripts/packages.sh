@@ -16,6 +16,7 @@ build            liblcms2-dev        has_library lcms2
 download         curl                has_command curl
 download         ca-certificates     has_certificates
 python           python3-venv        has_python_module ensurepip
+python           python3-dev         has_python_headers
 test             libcmocka-dev       has_library cmocka
 test             curl                has_command curl
 conformance      libonnx-testdata    test -d /usr/share/libonnx-testdata
@@ -40,6 +41,11 @@ has_shared_object() {
 has_python_module() {
     python3 -c "import $1" 2>/dev/null
 }
+
+# KServe pins a psutil that has no arm64 wheel, so pip compiles it there.
+has_python_headers() {
+    [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]]
+} 2>/dev/null
 
 has_certificates() {
     [[ -d /etc/pki/tls || -s /etc/ssl/certs/ca-certificates.crt || -s /etc/ssl/ca-bundle.pem ]]
