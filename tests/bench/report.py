@@ -24,10 +24,11 @@ def processor() -> str:
 
 
 def inferd_runtime_version() -> str:
-    """Read off the name of the library that the build found, such as libonnxruntime.so.1.24.2."""
+    """Read off the full name of the library that the build found: libonnxruntime.so.1.24.2."""
     cache = (BUILD / "CMakeCache.txt").read_text()
     (library,) = re.findall(r"^ONNXRUNTIME_LIBRARY:\w+=(.+)", cache, re.MULTILINE)
-    return Path(library).resolve().name.partition(".so.")[2] or "unknown"
+    names = Path(library).resolve().parent.glob("libonnxruntime.so.*.*")
+    return next((name.name.partition(".so.")[2] for name in names), "unknown")
 
 
 def print_setting(rounds: int, seconds: int) -> None:

@@ -1,11 +1,21 @@
 -- Posts the file named after "--", and ends wrk's output with a line of JSON for load.py.
 
+-- A busy uvloop accepts one connection per turn of its loop, and that wait would pass for the p99.
+-- So the first request is held back until the server has accepted every connection.
+local pause_seconds = 0.05
+local calls, post = 0, nil
+
 function init(args)
     local file = assert(io.open(args[1], "rb"))
-    wrk.method = "POST"
-    wrk.headers["Content-Type"] = "application/json"
-    wrk.body = file:read("*a")
+    post = wrk.format("POST", nil, {["Content-Type"] = "application/json"}, file:read("*a"))
     file:close()
+end
+
+function request()
+    calls = calls + 1
+    -- wrk's first call only validates the request; by the second, it has opened its connections.
+    if calls == 2 then os.execute("sleep " .. pause_seconds) end
+    return post
 end
 
 function done(summary, latency)
@@ -13,6 +23,7 @@ function done(summary, latency)
     print(string.format(
         '{"requests": %d, "duration_us": %d, "p50_us": %d, "p99_us": %d, ' ..
         '"error_statuses": %d, "socket_errors": %d}',
-        summary.requests, summary.duration, latency:percentile(50), latency:percentile(99),
+        summary.requests, summary.duration - pause_seconds * 1e6,
+        latency:percentile(50), latency:percentile(99),
         errors.status, errors.connect + errors.read + errors.write + errors.timeout))
 end
