@@ -3,13 +3,14 @@
 #include <lcms2.h>
 #include <stdlib.h>
 
+#include "image/colour_table.h"
 #include "image/vector.h"
 
 struct colour_converter {
     colour_model model;
-    cmsHTRANSFORM transform; /* NULL if there is no profile to heed */
-    bool has_greys;
-    uint8_t greys[256][4]; /* a grey profile's whole effect, which replaces its transform */
+    /* At most one is set, and neither if there is no profile to heed. */
+    colour_table *table;
+    cmsHTRANSFORM transform;
 };
 
 /* NULL unless the profile is sound and describes pixels of this `type`. */
@@ -23,16 +24,6 @@ static cmsHTRANSFORM transform_to_srgb(cmsHPROFILE profile, cmsUInt32Number type
     return transform;
 }
 
-/* For a few pixels, optimising a transform takes longer than running it. */
-static bool convert_few(cmsHPROFILE profile, cmsUInt32Number type, const void *from, void *to,
-                        cmsUInt32Number count) {
-    cmsHTRANSFORM transform = transform_to_srgb(profile, type, cmsFLAGS_NOOPTIMIZE);
-    if (!transform) return false;
-    cmsDoTransform(transform, from, to, count);
-    cmsDeleteTransform(transform);
-    return true;
-}
-
 /* There are many sRGB profiles, and a name proves nothing, so this tries the profile out. */
 static bool changes_colours(cmsHPROFILE profile) {
     static const uint8_t levels[] = {0, 16, 64, 128, 192, 255};
@@ -40,7 +31,12 @@ static bool changes_colours(cmsHPROFILE profile) {
     uint8_t before[PROBES][3], after[PROBES][4];
     for (size_t i = 0; i < PROBES; i++)
         memcpy(before[i], (uint8_t[]){levels[i % N], levels[i / N % N], levels[i / N / N]}, 3);
-    if (!convert_few(profile, TYPE_RGB_8, before, after, PROBES)) return false;
+
+    /* For so few pixels, optimising the transform would take longer than running it. */
+    cmsHTRANSFORM transform = transform_to_srgb(profile, TYPE_RGB_8, cmsFLAGS_NOOPTIMIZE);
+    if (!transform) return false;
+    cmsDoTransform(transform, before, after, PROBES);
+    cmsDeleteTransform(transform);
 
     for (size_t i = 0; i < PROBES; i++)
         for (size_t channel = 0; channel < 3; channel++)
@@ -48,22 +44,17 @@ static bool changes_colours(cmsHPROFILE profile) {
     return false;
 }
 
-static bool tabulate_greys(cmsHPROFILE profile, uint8_t greys[256][4]) {
-    uint8_t ramp[256];
-    for (size_t i = 0; i < sizeof ramp; i++)
-        ramp[i] = (uint8_t)i;
-    return convert_few(profile, TYPE_GRAY_8, ramp, greys, sizeof ramp);
-}
-
 static void adopt_profile(colour_converter *c, cmsHPROFILE profile) {
-    if (c->model == COLOUR_CMYK)
+    if (c->model == COLOUR_CMYK) {
         c->transform = transform_to_srgb(profile, TYPE_CMYK_8, 0);
-    else if (c->model == COLOUR_CMYK_INVERTED)
+    } else if (c->model == COLOUR_CMYK_INVERTED) {
         c->transform = transform_to_srgb(profile, TYPE_CMYK_8_REV, 0);
-    else if (c->model == COLOUR_GREY && cmsGetColorSpace(profile) == cmsSigGrayData)
-        c->has_greys = tabulate_greys(profile, c->greys);
-    else if (changes_colours(profile))
-        c->transform = transform_to_srgb(profile, TYPE_RGBA_8, 0);
+    } else if (c->model == COLOUR_GREY && cmsGetColorSpace(profile) == cmsSigGrayData) {
+        c->table = colour_table_create(profile);
+    } else if (changes_colours(profile)) {
+        c->table = colour_table_create(profile);
+        if (!c->table) c->transform = transform_to_srgb(profile, TYPE_RGBA_8, 0);
+    }
 }
 
 colour_converter *colour_converter_create(colour_model model, bytes icc_profile) {
@@ -92,11 +83,10 @@ static void convert_row(const colour_converter *c, uint8_t *row, size_t width) {
     /* None of the three touches a pixel's fourth byte: alpha stays, and so does black ink. */
     if (c->transform)
         cmsDoTransform(c->transform, row, row, (cmsUInt32Number)width);
+    else if (c->table)
+        colour_table_apply(c->table, row, width);
     else if (inks)
         mix_inks(row, width, c->model == COLOUR_CMYK_INVERTED);
-    else if (c->has_greys)
-        for (size_t x = 0; x < width; x++)
-            memcpy(row + x * 4, c->greys[row[x * 4]], 3);
 
     if (inks)
         for (size_t x = 0; x < width; x++)
@@ -109,6 +99,8 @@ void colour_convert(const colour_converter *c, image *picture) {
 }
 
 void colour_converter_destroy(colour_converter *c) {
-    if (c && c->transform) cmsDeleteTransform(c->transform);
+    if (!c) return;
+    if (c->transform) cmsDeleteTransform(c->transform);
+    free(c->table);
     free(c);
 }
