@@ -5,6 +5,7 @@
 /* Transposing reads a column of this many rows at a time. Their cache lines must all stay loaded
  * for the columns that follow. */
 enum { STRIP_ROWS = 64 };
+enum { PIXELS_PER_CACHE_LINE = 16, PREFETCH_ROWS = 8 };
 
 VECTORISED static void copy_reversed(const uint32_t *restrict from, size_t count,
                                      uint32_t *restrict to) {
@@ -23,16 +24,30 @@ static void place_as_rows(orientation turn, const image *band, size_t top, image
     }
 }
 
-static void place_as_columns(orientation turn, const image *strip, size_t top, image *upright) {
-    size_t width = strip->width, height = strip->height;
-    size_t left = turn.mirror_x ? upright->width - top - height : top;
-    ptrdiff_t step = turn.mirror_x ? -(ptrdiff_t)width : (ptrdiff_t)width;
-    const uint32_t *first = (const uint32_t *)image_row(strip, turn.mirror_x ? height - 1 : 0);
+static void prefetch(uint32_t *pixels, size_t count) {
+    for (size_t x = 0; x < count; x += PIXELS_PER_CACHE_LINE)
+        __builtin_prefetch(pixels + x, 1);
+    __builtin_prefetch(pixels + count - 1, 1);
+}
 
-    for (size_t x = 0; x < width; x++) {
-        uint32_t *to = (uint32_t *)image_row(upright, turn.mirror_y ? width - 1 - x : x) + left;
-        for (size_t y = 0; y < height; y++)
-            to[y] = first[(ptrdiff_t)x + (ptrdiff_t)y * step];
+static void copy_column(const uint32_t *restrict from, ptrdiff_t step, ptrdiff_t count,
+                        uint32_t *restrict to) {
+    for (ptrdiff_t y = 0; y < count; y++)
+        to[y] = from[y * step];
+}
+
+static void place_as_columns(orientation turn, const image *strip, size_t top, image *upright) {
+    ptrdiff_t width = strip->width, height = strip->height;
+    const uint32_t *from = (const uint32_t *)image_row(strip, turn.mirror_x ? height - 1 : 0);
+    ptrdiff_t from_step = turn.mirror_x ? -width : width;
+    size_t left = turn.mirror_x ? upright->width - top - height : top;
+    uint32_t *to = (uint32_t *)image_row(upright, turn.mirror_y ? width - 1 : 0) + left;
+    ptrdiff_t to_step = turn.mirror_y ? -(ptrdiff_t)upright->width : (ptrdiff_t)upright->width;
+
+    for (ptrdiff_t x = 0; x < width; x++) {
+        /* The processor does not foresee strides this long, and would stall on every row. */
+        if (x + PREFETCH_ROWS < width) prefetch(to + (x + PREFETCH_ROWS) * to_step, height);
+        copy_column(from + x, from_step, height, to + x * to_step);
     }
 }
 
