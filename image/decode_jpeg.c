@@ -56,7 +56,11 @@ static _Noreturn void on_error(j_common_ptr jpeg) {
     r->errors.format_message(jpeg, cause);
     switch (r->errors.msg_code) {
         case JERR_OUT_OF_MEMORY: memory_ran_out(r->err); break;
-        case JERR_IMAGE_TOO_BIG: error_format(r->err, ERR_TOO_LARGE, "%s", cause); break;
+        case JERR_IMAGE_TOO_BIG:
+            error_format(r->err, ERR_TOO_LARGE,
+                         "the image is %ux%u; a JPEG's limit is %ld pixels a side",
+                         r->jpeg.image_width, r->jpeg.image_height, JPEG_MAX_DIMENSION);
+            break;
         case JERR_BAD_PRECISION:
         case JERR_CONVERSION_NOTIMPL:
         case JERR_SOF_UNSUPPORTED:

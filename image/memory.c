@@ -6,7 +6,7 @@
 
 #define WORTH_HUGE_PAGES (4 * MIB)
 
-/* Faulting a photo in, one small page at a time, takes about half as long as decoding it. */
+/* Faulting a photo in, one small page at a time, adds about a third to the time to decode it. */
 static void ask_for_huge_pages(char *block, size_t size) {
     /* Advice for part of a mapping would split it, and realloc() could then only copy it. */
     size_t into_page = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
