@@ -1,0 +1,155 @@
+#include "pictures.h"
+
+TEST(every_encoding_gives_the_scene) {
+    static const struct {
+        const char *name;
+        double distance;
+    } samples[] = {
+        {"exif-1.jpg", 0.7},       {"exif-2.jpg", 0.7},      {"exif-3.jpg", 0.7},
+        {"exif-4.jpg", 0.7},       {"exif-5.jpg", 0.7},      {"exif-6.jpg", 0.7},
+        {"exif-7.jpg", 0.7},       {"exif-8.jpg", 0.7},      {"444.jpg", 0.7},
+        {"420.jpg", 0.9},          {"progressive.jpg", 0.7}, {"cmyk.jpg", 0.3},
+        {"wide-gamut.jpg", 1.8},   {"16bit.png", 0},         {"interlaced.png", 0},
+        {"palette-trns.png", 0.2}, {"rgba.png", 0},          {"png-named.jpg", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        image picture = decode_sample(samples[i].name);
+        double distance = distance_from_reference(&picture);
+        if (!(distance <= samples[i].distance))
+            fail_msg("%s is off by %.2f", samples[i].name, distance);
+        image_free(&picture);
+    }
+}
+
+TEST(grey_fills_all_three_colours) {
+    image grey = decode_sample("grey.jpg"), reference = decode_sample("reference.png");
+    for (size_t i = 0; i < image_area(&grey) * 4; i += 4) {
+        const uint8_t *p = grey.pixels + i, *rgb = reference.pixels + i;
+        assert_memory_equal(p, ((uint8_t[]){p[0], p[0], p[0], 255}), 4);
+        assert_true(abs(p[0] - (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2]) / 1000) <= 4);
+    }
+    image_free(&grey);
+    image_free(&reference);
+}
+
+static void assert_transparent_square(const char *name, size_t side) {
+    image picture = decode_sample(name);
+    for (size_t y = 0; y < picture.height; y++)
+        for (size_t x = 0; x < picture.width; x++)
+            assert_int_equal(pixel_at(&picture, x, y)[3], x < side && y < side ? 0 : 255);
+    image_free(&picture);
+}
+
+TEST(transparency_is_kept_and_never_made_up) {
+    assert_transparent_square("rgba.png", 16);
+    assert_transparent_square("palette-trns.png", 16);
+    assert_transparent_square("1x1.png", 0);
+    assert_transparent_square("cmyk.jpg", 0);
+    assert_transparent_square("wide-gamut.jpg", 0);
+}
+
+TEST(a_refusal_names_its_cause) {
+    static const struct {
+        const char *name;
+        error_kind kind;
+        const char *cause;
+    } samples[] = {
+        {"empty.jpg", ERR_INVALID, "is empty"},    {"truncated.jpg", ERR_INVALID, "truncated"},
+        {"text.jpg", ERR_INVALID, "not an image"}, {"lossy.webp", ERR_UNSUPPORTED, "WebP"},
+        {"scene.bmp", ERR_UNSUPPORTED, "BMP"},     {"scene.gif", ERR_UNSUPPORTED, "GIF"},
+        {"scene.tiff", ERR_UNSUPPORTED, "TIFF"},   {"scene.avif", ERR_UNSUPPORTED, "AVIF"},
+        {"scene.heic", ERR_UNSUPPORTED, "HEIC"},
+    };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        buffer file = read_sample(samples[i].name);
+        assert_refused(buffer_view(&file), samples[i].kind, samples[i].cause);
+        buffer_free(&file);
+    }
+    assert_refused(bytes_of("%PDF-1.7"), ERR_UNSUPPORTED, "send a JPEG or PNG");
+    assert_refused(bytes_of("<?xml version='1.0'?>\n<svg/>"), ERR_UNSUPPORTED, "SVG");
+    assert_refused(bytes_of("<?xml version='1.0'?>\n<Error/>"), ERR_INVALID, "not an image");
+    assert_refused(bytes_of("BMX bikes are not bitmaps"), ERR_INVALID, "not an image");
+}
+
+TEST(pixels_are_counted_from_the_header_alone) {
+    buffer file = read_sample("60000x60000.png");
+    uint64_t count = 0;
+    error err;
+    assert_true(image_count_pixels((bytes){file.data, 24}, &count, &err));
+    assert_int_equal(count, UINT64_C(3600000000));
+    buffer_free(&file);
+}
+
+TEST(a_bad_checksum_is_damage) {
+    buffer file = read_sample("reference.png");
+    file.data[20] ^= 1;
+    assert_refused(buffer_view(&file), ERR_INVALID, "PNG image is damaged");
+    buffer_free(&file);
+}
+
+/* From a block of exactly that size, so that a sanitizer sees any read past the end. */
+static bool decode_copy(bytes file, image *out, error *err) {
+    char *copy = memcpy(xmalloc(file.size), file.data, file.size);
+    uint64_t count;
+    *out = (image){0};
+    bool ok = image_count_pixels((bytes){copy, file.size}, &count, err) &&
+              (count > MIB ? error_set(err, ERR_TOO_LARGE, "too many pixels")
+                           : image_decode((bytes){copy, file.size}, out, err));
+    free(copy);
+    return ok;
+}
+
+static const char *const broken_in_every_way[] = {
+    "exif-6.jpg", "progressive.jpg", "cmyk.jpg", "wide-gamut.jpg", "palette-trns.png", "rgba.png",
+};
+
+static void check_prefixes(const char *name) {
+    enum { LONGEST_MAGIC = 8 };
+    buffer file = read_sample(name);
+    image whole = decode_sample(name), picture;
+    for (size_t size = 1; size < file.size; size++) {
+        error err;
+        if (decode_copy((bytes){file.data, size}, &picture, &err))
+            assert_same_picture(&picture, &whole);
+        else if (size >= LONGEST_MAGIC)
+            assert_mentions(err.text, "truncated");
+        image_free(&picture);
+    }
+    image_free(&whole);
+    buffer_free(&file);
+}
+
+TEST(a_prefix_is_truncated_or_the_whole_picture) {
+    for (size_t i = 0; i < COUNT_OF(broken_in_every_way); i++)
+        check_prefixes(broken_in_every_way[i]);
+}
+
+TEST(no_changed_byte_does_harm) {
+    for (size_t i = 0; i < COUNT_OF(broken_in_every_way); i++) {
+        buffer file = read_sample(broken_in_every_way[i]);
+        for (size_t at = 0; at < MIN(file.size, 800); at++) {
+            image picture;
+            error err = {0};
+            file.data[at] ^= '\xa5';
+            if (!decode_copy(buffer_view(&file), &picture, &err))
+                assert_true(err.kind && *err.text);
+            file.data[at] ^= '\xa5';
+            image_free(&picture);
+        }
+        buffer_free(&file);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_encoding_gives_the_scene),
+        cmocka_unit_test(grey_fills_all_three_colours),
+        cmocka_unit_test(transparency_is_kept_and_never_made_up),
+        cmocka_unit_test(a_refusal_names_its_cause),
+        cmocka_unit_test(pixels_are_counted_from_the_header_alone),
+        cmocka_unit_test(a_bad_checksum_is_damage),
+        cmocka_unit_test(a_prefix_is_truncated_or_the_whole_picture),
+        cmocka_unit_test(no_changed_byte_does_harm),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
