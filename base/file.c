@@ -1,0 +1,45 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+bool file_read(const char *path, size_t limit, buffer *out, error *err) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return error_set(err, errno == ENOENT ? ERR_NOT_FOUND : ERR_INVALID, "cannot open %s: %m",
+                         path);
+    while (limit > 0 && !feof(file) && !ferror(file)) {
+        size_t wanted = MIN(limit, 16 * KIB);
+        size_t got = fread(buffer_reserve(out, wanted), 1, wanted, file);
+        out->size += got;
+        limit -= got;
+    }
+    bool ok = !ferror(file) || error_set(err, ERR_INVALID, "cannot read %s: %m", path);
+    fclose(file);
+    return ok;
+}
+
+bool path_is_file(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+bool path_is_folder(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_join(const char *folder, const char *name) {
+    return xasprintf("%s%s%s", folder, *path_name(folder) ? "/" : "", name);
+}
+
+char *path_folder(const char *path) {
+    size_t size = (size_t)(path_name(path) - path);
+    return size == 0 ? xstrdup(".") : xstrndup(path, MAX(size - 1, 1));
+}

@@ -1,0 +1,18 @@
+/* Files and paths. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Appends up to `limit` bytes of a file. A missing file is ERR_NOT_FOUND. */
+bool file_read(const char *path, size_t limit, buffer *out, error *err);
+
+/* Both follow symbolic links. */
+bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
+
+/* The part after the last slash. */
+const char *path_name(const char *path);
+/* The caller frees these. */
+char *path_join(const char *folder, const char *name);
+char *path_folder(const char *path);

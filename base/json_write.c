@@ -1,0 +1,89 @@
+#include "base/json_write.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+static void put_escape(buffer *out, unsigned char c) {
+    static const char named[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
+    const char *found = memchr(named, c, sizeof named - 1);
+    if (found)
+        buffer_append(out, (char[]){'\\', letters[found - named]}, 2);
+    else
+        buffer_printf(out, "\\u%04x", c < 0x80 ? c : 0xfffd);
+}
+
+bool json_put_escaped(buffer *out, bytes text, bool escape_quotes) {
+    bool valid = true;
+    size_t written = 0;
+    for (size_t at = 0; at < text.size;) {
+        unsigned char c = (unsigned char)text.data[at];
+        size_t size = c < 0x80 ? 1 : utf8_next(bytes_after(text, at));
+        if (size > 0 && c >= ' ' && !(escape_quotes && (c == '"' || c == '\\'))) {
+            at += size;
+            continue;
+        }
+        buffer_append(out, text.data + written, at - written);
+        put_escape(out, c);
+        valid &= size > 0;
+        written = ++at;
+    }
+    if (written < text.size) buffer_append(out, text.data + written, text.size - written);
+    return valid;
+}
+
+bool json_put_string(buffer *out, bytes text) {
+    buffer_putc(out, '"');
+    bool valid = json_put_escaped(out, text, true);
+    buffer_putc(out, '"');
+    return valid;
+}
+
+void json_put_unsigned(buffer *out, uint64_t value) {
+    char *end = number_write_unsigned(buffer_reserve(out, NUMBER_ROOM), value);
+    out->size = (size_t)(end - out->data);
+}
+
+static char *write_element(char *at, const tensor *t, size_t index) {
+    uint64_t bits = tensor_bits(t, index);
+    if (datatype_is_float(t->type)) return number_write_float(at, t->type, bits);
+    if (datatype_is_signed(t->type)) return number_write_signed(at, (int64_t)bits);
+    if (t->type == TYPE_BOOL) return stpcpy(at, bits ? "true" : "false");
+    return number_write_unsigned(at, bits);
+}
+
+void json_put_element(buffer *out, const tensor *t, size_t index) {
+    char *end = write_element(buffer_reserve(out, NUMBER_ROOM), t, index);
+    out->size = (size_t)(end - out->data);
+}
+
+bool json_put_data(buffer *out, const tensor *t) {
+    bool valid = true;
+    buffer_putc(out, '[');
+    if (t->type == TYPE_BYTES) {
+        for (bytes rest = tensor_bytes(t), element; tensor_take_string(&rest, &element);) {
+            valid &= json_put_string(out, element);
+            buffer_putc(out, ',');
+        }
+    } else {
+        for (size_t i = 0, count = tensor_count(t); i < count; i++) {
+            char *end = write_element(buffer_reserve(out, NUMBER_ROOM), t, i);
+            *end++ = ',';
+            out->size = (size_t)(end - out->data);
+        }
+    }
+    out->size -= out->data[out->size - 1] == ',';
+    buffer_putc(out, ']');
+    return valid;
+}
+
+void json_put_shape(buffer *out, const shape *s) {
+    tensor dims = {TYPE_INT64, {1, {(int64_t)s->rank}}, s->dims, s->rank * sizeof *s->dims};
+    json_put_data(out, &dims);
+}
+
+void json_put_form(buffer *out, datatype type, const shape *s) {
+    buffer_puts(out, "\"datatype\":\"");
+    buffer_puts(out, datatype_name(type));
+    buffer_puts(out, "\",\"shape\":");
+    json_put_shape(out, s);
+}

@@ -1,0 +1,22 @@
+/* Appends JSON values to a buffer. The punctuation between them is the caller's. */
+#pragma once
+
+#include "base/tensor.h"
+
+/* Bytes that are not UTF-8 become U+FFFD, and the result is then false. */
+bool json_put_string(buffer *out, bytes text);
+
+/* The same without the quotes. It is also how text is made safe for a line of the log. */
+bool json_put_escaped(buffer *out, bytes text, bool escape_quotes);
+
+void json_put_unsigned(buffer *out, uint64_t value);
+void json_put_shape(buffer *out, const shape *s);
+
+/* Element `index` of any type but BYTES. */
+void json_put_element(buffer *out, const tensor *t, size_t index);
+
+/* All elements, as a flat array. False if a BYTES element is not UTF-8. */
+bool json_put_data(buffer *out, const tensor *t);
+
+/* The members "datatype":...,"shape":... */
+void json_put_form(buffer *out, datatype type, const shape *s);

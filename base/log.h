@@ -1,0 +1,18 @@
+/* The log: one line per event on standard error, plain or JSON. Any thread may write to it once it
+ * is configured. Whatever a message quotes, it stays one line. */
+#pragma once
+
+#include "base/util.h"
+
+typedef enum log_level { LOG_DEBUG, LOG_INFO, LOG_WARNING, LOG_ERROR } log_level;
+typedef enum log_format { LOG_PLAIN, LOG_JSON } log_format;
+
+void log_configure(log_level least, log_format format);
+
+/* `model` names the model that the line is about, or is NULL. */
+void log_write(log_level level, const char *model, const char *format, ...) PRINTF_LIKE(3);
+
+#define log_debug(...) log_write(LOG_DEBUG, NULL, __VA_ARGS__)
+#define log_info(...) log_write(LOG_INFO, NULL, __VA_ARGS__)
+#define log_warning(...) log_write(LOG_WARNING, NULL, __VA_ARGS__)
+#define log_error(...) log_write(LOG_ERROR, NULL, __VA_ARGS__)

@@ -1,0 +1,45 @@
+/* What a model takes and gives. */
+#pragma once
+
+#include "base/message.h"
+
+typedef enum presence {
+    REQUIRED,
+    OPTIONAL,  /* ONNX's optional type */
+    DEFAULTED, /* an initializer that a request may override */
+    PRESENCE_COUNT,
+} presence;
+
+typedef struct tensor_spec {
+    char *name;
+    datatype type;
+    presence presence;
+    bool any_rank; /* the model does not say; `shape` is then [-1] */
+    bool as_json;  /* a sequence or map, served as BYTES with one JSON text per element */
+    shape shape;
+    char *dim_names[MAX_RANK]; /* "" where there is none */
+} tensor_spec;
+
+typedef struct spec_list {
+    tensor_spec *items;
+    size_t count;
+} spec_list;
+
+typedef struct signature {
+    spec_list inputs, outputs;
+} signature;
+
+/* Accepts a zeroed or half-filled signature. */
+void signature_free(signature *s);
+void signature_put(buffer *b, const signature *s);
+void signature_get(message *m, signature *out);
+bool signature_equal(const signature *a, const signature *b);
+
+/* Whether every required input and every output has a dynamic first axis. That makes batching
+ * possible; it does not make it right. */
+bool signature_has_rows(const signature *s);
+
+void spec_free(tensor_spec *spec);
+bool spec_find(const spec_list *specs, bytes name, size_t *index);
+/* Checks an input's type and shape against what the model takes. */
+bool spec_accepts(const tensor_spec *spec, const tensor *t, error *err);

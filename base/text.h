@@ -1,0 +1,19 @@
+/* UTF-8, and help for misspelt names. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* The size of the character that `text` starts with, or 0 if that is not valid UTF-8. */
+size_t utf8_next(bytes text);
+bool utf8_valid(bytes text);
+/* Writes up to four bytes, and returns their end. */
+char *utf8_write(char *out, uint32_t code_point);
+
+/* Finds the likeliest of several names: set `wrong`, and offer each one. */
+typedef struct suggestion {
+    bytes wrong;
+    const char *best; /* NULL while nothing is near enough */
+    size_t distance;
+} suggestion;
+
+void suggestion_offer(suggestion *s, const char *name);
