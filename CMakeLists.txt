@@ -32,6 +32,8 @@ include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
 
 add_subdirectory(base)
+add_subdirectory(config)
+add_subdirectory(engine)
 add_subdirectory(image)
 
 include(CTest)

@@ -1,0 +1,58 @@
+#include "config/model_settings.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+
+#define AT(field) offsetof(model_settings, field)
+
+static const setting image_table[] = {
+    {"task", SETTING_CHOICE, AT(image.task),
+     .choices = "auto|cutout|mask|classify|detect|segment|embed"},
+    {"layout", SETTING_CHOICE, AT(image.layout), .choices = "auto|NCHW|NHWC"},
+    {"channels", SETTING_CHOICE, AT(image.channels), .choices = "RGB|BGR"},
+    {"scale", SETTING_NUMBERS, AT(image.scale), .max = 1},
+    {"mean", SETTING_NUMBERS, AT(image.mean), .max = 3},
+    {"std", SETTING_NUMBERS, AT(image.std), .max = 3},
+    {"width", SETTING_COUNT, AT(image.width), .min = 1, .max = 16384},
+    {"height", SETTING_COUNT, AT(image.height), .min = 1, .max = 16384},
+    {"output", SETTING_TEXT, .at = AT(image.output)},
+    {"activation", SETTING_CHOICE, AT(image.activation), .choices = "auto|none|sigmoid"},
+    {0},
+};
+
+static const setting model_table[] = {
+    {"instances", SETTING_COUNT, AT(instances), .min = 1, .max = MAX_INSTANCES},
+    {"batching", SETTING_CHOICE, AT(batching), .choices = BATCHING_CHOICES},
+    {"max_batch", SETTING_COUNT, AT(max_batch), .min = 1, .max = MAX_BATCH},
+    {"image", SETTING_GROUP, .members = image_table},
+    {0},
+};
+
+static bool check(const model_settings *s, const char *path, error *err) {
+    for (size_t i = 0; i < s->image.std.count; i++)
+        if (s->image.std.values[i] == 0)
+            return error_set(err, ERR_INVALID, "%s: 'std' is a divisor, so it cannot be 0", path);
+    return true;
+}
+
+bool model_settings_read(const char *folder, const options *defaults, model_settings *out,
+                         error *err) {
+    *out = (model_settings){.instances = defaults->instances,
+                            .max_batch = defaults->max_batch,
+                            .batching = defaults->batching};
+    if (!folder) return true;
+
+    char *json = path_join(folder, "inferd.json"), *labels = path_join(folder, "labels.txt");
+    bool ok = (settings_read_file(model_table, json, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (text_file_read_lines(labels, &out->labels, err) || err->kind == ERR_NOT_FOUND) &&
+              check(out, json, err);
+    free(json);
+    free(labels);
+    return ok;
+}
+
+void model_settings_free(model_settings *s) {
+    settings_free(model_table, s);
+    line_list_free(&s->labels);
+}

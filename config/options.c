@@ -1,0 +1,120 @@
+#include "config/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "config/cpu_budget.h"
+
+#define VARIABLE_PREFIX "INFERD_"
+
+static bool read_flag(command_bit command, char ***args, options *out, error *err) {
+    const char *flag = **args + strspn(**args, "-"), *value = strchr(flag, '=');
+    bytes name = {flag, strcspn(flag, "=")};
+    const setting *s = setting_find(option_table, name);
+    if (!s) return setting_fail_unknown(option_table, "option", "--", name, err);
+    if (!(s->commands & command))
+        return error_set(err, ERR_INVALID, "--%s does not apply to this command", s->name);
+
+    if (value)
+        value++;
+    else if (s->type == SETTING_SWITCH)
+        value = "true";
+    else if (!(value = *++*args))
+        return error_set(err, ERR_INVALID, "--%s needs a value", s->name);
+    return setting_parse(s, value, out, err) || error_within(err, "--%s", s->name);
+}
+
+static bool read_arguments(command_bit command, char **args, options *out, error *err) {
+    out->path_count = 0;
+    for (bool flags_ended = false; *args; args++) {
+        bytes arg = bytes_of(*args);
+        if (flags_ended || arg.size < 2 || arg.data[0] != '-') {
+            out->paths = (char **)xrealloc((void *)out->paths, out->path_count + 1, sizeof(char *));
+            out->paths[out->path_count++] = *args;
+        } else if (bytes_are(arg, "--")) {
+            flags_ended = true;
+        } else if (bytes_are(arg, "--help") || bytes_are(arg, "-h")) {
+            out->wants_help = true;
+        } else if (bytes_are(arg, "--version")) {
+            out->wants_version = true;
+        } else if (!read_flag(command, &args, out, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* For a Service named inferd or inferd-something, Kubernetes sets INFERD_PORT=tcp://...,
+ * INFERD_SERVICE_HOST, INFERD_PORT_8000_TCP_ADDR and more in every pod of its namespace. */
+static bool is_from_kubernetes(const char *entry) {
+    const char *port = strstr(entry, "_PORT_");
+    return strstr(entry, "_PORT=tcp://") || strstr(entry, "_PORT=udp://") ||
+           strstr(entry, "_SERVICE_HOST=") || strstr(entry, "_SERVICE_PORT") ||
+           (port && isdigit((unsigned char)port[strlen("_PORT_")]));
+}
+
+/* Splits "INFERD_NAME=value". False if it is not a setting of ours, or is empty. */
+static bool split_variable(const char *entry, bytes *name, const char **value) {
+    const char *equals = strchr(entry, '=');
+    if (!bytes_start_with(bytes_of(entry), bytes_of(VARIABLE_PREFIX)) || !equals) return false;
+    *name = bytes_after((bytes){entry, (size_t)(equals - entry)}, strlen(VARIABLE_PREFIX));
+    *value = equals + 1;
+    return **value && !is_from_kubernetes(entry);
+}
+
+static bool read_environment(options *out, error *err) {
+    for (char **entry = environ; *entry; entry++) {
+        bytes name;
+        const char *value;
+        if (!split_variable(*entry, &name, &value)) continue;
+        const setting *s = setting_find(option_table, name);
+        if (s && !setting_parse(s, value, out, err))
+            return error_within(err, VARIABLE_PREFIX "%.*s", BYTES_ARG(name));
+    }
+    return true;
+}
+
+void options_warn_of_unknown_variables(void) {
+    for (char **entry = environ; *entry; entry++) {
+        bytes name;
+        const char *value;
+        if (!split_variable(*entry, &name, &value) || setting_find(option_table, name)) continue;
+        suggestion nearest = {.wrong = name};
+        for (const setting *s = option_table; s->name; s++)
+            suggestion_offer(&nearest, s->name);
+        log_warning("ignoring the unknown variable " VARIABLE_PREFIX "%.*s%s%s", BYTES_ARG(name),
+                    nearest.best ? "; the nearest is " : "",
+                    nearest.best ? option_variable(nearest.best).text : "");
+    }
+}
+
+variable_name option_variable(const char *option) {
+    variable_name out = {VARIABLE_PREFIX};
+    for (char *to = out.text + strlen(out.text); *option; option++)
+        *to++ = *option == '-' ? '_' : (char)toupper((unsigned char)*option);
+    return out;
+}
+
+static bool read_overrides(command_bit command, char **args, options *out, error *err) {
+    return read_environment(out, err) && read_arguments(command, args, out, err);
+}
+
+bool options_parse(command_bit command, char **args, options *out, error *err) {
+    *out = (options){.threads = cpu_budget("")};
+    settings_set_fallbacks(option_table, out);
+    if (!read_overrides(command, args, out, err)) return false;
+    if (!out->config || out->wants_help || out->wants_version) return true;
+
+    /* Only the overrides can name the file, yet they beat it: so they are read on both sides. */
+    char *path = xstrdup(out->config);
+    bool ok = settings_read_file(option_table, path, out, err);
+    free(path);
+    return ok && read_overrides(command, args, out, err);
+}
+
+void options_free(options *o) {
+    settings_free(option_table, o);
+    free((void *)o->paths);
+}

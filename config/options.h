@@ -1,0 +1,49 @@
+/* The options of every command. One table yields the flag, the INFERD_ variable, the key in the
+ * config file, --help and the reference page. Flag beats environment beats file. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "config/setting.h"
+
+typedef enum command_bit { FOR_SERVE = 1, FOR_INSPECT = 2, FOR_ALL = 0xff } command_bit;
+
+typedef enum batching_mode { BATCHING_AUTO, BATCHING_ON, BATCHING_OFF } batching_mode;
+#define BATCHING_CHOICES "auto|on|off"
+
+enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
+
+typedef struct options {
+    char *config, *host, *device, *runtime;
+    uint64_t port, threads;
+    uint64_t timeout, drain_delay, drain_timeout;
+    uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes;
+    uint64_t instances, max_batch;
+    batching_mode batching;
+    log_level log_level;
+    log_format log_format;
+    bool json;
+
+    bool wants_help, wants_version;
+    char **paths; /* the arguments that are not options */
+    size_t path_count;
+} options;
+
+extern const setting option_table[];
+
+/* `args` ends with NULL. Free `out` whether this succeeds or not. */
+bool options_parse(command_bit command, char **args, options *out, error *err);
+void options_free(options *o);
+
+/* Call it once the log is configured. */
+void options_warn_of_unknown_variables(void);
+
+/* option_variable("max-body").text is "INFERD_MAX_BODY". */
+typedef struct variable_name {
+    char text[64];
+} variable_name;
+variable_name option_variable(const char *option);
+
+void options_print_help(FILE *out, command_bit command);
+void options_print_markdown(FILE *out);

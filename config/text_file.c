@@ -1,0 +1,75 @@
+#include "config/text_file.h"
+
+#include <iconv.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define LARGEST_FILE (64 * MIB)
+
+static bool convert(const char *encoding, bytes raw, buffer *out) {
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) return false;
+    size_t room = 3 * raw.size;
+    char *from = (char *)raw.data, *to = buffer_reserve(out, room);
+    bool ok = iconv(converter, &from, &raw.size, &to, &room) != (size_t)-1;
+    out->size = (size_t)(to - out->data);
+    iconv_close(converter);
+    return ok;
+}
+
+static bool decode(bytes raw, buffer *out) {
+    if (bytes_start_with(raw, bytes_of("\xff\xfe")) || bytes_start_with(raw, bytes_of("\xfe\xff")))
+        return convert("UTF-16", raw, out);
+    if (bytes_start_with(raw, bytes_of("\xef\xbb\xbf"))) raw = bytes_after(raw, 3);
+    buffer_append(out, raw.data, raw.size);
+    return utf8_valid(raw) && !memchr(raw.data, '\0', raw.size);
+}
+
+bool text_file_read(const char *path, buffer *out, error *err) {
+    buffer raw = {0};
+    bool ok = file_read(path, LARGEST_FILE, &raw, err);
+    if (ok && raw.size == LARGEST_FILE)
+        ok = error_set(err, ERR_INVALID, "%s is over %zu MiB", path, LARGEST_FILE / MIB);
+    if (ok && !decode(buffer_view(&raw), out))
+        ok = error_set(err, ERR_INVALID, "%s is not UTF-8 text; save it as UTF-8", path);
+    buffer_free(&raw);
+    return ok;
+}
+
+json_t *text_file_read_json(const char *path, error *err) {
+    buffer text = {0};
+    json_t *root = NULL;
+    json_error_t problem;
+    if (text_file_read(path, &text, err) &&
+        !(root = json_loads(buffer_text(&text), JSON_REJECT_DUPLICATES, &problem)))
+        error_format(err, ERR_INVALID, "%s is not valid JSON: line %d: %s", path, problem.line,
+                     problem.text);
+    buffer_free(&text);
+    return root;
+}
+
+bool text_file_read_lines(const char *path, line_list *out, error *err) {
+    buffer text = {0}, lines = {0};
+    bool ok = text_file_read(path, &text, err);
+    for (const char *at = buffer_text(&text); ok && *at;) {
+        size_t size = strcspn(at, "\r\n"), kept = size;
+        while (kept > 0 && (at[kept - 1] == ' ' || at[kept - 1] == '\t'))
+            kept--;
+        buffer_append(&lines, &(char *){xstrndup(at, kept)}, sizeof(char *));
+        at += size;
+        at += *at == '\r';
+        at += *at == '\n';
+    }
+    *out = (line_list){(char **)lines.data, lines.size / sizeof(char *)};
+    buffer_free(&text);
+    return ok;
+}
+
+void line_list_free(line_list *lines) {
+    for (size_t i = 0; i < lines->count; i++)
+        free(lines->items[i]);
+    free((void *)lines->items);
+    *lines = (line_list){0};
+}

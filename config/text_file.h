@@ -1,0 +1,23 @@
+/* Text files as editors save them: UTF-8 with or without a byte order mark, or UTF-16 with one.
+ * For each function, a missing file is ERR_NOT_FOUND. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Fills an empty buffer with UTF-8. */
+bool text_file_read(const char *path, buffer *out, error *err);
+
+/* The caller owns the result. */
+json_t *text_file_read_json(const char *path, error *err);
+
+typedef struct line_list {
+    char **items;
+    size_t count;
+} line_list;
+
+/* Lines end in LF, CRLF or CR, and lose their trailing blanks. */
+bool text_file_read_lines(const char *path, line_list *out, error *err);
+void line_list_free(line_list *lines);

@@ -1,0 +1,18 @@
+add_layer(engine
+    SOURCES batch.c crash.c describe.c diagnose.c runtime.c session.c structured.c tidy.c values.c
+            worker.c
+    USES base onnxruntime_header ${CMAKE_DL_LIBS})
+
+add_executable(inferd-runner main.c)
+target_link_libraries(inferd-runner PRIVATE engine)
+
+# AddressSanitizer must find the C++ runtime as it starts, or the first exception inside ONNX Runtime
+# kills it. That has to be ONNX Runtime's own copy, if it has one: an older one would shadow it.
+if(INFERD_SANITIZE MATCHES address)
+    cmake_path(GET ONNXRUNTIME_LIBRARY PARENT_PATH folder)
+    set(cxx_runtime -l:libstdc++.so.6)
+    if(EXISTS ${folder}/libstdc++.so.6)
+        set(cxx_runtime ${folder}/libstdc++.so.6)
+    endif()
+    target_link_libraries(inferd-runner PRIVATE -Wl,--no-as-needed ${cxx_runtime})
+endif()

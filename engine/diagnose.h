@@ -1,0 +1,8 @@
+/* Why a model does not load. ONNX Runtime says "Protobuf parsing failed" for half a dozen different
+ * mistakes, so this looks at the file itself. */
+#pragma once
+
+#include "base/error.h"
+
+/* Rewrites `err`, which holds the library's message, if a truer cause can be found. */
+void diagnose_load(const char *path, const char *runtime_version, error *err);

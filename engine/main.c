@@ -1,0 +1,162 @@
+/* inferd-runner: the process in which models run. The main thread owns the environment and obeys
+ * the control socket; when that closes, because the front is done or dead, it tears down. */
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/list.h"
+#include "base/log.h"
+#include "base/message.h"
+#include "engine/crash.h"
+#include "engine/worker.h"
+
+#define THREAD_STACK (8 * MIB)
+
+enum { TIDY_EVERY_MS = 2000, PATIENCE_SECONDS = 3 };
+
+typedef struct member {
+    list link;
+    uint64_t id;
+    worker *worker;
+} member;
+
+typedef struct runner {
+    engine engine;
+    list members;
+    buffer received, reply;
+} runner;
+
+/* The default, because the runtime and its providers start threads too. Without this it follows
+ * `ulimit -s`, and small stacks overflow inside operators. */
+static void widen_thread_stacks(void) {
+    pthread_attr_t attributes;
+    size_t size;
+    pthread_getattr_default_np(&attributes);
+    pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_setstacksize(&attributes, MAX(size, THREAD_STACK));
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
+static bool open_engine(engine *e, message *m, error *err) {
+    log_level level = (log_level)message_get(m);
+    log_configure(level, (log_format)message_get(m));
+    size_t threads = message_get(m);
+    e->max_output = message_get(m);
+    const char *library = message_get_text(m);
+    return (e->inputs = arena_attach(RUNNER_INPUTS_FD, ARENA_READER, err)) &&
+           (e->outputs = arena_attach(RUNNER_OUTPUTS_FD, ARENA_WRITER, err)) &&
+           runtime_open(&e->runtime, library, threads, err);
+}
+
+static bool start(runner *r) {
+    message m;
+    error err;
+    if (!message_receive(RUNNER_CONTROL_FD, &r->received, &m, NULL)) return false;
+    bool ok = open_engine(&r->engine, &m, &err);
+    if (ok) {
+        message_begin(&r->reply, MSG_STARTED);
+        message_put_text(&r->reply, r->engine.runtime.version);
+    } else {
+        message_fail(&r->reply, &err);
+    }
+    message_send(RUNNER_CONTROL_FD, &r->reply);
+    return ok;
+}
+
+static void load(runner *r, message *m, int socket) {
+    error err;
+    uint64_t id = message_get(m);
+    const char *name = message_get_text(m), *path = message_get_text(m);
+    worker *w = worker_start(&r->engine, socket, name, path, &err);
+    if (!w) {
+        message_fail(&r->reply, &err);
+        message_send(socket, &r->reply);
+        close(socket);
+        return;
+    }
+    member *added = xmalloc(sizeof *added);
+    *added = (member){.id = id, .worker = w};
+    list_append(&r->members, &added->link);
+}
+
+static void cancel(runner *r, message *m) {
+    uint64_t id = message_get(m), run = message_get(m);
+    LIST_EACH (&r->members, member, link, each)
+        if (each->id == id) worker_cancel(each->worker, run);
+}
+
+static bool obey(runner *r) {
+    message m;
+    int socket;
+    if (!message_receive(RUNNER_CONTROL_FD, &r->received, &m, &socket)) return false;
+    switch (m.kind) {
+        case MSG_LOAD: load(r, &m, socket); break;
+        case MSG_CANCEL: cancel(r, &m); break;
+        case MSG_RELEASE: message_free_spans(&m, r->engine.outputs); break;
+        default: m.bad = true;
+    }
+    return message_done(&m);
+}
+
+static void dismiss(member *m) {
+    worker_join(m->worker);
+    list_remove(&m->link);
+    free(m);
+}
+
+static void serve(runner *r) {
+    for (uint64_t tidied = clock_now();;) {
+        struct pollfd control = {.fd = RUNNER_CONTROL_FD, .events = POLLIN};
+        if (poll(&control, 1, TIDY_EVERY_MS) > 0 && !obey(r)) return;
+        if (clock_now() - tidied < TIDY_EVERY_MS * MILLISECOND) continue;
+
+        tidied = clock_now();
+        arena_trim(r->engine.outputs);
+        LIST_EACH (&r->members, member, link, each)
+            if (worker_has_ended(each->worker)) dismiss(each);
+    }
+}
+
+/* Each worker releases its session, and only when all are joined does the environment go. */
+static void stop(runner *r) {
+    LIST_EACH (&r->members, member, link, each)
+        worker_stop(each->worker);
+    LIST_EACH (&r->members, member, link, each) {
+        /* A run can ignore its interruption for ever, and there may be no front left to kill us. */
+        alarm(PATIENCE_SECONDS);
+        dismiss(each);
+    }
+    alarm(0);
+    runtime_close(&r->engine.runtime);
+    arena_destroy(r->engine.inputs);
+    arena_destroy(r->engine.outputs);
+    buffer_free(&r->received);
+    buffer_free(&r->reply);
+}
+
+int main(void) {
+    struct stat control;
+    if (fstat(RUNNER_CONTROL_FD, &control) != 0 || !S_ISSOCK(control.st_mode)) {
+        fputs("inferd-runner is started by inferd; run 'inferd serve' instead\n", stderr);
+        return 2;
+    }
+    /* Ctrl-C and systemd signal every process at once, but the front must drain first. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    crash_install_handlers();
+    widen_thread_stacks();
+
+    runner r = {0};
+    list_init(&r.members);
+    bool started = start(&r);
+    if (started) serve(&r);
+    stop(&r);
+    return started ? EXIT_SUCCESS : EXIT_FAILURE;
+}

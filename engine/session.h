@@ -1,0 +1,24 @@
+/* One loaded model. Load, run and unload it on one worker thread; the rest is for any thread. */
+#pragma once
+
+#include "base/signature.h"
+#include "engine/engine.h"
+
+typedef struct session session;
+
+session *session_create(const engine *e, error *err);
+/* It must be unloaded. */
+void session_destroy(session *s);
+
+bool session_load(session *s, const char *path, error *err);
+/* Accepts a session that failed to load. */
+void session_unload(session *s);
+const signature *session_signature(const session *s);
+
+/* Blocks. An output that is not NULL is written in place; the caller releases all of them. */
+bool session_run(session *s, const char *const *input_names, OrtValue *const *inputs,
+                 size_t input_count, const char *const *output_names, OrtValue **outputs,
+                 size_t output_count, error *err);
+
+/* While interrupted, a load or a run ends with an error at its next operator. */
+void session_interrupt(session *s, bool interrupted);

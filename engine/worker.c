@@ -1,0 +1,120 @@
+#include "engine/worker.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "engine/batch.h"
+#include "engine/crash.h"
+
+#define EVERY_RUN UINT64_MAX
+
+struct worker {
+    const engine *engine;
+    int socket;
+    char *path;
+    session *session;
+    pthread_t thread;
+    atomic_bool ended;
+
+    pthread_mutex_t lock; /* keeps a late cancel from landing on the next run */
+    uint64_t current_run, cancelled_run;
+    bool interrupted;
+};
+
+static void settle_interrupt(worker *w) {
+    bool wanted = w->cancelled_run >= MAX(w->current_run, 1);
+    if (wanted != w->interrupted) session_interrupt(w->session, wanted);
+    w->interrupted = wanted;
+}
+
+static void begin_run(worker *w) {
+    pthread_mutex_lock(&w->lock);
+    w->current_run++;
+    settle_interrupt(w);
+    pthread_mutex_unlock(&w->lock);
+}
+
+void worker_cancel(worker *w, uint64_t run) {
+    pthread_mutex_lock(&w->lock);
+    w->cancelled_run = MAX(w->cancelled_run, run);
+    settle_interrupt(w);
+    pthread_mutex_unlock(&w->lock);
+}
+
+static void serve(worker *w, buffer *reply) {
+    batch *b = batch_create(w->engine, w->session);
+    buffer storage = {0};
+    message request;
+    while (message_send(w->socket, reply) && message_receive(w->socket, &storage, &request, NULL)) {
+        error err;
+        begin_run(w);
+        if (!batch_run(b, &request, reply, &err)) message_fail(reply, &err);
+    }
+    buffer_free(&storage);
+    batch_destroy(b);
+}
+
+static void *work(void *context) {
+    worker *w = context;
+    buffer reply = {0};
+    error err;
+    crash_blame(w->socket);
+    if (session_load(w->session, w->path, &err)) {
+        message_begin(&reply, MSG_LOADED);
+        signature_put(&reply, session_signature(w->session));
+        serve(w, &reply);
+    } else {
+        message_fail(&reply, &err);
+        message_send(w->socket, &reply);
+    }
+    session_unload(w->session);
+    buffer_free(&reply);
+    w->ended = true;
+    return NULL;
+}
+
+static void destroy(worker *w) {
+    session_destroy(w->session);
+    pthread_mutex_destroy(&w->lock);
+    free(w->path);
+    free(w);
+}
+
+static bool start_thread(worker *w, const char *name, error *err) {
+    int failure = pthread_create(&w->thread, NULL, work, w);
+    if (failure)
+        return error_set(err, ERR_INTERNAL, "cannot start a thread: %s", strerror(failure));
+    char short_name[16];
+    snprintf(short_name, sizeof short_name, "%.15s", name);
+    pthread_setname_np(w->thread, short_name);
+    return true;
+}
+
+worker *worker_start(const engine *e, int socket, const char *name, const char *path, error *err) {
+    worker *w = xmalloc(sizeof *w);
+    *w = (worker){.engine = e, .socket = socket, .path = xstrdup(path)};
+    pthread_mutex_init(&w->lock, NULL);
+    w->session = session_create(e, err);
+    if (w->session && start_thread(w, name, err)) return w;
+    destroy(w);
+    return NULL;
+}
+
+void worker_stop(worker *w) {
+    worker_cancel(w, EVERY_RUN);
+    shutdown(w->socket, SHUT_RD);
+}
+
+bool worker_has_ended(worker *w) {
+    return w->ended;
+}
+
+void worker_join(worker *w) {
+    pthread_join(w->thread, NULL);
+    close(w->socket);
+    destroy(w);
+}
