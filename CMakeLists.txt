@@ -28,6 +28,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+include(cmake/Deflate.cmake)
 include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
 
@@ -35,6 +36,7 @@ add_subdirectory(base)
 add_subdirectory(config)
 add_subdirectory(engine)
 add_subdirectory(image)
+add_subdirectory(server)
 
 include(CTest)
 if(BUILD_TESTING)

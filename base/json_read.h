@@ -26,6 +26,11 @@ bool json_reader_finish(json_reader *r);
 
 void json_fail_with(json_reader *r, const char *format, ...) PRINTF_LIKE(2);
 #define json_fail(r, ...) (json_fail_with(r, __VA_ARGS__), error_failed())
+/* Fails with the error that the caller has just put in `err`. */
+static inline bool json_abandon(json_reader *r) {
+    r->failed = true;
+    return false;
+}
 /* Fails for bad syntax, saying where. */
 bool json_fail_expecting(json_reader *r, const char *expected);
 /* Fails with "`what` must be `wanted`, not ...", quoting the value that comes next. */

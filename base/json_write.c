@@ -71,8 +71,7 @@ bool json_put_data(buffer *out, const tensor *t) {
             out->size = (size_t)(end - out->data);
         }
     }
-    out->size -= out->data[out->size - 1] == ',';
-    buffer_putc(out, ']');
+    json_close(out, ']');
     return valid;
 }
 

@@ -9,6 +9,12 @@ bool json_put_string(buffer *out, bytes text);
 /* The same without the quotes. It is also how text is made safe for a line of the log. */
 bool json_put_escaped(buffer *out, bytes text, bool escape_quotes);
 
+/* Ends an array or an object whose every member was followed by a comma. */
+static inline void json_close(buffer *out, char bracket) {
+    out->size -= out->data[out->size - 1] == ',';
+    buffer_putc(out, bracket);
+}
+
 void json_put_unsigned(buffer *out, uint64_t value);
 void json_put_shape(buffer *out, const shape *s);
 

@@ -31,6 +31,16 @@ static inline void list_remove(list *link) {
     list_init(link);
 }
 
+/* Moves all of `from` to the front of `l`, in order. */
+static inline void list_splice(list *l, list *from) {
+    if (list_empty(from)) return;
+    from->prev->next = l->next;
+    l->next->prev = from->prev;
+    from->next->prev = l;
+    l->next = from->next;
+    list_init(from);
+}
+
 static inline void *list_owner(const list *head, list *link, size_t offset) {
     return link == head ? NULL : (char *)link - offset;
 }

@@ -88,6 +88,16 @@ bool signature_has_rows(const signature *s) {
     return all_have_rows(&s->inputs) && all_have_rows(&s->outputs);
 }
 
+bool signature_sole_input(const signature *s, size_t *index) {
+    size_t required = 0;
+    for (size_t i = 0; i < s->inputs.count; i++) {
+        if (s->inputs.items[i].presence != REQUIRED) continue;
+        *index = i;
+        required++;
+    }
+    return required == 1;
+}
+
 bool spec_find(const spec_list *specs, bytes name, size_t *index) {
     for (*index = 0; *index < specs->count; ++*index)
         if (bytes_are(name, specs->items[*index].name)) return true;

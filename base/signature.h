@@ -39,6 +39,9 @@ bool signature_equal(const signature *a, const signature *b);
  * possible; it does not make it right. */
 bool signature_has_rows(const signature *s);
 
+/* Finds the required input, if there is exactly one. */
+bool signature_sole_input(const signature *s, size_t *index);
+
 void spec_free(tensor_spec *spec);
 bool spec_find(const spec_list *specs, bytes name, size_t *index);
 /* Checks an input's type and shape against what the model takes. */

@@ -26,13 +26,17 @@ static bool read_flag(command_bit command, char ***args, options *out, error *er
     return setting_parse(s, value, out, err) || error_within(err, "--%s", s->name);
 }
 
+void options_add_path(options *o, const char *path) {
+    o->paths = (const char **)xrealloc((void *)o->paths, o->path_count + 1, sizeof path);
+    o->paths[o->path_count++] = path;
+}
+
 static bool read_arguments(command_bit command, char **args, options *out, error *err) {
     out->path_count = 0;
     for (bool flags_ended = false; *args; args++) {
         bytes arg = bytes_of(*args);
         if (flags_ended || arg.size < 2 || arg.data[0] != '-') {
-            out->paths = (char **)xrealloc((void *)out->paths, out->path_count + 1, sizeof(char *));
-            out->paths[out->path_count++] = *args;
+            options_add_path(out, *args);
         } else if (bytes_are(arg, "--")) {
             flags_ended = true;
         } else if (bytes_are(arg, "--help") || bytes_are(arg, "-h")) {

@@ -18,7 +18,7 @@ typedef struct options {
     char *config, *host, *device, *runtime;
     uint64_t port, threads;
     uint64_t timeout, drain_delay, drain_timeout;
-    uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes;
+    uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;
     uint64_t instances, max_batch;
     batching_mode batching;
     log_level log_level;
@@ -26,7 +26,7 @@ typedef struct options {
     bool json;
 
     bool wants_help, wants_version;
-    char **paths; /* the arguments that are not options */
+    const char **paths; /* the arguments that are not options */
     size_t path_count;
 } options;
 
@@ -35,6 +35,8 @@ extern const setting option_table[];
 /* `args` ends with NULL. Free `out` whether this succeeds or not. */
 bool options_parse(command_bit command, char **args, options *out, error *err);
 void options_free(options *o);
+/* `path` must outlive the options. */
+void options_add_path(options *o, const char *path);
 
 /* Call it once the log is configured. */
 void options_warn_of_unknown_variables(void);

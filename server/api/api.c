@@ -1,0 +1,18 @@
+#include "server/api/api.h"
+
+#include "server/api/call.h"
+
+void api_init(api *a, fleet *f, const options *o) {
+    *a = (api){.fleet = f};
+    budget_init(&a->requests, o->queue_bytes);
+    budget_init(&a->pixels, o->image_memory);
+}
+
+static void begin(void *context, exchange *x) {
+    call_begin(context, x);
+}
+
+httpd_plan api_plan(api *a, const options *o) {
+    return (httpd_plan){
+        .timeout = o->timeout, .begin = begin, .context = a, .responses = a->responses};
+}

@@ -1,0 +1,17 @@
+/* The routes, and what they share. */
+#pragma once
+
+#include "server/budget.h"
+#include "server/http/httpd.h"
+#include "server/models/fleet.h"
+
+typedef struct api {
+    fleet *fleet;
+    budget requests; /* bodies and inputs */
+    budget pixels;   /* decoded photos */
+    bool draining;
+    uint64_t responses[STATUS_LIMIT];
+} api;
+
+void api_init(api *a, fleet *f, const options *o);
+httpd_plan api_plan(api *a, const options *o);

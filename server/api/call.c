@@ -1,0 +1,102 @@
+#include "server/api/call.h"
+
+#include <stdlib.h>
+
+#include "server/http/url.h"
+
+static void answer(call *c, reply *r, error_kind ending) {
+    if (c->model && route_is(c->route, RUNS_MODEL))
+        stats_count_request(&c->model->stats, ending, exchange_age(c->exchange));
+    exchange_reply(c->exchange, r);
+    c->exchange = NULL;
+}
+
+static void answer_error(call *c, const error *err) {
+    log_debug("%s %s failed: %s", exchange_method(c->exchange), exchange_path(c->exchange),
+              err->text);
+    reply r = reply_of_error(err);
+    if (err->kind == ERR_WRONG_METHOD)
+        reply_add_header(&r, "Allow", "%s", *c->route->method == 'G' ? "GET, HEAD" : "POST");
+    answer(c, &r, err->kind);
+}
+
+static void destroy(call *c) {
+    task_free(&c->task);
+    body_free(&c->body);
+    reply_free(&c->reply);
+    free(c);
+}
+
+void call_reply(call *c) {
+    answer(c, &c->reply, ERR_NONE);
+    destroy(c);
+}
+
+void call_reply_json(call *c) {
+    c->reply.content_type = JSON_TYPE;
+    call_reply(c);
+}
+
+void call_fail(call *c, const error *err) {
+    if (c->exchange) answer_error(c, err);
+    destroy(c);
+}
+
+static void on_task_failed(task *t, const error *err) {
+    call_fail(call_of(t), err);
+}
+
+static void on_aborted(void *owner, const error *why) {
+    call *c = owner;
+    answer_error(c, why);
+    task_cancel(&c->task, why->kind == ERR_CANCELLED ? GRACE_UNWANTED : GRACE_OVERDUE);
+}
+
+static void on_piece(void *owner, bytes data) {
+    call *c = owner;
+    error err;
+    if (!body_append(&c->body, data, &err)) call_fail(c, &err);
+}
+
+static bool settle(task *t, error *err) {
+    return body_settle(&call_of(t)->body, err);
+}
+
+static void handle(task *t) {
+    call *c = call_of(t);
+    error err;
+    if (body_claim(&c->body, 0, &err))
+        c->route->handle(c);
+    else
+        call_fail(c, &err);
+}
+
+static void on_received(void *owner) {
+    call *c = owner;
+    task_do(&c->task, body_settling_cost(&c->body), settle, handle);
+}
+
+static bool find_model(call *c, route_match match, error *err) {
+    if (match.model.size == 0) return true;
+    buffer name = {0};
+    url_decode(&name, match.model);
+    c->model = fleet_find(c->api->fleet, buffer_view(&name), match.version, err);
+    buffer_free(&name);
+    return c->model && (!route_is(c->route, NEEDS_READY_MODEL) || model_check_ready(c->model, err));
+}
+
+void call_begin(api *a, exchange *x) {
+    static const exchange_events events = {on_piece, on_received, on_aborted};
+    call *c = xmalloc(sizeof *c);
+    *c = (call){.api = a, .exchange = x};
+    exchange_own(x, &events, c);
+
+    error err;
+    route_match match;
+    bool ok = (c->route = route_find(exchange_path(x), &match, &err)) &&
+              route_check_method(c->route, exchange_method(x), &err) &&
+              find_model(c, match, &err) &&
+              body_open(&c->body, a, x, route_is(c->route, TAKES_TENSORS), &err);
+    task_init(&c->task, c->model, on_task_failed);
+    if (!ok) call_fail(c, &err);
+}

@@ -1,0 +1,28 @@
+/* A request, from its headers to its answer. It outlives its exchange when it is aborted while a
+ * pool thread or a runner still uses its memory. */
+#pragma once
+
+#include "server/api/body.h"
+#include "server/api/route.h"
+#include "server/task.h"
+
+struct call {
+    api *api;
+    exchange *exchange; /* NULL once it is answered; no step runs after that */
+    const route *route;
+    model *model; /* NULL unless the route names one */
+    body body;
+    task task;
+    reply reply;
+};
+
+static inline call *call_of(task *t) {
+    return CONTAINER_OF(t, call, task);
+}
+
+void call_begin(api *a, exchange *x);
+
+/* Each ends the call: with `reply`, with `reply` as JSON, or with an error. */
+void call_reply(call *c);
+void call_reply_json(call *c);
+void call_fail(call *c, const error *err);

@@ -1,0 +1,24 @@
+/* What the routes do. Each starts with a whole body, and must end its call. */
+#pragma once
+
+#include "server/api/call.h"
+
+/* health.c */
+void handle_live(call *c);
+void handle_ready(call *c);
+void handle_model_ready(call *c);
+
+/* metadata.c */
+void handle_server_metadata(call *c);
+void handle_model_metadata(call *c);
+void handle_model_config(call *c);
+void handle_index(call *c);
+
+/* statistics.c, metrics.c */
+void handle_statistics(call *c);
+void handle_metrics(call *c);
+
+/* infer.c, photos.c */
+void handle_infer(call *c);
+void handle_cutout(call *c);
+void handle_mask(call *c);

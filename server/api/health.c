@@ -1,0 +1,26 @@
+/* Triton's health replies are empty, but KServe's client parses them. */
+#include "base/json_write.h"
+#include "server/api/handlers.h"
+
+void handle_live(call *c) {
+    buffer_puts(&c->reply.body, "{\"live\":true}");
+    call_reply_json(c);
+}
+
+void handle_ready(call *c) {
+    error err = {ERR_UNAVAILABLE, "the server is shutting down"};
+    if (c->api->draining || !fleet_check_ready(c->api->fleet, &err)) {
+        call_fail(c, &err);
+        return;
+    }
+    buffer_puts(&c->reply.body, "{\"live\":true,\"ready\":true}");
+    call_reply_json(c);
+}
+
+void handle_model_ready(call *c) {
+    buffer *out = &c->reply.body;
+    buffer_puts(out, "{\"name\":");
+    json_put_string(out, bytes_of(c->model->name));
+    buffer_puts(out, ",\"ready\":true}");
+    call_reply_json(c);
+}

@@ -1,0 +1,36 @@
+/* The protocol's inference request and response. Everything here is for any thread. */
+#pragma once
+
+#include "base/json_read.h"
+#include "server/api/body.h"
+
+typedef enum choice { UNSAID, NO, YES } choice;
+
+typedef struct output_form {
+    choice binary;
+    size_t classes; /* if not 0, the classification extension's top k */
+} output_form;
+
+/* What a request says about its response. */
+typedef struct inference {
+    buffer id;
+    bool binary_by_default;
+    output_form *forms; /* in the order of the job's outputs; NULL if it named none */
+} inference;
+
+void inference_free(inference *i);
+
+/* Fills the job. Its inputs may point into the body's binary part, but not into the text. */
+bool inference_read(inference *i, body *b, job *j, error *err);
+
+/* The reply may borrow from the job's outcome. The cost is for task_do(). */
+size_t inference_writing_cost(const inference *i, const job *j);
+bool inference_write(const inference *i, const job *j, reply *out, error *err);
+
+/* For inference_read.c: one element of "inputs", and a body that is nothing but one tensor. Both
+ * cut what they use off `binary`. */
+bool input_read(json_reader *r, bytes *binary, job *j);
+bool input_read_raw(bytes *binary, job *j, error *err);
+/* Finds an input or an output by name. */
+bool inference_find_tensor(const spec_list *specs, const char *noun, bytes name, size_t *index,
+                           error *err);

@@ -1,0 +1,140 @@
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "server/api/exposition.h"
+#include "server/api/handlers.h"
+
+static void label_model(exposition *e, const model *m) {
+    expose_label(e, "model", m->name);
+    expose_label(e, "version", m->version);
+}
+
+static uint64_t count_requests(const model *m) {
+    return m->stats.latency.count;
+}
+
+static uint64_t count_waiting(const model *m) {
+    return m->waiting_count;
+}
+
+static uint64_t is_ready(const model *m) {
+    error ignored;
+    return model_check_ready(m, &ignored);
+}
+
+static const struct {
+    const char *name, *type, *help;
+    uint64_t (*read)(const model *);
+} counts[] = {
+    {"inferd_requests_total", "counter", "Requests to run a model, however they ended.",
+     count_requests},
+    {"inferd_queue_length", "gauge", "Requests that are waiting for a run.", count_waiting},
+    {"inferd_model_ready", "gauge", "1 if the model takes requests, else 0.", is_ready},
+};
+
+static const struct {
+    const char *name, *help;
+    size_t at;
+    const uint64_t *bounds;
+    uint64_t unit;
+} histograms[] = {
+    {"inferd_request_duration_seconds", "From a request's headers until its reply is made.",
+     offsetof(model_stats, latency), duration_bounds, SECOND},
+    {"inferd_queue_duration_seconds", "How long a request waited for its run.",
+     offsetof(model_stats, queue_time), duration_bounds, SECOND},
+    {"inferd_run_duration_seconds", "How long a run took in ONNX Runtime.",
+     offsetof(model_stats, run_time), duration_bounds, SECOND},
+    {"inferd_batch_rows", "Rows in a run.", offsetof(model_stats, batch_rows), row_bounds, 1},
+};
+
+static void expose_counts(exposition *e, const fleet *f) {
+    for (size_t n = 0; n < COUNT_OF(counts); n++) {
+        expose_family(e, counts[n].name, counts[n].type, counts[n].help);
+        for (size_t i = 0; i < f->model_count; i++) {
+            label_model(e, f->models[i]);
+            expose_count(e, counts[n].read(f->models[i]));
+        }
+    }
+}
+
+/* Series that start at zero let a rate see the first request. But at eighty series a model, a large
+ * and mostly idle repository would bury the rest. */
+static bool shows_detail(const fleet *f, const model *m) {
+    return f->model_count <= 100 || count_requests(m) > 0;
+}
+
+static void expose_errors(exposition *e, const fleet *f) {
+    static const char *const reasons[ERR_KIND_COUNT] = {
+        [ERR_INVALID] = "invalid",         [ERR_TOO_LARGE] = "too_large",
+        [ERR_UNSUPPORTED] = "unsupported", [ERR_INTERNAL] = "internal",
+        [ERR_UNAVAILABLE] = "unavailable", [ERR_DEADLINE] = "deadline",
+        [ERR_CANCELLED] = "cancelled",
+    };
+    expose_family(e, "inferd_request_errors_total", "counter", "Requests that failed.");
+    for (size_t i = 0; i < f->model_count; i++) {
+        for (size_t kind = 0; shows_detail(f, f->models[i]) && kind < ERR_KIND_COUNT; kind++) {
+            if (!reasons[kind]) continue;
+            label_model(e, f->models[i]);
+            expose_label(e, "reason", reasons[kind]);
+            expose_count(e, f->models[i]->stats.requests[kind]);
+        }
+    }
+}
+
+static void expose_histograms(exposition *e, const fleet *f) {
+    for (size_t n = 0; n < COUNT_OF(histograms); n++) {
+        expose_family(e, histograms[n].name, "histogram", histograms[n].help);
+        for (size_t i = 0; i < f->model_count; i++) {
+            if (!shows_detail(f, f->models[i])) continue;
+            const void *h = (const char *)&f->models[i]->stats + histograms[n].at;
+            label_model(e, f->models[i]);
+            expose_histogram(e, h, histograms[n].bounds, histograms[n].unit);
+        }
+    }
+}
+
+static void expose_runners(exposition *e, const fleet *f) {
+    static const char *const causes[DEATH_CAUSE_COUNT] = {
+        [DEATH_CRASH] = "crash", [DEATH_HANG] = "hang", [DEATH_KILLED] = "killed"};
+    expose_family(e, "inferd_runner_restarts_total", "counter", "Runners that had to be replaced.");
+    for (const device *d = f->devices; d < f->devices + f->device_count; d++) {
+        for (size_t cause = 0; cause < DEATH_CAUSE_COUNT; cause++) {
+            expose_label(e, "device", d->name);
+            expose_label(e, "cause", causes[cause]);
+            expose_count(e, d->family.restarts[cause]);
+        }
+    }
+    expose_family(e, "inferd_arena_bytes", "gauge", "Shared memory that requests hold.");
+    expose_label(e, "arena", "inputs");
+    expose_count(e, arena_used(f->inputs));
+    expose_label(e, "arena", "outputs");
+    expose_count(e, process_output_bytes());
+}
+
+static void expose_server(exposition *e, const api *a) {
+    expose_family(e, "inferd_http_responses_total", "counter", "Responses on all routes.");
+    for (unsigned status = 0; status < STATUS_LIMIT; status++) {
+        if (a->responses[status] == 0) continue;
+        char code[8];
+        snprintf(code, sizeof code, "%u", status);
+        expose_label(e, "code", code);
+        expose_count(e, a->responses[status]);
+    }
+    expose_family(e, "inferd_build_info", "gauge", "Always 1.");
+    expose_label(e, "version", INFERD_VERSION);
+    expose_label(e, "runtime", a->fleet->devices[0].family.runtime_version);
+    expose_count(e, 1);
+}
+
+void handle_metrics(call *c) {
+    const fleet *f = c->api->fleet;
+    exposition e = {.out = &c->reply.body};
+    expose_counts(&e, f);
+    expose_errors(&e, f);
+    expose_histograms(&e, f);
+    expose_runners(&e, f);
+    expose_server(&e, c->api);
+    buffer_free(&e.labels);
+    c->reply.content_type = EXPOSITION_TYPE;
+    call_reply(c);
+}

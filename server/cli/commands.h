@@ -1,0 +1,9 @@
+/* The commands. Each runs with the loop open, and returns the exit status. */
+#pragma once
+
+#include "config/options.h"
+
+enum { EXIT_USAGE = 2 };
+
+int command_serve(const options *o);
+int command_inspect(const options *o);

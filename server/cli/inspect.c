@@ -1,0 +1,112 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/json_write.h"
+#include "server/cli/commands.h"
+#include "server/cli/example.h"
+#include "server/cli/loading.h"
+#include "server/http/listener.h"
+#include "server/models/describe.h"
+
+enum { MOST_DEFAULTS_SHOWN = 4 };
+
+/* A name comes from the file, and must not be able to drive the terminal. */
+static void put_name(buffer *out, const char *name, size_t width) {
+    size_t start = out->size;
+    json_put_escaped(out, bytes_of(name), false);
+    while (out->size - start < width)
+        buffer_putc(out, ' ');
+}
+
+static void put_dims(buffer *out, const tensor_spec *spec) {
+    buffer_putc(out, '[');
+    for (size_t axis = 0; axis < spec->shape.rank; axis++) {
+        if (axis > 0) buffer_puts(out, ", ");
+        if (spec->shape.dims[axis] == DYNAMIC && *spec->dim_names[axis])
+            put_name(out, spec->dim_names[axis], 0);
+        else
+            buffer_printf(out, "%" PRId64, spec->shape.dims[axis]);
+    }
+    buffer_putc(out, ']');
+}
+
+static void put_spec(buffer *out, const tensor_spec *spec, size_t width) {
+    buffer_puts(out, "  ");
+    put_name(out, spec->name, width);
+    buffer_printf(out, "  %-6s ", datatype_name(spec->type));
+    if (spec->any_rank)
+        buffer_puts(out, "any shape");
+    else
+        put_dims(out, spec);
+    if (spec->as_json) buffer_puts(out, ", a sequence or map, as one JSON text per element");
+    if (spec->presence != REQUIRED) buffer_puts(out, ", optional");
+    buffer_putc(out, '\n');
+}
+
+static void put_specs(buffer *out, const char *title, const spec_list *specs) {
+    size_t defaults = 0, width = 0;
+    for (size_t i = 0; i < specs->count; i++)
+        defaults += specs->items[i].presence == DEFAULTED;
+    /* The defaulted ones come last. */
+    size_t shown = specs->count - (defaults > MOST_DEFAULTS_SHOWN ? defaults : 0);
+    for (size_t i = 0; i < shown; i++)
+        width = MAX(width, strlen(specs->items[i].name));
+
+    buffer_printf(out, "\n%s\n", title);
+    for (size_t i = 0; i < shown; i++)
+        put_spec(out, &specs->items[i], width);
+    if (shown < specs->count)
+        buffer_printf(out, "  and %zu weights that a request may override\n", defaults);
+}
+
+static void put_text(buffer *out, const model *m, const char *request) {
+    put_name(out, m->name, 0);
+    buffer_printf(out, ", version %s, from ", m->version);
+    put_name(out, m->source->file, 0);
+    buffer_putc(out, '\n');
+    put_specs(out, "Inputs", &m->signature.inputs);
+    put_specs(out, "Outputs", &m->signature.outputs);
+    buffer_printf(
+        out, "\nBatching is %s: %s.\n\n%s\n%s", m->batching ? "on" : "off", m->batching_reason,
+        m->sample_length ? "A request that works:"
+                         : "A request (the model fails on these values; put in real ones):",
+        request);
+}
+
+static void put_json(buffer *out, const model *m, const char *request) {
+    buffer_putc(out, '{');
+    describe_metadata(out, m);
+    buffer_printf(out,
+                  ",\"version\":\"%s\",\"batching\":%s,\"batching_reason\":\"%s\",\"request\":",
+                  m->version, m->batching ? "true" : "false", m->batching_reason);
+    json_put_string(out, bytes_of(request));
+    buffer_puts(out, "}\n");
+}
+
+static void report(const fleet *f, const options *o) {
+    bool everywhere = strcmp(o->host, "0.0.0.0") == 0 || strcmp(o->host, "::") == 0;
+    origin server = origin_of(everywhere ? "localhost" : o->host, (unsigned)o->port);
+    buffer out = {0}, request = {0};
+    for (size_t i = 0; i < f->model_count; i++) {
+        if (f->models[i]->state != MODEL_READY) continue;
+        if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
+        request.size = 0;
+        example_put_request(&request, f->models[i], server.text);
+        (o->json ? put_json : put_text)(&out, f->models[i], buffer_text(&request));
+    }
+    fputs(buffer_text(&out), stdout);
+    buffer_free(&out);
+    buffer_free(&request);
+}
+
+int command_inspect(const options *o) {
+    fleet f;
+    error err;
+    bool ok = fleet_open(&f, o, &err) && await_loading(&f, &err);
+    if (ok)
+        report(&f, o);
+    else
+        log_error("%s", err.text);
+    ok = ok && f.failed == 0 && f.unsettled == 0;
+    return fleet_close(&f) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

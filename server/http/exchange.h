@@ -1,0 +1,29 @@
+/* One request and its response. Its owner hears of the body piece by piece, and must reply exactly
+ * once. It may do so at any moment, and then hears no more and must forget the exchange. */
+#pragma once
+
+#include "server/http/reply.h"
+
+typedef struct exchange exchange;
+
+typedef struct exchange_events {
+    void (*piece)(void *owner, bytes data);
+    void (*received)(void *owner);
+    /* The client has left, the deadline has passed, or the server is closing: reply now. */
+    void (*aborted)(void *owner, const error *why);
+} exchange_events;
+
+#define UNKNOWN_LENGTH UINT64_MAX
+
+void exchange_own(exchange *x, const exchange_events *events, void *owner);
+/* Takes over what `r` holds. */
+void exchange_reply(exchange *x, reply *r);
+
+const char *exchange_method(const exchange *x);
+/* Still percent-encoded, and without the query. */
+const char *exchange_path(const exchange *x);
+/* NULL if it is absent. */
+const char *exchange_header(const exchange *x, const char *name);
+/* What the client says its body holds. */
+uint64_t exchange_length(const exchange *x);
+uint64_t exchange_age(const exchange *x);

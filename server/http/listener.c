@@ -1,0 +1,70 @@
+#include "server/http/listener.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+origin origin_of(const char *host, unsigned port) {
+    origin out;
+    bool is_v6 = strchr(host, ':');
+    snprintf(out.text, sizeof out.text, "http://%s%.255s%s:%u", is_v6 ? "[" : "", host,
+             is_v6 ? "]" : "", port);
+    return out;
+}
+
+static int listen_at(const struct addrinfo *address) {
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) return -1;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (address->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    if (bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+/* "localhost" is both; IPv4 is the one that every client tries. */
+static const struct addrinfo *prefer_v4(const struct addrinfo *addresses) {
+    for (const struct addrinfo *a = addresses; a; a = a->ai_next)
+        if (a->ai_family == AF_INET) return a;
+    return addresses;
+}
+
+static const char *cure_for(int cause) {
+    switch (cause) {
+        case EADDRINUSE: return "; stop what is using it, or choose another with --port";
+        case EACCES: return "; choose a --port above 1023";
+        case EADDRNOTAVAIL: return "; --host must be an address of this machine";
+        default: return "";
+    }
+}
+
+int listener_open(const char *host, unsigned port, error *err) {
+    char service[16];
+    snprintf(service, sizeof service, "%u", port);
+    struct addrinfo *addresses, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    int failure = getaddrinfo(host, service, &hints, &addresses);
+    if (failure) {
+        error_format(err, ERR_INVALID, "--host %s: %s", host, gai_strerror(failure));
+        return -1;
+    }
+    int fd = listen_at(prefer_v4(addresses));
+    if (fd < 0)
+        error_format(err, ERR_INTERNAL, "cannot listen on %s port %u: %m%s", host, port,
+                     cure_for(errno));
+    freeaddrinfo(addresses);
+    return fd;
+}
+
+unsigned listener_port(int socket) {
+    struct sockaddr_in6 address = {0}; /* the port is at the same place for IPv4 */
+    getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    return ntohs(address.sin6_port);
+}

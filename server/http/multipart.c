@@ -1,0 +1,98 @@
+#include "server/http/multipart.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+enum { LONGEST_BOUNDARY = 70 };
+
+static bool starts_caseless(bytes text, const char *prefix) {
+    return text.size >= strlen(prefix) && strncasecmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static bytes trim(bytes text) {
+    while (text.size > 0 && (*text.data == ' ' || *text.data == '\t'))
+        text = bytes_after(text, 1);
+    while (text.size > 0 && memchr(" \t\r", text.data[text.size - 1], 3))
+        text.size--;
+    return text;
+}
+
+/* Cuts off what stands before the next semicolon that is not inside quotes. */
+static bytes take_parameter(bytes *rest) {
+    size_t size = 0;
+    for (bool quoted = false; size < rest->size && (quoted || rest->data[size] != ';'); size++) {
+        if (quoted && rest->data[size] == '\\' && size + 2 < rest->size)
+            size++;
+        else
+            quoted ^= rest->data[size] == '"';
+    }
+    bytes parameter = trim((bytes){rest->data, size});
+    *rest = bytes_after(*rest, MIN(size + 1, rest->size));
+    return parameter;
+}
+
+/* `key` ends with its equals sign. */
+static bool find_parameter(bytes header, const char *key, bytes *out) {
+    while (header.size > 0) {
+        bytes parameter = take_parameter(&header);
+        if (!starts_caseless(parameter, key)) continue;
+        *out = trim(bytes_after(parameter, strlen(key)));
+        if (out->size >= 2 && out->data[0] == '"') *out = (bytes){out->data + 1, out->size - 2};
+        return true;
+    }
+    return false;
+}
+
+bool is_multipart(const char *content_type) {
+    return content_type && starts_caseless(bytes_of(content_type), "multipart/");
+}
+
+/* Cuts off what stands before `mark`, and the mark. */
+static bool take_until(bytes *rest, bytes mark, bytes *out) {
+    const char *found = memmem(rest->data, rest->size, mark.data, mark.size);
+    if (!found) return false;
+    *out = (bytes){rest->data, (size_t)(found - rest->data)};
+    *rest = bytes_after(*rest, out->size + mark.size);
+    return true;
+}
+
+bool multipart_open(multipart *m, const char *content_type, bytes body, error *err) {
+    bytes boundary, preamble;
+    if (!find_parameter(bytes_of(content_type), "boundary=", &boundary) || boundary.size == 0 ||
+        boundary.size > LONGEST_BOUNDARY)
+        return error_set(err, ERR_INVALID,
+                         "the multipart Content-Type has no valid boundary; let "
+                         "the HTTP client set that header itself");
+    snprintf(m->delimiter, sizeof m->delimiter, "\n--%.*s", BYTES_ARG(boundary));
+    m->rest = body;
+    return take_until(&m->rest, bytes_of(m->delimiter + 1), &preamble) ||
+           error_set(err, ERR_INVALID,
+                     "the multipart body lacks the boundary that its "
+                     "Content-Type names");
+}
+
+bool multipart_has_more(const multipart *m) {
+    return !bytes_start_with(m->rest, bytes_of("--"));
+}
+
+static void read_header(bytes line, form_part *part) {
+    bytes ignored;
+    if (!starts_caseless(line, "Content-Disposition:")) return;
+    find_parameter(line, "name=", &part->name);
+    part->is_file =
+        find_parameter(line, "filename=", &ignored) || find_parameter(line, "filename*=", &ignored);
+}
+
+bool multipart_next(multipart *m, form_part *out, error *err) {
+    bytes line, newline = bytes_of("\n");
+    *out = (form_part){.name = bytes_of("")};
+    bool ok = take_until(&m->rest, newline, &line);
+    bool crlf = ok && line.size > 0 && line.data[line.size - 1] == '\r';
+    while (ok && (ok = take_until(&m->rest, newline, &line)) && trim(line).size > 0)
+        read_header(trim(line), out);
+
+    if (!ok || !take_until(&m->rest, bytes_of(m->delimiter), &out->data))
+        return error_set(err, ERR_INVALID, "the multipart body ends early, with no last boundary");
+    out->data.size -= crlf && out->data.size > 0 && out->data.data[out->data.size - 1] == '\r';
+    return true;
+}

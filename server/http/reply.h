@@ -1,0 +1,33 @@
+/* A response in the making. Zeroed, it is an empty 200. It can be built on any thread. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define JSON_TYPE "application/json"
+
+typedef struct reply {
+    unsigned status;
+    const char *content_type;
+    buffer headers; /* name, NUL, value, NUL, ... */
+    buffer body;
+
+    /* Large data is sent from where it lies. `release` is called once it is no longer needed. */
+    buffer loans;
+    void (*release)(void *lender);
+    void *lender;
+} reply;
+
+typedef struct loan {
+    size_t at; /* its place in `body` */
+    bytes data;
+} loan;
+
+/* `format` must yield one line of ASCII, and so never a user's text. */
+void reply_add_header(reply *r, const char *name, const char *format, ...) PRINTF_LIKE(3);
+/* Adds to the body, copying only what is small. */
+void reply_lend(reply *r, bytes data);
+void reply_free(reply *r);
+
+/* {"error":"..."}, with the status that belongs to the kind. */
+reply reply_of_error(const error *err);

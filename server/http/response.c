@@ -1,0 +1,83 @@
+#include "server/http/response.h"
+
+#include <stdlib.h>
+
+int connection_socket(struct MHD_Connection *connection) {
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+/* Cuts the next name and value off a reply's headers. */
+static bool take_header(bytes *rest, const char **name, const char **value) {
+    if (rest->size == 0) return false;
+    *name = rest->data;
+    *value = *name + strlen(*name) + 1;
+    *rest = bytes_after(*rest, (size_t)(*value - *name) + strlen(*value) + 1);
+    return true;
+}
+
+static void free_kept(void *kept) {
+    reply_free(kept);
+    free(kept);
+}
+
+static struct MHD_Response *create_with_loans(reply *r) {
+    const loan *loans = (const loan *)r->loans.data;
+    size_t loan_count = r->loans.size / sizeof *loans, count = 0, done = 0;
+    struct MHD_IoVec *pieces = xcalloc(2 * loan_count + 1, sizeof *pieces);
+    for (size_t i = 0; i < loan_count; done = loans[i++].at) {
+        pieces[count++] = (struct MHD_IoVec){r->body.data + done, loans[i].at - done};
+        pieces[count++] = (struct MHD_IoVec){loans[i].data.data, loans[i].data.size};
+    }
+    pieces[count++] = (struct MHD_IoVec){r->body.data + done, r->body.size - done};
+
+    reply *kept = xmalloc(sizeof *kept);
+    *kept = (reply){.body = r->body, .release = r->release, .lender = r->lender};
+    r->body = (buffer){0};
+    r->release = NULL;
+    struct MHD_Response *response =
+        MHD_create_response_from_iovec(pieces, (unsigned)count, free_kept, kept);
+    if (!response) free_kept(kept);
+    free(pieces);
+    return response;
+}
+
+static struct MHD_Response *create(reply *r) {
+    if (r->loans.size > 0) return create_with_loans(r);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer_with_free_callback(r->body.size, r->body.data, free);
+    if (response) r->body = (buffer){0};
+    return response;
+}
+
+enum MHD_Result response_queue(struct MHD_Connection *connection, reply *r) {
+    enum MHD_Result result = MHD_NO;
+    struct MHD_Response *response = create(r);
+    if (response) {
+        const char *name, *value;
+        if (r->content_type) MHD_add_response_header(response, "Content-Type", r->content_type);
+        for (bytes rest = {r->headers.data, r->headers.size}; take_header(&rest, &name, &value);)
+            MHD_add_response_header(response, name, value);
+        result = MHD_queue_response(connection, r->status, response);
+        MHD_destroy_response(response);
+    }
+    reply_free(r);
+    return result;
+}
+
+void response_interject(struct MHD_Connection *connection, reply *r) {
+    buffer out = {0};
+    const char *name, *value;
+    buffer_printf(&out, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Length: %zu\r\n", r->status,
+                  MHD_get_reason_phrase_for(r->status), r->body.size);
+    if (r->content_type) buffer_printf(&out, "Content-Type: %s\r\n", r->content_type);
+    for (bytes rest = {r->headers.data, r->headers.size}; take_header(&rest, &name, &value);)
+        buffer_printf(&out, "%s: %s\r\n", name, value);
+    buffer_puts(&out, "\r\n");
+    buffer_append(&out, r->body.data, r->body.size);
+
+    int socket = connection_socket(connection);
+    send(socket, out.data, out.size, MSG_NOSIGNAL);
+    shutdown(socket, SHUT_WR);
+    buffer_free(&out);
+    reply_free(r);
+}

@@ -1,0 +1,15 @@
+/* Puts a reply on the wire. Each function takes over what the reply holds. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "server/http/reply.h"
+
+enum MHD_Result response_queue(struct MHD_Connection *connection, reply *r);
+
+/* Writes a small reply straight to the socket, and closes that direction. The library sends nothing
+ * while a body is arriving, and if it refuses one at the start, it resets the connection under a
+ * client that is still sending, which then never reads why. */
+void response_interject(struct MHD_Connection *connection, reply *r);
+
+int connection_socket(struct MHD_Connection *connection);

@@ -1,0 +1,28 @@
+/* The front's one event loop. All of server/ runs on its thread, except where a header says that a
+ * function is for the thread pool. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/util.h"
+
+#define FOREVER UINT64_MAX
+
+void loop_open(size_t pool_threads);
+/* Every handle must have been closed. Waits for the work in the pool. */
+void loop_close(void);
+bool on_loop_thread(void);
+
+/* Runs the loop until `done`, which may be NULL, says so. False if `timeout` passed first. */
+bool loop_run_until(bool (*done)(void *context), void *context, uint64_t timeout);
+
+/* Handles live on the heap, so that their owner can be freed without waiting for them to close. */
+void *loop_new_handle(uv_handle_type type, void *owner);
+uv_timer_t *loop_new_timer(void *owner);
+/* Accepts NULL. */
+void loop_free_handle(void *handle);
+
+void timer_once(uv_timer_t *timer, uv_timer_cb fire, uint64_t delay);
+/* As timer_once(), but leaves a timer that is already running as it is. */
+void timer_ensure(uv_timer_t *timer, uv_timer_cb fire, uint64_t delay);

@@ -1,0 +1,93 @@
+/* inferd: the front process, and every command. */
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "server/cli/commands.h"
+#include "server/cli/signals.h"
+#include "server/loop.h"
+
+typedef struct command {
+    const char *name, *arguments, *summary;
+    command_bit bit;
+    int (*run)(const options *o);
+    const char *default_path; /* NULL if it must be given one */
+    log_level usual_level;
+} command;
+
+static const command commands[] = {
+    {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, "models", LOG_INFO},
+    {"inspect", "PATH", "Show a model's inputs, its outputs and a request that works.", FOR_INSPECT,
+     command_inspect, NULL, LOG_WARNING},
+};
+
+static int print_version(void) {
+    puts("inferd " INFERD_VERSION);
+    return EXIT_SUCCESS;
+}
+
+/* For one command, or with NULL for all. */
+static int print_help(FILE *out, const command *only) {
+    fputs("Usage:\n", out);
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
+        if (!only || c == only)
+            fprintf(out, "  inferd %s %-*s%s\n", c->name, 18 - (int)strlen(c->name), c->arguments,
+                    c->summary);
+    fputs("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n"
+          "\nOptions (each is also INFERD_<NAME> and a key in the --config file):\n",
+          out);
+    options_print_help(out, only ? only->bit : FOR_ALL);
+    return out == stdout ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+static int fail_usage(const command *c, const char *text) {
+    fprintf(stderr, "inferd: %s\nTry 'inferd %s%s--help'.\n", text, c ? c->name : "", c ? " " : "");
+    return EXIT_USAGE;
+}
+
+static int run(const command *c, options *o) {
+    if (o->path_count == 0 && !c->default_path) return fail_usage(c, "name a PATH");
+    if (o->path_count == 0) options_add_path(o, c->default_path);
+    if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
+    log_configure(o->log_level, o->log_format);
+    options_warn_of_unknown_variables();
+
+    loop_open(MAX(o->threads, 2));
+    signals_open();
+    int status = c->run(o);
+    signals_close();
+    loop_close();
+    return status;
+}
+
+static int parse_and_run(const command *c, char **args) {
+    options o;
+    error err;
+    int status = !options_parse(c->bit, args, &o, &err) ? fail_usage(c, err.text)
+                 : o.wants_help                         ? print_help(stdout, c)
+                 : o.wants_version                      ? print_version()
+                                                        : run(c, &o);
+    options_free(&o);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) return print_help(stderr, NULL);
+    bytes word = bytes_of(argv[1]);
+    if (bytes_are(word, "--version")) return print_version();
+    if (bytes_are(word, "--help") || bytes_are(word, "-h") || bytes_are(word, "help"))
+        return print_help(stdout, NULL);
+    if (bytes_are(word, "--help=markdown")) {
+        options_print_markdown(stdout);
+        return EXIT_SUCCESS;
+    }
+
+    suggestion nearest = {.wrong = word};
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {
+        if (bytes_are(word, c->name)) return parse_and_run(c, argv + 2);
+        suggestion_offer(&nearest, c->name);
+    }
+    error err;
+    error_format(&err, ERR_INVALID, "unknown command '%s'; did you mean '%s'?", argv[1],
+                 nearest.best ? nearest.best : "serve");
+    return fail_usage(NULL, err.text);
+}

@@ -1,0 +1,34 @@
+/* All the models and devices of one command, from the scan of the disk to the last runner's exit.
+ */
+#pragma once
+
+#include "server/models/queue.h"
+
+struct fleet {
+    const options *options;
+    arena *inputs;
+    uv_timer_t *trimmer;
+    scheduler scheduler;
+    bool stopping;
+
+    device *devices;
+    size_t device_count;
+
+    source_list sources;
+    model **models; /* sorted by name */
+    size_t model_count;
+    size_t unsettled, failed; /* models that are still loading, and that could not */
+};
+
+/* Finds the models in the options' paths, and starts to load them. Close `f` either way. */
+bool fleet_open(fleet *f, const options *o, error *err);
+/* Runs the loop until every runner has torn down and exited. False if one failed in doing so. */
+bool fleet_close(fleet *f);
+
+/* Why a runner has never started, so that nothing can load; else NULL. */
+const error *fleet_failure(const fleet *f);
+/* Whether every model is ready, and if not, why. */
+bool fleet_check_ready(const fleet *f, error *err);
+
+/* `version` is empty for the served one. */
+model *fleet_find(const fleet *f, bytes name, bytes version, error *err);

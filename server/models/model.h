@@ -1,0 +1,72 @@
+/* A served model: its settings, its instances, its queue and its life from loading to ready.
+ * Once it is ready, its name, settings and signature never change, and any thread may read them. */
+#pragma once
+
+#include "config/model_settings.h"
+#include "server/models/device.h"
+#include "server/models/job.h"
+#include "server/models/repository.h"
+#include "server/models/stats.h"
+
+typedef struct fleet fleet;
+typedef struct proof proof;
+
+typedef enum model_state { MODEL_LOADING, MODEL_WARMING, MODEL_READY, MODEL_FAILED } model_state;
+
+/* An instance, its device, and the batch that it is running. */
+struct replica {
+    instance instance;
+    model *model;
+    device *device;
+    runner *apart; /* the model's own runner on this device; the first replica there holds it */
+
+    list jobs;
+    size_t job_count;
+    uint64_t started_at;
+};
+
+struct model {
+    fleet *fleet;
+    const char *name, *version;
+    const model_source *source;
+    model_settings settings;
+    signature signature;
+
+    model_state state;
+    error failure;
+    uint64_t created_at;
+    unsigned load_strikes; /* runners that died while loading it */
+    replica *replicas;
+    size_t replica_count;
+
+    /* What the trial runs found. */
+    proof *proof;
+    bool batching;
+    bool rows_coupled;
+    const char *batching_reason;
+    int64_t sample_length; /* a length of dynamic axes that it accepted, or 0 */
+
+    /* The queue's. */
+    list waiting, in_line;
+    size_t waiting_count, running;
+    bool exclusive; /* a suspect is running, and nothing may run beside it */
+
+    model_stats stats;
+};
+
+/* `source` must outlive the model. A model that cannot load is still a model, in MODEL_FAILED. */
+model *model_create(fleet *f, const model_source *source);
+/* Its runners must have stopped. */
+void model_destroy(model *m);
+
+/* Ends its trial runs, and stops any runner of its own. */
+void model_stop(model *m);
+void model_fail(model *m, const error *err);
+/* For proof.c. */
+void model_note_warm(model *m);
+
+/* Whether it takes requests, and if not, why. */
+bool model_check_ready(const model *m, error *err);
+
+/* Whether clients should see the first axis as Triton's batch dimension. */
+bool model_has_batch_axis(const model *m);

@@ -1,0 +1,243 @@
+#include "server/models/proof.h"
+
+#include <stdlib.h>
+
+#include "server/loop.h"
+#include "server/models/agree.h"
+#include "server/models/queue.h"
+#include "server/models/sample.h"
+
+#define TIME_LIMIT (10 * SECOND)
+/* Runs slower than this would spend the limit, and have little to gain. */
+#define SLOWEST_RUN (400 * MILLISECOND)
+/* What a run costs beyond its own time: two messages and two wake-ups. */
+#define DISPATCH_COST (30 * MICROSECOND)
+/* Timings shorter than this are taken again before they are held against batching. */
+#define NOISY_BELOW (100 * MILLISECOND)
+
+enum { PROBES = 6, TIMING_ROUNDS = 3, PERCENT_TO_BEAT = 85 };
+
+typedef struct trial {
+    job job;
+    proof *proof;
+} trial;
+
+typedef void step(proof *p);
+
+struct proof {
+    model *model;
+    uv_timer_t *limit;
+    size_t outstanding; /* jobs in the queue; the proof lives until they are back */
+    step *next;         /* NULL once it has concluded */
+
+    size_t lengths_tried, warmed, singles_done, rounds;
+    sample recipe;
+    trial singles[PROBES], merged[PROBES];
+    uint64_t best_singles, best_merged;
+};
+
+static void destroy(proof *p) {
+    for (size_t i = 0; i < PROBES; i++) {
+        job_free(&p->singles[i].job);
+        job_free(&p->merged[i].job);
+    }
+    loop_free_handle(p->limit);
+    free(p);
+}
+
+/* Drops one hold on the proof, and goes on when that was the last. */
+static void advance(proof *p) {
+    while (--p->outstanding == 0) {
+        if (!p->next) {
+            destroy(p);
+            return;
+        }
+        p->outstanding++;
+        p->next(p);
+    }
+}
+
+static void on_trial_done(job *j) {
+    advance(CONTAINER_OF(j, trial, job)->proof);
+}
+
+static void submit(proof *p, trial *t, sample recipe, bool alone, replica *pinned_to) {
+    job *j = &t->job;
+    job_free(j);
+    job_init(j, p->model, on_trial_done);
+    j->trial = true;
+    j->alone = alone;
+    j->pinned_to = pinned_to;
+    if (sample_fill(j, recipe, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
+}
+
+static void conclude(proof *p, bool batching, const char *reason) {
+    model *m = p->model;
+    if (m->settings.batching == BATCHING_OFF) {
+        reason = "by its settings";
+    } else if (!signature_has_rows(&m->signature)) {
+        reason = "not all of its tensors have a dynamic first axis";
+    } else if (m->settings.batching == BATCHING_ON) {
+        batching = true;
+        reason = "by its settings";
+    }
+    m->batching = batching;
+    m->batching_reason = reason;
+    m->proof = NULL;
+    p->next = NULL;
+    uv_timer_stop(p->limit);
+    model_note_warm(m);
+}
+
+static sample probe(const proof *p, size_t n) {
+    sample recipe = p->recipe;
+    recipe.kind = (unsigned)n + 1;
+    recipe.rows = n == 3 ? 2 : 1;
+    return recipe;
+}
+
+static uint64_t cost_of(const job *j) {
+    const run_times *t = &j->outcome->times;
+    return t->input + t->run + t->output + DISPATCH_COST;
+}
+
+static bool jobs_agree(const job *a, const job *b) {
+    const tensor_spec *specs = a->model->signature.outputs.items;
+    for (size_t i = 0; i < a->output_count; i++)
+        if (!tensors_agree(&a->outputs[i], &b->outputs[i], specs[i].as_json)) return false;
+    return true;
+}
+
+static step run_single, after_single;
+
+static void judge_speed(proof *p) {
+    uint64_t singles = 0, merged = cost_of(&p->merged[0].job);
+    for (size_t i = 0; i < PROBES; i++)
+        singles += cost_of(&p->singles[i].job);
+    p->best_singles = MIN(p->best_singles, singles);
+    p->best_merged = MIN(p->best_merged, merged);
+
+    if (p->best_merged * 100 < p->best_singles * PERCENT_TO_BEAT) {
+        conclude(p, true, "merged runs give the same answers, faster");
+    } else if (++p->rounds < TIMING_ROUNDS && p->best_singles < NOISY_BELOW) {
+        p->singles_done = 0;
+        p->next = run_single;
+    } else {
+        conclude(p, false, "merged runs are no faster");
+    }
+}
+
+static void after_merged(proof *p) {
+    bool all_alike = true;
+    for (size_t i = 0; i < PROBES; i++) {
+        const job *single = &p->singles[i].job, *merged = &p->merged[i].job;
+        if (!merged->outcome || merged->batched_with != PROBES || !jobs_agree(single, merged)) {
+            p->model->rows_coupled = true;
+            conclude(p, false, "merging requests changes their answers");
+            return;
+        }
+        if (single->rows == 1) all_alike &= jobs_agree(single, &p->singles[0].job);
+    }
+    /* Rows that are all alike could be mixed in any way, and no one would know. */
+    if (all_alike)
+        conclude(p, false, "made-up inputs all give one answer, which proves nothing");
+    else
+        judge_speed(p);
+}
+
+static void run_merged(proof *p) {
+    p->next = after_merged;
+    /* A filled job waits for the loop to turn, so these all meet in the queue. */
+    for (size_t i = 0; i < PROBES; i++)
+        submit(p, &p->merged[i], probe(p, i), false, p->model->replicas);
+}
+
+static void run_single(proof *p) {
+    p->next = after_single;
+    submit(p, &p->singles[p->singles_done], probe(p, p->singles_done), true, p->model->replicas);
+}
+
+/* Some integer inputs take nothing above 1 (a mask, a token type), so try varying one at a time. */
+static bool vary_next_input(proof *p) {
+    const spec_list *inputs = &p->model->signature.inputs;
+    while (++p->recipe.varied < inputs->count) {
+        const tensor_spec *spec = &inputs->items[p->recipe.varied];
+        if (spec->presence == REQUIRED && datatype_is_integer(spec->type)) return true;
+    }
+    return false;
+}
+
+static void after_single(proof *p) {
+    const job *j = &p->singles[p->singles_done].job;
+    if (j->outcome && cost_of(j) > SLOWEST_RUN) {
+        conclude(p, false, "its runs are too slow to try merged");
+    } else if (j->outcome) {
+        p->next = ++p->singles_done < PROBES ? run_single : run_merged;
+    } else if (j->error.kind == ERR_INVALID && vary_next_input(p)) {
+        p->singles_done = 0;
+        p->next = run_single;
+    } else {
+        conclude(p, false, "it fails on made-up inputs");
+    }
+}
+
+static step warm_up;
+
+static void after_warm_up(proof *p) {
+    model *m = p->model;
+    const job *j = &p->singles[0].job;
+    if (!j->outcome) {
+        log_write(LOG_DEBUG, m->name, "failed on made-up inputs: %s", j->error.text);
+        p->recipe.length = sample_length(&m->signature, ++p->lengths_tried);
+        if (j->error.kind == ERR_INVALID && p->recipe.length > 0)
+            p->next = warm_up;
+        else
+            conclude(p, false, "it fails on made-up inputs");
+        return;
+    }
+    m->sample_length = p->recipe.length;
+    if (++p->warmed < m->replica_count)
+        p->next = warm_up;
+    else if (m->settings.batching == BATCHING_AUTO && signature_has_rows(&m->signature))
+        p->next = run_single;
+    else
+        conclude(p, false, NULL);
+}
+
+static void warm_up(proof *p) {
+    p->next = after_warm_up;
+    submit(p, &p->singles[0], p->recipe, true, &p->model->replicas[p->warmed]);
+}
+
+void proof_abandon(proof *p) {
+    if (!p) return;
+    p->outstanding++;
+    conclude(p, false, "its runs are too slow to try merged");
+    for (size_t i = 0; i < PROBES; i++) {
+        queue_cancel(&p->singles[i].job, GRACE_UNWANTED);
+        queue_cancel(&p->merged[i].job, GRACE_UNWANTED);
+    }
+    advance(p);
+}
+
+static void on_time_limit(uv_timer_t *timer) {
+    proof_abandon(timer->data);
+}
+
+void proof_start(model *m) {
+    proof *p = m->proof = xcalloc(1, sizeof *p);
+    p->model = m;
+    p->limit = loop_new_timer(p);
+    p->recipe =
+        (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
+    p->best_singles = p->best_merged = UINT64_MAX;
+    for (size_t i = 0; i < PROBES; i++) {
+        job_init(&p->singles[i].job, m, on_trial_done);
+        job_init(&p->merged[i].job, m, on_trial_done);
+        p->singles[i].proof = p->merged[i].proof = p;
+    }
+    timer_once(p->limit, on_time_limit, TIME_LIMIT);
+    p->next = warm_up;
+    p->outstanding = 1;
+    advance(p);
+}

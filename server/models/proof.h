@@ -1,0 +1,13 @@
+/* Warms a model up, and finds out whether it may be batched: a dynamic first axis does not make
+ * rows independent, so made-up requests are run singly and merged, and the answers compared.
+ *
+ * They go through the queue like any others, so a crash or a hang is survived in the same way.
+ * Whatever goes wrong, the model becomes ready; it is then just not batched. */
+#pragma once
+
+#include "server/models/model.h"
+
+/* Ends with model_note_warm(). */
+void proof_start(model *m);
+/* Accepts NULL. */
+void proof_abandon(proof *p);

@@ -1,0 +1,223 @@
+#include "server/models/queue.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "server/loop.h"
+#include "server/models/fleet.h"
+#include "server/models/recovery.h"
+#include "server/models/run.h"
+
+/* How long a model with nothing running waits for a full device before it runs regardless. */
+#define PATIENCE (5 * MILLISECOND)
+/* Merging copies the inputs, and past this the copy costs more than a run of its own. */
+#define MOST_BATCH_BYTES (64 * MIB)
+
+static const error cancelled = {ERR_CANCELLED, "the request was cancelled"};
+
+void scheduler_open(scheduler *s) {
+    list_init(&s->line);
+    s->impatience = loop_new_timer(s);
+    s->before_sleep = loop_new_handle(UV_PREPARE, s);
+    uv_prepare_init(uv_default_loop(), s->before_sleep);
+}
+
+void scheduler_close(scheduler *s) {
+    loop_free_handle(s->impatience);
+    loop_free_handle(s->before_sleep);
+}
+
+static void join_line(model *m) {
+    if (list_empty(&m->in_line)) list_append(&m->fleet->scheduler.line, &m->in_line);
+    queue_wake(&m->fleet->scheduler);
+}
+
+static void leave_queue(job *j) {
+    list_remove(&j->link);
+    if (--j->model->waiting_count == 0) list_remove(&j->model->in_line);
+}
+
+/* The length of the first axis, if all inputs agree on it and are the ones that the proof had. */
+static int64_t count_rows(const job *j) {
+    int64_t rows = 0;
+    for (size_t i = 0; i < j->input_count; i++) {
+        const shape *s = &j->inputs[i].tensor.shape;
+        if (j->model->signature.inputs.items[j->inputs[i].index].presence != REQUIRED ||
+            s->rank == 0 || (i > 0 && s->dims[0] != rows))
+            return 0;
+        rows = s->dims[0];
+    }
+    return rows;
+}
+
+bool queue_submit(job *j, error *err) {
+    assert(on_loop_thread());
+    model *m = j->model;
+    uint64_t limit = m->fleet->options->queue_limit;
+    if (!j->trial && !model_check_ready(m, err)) return false;
+    if (!j->trial && m->waiting_count >= limit)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "model '%s' is overloaded: its queue is full at %" PRIu64
+                         " (--queue-limit); try again shortly",
+                         m->name, limit);
+
+    j->rows = count_rows(j);
+    j->queued_at = clock_now();
+    list_append(&m->waiting, &j->link);
+    m->waiting_count++;
+    join_line(m);
+    return true;
+}
+
+void queue_end_job(job *j, const error *err) {
+    j->running_on = NULL;
+    if (err) j->error = *err;
+    j->done(j);
+}
+
+void queue_cancel(job *j, uint64_t grace) {
+    j->cancelled = true;
+    if (j->running_on) {
+        run_cancel(j->running_on, grace);
+    } else if (!list_empty(&j->link)) {
+        leave_queue(j);
+        queue_end_job(j, &cancelled);
+    }
+}
+
+void queue_retry(model *m, list *jobs) {
+    list unwanted;
+    list_init(&unwanted);
+    LIST_EACH (jobs, job, link, j) {
+        if (j->cancelled) {
+            list_remove(&j->link);
+            list_append(&unwanted, &j->link);
+        } else {
+            j->running_on = NULL;
+            m->waiting_count++;
+        }
+    }
+    list_splice(&m->waiting, jobs);
+    if (m->waiting_count > 0) join_line(m);
+
+    for (job *j; (j = LIST_FIRST(&unwanted, job, link));) {
+        list_remove(&j->link);
+        queue_end_job(j, &cancelled);
+    }
+    if (m->state == MODEL_FAILED || m->fleet->stopping) queue_fail_all(m);
+}
+
+void queue_fail_all(model *m) {
+    error err = {ERR_UNAVAILABLE, "the server is shutting down"};
+    if (m->state == MODEL_FAILED) model_check_ready(m, &err);
+    for (job *j; (j = LIST_FIRST(&m->waiting, job, link));) {
+        leave_queue(j);
+        queue_end_job(j, &err);
+    }
+}
+
+static bool can_merge(const job *j) {
+    return j->rows > 0 && !j->alone && (j->trial || j->model->batching);
+}
+
+static bool can_share_run(const job *a, const job *b) {
+    if (!can_merge(b) || a->trial != b->trial || a->output_count != b->output_count ||
+        memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
+        return false;
+    for (size_t i = 0; i < a->input_count; i++)
+        if (!shape_equal(&a->inputs[i].tensor.shape, &b->inputs[i].tensor.shape, 1)) return false;
+    return true;
+}
+
+static void take(replica *r, job *j) {
+    leave_queue(j);
+    list_append(&r->jobs, &j->link);
+    r->job_count++;
+    j->running_on = r;
+}
+
+static void form_batch(replica *r, job *first) {
+    model *m = r->model;
+    take(r, first);
+    if (!can_merge(first)) return;
+
+    int64_t room = (first->trial ? MAX_BATCH : (int64_t)m->settings.max_batch) - first->rows;
+    size_t size = first->bytes;
+    LIST_EACH (&m->waiting, job, link, j) {
+        if (room <= 0) break;
+        if (j->rows > room || size + j->bytes > MOST_BATCH_BYTES || !can_share_run(first, j))
+            continue;
+        room -= j->rows;
+        size += j->bytes;
+        take(r, j);
+    }
+}
+
+/* The idle replica on the least busy device. */
+static replica *choose_replica(model *m, const job *j) {
+    replica *best = NULL;
+    for (replica *r = m->replicas; r < m->replicas + m->replica_count; r++) {
+        if (j->pinned_to && j->pinned_to != r) continue;
+        runner_hurry(&r->instance);
+        if (instance_is_idle(&r->instance) && (!best || r->device->running < best->device->running))
+            best = r;
+    }
+    return best;
+}
+
+static void on_impatience(uv_timer_t *timer);
+
+/* Starts one run, if it can. */
+static bool take_turn(model *m, bool may_overbook) {
+    job *first = LIST_FIRST(&m->waiting, job, link);
+    if (m->exclusive || (recovery_isolates(first) && m->running > 0)) return false;
+    replica *r = choose_replica(m, first);
+    if (!r || m->state == MODEL_FAILED) return false;
+
+    if (r->device->running >= r->device->slots && !(may_overbook && m->running == 0)) {
+        /* Slow or stuck models may hold every slot, and must not hold up this one for long. */
+        if (m->running == 0) timer_ensure(m->fleet->scheduler.impatience, on_impatience, PATIENCE);
+        return false;
+    }
+    m->exclusive = recovery_isolates(first);
+    form_batch(r, first);
+    run_start(r);
+    return true;
+}
+
+/* Gives each model in line one turn; those that use it go to the back. Returns whether any did. */
+static bool take_turns(scheduler *s, bool may_overbook) {
+    bool any = false;
+    list to_ask, passed;
+    list_init(&to_ask);
+    list_init(&passed);
+    list_splice(&to_ask, &s->line);
+    for (model *m; (m = LIST_FIRST(&to_ask, model, in_line));) {
+        list_remove(&m->in_line);
+        bool started = take_turn(m, may_overbook && !any);
+        any |= started;
+        if (m->waiting_count > 0 && list_empty(&m->in_line))
+            list_append(started ? &s->line : &passed, &m->in_line);
+    }
+    list_splice(&s->line, &passed);
+    return any;
+}
+
+void queue_dispatch(scheduler *s) {
+    while (take_turns(s, false))
+        continue;
+}
+
+static void on_impatience(uv_timer_t *timer) {
+    take_turns(timer->data, true);
+}
+
+static void before_sleep(uv_prepare_t *handle) {
+    uv_prepare_stop(handle);
+    queue_dispatch(handle->data);
+}
+
+/* Waiting lets every request that this turn of the loop has read join the same batch. */
+void queue_wake(scheduler *s) {
+    uv_prepare_start(s->before_sleep, before_sleep);
+}

@@ -1,0 +1,12 @@
+/* What becomes of the work that a runner died with. Inference has no side effects, so jobs are
+ * simply run again; only one that keeps killing its runner fails. A model that is found to be the
+ * cause moves to a runner of its own, where it can hurt no other. */
+#pragma once
+
+#include "server/models/model.h"
+
+void recover_run(replica *r, blame verdict, const char *how);
+void recover_load(replica *r, blame verdict, const char *how);
+
+/* Whether the job must run with nothing beside it, so that another death would prove its guilt. */
+bool recovery_isolates(const job *j);

@@ -1,0 +1,115 @@
+#include "server/models/run.h"
+
+#include "server/loop.h"
+#include "server/models/fleet.h"
+
+void run_start(replica *r) {
+    const job *first = LIST_FIRST(&r->jobs, job, link);
+    buffer *request = instance_prepare(&r->instance, first->wanted, first->output_count);
+    message_put(request, r->job_count);
+    message_put(request, first->input_count);
+    for (size_t i = 0; i < first->input_count; i++) {
+        message_put(request, first->inputs[i].index);
+        LIST_EACH (&r->jobs, job, link, j)
+            message_put_tensor(request, r->model->fleet->inputs, &j->inputs[i].tensor);
+    }
+    r->started_at = clock_now();
+    r->model->running++;
+    r->device->running++;
+    instance_run(&r->instance);
+}
+
+size_t run_take_jobs(replica *r, list *out) {
+    size_t count = r->job_count;
+    list_init(out);
+    list_splice(out, &r->jobs);
+    r->job_count = 0;
+    r->model->exclusive = false;
+    r->model->running--;
+    r->device->running--;
+    queue_wake(&r->model->fleet->scheduler);
+    return count;
+}
+
+void run_cancel(replica *r, uint64_t grace) {
+    LIST_EACH (&r->jobs, job, link, j)
+        if (!j->cancelled) return;
+    if (r->job_count > 0) instance_cancel(&r->instance, grace);
+}
+
+static int64_t total_rows(const list *jobs) {
+    int64_t rows = 0;
+    LIST_EACH (jobs, job, link, j)
+        rows += j->rows;
+    return rows;
+}
+
+static bool has_rows(const outcome *o, int64_t rows) {
+    for (size_t i = 0; i < o->count; i++)
+        if (o->outputs[i].shape.rank == 0 || o->outputs[i].shape.dims[0] != rows) return false;
+    return true;
+}
+
+/* Only real inputs show some models for what they are. */
+static void stop_batching(model *m) {
+    m->rows_coupled |= m->state != MODEL_READY;
+    if (!m->batching) return;
+    m->batching = false;
+    m->batching_reason = "its outputs do not always have a row for each input row";
+    log_write(LOG_WARNING, m->name, "is no longer batched: %s", m->batching_reason);
+}
+
+static void share_out(list *jobs, size_t count, outcome *o) {
+    tensor *rest = xrealloc(NULL, o->count, sizeof *rest);
+    memcpy(rest, o->outputs, o->count * sizeof *rest);
+    LIST_EACH (jobs, job, link, j) {
+        j->outcome = outcome_retain(o);
+        j->batched_with = count;
+        /* What is left after the others is the last one's, whatever its shape. */
+        if (j->link.next == jobs) {
+            j->outputs = rest;
+            return;
+        }
+        j->outputs = xrealloc(NULL, o->count, sizeof *j->outputs);
+        for (size_t i = 0; i < o->count; i++)
+            j->outputs[i] = tensor_take_rows(&rest[i], j->rows);
+    }
+}
+
+static void count_run(const replica *r, const list *jobs, const outcome *o) {
+    model *m = r->model;
+    bool by_rows = m->batching || model_has_batch_axis(m);
+    uint64_t total = 0;
+    LIST_EACH (jobs, job, link, j) {
+        if (j->trial) return;
+        uint64_t rows = by_rows ? (uint64_t)MAX(j->rows, 1) : 1;
+        stats_count_share(&m->stats, rows, r->started_at - j->queued_at, &o->times);
+        total += rows;
+    }
+    stats_count_run(&m->stats, total, &o->times);
+}
+
+void run_finish(replica *r, outcome *o, const error *err) {
+    model *m = r->model;
+    list jobs;
+    size_t count = run_take_jobs(r, &jobs);
+
+    if (count > 1 && !(o && has_rows(o, total_rows(&jobs)))) {
+        /* One job's inputs may be at fault, and the others must neither fail nor see its error. */
+        if (o) stop_batching(m);
+        LIST_EACH (&jobs, job, link, j)
+            j->alone = true;
+        queue_retry(m, &jobs);
+        return;
+    }
+    if (o) {
+        count_run(r, &jobs, o);
+        share_out(&jobs, count, o);
+    }
+    /* First give the worker more to do: it would otherwise idle while the replies are written. */
+    queue_dispatch(&m->fleet->scheduler);
+    for (job *j; (j = LIST_FIRST(&jobs, job, link));) {
+        list_remove(&j->link);
+        queue_end_job(j, err);
+    }
+}

@@ -1,0 +1,82 @@
+#include "server/models/sample.h"
+
+#include <stdlib.h>
+
+#define LARGEST_SAMPLE (256 * MIB)
+
+int64_t sample_length(const signature *s, size_t n) {
+    static const int64_t for_images[] = {64, 224, 1}, for_sequences[] = {8, 1, 4096};
+    size_t highest_rank = 0; /* among inputs with a dynamic axis after the first */
+    for (size_t i = 0; i < s->inputs.count; i++) {
+        const shape *dims = &s->inputs.items[i].shape;
+        for (size_t axis = 1; axis < dims->rank; axis++)
+            if (dims->dims[axis] == DYNAMIC) highest_rank = MAX(highest_rank, dims->rank);
+    }
+    if (n >= (highest_rank == 0 ? 1 : COUNT_OF(for_images))) return 0;
+    return (highest_rank >= 4 ? for_images : for_sequences)[n];
+}
+
+shape sample_shape(const tensor_spec *spec, sample recipe) {
+    shape s = spec->shape;
+    /* Hugging Face's exporter leaves even an image's channels dynamic. */
+    if (s.rank == 4 && s.dims[1] == DYNAMIC && s.dims[2] == DYNAMIC && s.dims[3] == DYNAMIC)
+        s.dims[1] = 3;
+    for (size_t axis = 0; axis < s.rank; axis++)
+        if (s.dims[axis] == DYNAMIC) s.dims[axis] = axis == 0 ? recipe.rows : recipe.length;
+    return s;
+}
+
+const char *sample_constant(datatype type) {
+    if (type == TYPE_BYTES) return "\"text\"";
+    return datatype_is_float(type) ? "0.5" : type == TYPE_BOOL ? "true" : "1";
+}
+
+static double choose_value(datatype type, unsigned kind, unsigned short seed[3]) {
+    /* Rows of unlike size and sign expose a maximum, a mean or a threshold taken across them. */
+    static const double spreads[][2] = {{0, 1}, {-1, 1}, {0, 0.1}, {-8, 8}, {0, 255}, {-1, 0}};
+    if (kind == 0) return datatype_is_float(type) ? 0.5 : 1;
+
+    const double *spread = spreads[(kind - 1) % COUNT_OF(spreads)];
+    double chance = erand48(seed);
+    if (datatype_is_float(type)) return spread[0] + chance * (spread[1] - spread[0]);
+    if (type == TYPE_BOOL) return chance < 0.5;
+    if (type == TYPE_UINT8) return 1 + chance * 40 * (1 + (kind - 1) % COUNT_OF(spreads));
+    /* Other integers are often indices into a small table. */
+    return 1 + (kind + (unsigned)(chance * 2)) % 3;
+}
+
+static bool fill_input(job *j, size_t index, sample recipe, error *err) {
+    enum { WORD = 4, STRING_ROOM = sizeof(uint32_t) + WORD };
+    const tensor_spec *spec = &j->model->signature.inputs.items[index];
+    tensor t = {.type = spec->type, .shape = sample_shape(spec, recipe)};
+    size_t count;
+    if (!shape_count(&t.shape, &count) || count > LARGEST_SAMPLE / STRING_ROOM)
+        return error_set(err, ERR_TOO_LARGE, "input '%s' is too large to make up", spec->name);
+    t.size = count * (t.type == TYPE_BYTES ? STRING_ROOM : datatype_width(t.type));
+    char *data = job_alloc(j, t.size, err);
+    if (!(t.data = data)) return false;
+
+    bool held_at_one =
+        datatype_is_integer(t.type) && recipe.varied != EVERY_INPUT && recipe.varied != index;
+    unsigned kind = held_at_one ? 0 : recipe.kind;
+    unsigned short seed[3] = {0x330e, (unsigned short)index, (unsigned short)(kind * 7919)};
+    for (size_t i = 0; i < count; i++) {
+        double value = choose_value(t.type, kind, seed);
+        if (t.type == TYPE_BYTES) {
+            static const char words[][WORD + 1] = {"text", "word", "more"};
+            data = mempcpy(data, &(uint32_t){WORD}, sizeof(uint32_t));
+            data = mempcpy(data, words[(size_t)value - 1], WORD);
+        } else {
+            tensor_store(t.type, data, i, value);
+        }
+    }
+    return job_add_input(j, index, &t);
+}
+
+bool sample_fill(job *j, sample recipe, error *err) {
+    const spec_list *inputs = &j->model->signature.inputs;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->items[i].presence == REQUIRED && !fill_input(j, i, recipe, err)) return false;
+    job_want_all_outputs(j);
+    return true;
+}

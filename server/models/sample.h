@@ -1,0 +1,24 @@
+/* Made-up inputs, for warming a model up, for proving that it can be batched, and for showing a
+ * request that works. Integers are never zero, which a model might divide by. */
+#pragma once
+
+#include "server/models/model.h"
+
+#define EVERY_INPUT SIZE_MAX
+
+typedef struct sample {
+    int64_t rows;   /* for a dynamic first axis */
+    int64_t length; /* for the other dynamic axes */
+    unsigned kind;  /* 0: constants; 1 and up: values of a different spread for each */
+    size_t varied;  /* the integer input that may hold more than ones, or EVERY_INPUT */
+} sample;
+
+/* The `n`th length worth trying, or 0 when there are no more. */
+int64_t sample_length(const signature *s, size_t n);
+
+shape sample_shape(const tensor_spec *spec, sample recipe);
+/* What kind 0 fills a tensor with, as JSON. */
+const char *sample_constant(datatype type);
+
+/* Gives the job every required input, and asks for every output. */
+bool sample_fill(job *j, sample recipe, error *err);

@@ -1,0 +1,37 @@
+/* What a model has done so far, for /stats and /metrics. */
+#pragma once
+
+#include "base/error.h"
+#include "server/runners/outcome.h"
+
+enum { BUCKET_COUNT = 16 };
+
+typedef struct histogram {
+    uint64_t count, sum;
+    uint64_t buckets[BUCKET_COUNT]; /* not cumulative; what exceeds the last is only in `count` */
+} histogram;
+
+/* Upper bounds, rising; a zero ends a short list. */
+extern const uint64_t duration_bounds[BUCKET_COUNT], row_bounds[BUCKET_COUNT];
+
+typedef struct batch_stats {
+    uint64_t rows, runs;
+    run_times times;
+} batch_stats;
+
+typedef struct model_stats {
+    uint64_t requests[ERR_KIND_COUNT]; /* by how they ended; ERR_NONE counts the successes */
+    uint64_t success_time, failure_time;
+    uint64_t rows, last_success_ms;
+    run_times request_times; /* a run's times count once for each request that was in it */
+    histogram latency, queue_time, run_time, batch_rows;
+
+    batch_stats *batches; /* by rising size */
+    size_t batch_count;
+} model_stats;
+
+void stats_free(model_stats *s);
+void stats_count_run(model_stats *s, uint64_t rows, const run_times *times);
+/* A request's share of a run that succeeded. */
+void stats_count_share(model_stats *s, uint64_t rows, uint64_t waited, const run_times *times);
+void stats_count_request(model_stats *s, error_kind ending, uint64_t duration);

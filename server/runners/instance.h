@@ -1,0 +1,67 @@
+/* The front's handle on one session and its worker. Once attached to a runner, it is loaded there,
+ * and loaded again after every restart. It does one thing at a time. */
+#pragma once
+
+#include "base/list.h"
+#include "base/signature.h"
+#include "server/runners/channel.h"
+#include "server/runners/outcome.h"
+
+typedef struct runner runner;
+typedef struct instance instance;
+
+typedef enum instance_state {
+    INSTANCE_UNLOADED,
+    INSTANCE_LOADING,
+    INSTANCE_IDLE,
+    INSTANCE_RUNNING,
+} instance_state;
+
+typedef enum blame {
+    BLAME_NOT,     /* another instance is known to be the cause */
+    BLAME_MAYBE,   /* nobody is */
+    BLAME_CRASHED, /* its own thread took the fatal signal */
+    BLAME_STUCK,   /* it ignored a cancel, so the runner was killed */
+} blame;
+
+typedef struct instance_events {
+    /* The receiver takes over `s`. */
+    void (*loaded)(instance *i, signature *s);
+    void (*load_failed)(instance *i, const error *err);
+    /* One of the two is NULL. The receiver retains `o` if it keeps it. */
+    void (*finished)(instance *i, outcome *o, const error *err);
+    /* Its runner died while it was loading or running. */
+    void (*lost)(instance *i, instance_state was, blame verdict, const char *how);
+} instance_events;
+
+struct instance {
+    const instance_events *events;
+    const char *name, *path;
+
+    /* Read-only outside runners/. */
+    runner *runner;
+    instance_state state;
+
+    /* Private. */
+    list member, pending;
+    uint64_t id, runs, kill_at;
+    process *process;
+    channel *channel;
+    size_t output_count;
+    blame blame;
+    buffer request;
+};
+
+void instance_init(instance *i, const instance_events *events, const char *name, const char *path);
+
+bool instance_is_idle(const instance *i);
+
+/* Begins a MSG_RUN. The caller adds the inputs to the buffer, and then calls instance_run(). */
+buffer *instance_prepare(instance *i, const size_t *outputs, size_t output_count);
+void instance_run(instance *i);
+/* Interrupts the run, and has the runner killed if the run goes on for `grace` more. */
+void instance_cancel(instance *i, uint64_t grace);
+
+/* For runner.c. */
+void instance_load(instance *i, process *p);
+void instance_unload(instance *i);

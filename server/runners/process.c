@@ -1,0 +1,206 @@
+#include "server/runners/process.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/list.h"
+#include "server/loop.h"
+#include "server/runners/channel.h"
+
+#define RELEASE_DELAY (100 * MILLISECOND)
+#define STOP_TIMEOUT (30 * SECOND)
+
+struct process {
+    list link;
+    size_t references; /* the living child, and each held output */
+    const process_events *events;
+    void *owner;
+
+    uv_process_t *child; /* NULL once it has ended */
+    channel *control;    /* NULL once it is stopping */
+    uv_timer_t *timer;   /* flushes releases; then, bounds the stop */
+    error refusal;
+
+    arena *outputs;
+    buffer releases;
+};
+
+static list living = {&living, &living};
+static size_t held_bytes;
+
+static void unreference(process *p) {
+    if (--p->references > 0) return;
+    arena_destroy(p->outputs);
+    buffer_free(&p->releases);
+    free(p);
+}
+
+static void on_message(void *owner, message *m) {
+    process *p = owner;
+    if (m && m->kind == MSG_STARTED)
+        p->events->started(p->owner, message_get_text(m));
+    else if (m && m->kind == MSG_FAILED)
+        message_get_error(m, &p->refusal);
+    else if (p->refusal.kind == ERR_NONE)
+        process_distrust(p);
+}
+
+static void close_handles(process *p) {
+    list_remove(&p->link);
+    channel_close(p->control);
+    loop_free_handle(p->child);
+    loop_free_handle(p->timer);
+    p->control = NULL;
+    p->child = NULL;
+}
+
+static void on_end(uv_process_t *child, int64_t status, int signal) {
+    process *p = child->data;
+    p->child = NULL; /* reaped: its id may be another's by now */
+    loop_free_handle(child);
+    if (p->control) channel_drain(p->control);
+    close_handles(p);
+
+    process_end end = {.status = (int)status, .signal = signal, .refusal = p->refusal};
+    const char *name = sigabbrev_np(signal);
+    if (signal)
+        snprintf(end.how, sizeof end.how, "SIG%s (%s)", name ? name : "?", strsignal(signal));
+    else
+        snprintf(end.how, sizeof end.how, "exit status %d", end.status);
+    p->events->ended(p->owner, &end);
+    unreference(p);
+}
+
+/* Looked up once: after an upgrade has replaced the binary, /proc names a deleted file. */
+static char *runner_path(void) {
+    static char path[PATH_MAX + sizeof "inferd-runner"];
+    if (!*path && readlink("/proc/self/exe", path, PATH_MAX) > 0)
+        stpcpy(path + (path_name(path) - path), "inferd-runner");
+    return path;
+}
+
+static bool start_child(process *p, const process_plan *plan, int control, error *err) {
+    /* Standard output is the front's: a library's chatter must not land in a command's result. */
+    uv_stdio_container_t files[] = {
+        [STDIN_FILENO] = {UV_IGNORE, .data.fd = -1},
+        [STDOUT_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        [RUNNER_CONTROL_FD] = {UV_INHERIT_FD, .data.fd = control},
+        [RUNNER_INPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(plan->inputs)},
+        [RUNNER_OUTPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(p->outputs)},
+    };
+    uv_process_options_t how = {.exit_cb = on_end,
+                                .file = runner_path(),
+                                .args = (char *[]){runner_path(), NULL},
+                                .stdio_count = COUNT_OF(files),
+                                .stdio = files};
+    p->child = loop_new_handle(UV_PROCESS, p);
+    int failure = uv_spawn(uv_default_loop(), p->child, &how);
+    close(control);
+    return !failure || error_set(err, ERR_INTERNAL,
+                                 "cannot start %s, which must lie beside "
+                                 "inferd: %s",
+                                 how.file, uv_strerror(failure));
+}
+
+static void send_start(process *p, const options *o) {
+    buffer b = {0};
+    message_begin(&b, MSG_START);
+    message_put(&b, o->log_level);
+    message_put(&b, o->log_format);
+    message_put(&b, o->threads);
+    message_put(&b, o->max_output);
+    message_put_text(&b, o->runtime ? o->runtime : INFERD_DEFAULT_RUNTIME);
+    process_send(p, &b, -1);
+    buffer_free(&b);
+}
+
+process *process_spawn(const process_plan *plan, const process_events *events, void *owner,
+                       error *err) {
+    process *p = xmalloc(sizeof *p);
+    *p = (process){.references = 1, .events = events, .owner = owner, .timer = loop_new_timer(p)};
+    list_append(&living, &p->link);
+
+    int control;
+    if ((p->outputs = arena_create(ARENA_READER, err)) &&
+        (p->control = channel_open(on_message, p, &control, err)) &&
+        start_child(p, plan, control, err)) {
+        send_start(p, plan->options);
+        return p;
+    }
+    close_handles(p);
+    unreference(p);
+    return NULL;
+}
+
+int process_id(const process *p) {
+    return p->child ? p->child->pid : 0;
+}
+
+void process_send(process *p, buffer *b, int fd) {
+    if (p->control && !channel_send(p->control, b, fd)) process_kill(p);
+}
+
+static void on_stop_timeout(uv_timer_t *timer) {
+    process_kill(timer->data);
+}
+
+void process_stop(process *p) {
+    if (!p->child) return;
+    channel_close(p->control);
+    p->control = NULL;
+    timer_once(p->timer, on_stop_timeout, STOP_TIMEOUT);
+}
+
+void process_distrust(process *p) {
+    if (p->control) process_kill(p);
+}
+
+void process_kill(process *p) {
+    if (p->child) uv_process_kill(p->child, SIGKILL);
+}
+
+void process_kill_all(void) {
+    LIST_EACH (&living, process, link, p)
+        process_kill(p);
+}
+
+const arena *process_outputs(const process *p) {
+    return p->outputs;
+}
+
+void process_hold_output(process *p, const tensor *t) {
+    p->references++;
+    held_bytes += t->size;
+}
+
+void process_put_releases(process *p, buffer *b) {
+    message_put_spans(b, buffer_view(&p->releases));
+    p->releases.size = 0;
+}
+
+static void flush_releases(uv_timer_t *timer) {
+    process *p = timer->data;
+    if (p->releases.size == 0) return;
+    buffer b = {0};
+    message_begin(&b, MSG_RELEASE);
+    process_put_releases(p, &b);
+    process_send(p, &b, -1);
+    buffer_free(&b);
+}
+
+void process_release_output(process *p, const tensor *t) {
+    held_bytes -= t->size;
+    if (p->control) {
+        span block = arena_span(p->outputs, t->data, t->size);
+        buffer_append(&p->releases, &block, sizeof block);
+        timer_ensure(p->timer, flush_releases, RELEASE_DELAY);
+    }
+    unreference(p);
+}
+
+size_t process_output_bytes(void) {
+    return held_bytes;
+}

@@ -1,0 +1,244 @@
+#include "server/runners/runner.h"
+
+#include <stdlib.h>
+
+#include "server/loop.h"
+
+#define WATCH_EVERY (10 * MILLISECOND)
+/* A process that lives this long ends a streak of deaths. */
+#define HEALTHY_LIFE (5 * SECOND)
+
+struct runner {
+    runner_family *family;
+    process *process;
+    bool up, stopping;
+    error failure;
+
+    list members;
+    list pending; /* members that wait for their turn to load */
+    size_t loading;
+
+    uv_timer_t *restart, *watchdog;
+    uint64_t born;
+    unsigned streak, fruitless; /* quick deaths in a row; those with nothing loaded in between */
+};
+
+static void load_now(runner *r, instance *i) {
+    list_remove(&i->pending);
+    r->loading++;
+    instance_load(i, r->process);
+}
+
+/* A load takes a core, and twice the model's size in memory, so only a few go at once. */
+static void load_pending(runner *r) {
+    size_t limit = MAX(r->family->plan.options->threads, 2);
+    for (instance *i;
+         r->up && r->loading < limit && (i = LIST_FIRST(&r->pending, instance, pending));)
+        load_now(r, i);
+}
+
+void runner_note_loaded(runner *r) {
+    r->loading--;
+    r->fruitless = 0;
+    load_pending(r);
+}
+
+void runner_attach(runner *r, instance *i) {
+    i->runner = r;
+    list_append(&r->members, &i->member);
+    list_append(&r->pending, &i->pending);
+    load_pending(r);
+}
+
+void runner_detach(instance *i) {
+    runner *r = i->runner;
+    if (!r) return;
+    r->loading -= i->state == INSTANCE_LOADING;
+    list_remove(&i->member);
+    list_remove(&i->pending);
+    instance_unload(i);
+    i->runner = NULL;
+    load_pending(r);
+}
+
+void runner_hurry(instance *i) {
+    if (!list_empty(&i->pending) && i->runner->up) load_now(i->runner, i);
+}
+
+static void on_watchdog(uv_timer_t *timer) {
+    runner *r = timer->data;
+    uint64_t now = clock_now();
+    LIST_EACH (&r->members, instance, member, i) {
+        if (i->kill_at == 0) continue;
+        if (i->kill_at > now) {
+            runner_watch_cancels(r);
+        } else if (i->blame == BLAME_NOT) {
+            i->blame = BLAME_STUCK;
+            r->up = false;
+            process_kill(r->process);
+        }
+    }
+}
+
+void runner_watch_cancels(runner *r) {
+    timer_ensure(r->watchdog, on_watchdog, WATCH_EVERY);
+}
+
+static void spawn(uv_timer_t *timer);
+
+/* Bystanders are waiting, so stay quick while processes get anywhere at all. */
+static void restart_later(runner *r) {
+    r->streak = clock_now() - r->born < HEALTHY_LIFE ? r->streak + 1 : 1;
+    uint64_t delay = MILLISECOND * MIN(10 * (r->streak - 1), 100);
+    if (++r->fruitless > 10) delay = 2 * SECOND;
+    timer_once(r->restart, spawn, delay);
+}
+
+static void on_started(void *owner, const char *runtime_version) {
+    runner *r = owner;
+    snprintf(r->family->runtime_version, sizeof r->family->runtime_version, "%s", runtime_version);
+    log_debug("runner %d is up on %s", process_id(r->process), r->family->device_name);
+    r->up = process_id(r->process) != 0;
+    r->failure.kind = ERR_NONE;
+    if (list_empty(&r->members)) r->fruitless = 0;
+    load_pending(r);
+}
+
+typedef struct casualty {
+    instance *instance;
+    instance_state was;
+    blame blame;
+} casualty;
+
+/* Unloads every member, and lists the busy ones. Returns the surest blame among them. */
+static blame unload_members(runner *r, buffer *casualties) {
+    /* Answers, and a crashed worker's last word, may still lie unread. Reading one can detach any
+     * member, so no place in the list can be kept. */
+    list unread;
+    list_init(&unread);
+    list_splice(&unread, &r->members);
+    for (instance *i; (i = LIST_FIRST(&unread, instance, member));) {
+        list_remove(&i->member);
+        list_append(&r->members, &i->member);
+        if (i->channel) channel_drain(i->channel);
+    }
+
+    blame surest = BLAME_NOT;
+    LIST_EACH (&r->members, instance, member, i) {
+        if (i->state == INSTANCE_LOADING || i->state == INSTANCE_RUNNING)
+            buffer_append(casualties, &(casualty){i, i->state, i->blame}, sizeof(casualty));
+        surest = MAX(surest, i->blame);
+        instance_unload(i);
+        list_remove(&i->pending);
+        list_append(&r->pending, &i->pending);
+    }
+    r->loading = 0;
+    return surest;
+}
+
+static void report_death(runner *r, const process_end *end, blame surest) {
+    death_cause cause = surest == BLAME_STUCK    ? DEATH_HANG
+                        : end->signal == SIGKILL ? DEATH_KILLED
+                                                 : DEATH_CRASH;
+    r->family->restarts[cause]++;
+    log_error("a runner on %s ended with %s%s; starting another", r->family->device_name, end->how,
+              cause == DEATH_HANG     ? ", because a run ignored its cancellation"
+              : cause == DEATH_KILLED ? ", killed from outside or out of memory"
+                                      : "");
+}
+
+static void report_stop(runner *r, const process_end *end) {
+    if (end->signal == SIGKILL || end->signal == SIGALRM) {
+        log_warning("a runner on %s would not stop, and was killed", r->family->device_name);
+    } else if ((end->signal || end->status) && end->refusal.kind == ERR_NONE) {
+        log_error("a runner on %s ended with %s while stopping", r->family->device_name, end->how);
+        r->family->ended_badly = true;
+    }
+}
+
+static void fail_start(runner *r, const error *err) {
+    if (r->failure.kind == ERR_NONE && *r->family->runtime_version)
+        log_error("cannot start a runner on %s: %s", r->family->device_name, err->text);
+    r->failure = *err;
+}
+
+static void destroy(runner *r) {
+    for (instance *i; (i = LIST_FIRST(&r->members, instance, member));)
+        runner_detach(i);
+    loop_free_handle(r->restart);
+    loop_free_handle(r->watchdog);
+    r->family->living--;
+    free(r);
+}
+
+static void on_ended(void *owner, const process_end *end) {
+    runner *r = owner;
+    bool was_stopping = r->stopping, ever_started = *r->family->runtime_version;
+    r->up = false;
+    buffer casualties = {0};
+    blame surest = unload_members(r, &casualties);
+
+    if (was_stopping) {
+        report_stop(r, end);
+    } else if (end->refusal.kind != ERR_NONE) {
+        fail_start(r, &end->refusal);
+    } else if (ever_started) {
+        report_death(r, end, surest);
+    } else {
+        error_format(&r->failure, ERR_INTERNAL, "the runner ended with %s while starting",
+                     end->how);
+    }
+
+    const casualty *each = (const casualty *)casualties.data;
+    for (size_t n = casualties.size / sizeof *each; n > 0; n--, each++) {
+        blame verdict = surest == BLAME_NOT && !was_stopping ? BLAME_MAYBE : each->blame;
+        each->instance->events->lost(each->instance, each->was, verdict, end->how);
+    }
+    buffer_free(&casualties);
+
+    /* Cleared last: while it is set, a runner_stop() from those events leaves `r` alive. */
+    r->process = NULL;
+    if (r->stopping)
+        destroy(r);
+    else
+        restart_later(r);
+}
+
+static void spawn(uv_timer_t *timer) {
+    static const process_events events = {.started = on_started, .ended = on_ended};
+    runner *r = timer->data;
+    error err;
+    r->born = clock_now();
+    r->process = process_spawn(&r->family->plan, &events, r, &err);
+    if (r->process) return;
+    fail_start(r, &err);
+    restart_later(r);
+}
+
+runner *runner_create(runner_family *family) {
+    runner *r = xmalloc(sizeof *r);
+    *r = (runner){.family = family, .restart = loop_new_timer(r), .watchdog = loop_new_timer(r)};
+    list_init(&r->members);
+    list_init(&r->pending);
+    family->living++;
+    spawn(r->restart);
+    return r;
+}
+
+void runner_stop(runner *r) {
+    if (!r) return;
+    r->stopping = true;
+    r->up = false;
+    if (r->process)
+        process_stop(r->process);
+    else
+        destroy(r);
+}
+
+bool runner_is_up(const runner *r) {
+    return r->up;
+}
+
+const error *runner_failure(const runner *r) {
+    return r->failure.kind == ERR_NONE ? NULL : &r->failure;
+}
