@@ -38,6 +38,7 @@ add_subdirectory(engine)
 add_subdirectory(image)
 add_subdirectory(server)
 
+add_subdirectory(tests/bench)
 include(CTest)
 if(BUILD_TESTING)
     add_subdirectory(tests)

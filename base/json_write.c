@@ -64,6 +64,13 @@ bool json_put_data(buffer *out, const tensor *t) {
             valid &= json_put_string(out, element);
             buffer_putc(out, ',');
         }
+    } else if (t->type == TYPE_FP32) {
+        for (size_t i = 0, count = tensor_count(t); i < count; i += NUMBER_BLOCK) {
+            size_t block = MIN(count - i, NUMBER_BLOCK);
+            char *end = number_write_floats(buffer_reserve(out, block * NUMBER_ROOM),
+                                            (const uint32_t *)t->data + i, block);
+            out->size = (size_t)(end - out->data);
+        }
     } else {
         for (size_t i = 0, count = tensor_count(t); i < count; i++) {
             char *end = write_element(buffer_reserve(out, NUMBER_ROOM), t, i);

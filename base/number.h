@@ -34,13 +34,15 @@ static inline uint64_t float_nan(float_layout f) {
 }
 
 /* Writers may scribble on NUMBER_ROOM bytes, and return the end of their text. */
-enum { NUMBER_ROOM = 48 };
+enum { NUMBER_ROOM = 48, NUMBER_BLOCK = 64 };
 
 char *number_write_unsigned(char *out, uint64_t value);
 char *number_write_signed(char *out, int64_t value);
 /* The fewest digits that read back as the same value of `type`. JSON has no NaN or infinities, so
  * they become the strings "NaN", "Infinity" and "-Infinity". */
 char *number_write_float(char *out, datatype type, uint64_t bits);
+/* The same text, sooner, for up to NUMBER_BLOCK FP32 values. A comma follows each. */
+char *number_write_floats(char *out, const uint32_t *bits, size_t count);
 
 /* The reader looks up to NUMBER_PADDING bytes past the end of a number. */
 enum { NUMBER_PADDING = 8 };

@@ -16,12 +16,12 @@ typedef struct decimal {
     bool truncated; /* digits that were not zero did not fit */
 } decimal;
 
-static inline bool is_digit(char c) {
+static ALWAYS_INLINE bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
 /* Adds a run of digits to `*value`, eight at a time. It wraps past nineteen of them. */
-static inline const char *take_digits(const char *at, uint64_t *value) {
+static ALWAYS_INLINE const char *take_digits(const char *at, uint64_t *value) {
     for (;;) {
         uint64_t word;
         memcpy(&word, at, sizeof word);
@@ -52,7 +52,7 @@ static void take_long_digits(const char *at, const char *end, decimal *d) {
     }
 }
 
-static inline const char *take_exponent(const char *at, decimal *d) {
+static ALWAYS_INLINE const char *take_exponent(const char *at, decimal *d) {
     bool negative = *at == '-';
     at += negative || *at == '+';
     if (!is_digit(*at)) return NULL;
@@ -64,7 +64,7 @@ static inline const char *take_exponent(const char *at, decimal *d) {
 }
 
 /* Returns the end of the number, or NULL if JSON does not allow it. */
-static inline const char *scan(const char *at, decimal *d) {
+static ALWAYS_INLINE const char *scan(const char *at, decimal *d) {
     *d = (decimal){.negative = *at == '-'};
     at += d->negative;
 
@@ -91,8 +91,8 @@ static inline const char *scan(const char *at, decimal *d) {
 
 /* Rounds significand * 2^(exponent - 63), whose top bit is set. Returns false if an error of
  * `doubt` in the significand could change the result. */
-static inline bool round_to(float_layout f, uint64_t significand, int exponent, uint64_t doubt,
-                            uint64_t *bits) {
+static ALWAYS_INLINE bool round_to(float_layout f, uint64_t significand, int exponent,
+                                   uint64_t doubt, uint64_t *bits) {
     int biased = exponent + float_bias(f);
     if (biased < 1) {
         int shift = 1 - biased;
@@ -127,8 +127,8 @@ __attribute__((cold)) static uint64_t settle_tie(const char *digits, float_layou
     return bits;
 }
 
-static inline number_status to_float(const decimal *d, const char *text, float_layout f,
-                                     uint64_t *bits) {
+static ALWAYS_INLINE number_status to_float(const decimal *d, const char *text, float_layout f,
+                                            uint64_t *bits) {
     uint64_t magnitude = 0;
     if (d->digits != 0 && d->exponent >= POW10_MIN) {
         if (d->exponent > POW10_MAX) return NUMBER_OUT_OF_RANGE;

@@ -18,8 +18,9 @@ configure() {
     cmake --preset "$preset" --log-level=WARNING "${options[@]}" >/dev/null
 }
 
+# build PRESET [CMAKE_BUILD_OPTION...]
 build() {
     configure "$1"
     say "Building the $1 preset"
-    cmake --build --preset "$1"
+    cmake --build --preset "$1" "${@:2}"
 }

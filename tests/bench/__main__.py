@@ -2,6 +2,7 @@
 
 import argparse
 import signal
+import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from . import BenchError
 from .load import Figures, check_answer, measure, medians
-from .peers import PEERS
+from .peers import BUILD, PEERS
 from .report import Results, print_results, print_setting
 from .server import Server, serving
 from .workloads import WORKLOADS, Case, Workload
@@ -46,7 +47,7 @@ def positive(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS]
+    names = [workload.name for workload in WORKLOADS] + ["json"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--only", choices=names, help="run one workload")
     parser.add_argument("--rounds", type=positive, default=5, help="turns per server (%(default)s)")
@@ -65,6 +66,9 @@ def main() -> None:
         for workload in WORKLOADS:
             if options.only in (None, workload.name):
                 print_results(workload, compare(workload, options.rounds, options.seconds))
+        if options.only in (None, "json"):
+            sys.stdout.flush()
+            subprocess.run([BUILD / "json_speed"], check=True)
     except BenchError as error:
         sys.exit(f"bench: {error}")
 

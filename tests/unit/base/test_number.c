@@ -106,6 +106,10 @@ static void check_float(uint32_t bits) {
     const char *text = written(TYPE_FP32, bits);
     if (read_as(text, TYPE_FP32) != bits || float_to_bits((float)strtod(text, NULL)) != bits)
         fail_msg("%s does not read back as %#x", text, bits);
+
+    char block[NUMBER_ROOM];
+    number_write_floats(block, &bits, 1)[-1] = '\0';
+    if (strcmp(block, text) != 0) fail_msg("%s is %s in a block", text, block);
 }
 
 TEST(floats_round_trip_even_through_a_double) {

@@ -1,0 +1,2 @@
+add_executable(json_speed json_speed.c)
+target_link_libraries(json_speed PRIVATE base PkgConfig::jansson)
