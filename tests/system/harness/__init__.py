@@ -1,0 +1,1 @@
+"""What the system tests share: real inferd processes, a client for them, and models to serve."""

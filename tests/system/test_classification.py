@@ -1,0 +1,51 @@
+"""The classification extension: the best few of an output, as "score:index[:label]"."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pytest
+
+from harness.models import write_folder
+from harness.process import Server, serving
+from harness.protocol import Json, fp32
+
+
+def top(count: object) -> list[Json]:
+    return [{"name": "output0", "parameters": {"classification": count}}]
+
+
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    graph = "(float[batch,3] input0) => (float[batch,3] output0) { output0 = Identity(input0) }"
+    folder = write_folder(tmp_path_factory.mktemp("models") / "fruit", graph)
+    (folder / "labels.txt").write_bytes('\ufeffapple\r\n"ugli" fruit\r\n梨\r\n'.encode())
+    with serving(folder) as server:
+        yield server
+
+
+@pytest.mark.parametrize("binary", [False, True], ids=["json", "binary"])
+def test_each_row_gets_its_best_classes_with_labels(labelled: Server, binary: bool) -> None:
+    scores = {"input0": fp32([[0.25, 4, -1], [2, 1, 3]])}
+
+    reply = labelled.infer("fruit", scores, binary=binary, outputs=top(2))
+
+    assert reply.output().tolist() == [
+        [b'4.000000:1:"ugli" fruit', b"0.250000:0:apple"],
+        ["3.000000:2:梨".encode(), b"2.000000:0:apple"],
+    ]
+
+
+def test_without_a_batch_axis_or_labels_the_whole_tensor_is_ranked(server: Server) -> None:
+    reply = server.infer("identity_fp32", {"input0": fp32([1, 3, 2])}, outputs=top(10))
+    assert reply.output().tolist() == [b"3.000000:1", b"2.000000:2", b"1.000000:0"]
+
+
+@pytest.mark.parametrize("count", [-1, 1.5, "three"])
+def test_count_must_be_a_natural_number(server: Server, count: object) -> None:
+    reply = server.infer("identity_fp32", {"input0": fp32([1])}, outputs=top(count))
+    reply.error(400, "classification")
+
+
+def test_strings_cannot_be_ranked(server: Server) -> None:
+    words = {"input0": np.array([b"word"], object)}
+    server.infer("identity_bytes", words, outputs=top(1)).error(400, "output0")

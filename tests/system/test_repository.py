@@ -1,0 +1,105 @@
+"""How models are found on disk, and what they are then called."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnxruntime
+import pytest
+
+from harness.client import model_path
+from harness.models import adder, write_folder, write_model
+from harness.process import Serve, Server, run, serving
+from harness.protocol import fp32
+
+ODD_NAMES = ["two words", 'say "hi"', "it's", "back\\slash", "100%", "a+b?c#d", "模型", "new\nline"]
+
+
+def addend_of(server: Server, model: str) -> float:
+    """Tells which adder() answers to the name."""
+    return float(server.infer(model, {"input0": fp32([0])}).output()[0])
+
+
+def write_ort(file: Path, graph: str) -> None:
+    source = write_model(file.with_suffix(".source"), graph)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(file)
+    onnxruntime.InferenceSession(source, options)
+    source.unlink()
+
+
+def test_every_layout_in_both_formats(serve: Serve, tmp_path: Path) -> None:
+    write_model(tmp_path / "a/1/model.onnx", adder(0))
+    write_model(tmp_path / "b/model.onnx", adder(1))
+    write_model(tmp_path / "c.onnx", adder(2))
+    write_ort(tmp_path / "d/1/model.ort", adder(3))
+    write_ort(tmp_path / "e/model.ort", adder(4))
+    write_ort(tmp_path / "f.ort", adder(5))
+    write_model(tmp_path / ".hidden/model.onnx", adder())
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "README.md").touch()
+
+    server = serve(tmp_path)
+
+    assert list(server.index()) == list("abcdef")
+    assert [addend_of(server, name) for name in "abcdef"] == [0, 1, 2, 3, 4, 5]
+    assert server.get("/v2/health/ready").status == 200
+
+
+def test_a_path_is_a_repository_a_folder_or_a_file(serve: Serve, tmp_path: Path) -> None:
+    write_model(tmp_path / "repository/a.onnx", adder(1))
+    write_model(tmp_path / "b/7/model.onnx", adder(2))
+    write_model(tmp_path / "c.v2.onnx", adder(3))
+
+    server = serve(tmp_path / "repository", f"{tmp_path}/b/", tmp_path / "c.v2.onnx")
+
+    assert {name: addend_of(server, name) for name in server.index()} == {"a": 1, "b": 2, "c.v2": 3}
+
+
+def test_the_numerically_highest_version_is_served(serve: Serve, tmp_path: Path) -> None:
+    for version in (2, 9, 10):
+        write_model(tmp_path / f"model/{version}/model.onnx", adder(version))
+
+    server = serve(tmp_path)
+
+    assert addend_of(server, "model") == 10
+    assert server.get("/v2/models/model/versions/10").json()["versions"] == ["10"]
+    server.get("/v2/models/model/versions/9").error(404, "10")
+
+
+def test_two_models_cannot_share_a_name(tmp_path: Path) -> None:
+    file = write_model(tmp_path / "twin.onnx", adder())
+    write_folder(tmp_path / "twin", adder())
+
+    result = run("serve", "--port", 0, tmp_path)
+
+    assert result.returncode == 1
+    assert str(file) in result.stderr
+    assert "rename" in result.stderr
+
+
+@pytest.mark.parametrize(("name", "cause"), [("", "holds no models"), ("absent", "No such file")])
+def test_a_path_without_models_fails(tmp_path: Path, name: str, cause: str) -> None:
+    result = run("serve", "--port", 0, tmp_path / name)
+    assert result.returncode == 1
+    assert cause in result.stderr
+
+
+@pytest.fixture(scope="module")
+def oddly_named(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    repository = tmp_path_factory.mktemp("odd")
+    for addend, name in enumerate(ODD_NAMES):
+        write_folder(repository / name, adder(addend))
+    with serving(repository, "--log-format", "json") as server:
+        yield server
+
+
+@pytest.mark.parametrize("name", ODD_NAMES)
+def test_an_odd_name_survives_everywhere(oddly_named: Server, name: str) -> None:
+    assert addend_of(oddly_named, name) == ODD_NAMES.index(name)
+    assert oddly_named.get(model_path(name)).json()["name"] == name
+    assert oddly_named.stats(name)["name"] == name
+    assert name in oddly_named.index()
+    assert oddly_named.metrics().values("inferd_model_ready", model=name) == [1]
+    assert name in [json.loads(line).get("model") for line in oddly_named.log.splitlines()]
