@@ -57,7 +57,7 @@ bool text_file_read_lines(const char *path, line_list *out, error *err) {
         size_t size = strcspn(at, "\r\n"), kept = size;
         while (kept > 0 && (at[kept - 1] == ' ' || at[kept - 1] == '\t'))
             kept--;
-        buffer_append(&lines, &(char *){xstrndup(at, kept)}, sizeof(char *));
+        buffer_append(&lines, (const void *)&(char *){xstrndup(at, kept)}, sizeof(char *));
         at += size;
         at += *at == '\r';
         at += *at == '\n';

@@ -105,9 +105,17 @@ static bool obey(runner *r) {
 }
 
 static void dismiss(member *m) {
-    worker_join(m->worker);
     list_remove(&m->link);
+    worker_join(m->worker);
     free(m);
+}
+
+/* Gives back the memory and the threads that are no longer needed. */
+static void tidy_up(runner *r) {
+    arena_trim(r->engine.outputs);
+    LIST_EACH (&r->members, member, link,
+               each) // NOLINT(*.Malloc): it is unlinked before it is freed
+        if (worker_has_ended(each->worker)) dismiss(each);
 }
 
 static void serve(runner *r) {
@@ -115,11 +123,8 @@ static void serve(runner *r) {
         struct pollfd control = {.fd = RUNNER_CONTROL_FD, .events = POLLIN};
         if (poll(&control, 1, TIDY_EVERY_MS) > 0 && !obey(r)) return;
         if (clock_now() - tidied < TIDY_EVERY_MS * MILLISECOND) continue;
-
         tidied = clock_now();
-        arena_trim(r->engine.outputs);
-        LIST_EACH (&r->members, member, link, each)
-            if (worker_has_ended(each->worker)) dismiss(each);
+        tidy_up(r);
     }
 }
 

@@ -156,7 +156,8 @@ static void form_batch(replica *r, job *first) {
 /* The idle replica on the least busy device. */
 static replica *choose_replica(model *m, const job *j) {
     replica *best = NULL;
-    for (replica *r = m->replicas; r < m->replicas + m->replica_count; r++) {
+    for (size_t i = 0; i < m->replica_count; i++) {
+        replica *r = &m->replicas[i];
         if (j->pinned_to && j->pinned_to != r) continue;
         runner_hurry(&r->instance);
         if (instance_is_idle(&r->instance) && (!best || r->device->running < best->device->running))

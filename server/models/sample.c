@@ -40,7 +40,7 @@ static double choose_value(datatype type, unsigned kind, unsigned short seed[3])
     double chance = erand48(seed);
     if (datatype_is_float(type)) return spread[0] + chance * (spread[1] - spread[0]);
     if (type == TYPE_BOOL) return chance < 0.5;
-    if (type == TYPE_UINT8) return 1 + chance * 40 * (1 + (kind - 1) % COUNT_OF(spreads));
+    if (type == TYPE_UINT8) return 1 + chance * 40 * (double)(1 + (kind - 1) % COUNT_OF(spreads));
     /* Other integers are often indices into a small table. */
     return 1 + (kind + (unsigned)(chance * 2)) % 3;
 }

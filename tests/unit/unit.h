@@ -9,6 +9,12 @@
 
 #include <cmocka.h>
 
+/* The analyser cannot tell that cmocka's failures do not return. */
+#ifdef __clang_analyzer__
+#undef assert_non_null
+#define assert_non_null(pointer) ((pointer) ? (void)0 : __builtin_trap())
+#endif
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 #define assert_mentions(text, part)                                                                \
