@@ -13,6 +13,7 @@ build            libjpeg-dev         has_library libjpeg
 build            libpng-dev          has_library libpng
 build            libdeflate-dev      has_header libdeflate.h
 build            liblcms2-dev        has_library lcms2
+build            libvulkan-dev       has_header vulkan/vulkan_core.h
 download         curl                has_command curl
 download         ca-certificates     has_certificates
 python           python3-venv        has_python_module ensurepip
