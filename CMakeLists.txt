@@ -34,6 +34,7 @@ include(cmake/OnnxRuntime.cmake)
 
 add_subdirectory(base)
 add_subdirectory(config)
+add_subdirectory(providers)
 add_subdirectory(engine)
 add_subdirectory(image)
 add_subdirectory(server)

@@ -182,6 +182,15 @@ void arena_trim(arena *a) {
     pthread_mutex_unlock(&a->lock);
 }
 
+bool arena_set_aside(arena *a, size_t size, error *err) {
+    /* A block that is never freed fences them off, and holds `top` above them. */
+    if (size == 0) return true;
+    if (!arena_alloc(a, size, err) || !arena_alloc(a, 0, err)) return false;
+    arena_free(a, (span){0, size});
+    a->used = 0;
+    return true;
+}
+
 span arena_span(const arena *a, const void *data, size_t size) {
     return (span){(uint64_t)((const char *)data - a->base), size};
 }

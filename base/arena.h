@@ -32,6 +32,10 @@ size_t arena_used(arena *a);
  * then, not after each request: touching fresh pages costs many times more than reusing them. */
 void arena_trim(arena *a);
 
+/* For page-locking the first `size` bytes, a multiple of the page size, of an empty arena: they are
+ * never trimmed, and no block lies partly in them. */
+bool arena_set_aside(arena *a, size_t size, error *err);
+
 span arena_span(const arena *a, const void *data, size_t size);
 /* NULL if the span, which another process chose, is not inside the arena. */
 const void *arena_view(const arena *a, span s);

@@ -14,18 +14,24 @@ enum { RUNNER_CONTROL_FD = 3, RUNNER_INPUTS_FD, RUNNER_OUTPUTS_FD };
 
 typedef enum message_kind {
     /* Control socket, to the runner. */
-    MSG_START,   /* log level, log format, threads, largest output, runtime's path */
-    MSG_LOAD,    /* worker's id, model's name, model's path; carries the worker's socket */
-    MSG_CANCEL,  /* worker's id, run's number */
+    MSG_START,  /* brief */
+    MSG_LOAD,   /* worker's id, model's name, path and provider options; carries the worker's socket
+                 */
+    MSG_CANCEL, /* worker's id, run's number */
     MSG_RELEASE, /* spans: outputs that the front has finished with */
     /* Control socket, to the front. */
-    MSG_STARTED, /* runtime's version */
+    MSG_STEP,     /* what it is about to do, while it starts or surveys */
+    MSG_FINDING,  /* finding */
+    MSG_HARDWARE, /* hardware */
+    MSG_STARTED,  /* runtime's version; this also ends a survey */
+    MSG_GAUGES,   /* a number for each gauge */
     /* Worker socket, to the runner. A worker numbers its runs from 1. */
     MSG_RUN, /* spans to release; n, n output indices; parts; n, n * (input index, parts tensors) */
     /* Worker socket, to the front. */
-    MSG_LOADED,  /* signature */
-    MSG_DONE,    /* a tensor per output; nanoseconds on inputs, on the run, on outputs */
-    MSG_CRASHED, /* sent from a signal handler: this worker is why the runner is dying */
+    MSG_LOADED,   /* signature, nodes, nodes on the CPU */
+    MSG_DONE,     /* a tensor per output; nanoseconds on inputs, on the run, on outputs */
+    MSG_CRASHED,  /* sent from a signal handler: this worker is why the runner is dying */
+    MSG_POISONED, /* text: after this worker's run, the device is of no more use to this process */
     /* The other answer to MSG_START, MSG_LOAD and MSG_RUN. */
     MSG_FAILED, /* error */
 } message_kind;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "config/provider_options.h"
 
 #define AT(field) offsetof(model_settings, field)
 
@@ -22,6 +23,8 @@ static const setting image_table[] = {
 };
 
 static const setting model_table[] = {
+    {"device", SETTING_TEXT, .at = AT(device)},
+    {"provider_options", SETTING_PAIRS, .at = AT(provider_options)},
     {"instances", SETTING_COUNT, AT(instances), .min = 1, .max = MAX_INSTANCES},
     {"batching", SETTING_CHOICE, AT(batching), .choices = BATCHING_CHOICES},
     {"max_batch", SETTING_COUNT, AT(max_batch), .min = 1, .max = MAX_BATCH},
@@ -29,16 +32,19 @@ static const setting model_table[] = {
     {0},
 };
 
-static bool check(const model_settings *s, const char *path, error *err) {
+static bool check(model_settings *s, const char *path, error *err) {
     for (size_t i = 0; i < s->image.std.count; i++)
         if (s->image.std.values[i] == 0)
             return error_set(err, ERR_INVALID, "%s: 'std' is a divisor, so it cannot be 0", path);
-    return true;
+    return (device_choice_parse(s->device, &s->device_choice, err) &&
+            provider_options_check(&s->provider_options, err)) ||
+           error_within(err, "%s", path);
 }
 
 bool model_settings_read(const char *folder, const options *defaults, model_settings *out,
                          error *err) {
-    *out = (model_settings){.instances = defaults->instances,
+    *out = (model_settings){.device_choice.is_auto = true,
+                            .instances = defaults->instances,
                             .max_batch = defaults->max_batch,
                             .batching = defaults->batching};
     if (!folder) return true;

@@ -31,7 +31,11 @@ typedef struct image_settings {
 } image_settings;
 
 typedef struct model_settings {
-    uint64_t instances, max_batch;
+    char *device;
+    device_choice device_choice; /* `device`, parsed */
+    pair_list provider_options;
+    uint64_t instances; /* 0 leaves it to each device */
+    uint64_t max_batch;
     batching_mode batching;
     image_settings image;
     line_list labels;

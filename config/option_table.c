@@ -5,21 +5,35 @@
 
 /* clang-format off */
 const setting option_table[] = {
-    {"host", SETTING_TEXT, AT(host), "127.0.0.1", .argument = "ADDRESS", .commands = FOR_ALL,
+    {"host", SETTING_TEXT, AT(host), "127.0.0.1", .argument = "ADDRESS", .commands = FOR_MODELS,
      .help = "Address to listen on; 0.0.0.0 or :: takes every interface."},
-    {"port", SETTING_COUNT, AT(port), "8000", .max = 65535, .commands = FOR_ALL,
+    {"port", SETTING_COUNT, AT(port), "8000", .max = 65535, .commands = FOR_MODELS,
      .help = "Port to listen on; 0 takes a free one, which the log names."},
     {"device", SETTING_TEXT, AT(device), "auto", .argument = "NAME", .commands = FOR_ALL,
-     .help = "Where models run: auto or cpu."},
+     .help = "Where models run. auto takes every usable GPU, else the CPU. cpu, cuda, cuda:0,1, "
+             "webgpu and openvino are strict."},
     {"runtime", SETTING_TEXT, AT(runtime), .argument = "FILE", .commands = FOR_ALL,
      .help = "The ONNX Runtime library, 1.24 or later. By default, the one found at build time."},
+    {"plugin-path", SETTING_TEXT, AT(plugin_path), .argument = "FOLDERS", .commands = FOR_ALL,
+     .help = "Where to look for plugin providers, before the runtime's folder; separated by "
+             "colons."},
+    {"provider-options", SETTING_PAIRS, AT(provider_options), .argument = "KEY=VALUE,...",
+     .commands = FOR_ALL,
+     .help = "Options for the execution provider; a prefix such as cuda. ties a key to one."},
+    {"memory-limit", SETTING_SIZE, AT(memory_limit), .min = MIB, .commands = FOR_ALL,
+     .help = "Most memory that ONNX Runtime may take in a runner, or on CUDA in a session. By "
+             "default, 80% of the machine's or container's, and all of a GPU's."},
+    {"pinned-memory", SETTING_SIZE, AT(pinned_memory), "0", .commands = FOR_ALL,
+     .help = "How much of each tensor arena to page-lock for faster copies to CUDA. Not yet run on "
+             "hardware."},
     {"threads", SETTING_COUNT, AT(threads), .min = 1, .max = 1024, .commands = FOR_ALL,
      .help = "CPU threads that all models share. By default, what the cgroup quota and the "
              "affinity mask allow."},
-    {"instances", SETTING_COUNT, AT(instances), "1", 1, MAX_INSTANCES, .commands = FOR_SERVE,
-     .help = "Sessions of each model, and so how many of its runs can overlap."},
+    {"instances", SETTING_COUNT, AT(instances), NULL, 1, MAX_INSTANCES, .commands = FOR_SERVE,
+     .help = "Sessions of each model on each device, and so how many of its runs can overlap. By "
+             "default, 2 on CUDA and 1 elsewhere."},
     {"batching", SETTING_CHOICE, AT(batching), "auto", .choices = BATCHING_CHOICES,
-     .commands = FOR_ALL,
+     .commands = FOR_MODELS,
      .help = "Whether waiting requests are merged; auto does so for models where that is proved "
              "right and faster."},
     {"max-batch", SETTING_COUNT, AT(max_batch), "64", 1, MAX_BATCH, .commands = FOR_SERVE,
@@ -47,8 +61,8 @@ const setting option_table[] = {
      .help = "Least level that is logged; debug adds ONNX Runtime's own messages."},
     {"log-format", SETTING_CHOICE, AT(log_format), "plain", .choices = "plain|json",
      .commands = FOR_ALL, .help = "Form of the log on standard error."},
-    {"json", SETTING_SWITCH, AT(json), .commands = FOR_INSPECT,
-     .help = "Print the report of inspect as JSON."},
+    {"json", SETTING_SWITCH, AT(json), .commands = FOR_INSPECT | FOR_DOCTOR,
+     .help = "Print the report of inspect or doctor as JSON."},
     {"config", SETTING_TEXT, AT(config), .argument = "FILE", .commands = FOR_ALL,
      .help = "A JSON object of these options, keyed by their names."},
     {0},

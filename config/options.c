@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "config/cpu_budget.h"
+#include "config/provider_options.h"
+#include "config/resources.h"
 
 #define VARIABLE_PREFIX "INFERD_"
 
@@ -105,7 +106,7 @@ static bool read_overrides(command_bit command, char **args, options *out, error
     return read_environment(out, err) && read_arguments(command, args, out, err);
 }
 
-bool options_parse(command_bit command, char **args, options *out, error *err) {
+static bool read_all(command_bit command, char **args, options *out, error *err) {
     *out = (options){.threads = cpu_budget("")};
     settings_set_fallbacks(option_table, out);
     if (!read_overrides(command, args, out, err)) return false;
@@ -116,6 +117,14 @@ bool options_parse(command_bit command, char **args, options *out, error *err) {
     bool ok = settings_read_file(option_table, path, out, err);
     free(path);
     return ok && read_overrides(command, args, out, err);
+}
+
+bool options_parse(command_bit command, char **args, options *out, error *err) {
+    if (!read_all(command, args, out, err)) return false;
+    out->pinned_memory = (out->pinned_memory + MIB - 1) / MIB * MIB;
+    return (device_choice_parse(out->device, &out->device_choice, err) ||
+            error_within(err, "--device")) &&
+           provider_options_check(&out->provider_options, err);
 }
 
 void options_free(options *o) {

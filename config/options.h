@@ -5,9 +5,16 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "config/device_choice.h"
 #include "config/setting.h"
 
-typedef enum command_bit { FOR_SERVE = 1, FOR_INSPECT = 2, FOR_ALL = 0xff } command_bit;
+typedef enum command_bit {
+    FOR_SERVE = 1,
+    FOR_INSPECT = 2,
+    FOR_DOCTOR = 4,
+    FOR_MODELS = FOR_SERVE | FOR_INSPECT,
+    FOR_ALL = 0xff,
+} command_bit;
 
 typedef enum batching_mode { BATCHING_AUTO, BATCHING_ON, BATCHING_OFF } batching_mode;
 #define BATCHING_CHOICES "auto|on|off"
@@ -15,7 +22,10 @@ typedef enum batching_mode { BATCHING_AUTO, BATCHING_ON, BATCHING_OFF } batching
 enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
 
 typedef struct options {
-    char *config, *host, *device, *runtime;
+    char *config, *host, *device, *runtime, *plugin_path;
+    device_choice device_choice; /* `device`, parsed */
+    pair_list provider_options;
+    uint64_t memory_limit, pinned_memory;
     uint64_t port, threads;
     uint64_t timeout, drain_delay, drain_timeout;
     uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;

@@ -105,6 +105,26 @@ static bool parse_quantity(const setting *s, const char *text, uint64_t *out, er
     return true;
 }
 
+static size_t key_size(const char *text) {
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) || text[size] == '_' || text[size] == '.')
+        size++;
+    return text[size] == '=' ? size : 0;
+}
+
+/* A value may hold commas, so only one that is followed by a key ends it. */
+static bool parse_pairs(const char *text, pair_list *out, error *err) {
+    for (const char *end; *text; text = end + (*end == ',')) {
+        bytes key = {text, key_size(text)};
+        if (key.size == 0) return error_set(err, ERR_INVALID, "'%s' is not KEY=VALUE", text);
+        const char *value = text + key.size + 1;
+        for (end = value; *end && (*end != ',' || key_size(end + 1) == 0);)
+            end++;
+        pairs_set(out, key, (bytes){value, (size_t)(end - value)});
+    }
+    return true;
+}
+
 bool setting_parse(const setting *s, const char *text, void *target, error *err) {
     void *field = field_of(s, target);
     switch (s->type) {
@@ -117,6 +137,7 @@ bool setting_parse(const setting *s, const char *text, void *target, error *err)
             return find_truth(text) >= 0 ||
                    error_set(err, ERR_INVALID, "'%s' is not true or false", text);
         case SETTING_CHOICE: return parse_choice(s, text, field, err);
+        case SETTING_PAIRS: return parse_pairs(text, field, err);
         default: return parse_quantity(s, text, field, err);
     }
 }
@@ -135,12 +156,29 @@ static bool read_numbers(const setting *s, const json_t *value, number_list *out
     return error_set(err, ERR_INVALID, "it must be a number or an array of %" PRIu64, s->max);
 }
 
+static void read_pairs(json_t *object, pair_list *out) {
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const json_t *value = json_object_iter_value(at);
+        char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
+        const char *text = json_is_string(value)    ? json_string_value(value)
+                           : json_is_boolean(value) ? (json_is_true(value) ? "1" : "0")
+                                                    : dumped;
+        if (text && !json_is_null(value))
+            pairs_set(out, bytes_of(json_object_iter_key(at)), bytes_of(text));
+        free(dumped);
+    }
+}
+
 static bool read_object(const setting *table, json_t *object, void *target, error *err);
 
 static bool read_value(const setting *s, json_t *value, void *target, error *err) {
     if (json_is_null(value)) return true;
     if (s->type == SETTING_GROUP) return read_object(s->members, value, target, err);
     if (s->type == SETTING_NUMBERS) return read_numbers(s, value, field_of(s, target), err);
+    if (s->type == SETTING_PAIRS && json_is_object(value)) {
+        read_pairs(value, field_of(s, target));
+        return true;
+    }
     if (json_is_string(value)) return setting_parse(s, json_string_value(value), target, err);
     if (s->type == SETTING_TEXT) return error_set(err, ERR_INVALID, "it must be a string");
 
@@ -180,6 +218,7 @@ void settings_set_fallbacks(const setting *table, void *target) {
 void settings_free(const setting *table, void *target) {
     for (const setting *s = table; s->name; s++) {
         if (s->type == SETTING_GROUP) settings_free(s->members, target);
+        if (s->type == SETTING_PAIRS) pairs_free(field_of(s, target));
         if (s->type != SETTING_TEXT) continue;
         free(*(char **)field_of(s, target));
         *(char **)field_of(s, target) = NULL;

@@ -4,8 +4,7 @@
 
 #include <jansson.h>
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "base/pairs.h"
 
 typedef enum setting_type {
     SETTING_TEXT,    /* char *, owned */
@@ -15,6 +14,7 @@ typedef enum setting_type {
     SETTING_SIZE,    /* uint64_t, with an optional unit such as MiB or M */
     SETTING_SECONDS, /* uint64_t nanoseconds, with an optional unit such as ms */
     SETTING_NUMBERS, /* number_list: one number, or an array of up to `max` */
+    SETTING_PAIRS,   /* pair_list: "KEY=VALUE,..." or an object; each use adds to it */
     SETTING_GROUP,   /* an object of `members`, whose offsets are in the same struct */
 } setting_type;
 

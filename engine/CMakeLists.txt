@@ -1,7 +1,6 @@
 add_layer(engine
-    SOURCES batch.c crash.c describe.c diagnose.c runtime.c session.c structured.c tidy.c values.c
-            worker.c
-    USES base onnxruntime_header ${CMAKE_DL_LIBS})
+    SOURCES batch.c crash.c describe.c diagnose.c session.c structured.c values.c worker.c
+    USES base providers)
 
 add_executable(inferd-runner main.c)
 target_link_libraries(inferd-runner PRIVATE engine)

@@ -99,7 +99,7 @@ static bool read_request(batch *b, message *m, error *err) {
                 stacked->dims[0] += parts[p].shape.dims[0];
         }
         if (m->bad) return fail_garbled(err);
-        if (!value_stack(&b->engine->runtime, parts, part_count, &b->inputs.values[i], err))
+        if (!value_stack(&b->engine->backend.runtime, parts, part_count, &b->inputs.values[i], err))
             return false;
     }
     return message_done(m) || fail_garbled(err);
@@ -134,11 +134,12 @@ static bool place_outputs(batch *b) {
     for (size_t i = 0; !b->shapes_mislead && i < b->outputs.count; i++) {
         error ignored;
         tensor *t = &b->outputs.tensors[i];
-        if (!predict_output(b, b->outputs.specs[i], t) || t->size > b->engine->max_output - total)
+        if (!predict_output(b, b->outputs.specs[i], t) ||
+            t->size > b->engine->brief.max_output - total)
             continue;
         total += t->size;
         t->data = arena_alloc(b->engine->outputs, t->size, &ignored);
-        if (t->data) value_wrap(&b->engine->runtime, t, &b->outputs.values[i], &ignored);
+        if (t->data) value_wrap(&b->engine->backend.runtime, t, &b->outputs.values[i], &ignored);
     }
     return total > 0;
 }
@@ -158,9 +159,20 @@ static bool run_once(batch *b, error *err) {
                        b->outputs.names, b->outputs.values, b->outputs.count, err);
 }
 
+/* The arena may be at its cap only because it is cut into free pieces that are each too small, and
+ * nothing but the end of a run can make it give them back. */
+static bool run_with_room(batch *b, error *err) {
+    if (run_once(b, err)) return true;
+    if (!ort_ran_out_of_memory(err)) return false;
+    session_shrink_after_runs(b->session, true);
+    bool ok = run_once(b, err);
+    session_shrink_after_runs(b->session, false);
+    return ok || run_once(b, err);
+}
+
 static bool run(batch *b, error *err) {
     bool placed = place_outputs(b);
-    if (run_once(b, err)) return true;
+    if (run_with_room(b, err)) return true;
     if (!placed) return false;
 
     /* Axis names are only a model's word, and the failure may be that of our prediction. */
@@ -174,14 +186,15 @@ static bool collect_outputs(batch *b, error *err) {
     size_t total = 0;
     for (size_t i = 0; i < b->outputs.count; i++) {
         tensor *kept = &b->outputs.tensors[i], view = *kept;
-        if (!kept->data && !value_view(&e->runtime, b->outputs.values[i], &b->scratch, &view, err))
+        if (!kept->data &&
+            !value_view(&e->backend.runtime, b->outputs.values[i], &b->scratch, &view, err))
             return error_within(err, "output '%s'", b->outputs.names[i]);
         total += view.size;
-        if (total > e->max_output)
+        if (total > e->brief.max_output)
             return error_set(err, ERR_TOO_LARGE,
                              "the outputs hold %zu bytes or more, over the "
                              "limit of %zu (--max-output)",
-                             total, e->max_output);
+                             total, e->brief.max_output);
         if (kept->data) continue;
 
         void *place = arena_alloc(e->outputs, view.size, err);

@@ -140,12 +140,13 @@ static bool blame_weights(const char *said, error *err) {
                  BYTES_ARG(name));
 }
 
-void diagnose_load(const char *path, const char *runtime_version, error *err) {
+bool diagnose_load(const char *path, const char *runtime_version, error *err) {
     const error said = *err;
     buffer head = {0};
-    if (file_read(path, KIB, &head, err))
-        (void)(blame_versions(said.text, runtime_version, err) ||
-               blame_operator(said.text, runtime_version, err) || blame_weights(said.text, err) ||
-               blame_content(path, &head, err) || blame_length(path, err));
+    bool found = !file_read(path, KIB, &head, err) ||
+                 blame_versions(said.text, runtime_version, err) ||
+                 blame_operator(said.text, runtime_version, err) || blame_weights(said.text, err) ||
+                 blame_content(path, &head, err) || blame_length(path, err);
     buffer_free(&head);
+    return found;
 }

@@ -4,5 +4,6 @@
 
 #include "base/error.h"
 
-/* Rewrites `err`, which holds the library's message, if a truer cause can be found. */
-void diagnose_load(const char *path, const char *runtime_version, error *err);
+/* Rewrites `err`, which holds the library's message, and returns true if the fault is found in the
+ * file. */
+bool diagnose_load(const char *path, const char *runtime_version, error *err);

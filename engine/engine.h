@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/arena.h"
-#include "engine/runtime.h"
+#include "providers/backend.h"
 
 typedef struct engine {
-    runtime runtime;
+    brief brief;
+    backend backend;
     arena *inputs;  /* the front's */
     arena *outputs; /* ours */
-    size_t max_output;
 } engine;

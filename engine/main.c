@@ -17,7 +17,7 @@
 
 #define THREAD_STACK (8 * MIB)
 
-enum { TIDY_EVERY_MS = 2000, PATIENCE_SECONDS = 3 };
+enum { TIDY_EVERY_MS = 1000, PATIENCE_SECONDS = 3 };
 
 typedef struct member {
     list link;
@@ -28,6 +28,7 @@ typedef struct member {
 typedef struct runner {
     engine engine;
     list members;
+    buffer briefing; /* the brief points into it */
     buffer received, reply;
 } runner;
 
@@ -43,25 +44,46 @@ static void widen_thread_stacks(void) {
     pthread_attr_destroy(&attributes);
 }
 
-static bool open_engine(engine *e, message *m, error *err) {
-    log_level level = (log_level)message_get(m);
-    log_configure(level, (log_format)message_get(m));
-    size_t threads = message_get(m);
-    e->max_output = message_get(m);
-    const char *library = message_get_text(m);
+/* When memory runs out, the kernel should take a runner and leave the front. */
+static void volunteer_for_oom_killer(void) {
+    FILE *score = fopen("/proc/self/oom_score_adj", "we");
+    if (!score) return;
+    fputs("1000", score);
+    fclose(score);
+}
+
+static bool pin_arenas(engine *e, error *err) {
+    const provider *p = e->backend.provider;
+    span start = {0, e->brief.pinned_memory};
+    return start.size == 0 || !p->pin ||
+           (arena_set_aside(e->outputs, start.size, err) &&
+            p->pin((bytes){arena_view(e->inputs, start), start.size}, false, err) &&
+            p->pin((bytes){arena_view(e->outputs, start), start.size}, true, err));
+}
+
+static bool open_engine(engine *e, error *err) {
+    if (e->brief.mission != MISSION_SERVE) {
+        backend_survey(&e->backend);
+        return true;
+    }
     return (e->inputs = arena_attach(RUNNER_INPUTS_FD, ARENA_READER, err)) &&
            (e->outputs = arena_attach(RUNNER_OUTPUTS_FD, ARENA_WRITER, err)) &&
-           runtime_open(&e->runtime, library, threads, err);
+           backend_open(&e->backend, err) && pin_arenas(e, err);
 }
 
 static bool start(runner *r) {
+    engine *e = &r->engine;
     message m;
     error err;
-    if (!message_receive(RUNNER_CONTROL_FD, &r->received, &m, NULL)) return false;
-    bool ok = open_engine(&r->engine, &m, &err);
+    if (!message_receive(RUNNER_CONTROL_FD, &r->briefing, &m, NULL)) return false;
+    brief_get(&m, &e->brief);
+    log_configure(e->brief.log_level, e->brief.log_format);
+    backend_init(&e->backend, &e->brief);
+
+    bool ok = open_engine(e, &err);
     if (ok) {
         message_begin(&r->reply, MSG_STARTED);
-        message_put_text(&r->reply, r->engine.runtime.version);
+        message_put_text(&r->reply, e->backend.runtime.version ? e->backend.runtime.version : "");
     } else {
         message_fail(&r->reply, &err);
     }
@@ -69,11 +91,21 @@ static bool start(runner *r) {
     return ok;
 }
 
+static void send_gauges(runner *r) {
+    const provider *p = r->engine.backend.provider;
+    if (!p->read_gauges) return;
+    uint64_t gauges[GAUGE_COUNT] = {GAUGE_UNKNOWN, GAUGE_UNKNOWN, GAUGE_UNKNOWN, GAUGE_UNKNOWN};
+    p->read_gauges(gauges);
+    message_begin(&r->reply, MSG_GAUGES);
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        message_put(&r->reply, gauges[i]);
+    message_send(RUNNER_CONTROL_FD, &r->reply);
+}
+
 static void load(runner *r, message *m, int socket) {
     error err;
     uint64_t id = message_get(m);
-    const char *name = message_get_text(m), *path = message_get_text(m);
-    worker *w = worker_start(&r->engine, socket, name, path, &err);
+    worker *w = worker_start(&r->engine, socket, m, &err);
     if (!w) {
         message_fail(&r->reply, &err);
         message_send(socket, &r->reply);
@@ -113,18 +145,20 @@ static void dismiss(member *m) {
 /* Gives back the memory and the threads that are no longer needed. */
 static void tidy_up(runner *r) {
     arena_trim(r->engine.outputs);
-    LIST_EACH (&r->members, member, link,
-               each) // NOLINT(*.Malloc): it is unlinked before it is freed
+    // NOLINTNEXTLINE(*.Malloc): a member is unlinked before it is freed
+    LIST_EACH (&r->members, member, link, each)
         if (worker_has_ended(each->worker)) dismiss(each);
 }
 
 static void serve(runner *r) {
-    for (uint64_t tidied = clock_now();;) {
+    for (uint64_t tidied = 0;;) {
+        if (clock_now() - tidied >= TIDY_EVERY_MS * MILLISECOND) {
+            tidied = clock_now();
+            tidy_up(r);
+            send_gauges(r);
+        }
         struct pollfd control = {.fd = RUNNER_CONTROL_FD, .events = POLLIN};
         if (poll(&control, 1, TIDY_EVERY_MS) > 0 && !obey(r)) return;
-        if (clock_now() - tidied < TIDY_EVERY_MS * MILLISECOND) continue;
-        tidied = clock_now();
-        tidy_up(r);
     }
 }
 
@@ -138,7 +172,9 @@ static void stop(runner *r) {
         dismiss(each);
     }
     alarm(0);
-    runtime_close(&r->engine.runtime);
+    backend_close(&r->engine.backend);
+    pairs_free(&r->engine.brief.provider_options);
+    buffer_free(&r->briefing);
     arena_destroy(r->engine.inputs);
     arena_destroy(r->engine.outputs);
     buffer_free(&r->received);
@@ -157,11 +193,12 @@ int main(void) {
     signal(SIGPIPE, SIG_IGN);
     crash_install_handlers();
     widen_thread_stacks();
+    volunteer_for_oom_killer();
 
     runner r = {0};
     list_init(&r.members);
     bool started = start(&r);
-    if (started) serve(&r);
+    if (started && r.engine.brief.mission == MISSION_SERVE) serve(&r);
     stop(&r);
     return started ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,13 +8,14 @@
 #include "engine/diagnose.h"
 
 struct session {
-    const engine *engine;
+    const backend *backend;
     OrtSessionOptions *options;
     OrtRunOptions *run_options;
 
     pthread_t owner;
     OrtSession *loaded;
     signature signature;
+    placement placement;
 };
 
 static bool on_owner_thread(const session *s) {
@@ -23,9 +24,8 @@ static bool on_owner_thread(const session *s) {
 
 session *session_create(const engine *e, error *err) {
     session *s = xcalloc(1, sizeof *s);
-    s->engine = e;
+    s->backend = &e->backend;
     if (ort_ok(ort->CreateSessionOptions(&s->options), err) &&
-        ort_ok(ort->DisablePerSessionThreads(s->options), err) &&
         ort_ok(ort->CreateRunOptions(&s->run_options), err))
         return s;
     session_destroy(s);
@@ -40,21 +40,39 @@ void session_destroy(session *s) {
     free(s);
 }
 
-bool session_load(session *s, const char *path, error *err) {
-    const runtime *rt = &s->engine->runtime;
-    s->owner = pthread_self();
-    if (ort_ok(ort->CreateSession(rt->env, path, s->options, &s->loaded), err))
-        return describe_session(rt, s->loaded, &s->signature, err);
-    diagnose_load(path, rt->version, err);
+static bool load_graph(session *s, const char *path, error *err) {
+    const runtime *rt = &s->backend->runtime;
+    if (ort_ok(ort->CreateSession(rt->env, path, s->options, &s->loaded), err)) return true;
+    if (!diagnose_load(path, rt->version, err)) err->kind = ERR_UNSUPPORTED;
     return false;
+}
+
+bool session_load(session *s, const char *path, const pair_list *provider_options, error *err) {
+    const backend *b = s->backend;
+    s->owner = pthread_self();
+    backend_enter(b);
+    bool ok = backend_attach(b, s->options, provider_options, err) && load_graph(s, path, err);
+    backend_leave(b);
+    if (!ok) return false;
+
+    error ignored;
+    runtime_count_nodes(s->loaded, &s->placement, &ignored);
+    if (backend_is_cpu(b)) s->placement.cpu_nodes = 0;
+    return describe_session(&b->runtime, s->loaded, &s->signature, err);
 }
 
 void session_unload(session *s) {
     /* On the CPU a session survives its environment, and on other providers it does not. */
-    assert(on_owner_thread(s) && s->engine->runtime.env);
+    assert(on_owner_thread(s) && s->backend->runtime.env);
+    backend_enter(s->backend);
     if (s->loaded) ort->ReleaseSession(s->loaded);
+    backend_leave(s->backend);
     s->loaded = NULL;
     signature_free(&s->signature);
+}
+
+placement session_placement(const session *s) {
+    return s->placement;
 }
 
 const signature *session_signature(const session *s) {
@@ -65,9 +83,19 @@ bool session_run(session *s, const char *const *input_names, OrtValue *const *in
                  size_t input_count, const char *const *output_names, OrtValue **outputs,
                  size_t output_count, error *err) {
     assert(on_owner_thread(s));
-    return ort_ok(ort->Run(s->loaded, s->run_options, input_names, (const OrtValue *const *)inputs,
-                           input_count, output_names, output_count, outputs),
-                  err);
+    backend_enter(s->backend);
+    OrtStatus *status =
+        ort->Run(s->loaded, s->run_options, input_names, (const OrtValue *const *)inputs,
+                 input_count, output_names, output_count, outputs);
+    backend_leave(s->backend);
+    return ort_ok(status, err);
+}
+
+void session_shrink_after_runs(session *s, bool shrink) {
+    error ignored;
+    ort_ok(ort->AddRunConfigEntry(s->run_options, "memory.enable_memory_arena_shrinkage",
+                                  shrink ? "cpu:0" : ""),
+           &ignored);
 }
 
 void session_interrupt(session *s, bool interrupted) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "engine/runtime.h"
+#include "providers/runtime.h"
 
 /* Appends one BYTES element for each item of a sequence, or one for a map: an object for a map, and
  * {"datatype","shape","data"} for a tensor. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/tensor.h"
-#include "engine/runtime.h"
+#include "providers/runtime.h"
 
 bool datatype_from_onnx(ONNXTensorElementDataType element, datatype *out, error *err);
 bool check_rank(size_t rank, error *err);

@@ -16,6 +16,7 @@ struct worker {
     const engine *engine;
     int socket;
     char *path;
+    pair_list provider_options;
     session *session;
     pthread_t thread;
     atomic_bool ended;
@@ -45,6 +46,17 @@ void worker_cancel(worker *w, uint64_t run) {
     pthread_mutex_unlock(&w->lock);
 }
 
+/* An error is the request's own only if the device has come through it. */
+static void write_failure(const worker *w, const error *err, buffer *reply) {
+    error fault;
+    if (backend_still_usable(&w->engine->backend, &fault)) {
+        message_fail(reply, err);
+    } else {
+        message_begin(reply, MSG_POISONED);
+        message_put_text(reply, fault.text);
+    }
+}
+
 static void serve(worker *w, buffer *reply) {
     batch *b = batch_create(w->engine, w->session);
     buffer storage = {0};
@@ -52,7 +64,7 @@ static void serve(worker *w, buffer *reply) {
     while (message_send(w->socket, reply) && message_receive(w->socket, &storage, &request, NULL)) {
         error err;
         begin_run(w);
-        if (!batch_run(b, &request, reply, &err)) message_fail(reply, &err);
+        if (!batch_run(b, &request, reply, &err)) write_failure(w, &err, reply);
     }
     buffer_free(&storage);
     batch_destroy(b);
@@ -63,12 +75,14 @@ static void *work(void *context) {
     buffer reply = {0};
     error err;
     crash_blame(w->socket);
-    if (session_load(w->session, w->path, &err)) {
+    if (session_load(w->session, w->path, &w->provider_options, &err)) {
         message_begin(&reply, MSG_LOADED);
         signature_put(&reply, session_signature(w->session));
+        message_put(&reply, session_placement(w->session).nodes);
+        message_put(&reply, session_placement(w->session).cpu_nodes);
         serve(w, &reply);
     } else {
-        message_fail(&reply, &err);
+        write_failure(w, &err, &reply);
         message_send(w->socket, &reply);
     }
     session_unload(w->session);
@@ -80,6 +94,7 @@ static void *work(void *context) {
 static void destroy(worker *w) {
     session_destroy(w->session);
     pthread_mutex_destroy(&w->lock);
+    pairs_free(&w->provider_options);
     free(w->path);
     free(w);
 }
@@ -94,9 +109,11 @@ static bool start_thread(worker *w, const char *name, error *err) {
     return true;
 }
 
-worker *worker_start(const engine *e, int socket, const char *name, const char *path, error *err) {
+worker *worker_start(const engine *e, int socket, message *order, error *err) {
+    const char *name = message_get_text(order), *path = message_get_text(order);
     worker *w = xmalloc(sizeof *w);
     *w = (worker){.engine = e, .socket = socket, .path = xstrdup(path)};
+    pairs_get(order, &w->provider_options);
     pthread_mutex_init(&w->lock, NULL);
     w->session = session_create(e, err);
     if (w->session && start_thread(w, name, err)) return w;

@@ -6,8 +6,9 @@
 
 typedef struct worker worker;
 
-/* Takes over `socket` if it succeeds. */
-worker *worker_start(const engine *e, int socket, const char *name, const char *path, error *err);
+/* `order` is the rest of a MSG_LOAD, from the model's name on. Takes over `socket` if it succeeds.
+ */
+worker *worker_start(const engine *e, int socket, message *order, error *err);
 
 /* Interrupts the run with this number, whether it has begun or is still on its way. */
 void worker_cancel(worker *w, uint64_t run);

@@ -1,21 +1,22 @@
 pkg_check_modules(network REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75 libuv)
 
 add_layer(server
-    SOURCES budget.c loop.c task.c
-            api/api.c api/body.c api/call.c api/exposition.c api/health.c api/infer.c
-            api/inference_input.c api/inference_read.c api/inference_write.c api/metadata.c
-            api/metrics.c api/photos.c api/route.c api/statistics.c
-            cli/example.c cli/inspect.c cli/loading.c cli/serve.c cli/signals.c
+    SOURCES budget.c loop.c signals.c task.c
+            api/api.c api/body.c api/call.c api/device_metrics.c api/exposition.c api/health.c
+            api/infer.c api/inference_input.c api/inference_read.c api/inference_write.c
+            api/metadata.c api/metrics.c api/photos.c api/route.c api/statistics.c
+            cli/doctor.c cli/example.c cli/inspect.c cli/serve.c
+            devices/checkup.c devices/device_set.c devices/survey.c
             http/exchange.c http/httpd.c http/inflate.c http/listener.c http/multipart.c
             http/reply.c http/response.c http/url.c
             models/agree.c models/describe.c models/fleet.c models/job.c models/model.c
-            models/proof.c models/queue.c models/recovery.c models/repository.c models/run.c
-            models/sample.c models/stats.c
+            models/overrun.c models/proof.c models/queue.c models/recovery.c models/replica.c
+            models/repository.c models/run.c models/sample.c models/stats.c
             photo/photo.c photo/recipe.c
             runners/channel.c runners/instance.c runners/outcome.c runners/process.c
             runners/runner.c
     USES base config image deflate_library PkgConfig::network)
-set_source_files_properties(runners/process.c PROPERTIES
+set_source_files_properties(devices/device_set.c PROPERTIES
     COMPILE_DEFINITIONS INFERD_DEFAULT_RUNTIME="${ONNXRUNTIME_LIBRARY}")
 
 add_executable(inferd main.c)

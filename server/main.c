@@ -3,14 +3,14 @@
 
 #include "base/text.h"
 #include "server/cli/commands.h"
-#include "server/cli/signals.h"
 #include "server/loop.h"
+#include "server/signals.h"
 
 typedef struct command {
     const char *name, *arguments, *summary;
     command_bit bit;
     int (*run)(const options *o);
-    const char *default_path; /* NULL if it must be given one */
+    const char *default_path;
     log_level usual_level;
 } command;
 
@@ -18,6 +18,8 @@ static const command commands[] = {
     {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, "models", LOG_INFO},
     {"inspect", "PATH", "Show a model's inputs, its outputs and a request that works.", FOR_INSPECT,
      command_inspect, NULL, LOG_WARNING},
+    {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor, NULL,
+     LOG_ERROR},
 };
 
 static int print_version(void) {
@@ -45,8 +47,9 @@ static int fail_usage(const command *c, const char *text) {
 }
 
 static int run(const command *c, options *o) {
-    if (o->path_count == 0 && !c->default_path) return fail_usage(c, "name a PATH");
-    if (o->path_count == 0) options_add_path(o, c->default_path);
+    if (o->path_count == 0 && c->default_path) options_add_path(o, c->default_path);
+    if (o->path_count == 0 && *c->arguments) return fail_usage(c, "name a PATH");
+    if (o->path_count > 0 && !*c->arguments) return fail_usage(c, "this command takes no PATH");
     if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
     log_configure(o->log_level, o->log_format);
     options_warn_of_unknown_variables();

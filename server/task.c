@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "server/loop.h"
-#include "server/models/queue.h"
 
 /* About 50 microseconds of parsing, which is what a trip to the pool and back costs. */
 #define HEAVY_FROM (32 * KIB)
@@ -91,12 +90,12 @@ void task_fail(task *t, const error *err) {
     t->failed(t, err);
 }
 
-void task_cancel(task *t, uint64_t grace) {
+void task_cancel(task *t, cancel_cause why) {
     t->cancelled = true;
     if (t->place == TASK_IN_POOL)
         uv_cancel((uv_req_t *)&t->request);
     else if (t->place == TASK_IN_QUEUE)
-        queue_cancel(&t->job, grace);
+        queue_cancel(&t->job, why);
     else
         go_on(t, false);
 }

@@ -6,7 +6,7 @@
 #include <uv.h>
 
 #include "server/budget.h"
-#include "server/models/job.h"
+#include "server/models/queue.h"
 
 typedef struct task task;
 
@@ -46,8 +46,8 @@ void task_run(task *t, task_step *next);
 
 /* For a step that meets an error. */
 void task_fail(task *t, const error *err);
-/* `failed` is called as soon as nothing uses the task's memory. See queue_cancel() for `grace`. */
-void task_cancel(task *t, uint64_t grace);
+/* `failed` is called as soon as nothing uses the task's memory. */
+void task_cancel(task *t, cancel_cause why);
 
 /* Runs the loop until no task is in the pool. */
 void tasks_await_pool(void);

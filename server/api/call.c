@@ -49,7 +49,7 @@ static void on_task_failed(task *t, const error *err) {
 static void on_aborted(void *owner, const error *why) {
     call *c = owner;
     answer_error(c, why);
-    task_cancel(&c->task, why->kind == ERR_CANCELLED ? GRACE_UNWANTED : GRACE_OVERDUE);
+    task_cancel(&c->task, why->kind == ERR_CANCELLED ? CANCEL_UNWANTED : CANCEL_OVERDUE);
 }
 
 static void on_piece(void *owner, bytes data) {
@@ -82,7 +82,7 @@ static bool find_model(call *c, route_match match, error *err) {
     url_decode(&name, match.model);
     c->model = fleet_find(c->api->fleet, buffer_view(&name), match.version, err);
     buffer_free(&name);
-    return c->model && (!route_is(c->route, NEEDS_READY_MODEL) || model_check_ready(c->model, err));
+    return c->model && (!route_is(c->route, NEEDS_READY_MODEL) || model_check_open(c->model, err));
 }
 
 void call_begin(api *a, exchange *x) {

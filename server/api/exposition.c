@@ -41,6 +41,12 @@ void expose_count(exposition *e, uint64_t value) {
     e->labels.size = 0;
 }
 
+void expose_number(exposition *e, double value) {
+    put_series(e, "");
+    buffer_printf(e->out, "%.15g\n", value);
+    e->labels.size = 0;
+}
+
 static void put_bucket(exposition *e, const char *bound, uint64_t count) {
     size_t shared = e->labels.size;
     expose_label(e, "le", bound);

@@ -21,4 +21,5 @@ void expose_label(exposition *e, const char *name, const char *value);
 
 /* Each uses up the labels. A histogram's bounds and sum are divided by `unit`. */
 void expose_count(exposition *e, uint64_t value);
+void expose_number(exposition *e, double value);
 void expose_histogram(exposition *e, const histogram *h, const uint64_t *bounds, uint64_t unit);

@@ -19,6 +19,11 @@ void handle_ready(call *c) {
 
 void handle_model_ready(call *c) {
     buffer *out = &c->reply.body;
+    error err;
+    if (!model_check_ready(c->model, &err)) {
+        call_fail(c, &err);
+        return;
+    }
     buffer_puts(out, "{\"name\":");
     json_put_string(out, bytes_of(c->model->name));
     buffer_puts(out, ",\"ready\":true}");

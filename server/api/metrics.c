@@ -1,7 +1,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "server/api/exposition.h"
+#include "server/api/device_metrics.h"
 #include "server/api/handlers.h"
 
 static void label_model(exposition *e, const model *m) {
@@ -17,6 +17,10 @@ static uint64_t count_waiting(const model *m) {
     return m->waiting_count;
 }
 
+static uint64_t count_fallbacks(const model *m) {
+    return m->stats.fallbacks;
+}
+
 static uint64_t is_ready(const model *m) {
     error ignored;
     return model_check_ready(m, &ignored);
@@ -30,6 +34,7 @@ static const struct {
      count_requests},
     {"inferd_queue_length", "gauge", "Requests that are waiting for a run.", count_waiting},
     {"inferd_model_ready", "gauge", "1 if the model takes requests, else 0.", is_ready},
+    {"inferd_model_fallbacks_total", "counter", "Moves from a GPU to the CPU.", count_fallbacks},
 };
 
 static const struct {
@@ -93,17 +98,26 @@ static void expose_histograms(exposition *e, const fleet *f) {
     }
 }
 
-static void expose_runners(exposition *e, const fleet *f) {
-    static const char *const causes[DEATH_CAUSE_COUNT] = {
-        [DEATH_CRASH] = "crash", [DEATH_HANG] = "hang", [DEATH_KILLED] = "killed"};
-    expose_family(e, "inferd_runner_restarts_total", "counter", "Runners that had to be replaced.");
-    for (const device *d = f->devices; d < f->devices + f->device_count; d++) {
-        for (size_t cause = 0; cause < DEATH_CAUSE_COUNT; cause++) {
-            expose_label(e, "device", d->name);
-            expose_label(e, "cause", causes[cause]);
-            expose_count(e, d->family.restarts[cause]);
+static void expose_sites(exposition *e, const fleet *f, bool as_nodes) {
+    for (size_t i = 0; i < f->model_count; i++) {
+        const model *m = f->models[i];
+        for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+            if (s->instances == 0) continue;
+            label_model(e, m);
+            expose_label(e, "device", s->device->name);
+            expose_count(e, as_nodes ? s->placement.cpu_nodes : s->instances);
         }
     }
+}
+
+static void expose_placement(exposition *e, const fleet *f) {
+    expose_family(e, "inferd_model_instances", "gauge", "Sessions of the model on the device.");
+    expose_sites(e, f, false);
+    expose_family(e, "inferd_model_cpu_nodes", "gauge", "Nodes that the device left to the CPU.");
+    expose_sites(e, f, true);
+}
+
+static void expose_arenas(exposition *e, const fleet *f) {
     expose_family(e, "inferd_arena_bytes", "gauge", "Shared memory that requests hold.");
     expose_label(e, "arena", "inputs");
     expose_count(e, arena_used(f->inputs));
@@ -122,7 +136,7 @@ static void expose_server(exposition *e, const api *a) {
     }
     expose_family(e, "inferd_build_info", "gauge", "Always 1.");
     expose_label(e, "version", INFERD_VERSION);
-    expose_label(e, "runtime", a->fleet->devices[0].family.runtime_version);
+    expose_label(e, "runtime", fleet_runtime_version(a->fleet));
     expose_count(e, 1);
 }
 
@@ -132,7 +146,9 @@ void handle_metrics(call *c) {
     expose_counts(&e, f);
     expose_errors(&e, f);
     expose_histograms(&e, f);
-    expose_runners(&e, f);
+    expose_placement(&e, f);
+    expose_devices(&e, &f->devices);
+    expose_arenas(&e, f);
     expose_server(&e, c->api);
     buffer_free(&e.labels);
     c->reply.content_type = EXPOSITION_TYPE;

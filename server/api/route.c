@@ -14,7 +14,7 @@ static const route routes[] = {
     {"GET", "/v2", handle_server_metadata, 0},
     {"GET", "/v2/models/stats", handle_statistics, 0},
     {"GET", "/v2/models/" MODEL, handle_model_metadata, NEEDS_READY_MODEL},
-    {"GET", "/v2/models/" MODEL "/ready", handle_model_ready, NEEDS_READY_MODEL},
+    {"GET", "/v2/models/" MODEL "/ready", handle_model_ready, 0},
     {"GET", "/v2/models/" MODEL "/config", handle_model_config, NEEDS_READY_MODEL},
     {"GET", "/v2/models/" MODEL "/stats", handle_statistics, 0},
     {"POST", "/v2/repository/index", handle_index, 0},

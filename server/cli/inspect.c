@@ -4,9 +4,9 @@
 #include "base/json_write.h"
 #include "server/cli/commands.h"
 #include "server/cli/example.h"
-#include "server/cli/loading.h"
 #include "server/http/listener.h"
 #include "server/models/describe.h"
+#include "server/models/fleet.h"
 
 enum { MOST_DEFAULTS_SHOWN = 4 };
 
@@ -63,6 +63,13 @@ static void put_text(buffer *out, const model *m, const char *request) {
     put_name(out, m->name, 0);
     buffer_printf(out, ", version %s, from ", m->version);
     put_name(out, m->source->file, 0);
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+        if (s->instances == 0) continue;
+        buffer_printf(out, ", on %s", s->device->name);
+        if (!device_is_cpu(s->device))
+            buffer_printf(out, " (%" PRIu64 " of %" PRIu64 " nodes on the CPU)",
+                          s->placement.cpu_nodes, s->placement.nodes);
+    }
     buffer_putc(out, '\n');
     put_specs(out, "Inputs", &m->signature.inputs);
     put_specs(out, "Outputs", &m->signature.outputs);
@@ -102,7 +109,7 @@ static void report(const fleet *f, const options *o) {
 int command_inspect(const options *o) {
     fleet f;
     error err;
-    bool ok = fleet_open(&f, o, &err) && await_loading(&f, &err);
+    bool ok = fleet_open(&f, o, &err) && fleet_load(&f, &err);
     if (ok)
         report(&f, o);
     else

@@ -2,10 +2,9 @@
 
 #include "server/api/api.h"
 #include "server/cli/commands.h"
-#include "server/cli/loading.h"
-#include "server/cli/signals.h"
 #include "server/http/listener.h"
 #include "server/loop.h"
+#include "server/signals.h"
 #include "server/task.h"
 
 /* It listens while the models load, so that probes can tell a slow start from a dead server. */
@@ -26,7 +25,7 @@ static void announce(const fleet *f) {
                     f->model_count - f->failed, f->model_count);
     else if (f->unsettled == 0)
         log_info("ready: %zu model%s on ONNX Runtime %s", f->model_count, plural(f->model_count),
-                 f->devices[0].family.runtime_version);
+                 fleet_runtime_version(f));
 }
 
 static bool wants_stop(void *context) {
@@ -53,8 +52,7 @@ int command_serve(const options *o) {
     error err;
     api_init(&a, &f, o);
 
-    bool ok =
-        fleet_open(&f, o, &err) && (h = start_listening(&a, o, &err)) && await_loading(&f, &err);
+    bool ok = fleet_open(&f, o, &err) && (h = start_listening(&a, o, &err)) && fleet_load(&f, &err);
     if (ok) {
         announce(&f);
         loop_run_until(wants_stop, NULL, FOREVER);

@@ -45,7 +45,7 @@ static bool all_texts_agree(bytes a, bytes b) {
     return true;
 }
 
-bool tensors_agree(const tensor *a, const tensor *b, bool as_json) {
+bool tensors_agree(const tensor *a, const tensor *b, bool as_json, bool on_gpu) {
     if (a->type != b->type || !shape_equal(&a->shape, &b->shape, 0)) return false;
     if (bytes_equal(tensor_bytes(a), tensor_bytes(b))) return true;
     if (as_json) return all_texts_agree(tensor_bytes(a), tensor_bytes(b));
@@ -53,7 +53,8 @@ bool tensors_agree(const tensor *a, const tensor *b, bool as_json) {
 
     /* A small value may be the difference of large ones, and carry their rounding. */
     size_t count = tensor_count(a);
-    double largest = 0, tolerance = tolerance_of(a->type);
+    double largest = 0,
+           tolerance = tolerance_of(on_gpu && a->type == TYPE_FP32 ? TYPE_FP16 : a->type);
     for (size_t i = 0; i < count; i++)
         if (isfinite(tensor_number(a, i))) largest = fmax(largest, fabs(tensor_number(a, i)));
 

@@ -35,6 +35,16 @@ void describe_metadata(buffer *out, const model *m) {
     buffer_printf(out, ",\"versions\":[\"%s\"]," PLATFORM, m->version);
     put_specs(out, "inputs", m, &m->signature.inputs, put_metadata_spec);
     put_specs(out, "outputs", m, &m->signature.outputs, put_metadata_spec);
+
+    buffer_puts(out, ",\"devices\":[");
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++)
+        if (s->instances > 0)
+            buffer_printf(out,
+                          "{\"name\":\"%s\",\"instances\":%zu,\"nodes\":%" PRIu64
+                          ",\"cpu_nodes\":%" PRIu64 "},",
+                          s->device->name, s->instances, s->placement.nodes,
+                          s->placement.cpu_nodes);
+    json_close(out, ']');
 }
 
 static void put_config_output(buffer *out, const model *m, const tensor_spec *spec) {
@@ -52,6 +62,20 @@ static void put_config_input(buffer *out, const model *m, const tensor_spec *spe
                   spec->presence == OPTIONAL ? "true" : "false");
 }
 
+static void put_instance_groups(buffer *out, const model *m) {
+    buffer_puts(out, ",\"instance_group\":[");
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+        if (s->instances == 0) continue;
+        buffer_printf(out, "{\"count\":%zu,\"kind\":", s->instances);
+        if (s->device->hardware.is_gpu)
+            buffer_printf(out, "\"KIND_GPU\",\"gpus\":[%" PRIu64 "]},",
+                          s->device->hardware.ordinal);
+        else
+            buffer_puts(out, "\"KIND_CPU\"},");
+    }
+    json_close(out, ']');
+}
+
 void describe_config(buffer *out, const model *m) {
     buffer_puts(out, "\"name\":");
     json_put_string(out, bytes_of(m->name));
@@ -59,7 +83,6 @@ void describe_config(buffer *out, const model *m) {
                   model_has_batch_axis(m) ? m->settings.max_batch : 0);
     put_specs(out, "input", m, &m->signature.inputs, put_config_input);
     put_specs(out, "output", m, &m->signature.outputs, put_config_output);
-    buffer_printf(out, ",\"instance_group\":[{\"kind\":\"KIND_CPU\",\"count\":%" PRIu64 "}]",
-                  m->settings.instances);
+    put_instance_groups(out, m);
     if (m->batching) buffer_puts(out, ",\"dynamic_batching\":{\"max_queue_delay_microseconds\":0}");
 }

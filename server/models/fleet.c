@@ -4,77 +4,84 @@
 
 #include "base/text.h"
 #include "server/loop.h"
+#include "server/signals.h"
 
-#define TRIM_EVERY (2 * SECOND)
+#define TIDY_EVERY SECOND
 
-static void trim(uv_timer_t *timer) {
+static void tidy(uv_timer_t *timer) {
     const fleet *f = timer->data;
     arena_trim(f->inputs);
-    timer_once(timer, trim, TRIM_EVERY);
-}
-
-static bool open_devices(fleet *f, error *err) {
-    const char *wanted = f->options->device;
-    if (strcmp(wanted, "auto") != 0 && strcmp(wanted, "cpu") != 0)
-        return error_set(err, ERR_INVALID, "--device %s: this version runs models on the CPU only",
-                         wanted);
-    device *d = f->devices = xcalloc(f->device_count = 1, sizeof *d);
-    *d = (device){.name = "cpu", .slots = f->options->threads};
-    d->family = (runner_family){.plan = {f->options, f->inputs}, .device_name = d->name};
-    d->shared = runner_create(&d->family);
-    return true;
+    for (size_t i = 0; i < f->model_count; i++)
+        replicas_tidy(f->models[i]);
+    timer_once(timer, tidy, TIDY_EVERY);
 }
 
 bool fleet_open(fleet *f, const options *o, error *err) {
-    *f = (fleet){.options = o, .trimmer = loop_new_timer(f)};
+    *f = (fleet){.options = o, .housekeeping = loop_new_timer(f)};
     scheduler_open(&f->scheduler);
     if (!repository_scan(o->paths, o->path_count, &f->sources, err) ||
-        !(f->inputs = arena_create(ARENA_WRITER, err)) || !open_devices(f, err))
+        !(f->inputs = arena_create(ARENA_WRITER, err)) ||
+        !arena_set_aside(f->inputs, o->pinned_memory, err))
         return false;
 
-    timer_once(f->trimmer, trim, TRIM_EVERY);
+    devices_init(&f->devices, o, f->inputs);
+    timer_once(f->housekeeping, tidy, TIDY_EVERY);
     f->models = (model **)xcalloc(f->sources.count, sizeof(model *));
     for (; f->model_count < f->sources.count; f->model_count++)
         f->models[f->model_count] = model_create(f, &f->sources.items[f->model_count]);
     return true;
 }
 
-static bool runners_are_gone(void *context) {
+static void announce_devices(device_set *s) {
+    if (s->why_cpu.size > 0 && s->chosen == PROVIDER_CPU)
+        log_info("using the CPU, because no GPU is usable (%s); 'inferd doctor' says more",
+                 buffer_text(&s->why_cpu));
+    for (size_t i = 0; s->chosen != PROVIDER_CPU && i < s->count; i++) {
+        const device *d = s->all[i];
+        if (d->failure.kind != ERR_NONE)
+            log_warning("leaving out %s: %s", d->name, d->failure.text);
+        else if (devices_use(s, d))
+            log_write(d->hardware.is_gpu ? LOG_INFO : LOG_WARNING, NULL, "using %s: %s%s", d->name,
+                      d->hardware.description, d->hardware.is_gpu ? "" : ", which is no GPU");
+    }
+}
+
+static bool loading_is_over(void *context) {
     const fleet *f = context;
-    for (size_t i = 0; i < f->device_count; i++)
-        if (f->devices[i].family.living > 0) return false;
-    return true;
+    return f->unsettled == 0 || signals_want_stop();
+}
+
+bool fleet_load(fleet *f, error *err) {
+    if (!devices_choose(&f->devices, false, err)) return signals_want_stop();
+    announce_devices(&f->devices);
+    for (size_t i = 0; i < f->model_count; i++)
+        if (f->models[i]->state == MODEL_LOADING) model_start(f->models[i]);
+    loop_run_until(loading_is_over, f, FOREVER);
+    return f->failed < f->model_count || error_set(err, ERR_INVALID, "no model could be loaded");
 }
 
 bool fleet_close(fleet *f) {
     f->stopping = true;
-    for (size_t i = 0; i < f->model_count; i++) {
+    loop_free_handle(f->housekeeping);
+    for (size_t i = 0; i < f->model_count; i++)
         model_stop(f->models[i]);
-        queue_fail_all(f->models[i]);
-    }
-    for (size_t i = 0; i < f->device_count; i++)
-        runner_stop(f->devices[i].shared);
-    loop_run_until(runners_are_gone, f, FOREVER);
+    bool clean = devices_stop(&f->devices);
 
-    bool clean = true;
-    for (size_t i = 0; i < f->device_count; i++)
-        clean &= !f->devices[i].family.ended_badly;
     for (size_t i = 0; i < f->model_count; i++)
         model_destroy(f->models[i]);
+    devices_free(&f->devices);
     scheduler_close(&f->scheduler);
-    loop_free_handle(f->trimmer);
     source_list_free(&f->sources);
     arena_destroy(f->inputs);
     free((void *)f->models);
-    free(f->devices);
     return clean;
 }
 
-const error *fleet_failure(const fleet *f) {
-    for (const device *d = f->devices; d < f->devices + f->device_count; d++)
-        if (!*d->family.runtime_version && runner_failure(d->shared))
-            return runner_failure(d->shared);
-    return NULL;
+const char *fleet_runtime_version(const fleet *f) {
+    for (size_t i = 0; i < f->devices.count; i++)
+        if (*f->devices.all[i]->family.runtime_version)
+            return f->devices.all[i]->family.runtime_version;
+    return "";
 }
 
 bool fleet_check_ready(const fleet *f, error *err) {

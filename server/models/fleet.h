@@ -2,17 +2,17 @@
  */
 #pragma once
 
+#include "server/devices/device_set.h"
 #include "server/models/queue.h"
 
 struct fleet {
     const options *options;
     arena *inputs;
-    uv_timer_t *trimmer;
+    uv_timer_t *housekeeping;
     scheduler scheduler;
     bool stopping;
 
-    device *devices;
-    size_t device_count;
+    device_set devices;
 
     source_list sources;
     model **models; /* sorted by name */
@@ -20,13 +20,16 @@ struct fleet {
     size_t unsettled, failed; /* models that are still loading, and that could not */
 };
 
-/* Finds the models in the options' paths, and starts to load them. Close `f` either way. */
+/* Finds the models in the options' paths. Close `f` either way. */
 bool fleet_open(fleet *f, const options *o, error *err);
+/* Runs the loop until the devices are chosen and each model has loaded or failed, or a signal has
+ * come. Fails if no model can ever be ready. */
+bool fleet_load(fleet *f, error *err);
 /* Runs the loop until every runner has torn down and exited. False if one failed in doing so. */
 bool fleet_close(fleet *f);
 
-/* Why a runner has never started, so that nothing can load; else NULL. */
-const error *fleet_failure(const fleet *f);
+/* "" until a runner has started. */
+const char *fleet_runtime_version(const fleet *f);
 /* Whether every model is ready, and if not, why. */
 bool fleet_check_ready(const fleet *f, error *err);
 

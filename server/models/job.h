@@ -3,10 +3,7 @@
 #pragma once
 
 #include "base/list.h"
-#include "server/runners/outcome.h"
-
-typedef struct model model;
-typedef struct replica replica;
+#include "server/models/replica.h"
 
 typedef struct job {
     model *model;

@@ -1,5 +1,6 @@
 #include "server/models/model.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "server/loop.h"
@@ -18,24 +19,38 @@ static void settle(model *m, model_state state) {
     m->state = state;
 }
 
+static void put_sites(buffer *out, const model *m) {
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+        if (s->instances == 0) continue;
+        buffer_printf(out, "%zu instance%s on %s", s->instances, plural(s->instances),
+                      s->device->name);
+        if (!device_is_cpu(s->device))
+            buffer_printf(out, " (%" PRIu64 " of %" PRIu64 " nodes on the CPU)",
+                          s->placement.cpu_nodes, s->placement.nodes);
+        buffer_puts(out, ", ");
+    }
+}
+
 void model_note_warm(model *m) {
     if (m->state != MODEL_WARMING || m->fleet->stopping) return;
     settle(m, MODEL_READY);
-    log_write(LOG_INFO, m->name,
-              "is ready after %.0f ms: version %s, %zu instance%s on %s, "
-              "batching %s (%s)",
-              1e3 * clock_seconds(clock_now() - m->created_at), m->version, m->replica_count,
-              plural(m->replica_count), m->replicas[0].device->name, m->batching ? "on" : "off",
-              m->batching_reason);
+    buffer sites = {0};
+    put_sites(&sites, m);
+    log_write(LOG_INFO, m->name, "is ready after %.0f ms: version %s, %sbatching %s (%s)",
+              1e3 * clock_seconds(clock_now() - m->created_at), m->version, buffer_text(&sites),
+              m->batching ? "on" : "off", m->batching_reason);
+    buffer_free(&sites);
+
+    const site *first = LIST_FIRST(&m->replicas, replica, link)->site;
+    if (first->placement.nodes > 0 && first->placement.cpu_nodes == first->placement.nodes)
+        log_write(LOG_WARNING, m->name, "runs wholly on the CPU: %s took none of its nodes",
+                  first->device->name);
 }
 
 void model_stop(model *m) {
     proof_abandon(m->proof);
-    for (size_t i = 0; i < m->replica_count; i++) {
-        runner *apart = m->replicas[i].apart;
-        m->replicas[i].apart = NULL;
-        runner_stop(apart);
-    }
+    replicas_stop_runners(m);
+    queue_fail_all(m);
 }
 
 void model_fail(model *m, const error *err) {
@@ -43,28 +58,26 @@ void model_fail(model *m, const error *err) {
     m->failure = *err;
     settle(m, MODEL_FAILED);
     log_write(LOG_ERROR, m->name, "failed to load: %s", err->text);
-
-    for (size_t i = 0; i < m->replica_count; i++)
-        if (m->replicas[i].instance.state != INSTANCE_RUNNING)
-            runner_detach(&m->replicas[i].instance);
-    model_stop(m);
+    proof_abandon(m->proof);
+    replicas_retire_all(m);
     queue_fail_all(m);
 }
 
 static bool all_loaded(const model *m) {
-    for (size_t i = 0; i < m->replica_count; i++)
-        if (m->replicas[i].instance.state < INSTANCE_IDLE) return false;
+    LIST_EACH (&m->replicas, replica, link, r)
+        if (r->instance.state < INSTANCE_IDLE) return false;
     return true;
 }
 
 static void on_load_failed(instance *i, const error *cause) {
     error err = *cause;
     error_prepend(&err, "%s", i->path);
-    model_fail(replica_of(i)->model, &err);
+    recover_failed_load(replica_of(i), &err);
 }
 
-static void on_loaded(instance *i, signature *s) {
+static void on_loaded(instance *i, signature *s, placement nodes) {
     model *m = replica_of(i)->model;
+    replica_of(i)->site->placement = nodes;
     m->load_strikes = 0;
     if (!m->signature.outputs.items) {
         m->signature = *s;
@@ -73,9 +86,8 @@ static void on_loaded(instance *i, signature *s) {
         bool same = signature_equal(s, &m->signature);
         signature_free(s);
         if (!same)
-            on_load_failed(i,
-                           &(error){ERR_INVALID, "its inputs or outputs have changed since it was "
-                                                 "first loaded; restart inferd"});
+            on_load_failed(i, &(error){ERR_INVALID, "its inputs or outputs have changed since it "
+                                                    "was first loaded; restart inferd"});
     }
     if (m->state == MODEL_LOADING && all_loaded(m) && !m->fleet->stopping) {
         m->state = MODEL_WARMING;
@@ -92,26 +104,20 @@ static void on_lost(instance *i, instance_state was, blame verdict, const char *
     (was == INSTANCE_RUNNING ? recover_run : recover_load)(replica_of(i), verdict, how);
 }
 
-static void create_replicas(model *m) {
-    static const instance_events events = {on_loaded, on_load_failed, on_finished, on_lost};
-    const fleet *f = m->fleet;
-    size_t count = m->settings.instances * f->device_count;
-    m->replicas = xcalloc(count, sizeof *m->replicas);
-    for (; m->replica_count < count; m->replica_count++) {
-        replica *r = &m->replicas[m->replica_count];
-        *r = (replica){.model = m, .device = &f->devices[m->replica_count % f->device_count]};
-        instance_init(&r->instance, &events, m->name, m->source->file);
-        list_init(&r->jobs);
-    }
-    for (size_t i = 0; i < count && m->state != MODEL_FAILED; i++)
-        runner_attach(m->replicas[i].device->shared, &m->replicas[i].instance);
+static void on_stranded(instance *i, const error *why) {
+    model *m = replica_of(i)->model;
+    if (m->state < MODEL_READY)
+        model_fail(m, why);
+    else if (!model_check_open(m, &(error){0}))
+        queue_fail_all(m);
 }
 
+const instance_events model_events = {on_loaded, on_load_failed, on_finished, on_lost, on_stranded};
+
 static bool check_file(const model_source *source, error *err) {
-    return source->file || error_set(err, ERR_INVALID,
-                                     "no version folder of %s holds a model.onnx "
-                                     "or a model.ort",
-                                     source->folder);
+    return source->file ||
+           error_set(err, ERR_INVALID, "no version folder of %s holds a model.onnx or a model.ort",
+                     source->folder);
 }
 
 model *model_create(fleet *f, const model_source *source) {
@@ -121,28 +127,55 @@ model *model_create(fleet *f, const model_source *source) {
                  .version = source->version,
                  .source = source,
                  .created_at = clock_now()};
+    list_init(&m->replicas);
+    list_init(&m->retired);
     list_init(&m->waiting);
     list_init(&m->in_line);
     f->unsettled++;
 
     error err;
-    if (check_file(source, &err) &&
-        model_settings_read(source->folder, f->options, &m->settings, &err))
-        create_replicas(m);
-    else
+    if (!check_file(source, &err) ||
+        !model_settings_read(source->folder, f->options, &m->settings, &err))
         model_fail(m, &err);
     return m;
 }
 
+/* The CPU is always there for a model that asks for it. */
+static bool belongs_on(const model *m, const device *d) {
+    const device_choice *choice = &m->settings.device_choice;
+    if (!choice->is_auto && choice->provider == PROVIDER_CPU) return device_is_cpu(d);
+    return devices_use(&m->fleet->devices, d) &&
+           device_choice_includes(choice, d->provider, d->hardware.ordinal);
+}
+
+void model_start(model *m) {
+    const device_set *devices = &m->fleet->devices;
+    m->sites = xcalloc(m->site_count = devices->count, sizeof *m->sites);
+    size_t found = 0;
+    for (size_t i = 0; i < devices->count; i++) {
+        if (!belongs_on(m, devices->all[i])) continue;
+        found++;
+        replicas_place(m, devices->all[i]);
+    }
+    if (found >= MAX((size_t)__builtin_popcountll(m->settings.device_choice.ordinals), 1)) return;
+    error err;
+    error_format(&err, ERR_INVALID,
+                 "its inferd.json asks for the device '%s', which the server is "
+                 "not using; see --device, and 'inferd doctor'",
+                 m->settings.device);
+    model_fail(m, &err);
+}
+
 void model_destroy(model *m) {
+    replicas_free(m);
     model_settings_free(&m->settings);
     signature_free(&m->signature);
     stats_free(&m->stats);
-    free(m->replicas);
+    free(m->sites);
     free(m);
 }
 
-bool model_check_ready(const model *m, error *err) {
+bool model_check_open(const model *m, error *err) {
     if (m->state == MODEL_FAILED)
         return error_set(err, ERR_UNAVAILABLE, "model '%s' failed to load: %s", m->name,
                          m->failure.text);
@@ -150,12 +183,20 @@ bool model_check_ready(const model *m, error *err) {
         return error_set(err, ERR_UNAVAILABLE, "model '%s' is still loading", m->name);
 
     const char *why = "it has stopped";
-    for (size_t i = 0; i < m->replica_count; i++) {
-        const runner *r = m->replicas[i].instance.runner;
+    LIST_EACH (&m->replicas, replica, link, each) {
+        const runner *r = each->instance.runner;
         if (r && !runner_failure(r)) return true;
         if (r) why = runner_failure(r)->text;
     }
-    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no runner: %s", m->name, why);
+    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no working device: %s", m->name, why);
+}
+
+bool model_check_ready(const model *m, error *err) {
+    if (!model_check_open(m, err)) return false;
+    LIST_EACH (&m->replicas, replica, link, r)
+        if (r->instance.runner && runner_is_sound(r->instance.runner)) return true;
+    return error_set(err, ERR_UNAVAILABLE, "model '%s' is waiting for %s to recover from a fault",
+                     m->name, model_first_device(m)->name);
 }
 
 bool model_has_batch_axis(const model *m) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "config/model_settings.h"
-#include "server/models/device.h"
 #include "server/models/job.h"
+#include "server/models/replica.h"
 #include "server/models/repository.h"
 #include "server/models/stats.h"
 
@@ -12,18 +12,6 @@ typedef struct fleet fleet;
 typedef struct proof proof;
 
 typedef enum model_state { MODEL_LOADING, MODEL_WARMING, MODEL_READY, MODEL_FAILED } model_state;
-
-/* An instance, its device, and the batch that it is running. */
-struct replica {
-    instance instance;
-    model *model;
-    device *device;
-    runner *apart; /* the model's own runner on this device; the first replica there holds it */
-
-    list jobs;
-    size_t job_count;
-    uint64_t started_at;
-};
 
 struct model {
     fleet *fleet;
@@ -35,9 +23,16 @@ struct model {
     model_state state;
     error failure;
     uint64_t created_at;
+
+    site *sites; /* one for each device of the fleet */
+    size_t site_count;
+    list replicas, retired;
+    bool spare_failed;
+
+    /* What recovery goes by. */
     unsigned load_strikes; /* runners that died while loading it */
-    replica *replicas;
-    size_t replica_count;
+    unsigned crashes;      /* since a run last succeeded */
+    uint64_t longest_run;  /* that succeeded, or 0 */
 
     /* What the trial runs found. */
     proof *proof;
@@ -54,19 +49,31 @@ struct model {
     model_stats stats;
 };
 
+extern const instance_events model_events;
+
 /* `source` must outlive the model. A model that cannot load is still a model, in MODEL_FAILED. */
 model *model_create(fleet *f, const model_source *source);
+/* Starts to load it, once the fleet has its devices. */
+void model_start(model *m);
+/* Ends its trial runs and its waiting jobs, and stops any runner of its own. */
+void model_stop(model *m);
 /* Its runners must have stopped. */
 void model_destroy(model *m);
 
-/* Ends its trial runs, and stops any runner of its own. */
-void model_stop(model *m);
 void model_fail(model *m, const error *err);
 /* For proof.c. */
 void model_note_warm(model *m);
 
 /* Whether it takes requests, and if not, why. */
+bool model_check_open(const model *m, error *err);
+/* The same for probes, which should also hear that its only device is being replaced. */
 bool model_check_ready(const model *m, error *err);
 
 /* Whether clients should see the first axis as Triton's batch dimension. */
 bool model_has_batch_axis(const model *m);
+
+/* They all have one provider. NULL if it has no replica. */
+static inline device *model_first_device(const model *m) {
+    const replica *r = LIST_FIRST(&m->replicas, replica, link);
+    return r ? r->site->device : NULL;
+}

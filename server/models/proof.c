@@ -1,5 +1,6 @@
 #include "server/models/proof.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "server/loop.h"
@@ -16,6 +17,8 @@
 #define NOISY_BELOW (100 * MILLISECOND)
 
 enum { PROBES = 6, TIMING_ROUNDS = 3, PERCENT_TO_BEAT = 85 };
+/* Off the CPU, a shape's first run may tune or compile, so both limits are this much longer. */
+enum { GPU_LEEWAY = 6 };
 
 typedef struct trial {
     job job;
@@ -30,7 +33,9 @@ struct proof {
     size_t outstanding; /* jobs in the queue; the proof lives until they are back */
     step *next;         /* NULL once it has concluded */
 
-    size_t lengths_tried, warmed, singles_done, rounds;
+    uint64_t leeway;
+    replica *first, *warming;
+    size_t lengths_tried, singles_done, rounds;
     sample recipe;
     trial singles[PROBES], merged[PROBES];
     uint64_t best_singles, best_merged;
@@ -71,8 +76,44 @@ static void submit(proof *p, trial *t, sample recipe, bool alone, replica *pinne
     if (sample_fill(j, recipe, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
 }
 
-static void conclude(proof *p, bool batching, const char *reason) {
-    model *m = p->model;
+static void finish(proof *p) {
+    p->model->proof = NULL;
+    p->next = NULL;
+    uv_timer_stop(p->limit);
+    model_note_warm(p->model);
+}
+
+/* Moves `warming` on. After the last replica, it is the first again, and this is false. */
+static bool warm_next_replica(proof *p) {
+    replica *next = list_owner(&p->model->replicas, p->warming->link.next, offsetof(replica, link));
+    p->warming = next ? next : p->first;
+    return next;
+}
+
+static uint64_t cost_of(const job *j) {
+    const run_times *t = &j->outcome->times;
+    return t->input + t->run + t->output + DISPATCH_COST;
+}
+
+static step warm_size;
+
+static void after_warm_size(proof *p) {
+    const job *j = &p->singles[0].job;
+    if (!warm_next_replica(p)) p->recipe.rows *= 2;
+    p->next = warm_size;
+    if (!j->outcome || cost_of(j) > SLOWEST_RUN * p->leeway) finish(p);
+}
+
+static void warm_size(proof *p) {
+    if (p->recipe.rows > (int64_t)p->model->settings.max_batch) {
+        finish(p);
+        return;
+    }
+    p->next = after_warm_size;
+    submit(p, &p->singles[0], p->recipe, true, p->warming);
+}
+
+static void decide(model *m, bool batching, const char *reason) {
     if (m->settings.batching == BATCHING_OFF) {
         reason = "by its settings";
     } else if (!signature_has_rows(&m->signature)) {
@@ -83,10 +124,15 @@ static void conclude(proof *p, bool batching, const char *reason) {
     }
     m->batching = batching;
     m->batching_reason = reason;
-    m->proof = NULL;
-    p->next = NULL;
-    uv_timer_stop(p->limit);
-    model_note_warm(m);
+}
+
+static void conclude(proof *p, bool batching, const char *reason) {
+    model *m = p->model;
+    decide(m, batching, reason);
+    p->recipe.rows = 2;
+    p->warming = p->first;
+    p->next = warm_size;
+    if (!m->batching || m->sample_length == 0 || device_is_cpu(p->first->site->device)) finish(p);
 }
 
 static sample probe(const proof *p, size_t n) {
@@ -96,15 +142,12 @@ static sample probe(const proof *p, size_t n) {
     return recipe;
 }
 
-static uint64_t cost_of(const job *j) {
-    const run_times *t = &j->outcome->times;
-    return t->input + t->run + t->output + DISPATCH_COST;
-}
-
 static bool jobs_agree(const job *a, const job *b) {
     const tensor_spec *specs = a->model->signature.outputs.items;
     for (size_t i = 0; i < a->output_count; i++)
-        if (!tensors_agree(&a->outputs[i], &b->outputs[i], specs[i].as_json)) return false;
+        if (!tensors_agree(&a->outputs[i], &b->outputs[i], specs[i].as_json,
+                           model_first_device(a->model)->hardware.is_gpu))
+            return false;
     return true;
 }
 
@@ -149,12 +192,12 @@ static void run_merged(proof *p) {
     p->next = after_merged;
     /* A filled job waits for the loop to turn, so these all meet in the queue. */
     for (size_t i = 0; i < PROBES; i++)
-        submit(p, &p->merged[i], probe(p, i), false, p->model->replicas);
+        submit(p, &p->merged[i], probe(p, i), false, p->first);
 }
 
 static void run_single(proof *p) {
     p->next = after_single;
-    submit(p, &p->singles[p->singles_done], probe(p, p->singles_done), true, p->model->replicas);
+    submit(p, &p->singles[p->singles_done], probe(p, p->singles_done), true, p->first);
 }
 
 /* Some integer inputs take nothing above 1 (a mask, a token type), so try varying one at a time. */
@@ -169,7 +212,7 @@ static bool vary_next_input(proof *p) {
 
 static void after_single(proof *p) {
     const job *j = &p->singles[p->singles_done].job;
-    if (j->outcome && cost_of(j) > SLOWEST_RUN) {
+    if (j->outcome && cost_of(j) > SLOWEST_RUN * p->leeway) {
         conclude(p, false, "its runs are too slow to try merged");
     } else if (j->outcome) {
         p->next = ++p->singles_done < PROBES ? run_single : run_merged;
@@ -196,7 +239,7 @@ static void after_warm_up(proof *p) {
         return;
     }
     m->sample_length = p->recipe.length;
-    if (++p->warmed < m->replica_count)
+    if (warm_next_replica(p))
         p->next = warm_up;
     else if (m->settings.batching == BATCHING_AUTO && signature_has_rows(&m->signature))
         p->next = run_single;
@@ -206,16 +249,17 @@ static void after_warm_up(proof *p) {
 
 static void warm_up(proof *p) {
     p->next = after_warm_up;
-    submit(p, &p->singles[0], p->recipe, true, &p->model->replicas[p->warmed]);
+    submit(p, &p->singles[0], p->recipe, true, p->warming);
 }
 
 void proof_abandon(proof *p) {
     if (!p) return;
     p->outstanding++;
-    conclude(p, false, "its runs are too slow to try merged");
+    if (p->recipe.rows == 1) decide(p->model, false, "its runs are too slow to try merged");
+    finish(p);
     for (size_t i = 0; i < PROBES; i++) {
-        queue_cancel(&p->singles[i].job, GRACE_UNWANTED);
-        queue_cancel(&p->merged[i].job, GRACE_UNWANTED);
+        queue_cancel(&p->singles[i].job, CANCEL_UNWANTED);
+        queue_cancel(&p->merged[i].job, CANCEL_UNWANTED);
     }
     advance(p);
 }
@@ -227,6 +271,9 @@ static void on_time_limit(uv_timer_t *timer) {
 void proof_start(model *m) {
     proof *p = m->proof = xcalloc(1, sizeof *p);
     p->model = m;
+    p->first = p->warming = LIST_FIRST(&m->replicas, replica, link);
+    assert(p->first);
+    p->leeway = device_is_cpu(p->first->site->device) ? 1 : GPU_LEEWAY;
     p->limit = loop_new_timer(p);
     p->recipe =
         (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
@@ -236,7 +283,7 @@ void proof_start(model *m) {
         job_init(&p->merged[i].job, m, on_trial_done);
         p->singles[i].proof = p->merged[i].proof = p;
     }
-    timer_once(p->limit, on_time_limit, TIME_LIMIT);
+    timer_once(p->limit, on_time_limit, TIME_LIMIT * p->leeway);
     p->next = warm_up;
     p->outstanding = 1;
     advance(p);

@@ -17,13 +17,16 @@ static const error cancelled = {ERR_CANCELLED, "the request was cancelled"};
 
 void scheduler_open(scheduler *s) {
     list_init(&s->line);
+    list_init(&s->runs);
     s->impatience = loop_new_timer(s);
+    s->overseer = loop_new_timer(CONTAINER_OF(s, fleet, scheduler));
     s->before_sleep = loop_new_handle(UV_PREPARE, s);
     uv_prepare_init(uv_default_loop(), s->before_sleep);
 }
 
 void scheduler_close(scheduler *s) {
     loop_free_handle(s->impatience);
+    loop_free_handle(s->overseer);
     loop_free_handle(s->before_sleep);
 }
 
@@ -54,7 +57,7 @@ bool queue_submit(job *j, error *err) {
     assert(on_loop_thread());
     model *m = j->model;
     uint64_t limit = m->fleet->options->queue_limit;
-    if (!j->trial && !model_check_ready(m, err)) return false;
+    if (!j->trial && !model_check_open(m, err)) return false;
     if (!j->trial && m->waiting_count >= limit)
         return error_set(err, ERR_UNAVAILABLE,
                          "model '%s' is overloaded: its queue is full at %" PRIu64
@@ -75,10 +78,10 @@ void queue_end_job(job *j, const error *err) {
     j->done(j);
 }
 
-void queue_cancel(job *j, uint64_t grace) {
+void queue_cancel(job *j, cancel_cause why) {
     j->cancelled = true;
     if (j->running_on) {
-        run_cancel(j->running_on, grace);
+        run_cancel(j->running_on, why);
     } else if (!list_empty(&j->link)) {
         leave_queue(j);
         queue_end_job(j, &cancelled);
@@ -104,12 +107,13 @@ void queue_retry(model *m, list *jobs) {
         list_remove(&j->link);
         queue_end_job(j, &cancelled);
     }
-    if (m->state == MODEL_FAILED || m->fleet->stopping) queue_fail_all(m);
+    if (m->fleet->stopping || (m->state >= MODEL_READY && !model_check_open(m, &(error){0})))
+        queue_fail_all(m);
 }
 
 void queue_fail_all(model *m) {
     error err = {ERR_UNAVAILABLE, "the server is shutting down"};
-    if (m->state == MODEL_FAILED) model_check_ready(m, &err);
+    if (!m->fleet->stopping) model_check_open(m, &err);
     for (job *j; (j = LIST_FIRST(&m->waiting, job, link));) {
         leave_queue(j);
         queue_end_job(j, &err);
@@ -136,31 +140,42 @@ static void take(replica *r, job *j) {
     j->running_on = r;
 }
 
+/* Finds the jobs that can join `first` within `limit` rows, and returns the rows of them all. Gives
+ * them to `r` unless that is NULL. */
+static int64_t gather(replica *r, const job *first, int64_t limit) {
+    int64_t rows = first->rows;
+    size_t size = first->bytes;
+    LIST_EACH (&first->model->waiting, job, link, j) {
+        if (rows >= limit) break;
+        if (j->rows > limit - rows || size + j->bytes > MOST_BATCH_BYTES ||
+            !can_share_run(first, j))
+            continue;
+        rows += j->rows;
+        size += j->bytes;
+        if (r) take(r, j);
+    }
+    return rows;
+}
+
 static void form_batch(replica *r, job *first) {
-    model *m = r->model;
     take(r, first);
     if (!can_merge(first)) return;
-
-    int64_t room = (first->trial ? MAX_BATCH : (int64_t)m->settings.max_batch) - first->rows;
-    size_t size = first->bytes;
-    LIST_EACH (&m->waiting, job, link, j) {
-        if (room <= 0) break;
-        if (j->rows > room || size + j->bytes > MOST_BATCH_BYTES || !can_share_run(first, j))
-            continue;
-        room -= j->rows;
-        size += j->bytes;
-        take(r, j);
-    }
+    int64_t limit = first->trial ? MAX_BATCH : (int64_t)r->model->settings.max_batch;
+    /* A GPU tunes or compiles for each new shape, so keep to the sizes that were warmed. */
+    if (!first->trial && !device_is_cpu(r->site->device))
+        limit = INT64_C(1) << (63 - __builtin_clzll((uint64_t)gather(NULL, first, limit)));
+    gather(r, first, limit);
 }
 
 /* The idle replica on the least busy device. */
 static replica *choose_replica(model *m, const job *j) {
     replica *best = NULL;
-    for (size_t i = 0; i < m->replica_count; i++) {
-        replica *r = &m->replicas[i];
+    LIST_EACH (&m->replicas, replica, link, r) {
         if (j->pinned_to && j->pinned_to != r) continue;
         runner_hurry(&r->instance);
-        if (instance_is_idle(&r->instance) && (!best || r->device->running < best->device->running))
+        if (m->state == MODEL_FAILED) return NULL;
+        if (instance_is_idle(&r->instance) &&
+            (!best || r->site->device->running < best->site->device->running))
             best = r;
     }
     return best;
@@ -173,9 +188,10 @@ static bool take_turn(model *m, bool may_overbook) {
     job *first = LIST_FIRST(&m->waiting, job, link);
     if (m->exclusive || (recovery_isolates(first) && m->running > 0)) return false;
     replica *r = choose_replica(m, first);
-    if (!r || m->state == MODEL_FAILED) return false;
+    if (!r) return false;
 
-    if (r->device->running >= r->device->slots && !(may_overbook && m->running == 0)) {
+    const device *d = r->site->device;
+    if (d->running >= d->slots && !(may_overbook && m->running == 0)) {
         /* Slow or stuck models may hold every slot, and must not hold up this one for long. */
         if (m->running == 0) timer_ensure(m->fleet->scheduler.impatience, on_impatience, PATIENCE);
         return false;

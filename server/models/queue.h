@@ -4,13 +4,15 @@
 
 #include <uv.h>
 
-#include "base/clock.h"
 #include "server/models/model.h"
 
 typedef struct scheduler {
     list line; /* models with waiting jobs, in the order of their turns */
     uv_prepare_t *before_sleep;
     uv_timer_t *impatience;
+
+    list runs; /* replicas that are running, oldest first */
+    uv_timer_t *overseer;
 } scheduler;
 
 void scheduler_open(scheduler *s);
@@ -19,14 +21,11 @@ void scheduler_close(scheduler *s);
 /* Fails if the model's queue is full. Otherwise `done` is called later, exactly once. */
 bool queue_submit(job *j, error *err);
 
-/* A waiting job is done at once. A running one is done when its run ends: it is interrupted as soon
- * as nobody needs it, and its runner is killed if it then goes on for `grace`. */
-void queue_cancel(job *j, uint64_t grace);
+typedef enum cancel_cause { CANCEL_OVERDUE, CANCEL_UNWANTED } cancel_cause;
 
-/* Both grace periods. The first is short, because bystanders wait. The second is for a run that was
- * within its rights, and is probably just inside one long operator. */
-#define GRACE_OVERDUE (100 * MILLISECOND)
-#define GRACE_UNWANTED (5 * SECOND)
+/* A waiting job is done at once. A running one is done when its run ends: it is interrupted as soon
+ * as nobody needs it, and its runner is killed if it ignores that. */
+void queue_cancel(job *j, cancel_cause why);
 
 /* The rest is for models/. */
 

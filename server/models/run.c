@@ -1,7 +1,11 @@
 #include "server/models/run.h"
 
 #include "server/loop.h"
-#include "server/models/fleet.h"
+#include "server/models/overrun.h"
+
+/* How long a cancelled run may go on before its runner is killed. Bystanders are waiting. */
+#define GRACE (100 * MILLISECOND)
+#define GRACE_FOR_FIRST_RUN (5 * SECOND)
 
 void run_start(replica *r) {
     const job *first = LIST_FIRST(&r->jobs, job, link);
@@ -15,26 +19,41 @@ void run_start(replica *r) {
     }
     r->started_at = clock_now();
     r->model->running++;
-    r->device->running++;
+    r->site->device->running++;
+    r->site->device->runs++;
+    list_append(&r->model->fleet->scheduler.runs, &r->running);
+    overrun_watch(r->model->fleet);
     instance_run(&r->instance);
+}
+
+void run_give_up_slot(replica *r) {
+    r->model->exclusive = false;
+    r->model->running--;
+    r->site->device->running--;
+    queue_wake(&r->model->fleet->scheduler);
 }
 
 size_t run_take_jobs(replica *r, list *out) {
     size_t count = r->job_count;
     list_init(out);
     list_splice(out, &r->jobs);
+    list_remove(&r->running);
+    if (!r->overrunning) run_give_up_slot(r);
+    r->overrunning = false;
     r->job_count = 0;
-    r->model->exclusive = false;
-    r->model->running--;
-    r->device->running--;
-    queue_wake(&r->model->fleet->scheduler);
     return count;
 }
 
-void run_cancel(replica *r, uint64_t grace) {
+/* A run that is merely unwanted may be inside one long operator, and about to end by itself. */
+static uint64_t grace_for(const model *m, cancel_cause why) {
+    if (why == CANCEL_OVERDUE) return GRACE;
+    return m->longest_run == 0 ? GRACE_FOR_FIRST_RUN : MAX(2 * GRACE, 2 * m->longest_run);
+}
+
+void run_cancel(replica *r, cancel_cause why) {
     LIST_EACH (&r->jobs, job, link, j)
         if (!j->cancelled) return;
-    if (r->job_count > 0) instance_cancel(&r->instance, grace);
+    if (r->job_count > 0) instance_cancel(&r->instance, grace_for(r->model, why));
 }
 
 static int64_t total_rows(const list *jobs) {
@@ -103,6 +122,8 @@ void run_finish(replica *r, outcome *o, const error *err) {
         return;
     }
     if (o) {
+        m->crashes = 0;
+        m->longest_run = MAX(m->longest_run, o->times.run + 1);
         count_run(r, &jobs, o);
         share_out(&jobs, count, o);
     }

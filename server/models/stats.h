@@ -22,7 +22,7 @@ typedef struct batch_stats {
 typedef struct model_stats {
     uint64_t requests[ERR_KIND_COUNT]; /* by how they ended; ERR_NONE counts the successes */
     uint64_t success_time, failure_time;
-    uint64_t rows, last_success_ms;
+    uint64_t rows, last_success_ms, fallbacks;
     run_times request_times; /* a run's times count once for each request that was in it */
     histogram latency, queue_time, run_time, batch_rows;
 

@@ -6,8 +6,10 @@
 #include "server/loop.h"
 #include "server/runners/runner.h"
 
-void instance_init(instance *i, const instance_events *events, const char *name, const char *path) {
-    *i = (instance){.events = events, .name = name, .path = path};
+void instance_init(instance *i, const instance_events *events, const char *name, const char *path,
+                   const pair_list *provider_options) {
+    *i = (instance){
+        .events = events, .name = name, .path = path, .provider_options = provider_options};
     list_init(&i->member);
     list_init(&i->pending);
 }
@@ -26,13 +28,15 @@ static bool on_load_reply(instance *i, message *m) {
     }
     signature s = {0};
     if (m->kind == MSG_LOADED) signature_get(m, &s);
+    placement nodes = {.nodes = message_get(m)};
+    nodes.cpu_nodes = message_get(m);
     if (m->kind != MSG_LOADED || !message_done(m)) {
         signature_free(&s);
         return false;
     }
     i->state = INSTANCE_IDLE;
     runner_note_loaded(i->runner);
-    i->events->loaded(i, &s);
+    i->events->loaded(i, &s, nodes);
     return true;
 }
 
@@ -58,6 +62,10 @@ static void on_message(void *owner, message *m) {
         i->blame = BLAME_CRASHED;
         return;
     }
+    if (m && m->kind == MSG_POISONED) {
+        runner_note_fault(i->runner, message_get_text(m));
+        return;
+    }
     process *p = i->process;
     bool understood = m && (i->state == INSTANCE_LOADING   ? on_load_reply(i, m)
                             : i->state == INSTANCE_RUNNING ? on_run_reply(i, m)
@@ -80,6 +88,7 @@ void instance_load(instance *i, process *p) {
     message_put(&i->request, i->id);
     message_put_text(&i->request, i->name);
     message_put_text(&i->request, i->path);
+    pairs_put(&i->request, i->provider_options);
     process_send(p, &i->request, peer);
     close(peer);
 }

@@ -26,17 +26,20 @@ typedef enum blame {
 
 typedef struct instance_events {
     /* The receiver takes over `s`. */
-    void (*loaded)(instance *i, signature *s);
+    void (*loaded)(instance *i, signature *s, placement nodes);
     void (*load_failed)(instance *i, const error *err);
     /* One of the two is NULL. The receiver retains `o` if it keeps it. */
     void (*finished)(instance *i, outcome *o, const error *err);
     /* Its runner died while it was loading or running. */
     void (*lost)(instance *i, instance_state was, blame verdict, const char *how);
+    /* Its runner has failed to start, and may never. */
+    void (*stranded)(instance *i, const error *why);
 } instance_events;
 
 struct instance {
     const instance_events *events;
     const char *name, *path;
+    const pair_list *provider_options;
 
     /* Read-only outside runners/. */
     runner *runner;
@@ -52,7 +55,8 @@ struct instance {
     buffer request;
 };
 
-void instance_init(instance *i, const instance_events *events, const char *name, const char *path);
+void instance_init(instance *i, const instance_events *events, const char *name, const char *path,
+                   const pair_list *provider_options);
 
 bool instance_is_idle(const instance *i);
 

@@ -22,6 +22,7 @@ struct process {
     channel *control;    /* NULL once it is stopping */
     uv_timer_t *timer;   /* flushes releases; then, bounds the stop */
     error refusal;
+    char step[160];
 
     arena *outputs;
     buffer releases;
@@ -39,11 +40,11 @@ static void unreference(process *p) {
 
 static void on_message(void *owner, message *m) {
     process *p = owner;
-    if (m && m->kind == MSG_STARTED)
-        p->events->started(p->owner, message_get_text(m));
+    if (m && m->kind == MSG_STEP)
+        snprintf(p->step, sizeof p->step, "%s", message_get_text(m));
     else if (m && m->kind == MSG_FAILED)
         message_get_error(m, &p->refusal);
-    else if (p->refusal.kind == ERR_NONE)
+    else if (!(m && p->events->message(p->owner, m)) && p->refusal.kind == ERR_NONE)
         process_distrust(p);
 }
 
@@ -63,7 +64,8 @@ static void on_end(uv_process_t *child, int64_t status, int signal) {
     if (p->control) channel_drain(p->control);
     close_handles(p);
 
-    process_end end = {.status = (int)status, .signal = signal, .refusal = p->refusal};
+    process_end end = {
+        .status = (int)status, .signal = signal, .step = p->step, .refusal = p->refusal};
     const char *name = sigabbrev_np(signal);
     if (signal)
         snprintf(end.how, sizeof end.how, "SIG%s (%s)", name ? name : "?", strsignal(signal));
@@ -105,14 +107,10 @@ static bool start_child(process *p, const process_plan *plan, int control, error
                                  how.file, uv_strerror(failure));
 }
 
-static void send_start(process *p, const options *o) {
+static void send_start(process *p, const brief *in) {
     buffer b = {0};
     message_begin(&b, MSG_START);
-    message_put(&b, o->log_level);
-    message_put(&b, o->log_format);
-    message_put(&b, o->threads);
-    message_put(&b, o->max_output);
-    message_put_text(&b, o->runtime ? o->runtime : INFERD_DEFAULT_RUNTIME);
+    brief_put(&b, in);
     process_send(p, &b, -1);
     buffer_free(&b);
 }
@@ -120,14 +118,18 @@ static void send_start(process *p, const options *o) {
 process *process_spawn(const process_plan *plan, const process_events *events, void *owner,
                        error *err) {
     process *p = xmalloc(sizeof *p);
-    *p = (process){.references = 1, .events = events, .owner = owner, .timer = loop_new_timer(p)};
+    *p = (process){.references = 1,
+                   .events = events,
+                   .owner = owner,
+                   .timer = loop_new_timer(p),
+                   .step = "starting"};
     list_append(&living, &p->link);
 
     int control;
     if ((p->outputs = arena_create(ARENA_READER, err)) &&
         (p->control = channel_open(on_message, p, &control, err)) &&
         start_child(p, plan, control, err)) {
-        send_start(p, plan->options);
+        send_start(p, &plan->brief);
         return p;
     }
     close_handles(p);
@@ -137,6 +139,10 @@ process *process_spawn(const process_plan *plan, const process_events *events, v
 
 int process_id(const process *p) {
     return p->child ? p->child->pid : 0;
+}
+
+const char *process_step(const process *p) {
+    return p->step;
 }
 
 void process_send(process *p, buffer *b, int fd) {

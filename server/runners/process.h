@@ -2,24 +2,25 @@
  * outlives the child for as long as a reply still reads from it. */
 #pragma once
 
-#include "base/message.h"
-#include "config/options.h"
+#include "base/brief.h"
 
 typedef struct process process;
 
 typedef struct process_plan {
-    const options *options;
+    brief brief;
     arena *inputs;
 } process_plan;
 
 typedef struct process_end {
     int status, signal;
-    char how[96];  /* "SIGFPE (Floating point exception)" or "exit status 1" */
-    error refusal; /* why it could not start, if it said; else of kind ERR_NONE */
+    char how[96];     /* "SIGFPE (Floating point exception)" or "exit status 1" */
+    const char *step; /* the last that it named */
+    error refusal;    /* why it could not start, if it said; else of kind ERR_NONE */
 } process_end;
 
 typedef struct process_events {
-    void (*started)(void *owner, const char *runtime_version);
+    /* From the control socket. Returns whether it made sense. */
+    bool (*message)(void *owner, message *m);
     /* The last event. The owner must not use the process after it. */
     void (*ended)(void *owner, const process_end *end);
 } process_events;
@@ -27,6 +28,8 @@ typedef struct process_events {
 process *process_spawn(const process_plan *plan, const process_events *events, void *owner,
                        error *err);
 int process_id(const process *p);
+/* What it last said it was doing as it started, such as "loading ONNX Runtime". */
+const char *process_step(const process *p);
 
 /* Sends on the control socket, and kills a runner that does not take it. */
 void process_send(process *p, buffer *b, int fd);

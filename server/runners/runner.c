@@ -11,8 +11,9 @@
 struct runner {
     runner_family *family;
     process *process;
-    bool up, stopping;
+    bool started, up, stopping; /* a process that has started is down again once it is doomed */
     error failure;
+    char fault[256]; /* how this process's device was poisoned, or "" */
 
     list members;
     list pending; /* members that wait for their turn to load */
@@ -20,6 +21,7 @@ struct runner {
 
     uv_timer_t *restart, *watchdog;
     uint64_t born;
+    unsigned false_starts;
     unsigned streak, fruitless; /* quick deaths in a row; those with nothing loaded in between */
 };
 
@@ -31,7 +33,7 @@ static void load_now(runner *r, instance *i) {
 
 /* A load takes a core, and twice the model's size in memory, so only a few go at once. */
 static void load_pending(runner *r) {
-    size_t limit = MAX(r->family->plan.options->threads, 2);
+    size_t limit = MAX(r->family->plan.brief.threads, 2);
     for (instance *i;
          r->up && r->loading < limit && (i = LIST_FIRST(&r->pending, instance, pending));)
         load_now(r, i);
@@ -84,6 +86,13 @@ void runner_watch_cancels(runner *r) {
     timer_ensure(r->watchdog, on_watchdog, WATCH_EVERY);
 }
 
+void runner_note_fault(runner *r, const char *what) {
+    if (!*r->fault) snprintf(r->fault, sizeof r->fault, "%s", what);
+    r->family->faulted = true;
+    r->up = false;
+    process_kill(r->process);
+}
+
 static void spawn(uv_timer_t *timer);
 
 /* Bystanders are waiting, so stay quick while processes get anywhere at all. */
@@ -94,14 +103,47 @@ static void restart_later(runner *r) {
     timer_once(r->restart, spawn, delay);
 }
 
-static void on_started(void *owner, const char *runtime_version) {
-    runner *r = owner;
-    snprintf(r->family->runtime_version, sizeof r->family->runtime_version, "%s", runtime_version);
-    log_debug("runner %d is up on %s", process_id(r->process), r->family->device_name);
+static void on_started(runner *r, const char *runtime_version) {
+    runner_family *family = r->family;
+    snprintf(family->runtime_version, sizeof family->runtime_version, "%s", runtime_version);
+    log_debug("runner %d is up on %s", process_id(r->process), family->device_name);
+    if (family->faulted || r->failure.kind != ERR_NONE)
+        log_info("%s works again", family->device_name);
+    r->started = true;
     r->up = process_id(r->process) != 0;
     r->failure.kind = ERR_NONE;
+    r->false_starts = 0;
+    family->faulted = false;
     if (list_empty(&r->members)) r->fruitless = 0;
     load_pending(r);
+}
+
+static bool on_message(void *owner, message *m) {
+    runner *r = owner;
+    if (m->kind == MSG_STARTED) on_started(r, message_get_text(m));
+    for (size_t i = 0; m->kind == MSG_GAUGES && i < GAUGE_COUNT; i++)
+        r->family->gauges[i] = message_get(m);
+    return message_done(m);
+}
+
+/* A visit can detach any member, so no place in the list can be kept. */
+static void visit_members(runner *r, void (*visit)(instance *)) {
+    list unvisited;
+    list_init(&unvisited);
+    list_splice(&unvisited, &r->members);
+    for (instance *i; (i = LIST_FIRST(&unvisited, instance, member));) {
+        list_remove(&i->member);
+        list_append(&r->members, &i->member);
+        visit(i);
+    }
+}
+
+static void read_last_words(instance *i) {
+    if (i->channel) channel_drain(i->channel);
+}
+
+static void tell_stranded(instance *i) {
+    i->events->stranded(i, &i->runner->failure);
 }
 
 typedef struct casualty {
@@ -112,17 +154,7 @@ typedef struct casualty {
 
 /* Unloads every member, and lists the busy ones. Returns the surest blame among them. */
 static blame unload_members(runner *r, buffer *casualties) {
-    /* Answers, and a crashed worker's last word, may still lie unread. Reading one can detach any
-     * member, so no place in the list can be kept. */
-    list unread;
-    list_init(&unread);
-    list_splice(&unread, &r->members);
-    for (instance *i; (i = LIST_FIRST(&unread, instance, member));) {
-        list_remove(&i->member);
-        list_append(&r->members, &i->member);
-        if (i->channel) channel_drain(i->channel);
-    }
-
+    visit_members(r, read_last_words);
     blame surest = BLAME_NOT;
     LIST_EACH (&r->members, instance, member, i) {
         if (i->state == INSTANCE_LOADING || i->state == INSTANCE_RUNNING)
@@ -137,14 +169,19 @@ static blame unload_members(runner *r, buffer *casualties) {
 }
 
 static void report_death(runner *r, const process_end *end, blame surest) {
-    death_cause cause = surest == BLAME_STUCK    ? DEATH_HANG
+    static const char *const reasons[DEATH_CAUSE_COUNT] = {
+        [DEATH_CRASH] = "",
+        [DEATH_HANG] = ", because a run ignored its cancellation",
+        [DEATH_KILLED] = ", killed from outside or out of memory",
+        [DEATH_FAULT] = ", after ",
+    };
+    death_cause cause = *r->fault                ? DEATH_FAULT
+                        : surest == BLAME_STUCK  ? DEATH_HANG
                         : end->signal == SIGKILL ? DEATH_KILLED
                                                  : DEATH_CRASH;
     r->family->restarts[cause]++;
-    log_error("a runner on %s ended with %s%s; starting another", r->family->device_name, end->how,
-              cause == DEATH_HANG     ? ", because a run ignored its cancellation"
-              : cause == DEATH_KILLED ? ", killed from outside or out of memory"
-                                      : "");
+    log_error("a runner on %s ended with %s%s%s; starting another", r->family->device_name,
+              end->how, reasons[cause], r->fault);
 }
 
 static void report_stop(runner *r, const process_end *end) {
@@ -160,6 +197,30 @@ static void fail_start(runner *r, const error *err) {
     if (r->failure.kind == ERR_NONE && *r->family->runtime_version)
         log_error("cannot start a runner on %s: %s", r->family->device_name, err->text);
     r->failure = *err;
+    visit_members(r, tell_stranded);
+}
+
+/* On a device that has worked, one death while starting may be bad luck. */
+static void report_false_start(runner *r, const process_end *end) {
+    error err;
+    error_format(&err, ERR_INTERNAL, "its runner ended with %s while %s", end->how, end->step);
+    r->false_starts += end->signal != SIGKILL;
+    if (!*r->family->runtime_version || r->false_starts >= 3)
+        fail_start(r, &err);
+    else
+        report_death(r, end, BLAME_NOT);
+}
+
+static void tell_casualties(const runner *r, const buffer *casualties, blame surest,
+                            const char *how) {
+    const casualty *each = (const casualty *)casualties->data;
+    size_t count = casualties->size / sizeof *each;
+    /* A fault fails every run on the device, so it names a culprit only if there was one run. */
+    blame unnamed = *r->fault && count == 1 ? BLAME_CRASHED : BLAME_MAYBE;
+    for (; count > 0; count--, each++)
+        each->instance->events->lost(each->instance, each->was,
+                                     surest == BLAME_NOT && !r->stopping ? unnamed : each->blame,
+                                     *r->fault ? r->fault : how);
 }
 
 static void destroy(runner *r) {
@@ -173,27 +234,19 @@ static void destroy(runner *r) {
 
 static void on_ended(void *owner, const process_end *end) {
     runner *r = owner;
-    bool was_stopping = r->stopping, ever_started = *r->family->runtime_version;
     r->up = false;
     buffer casualties = {0};
     blame surest = unload_members(r, &casualties);
 
-    if (was_stopping) {
+    if (r->stopping)
         report_stop(r, end);
-    } else if (end->refusal.kind != ERR_NONE) {
+    else if (end->refusal.kind != ERR_NONE)
         fail_start(r, &end->refusal);
-    } else if (ever_started) {
+    else if (r->started)
         report_death(r, end, surest);
-    } else {
-        error_format(&r->failure, ERR_INTERNAL, "the runner ended with %s while starting",
-                     end->how);
-    }
-
-    const casualty *each = (const casualty *)casualties.data;
-    for (size_t n = casualties.size / sizeof *each; n > 0; n--, each++) {
-        blame verdict = surest == BLAME_NOT && !was_stopping ? BLAME_MAYBE : each->blame;
-        each->instance->events->lost(each->instance, each->was, verdict, end->how);
-    }
+    else
+        report_false_start(r, end);
+    tell_casualties(r, &casualties, surest, end->how);
     buffer_free(&casualties);
 
     /* Cleared last: while it is set, a runner_stop() from those events leaves `r` alive. */
@@ -205,14 +258,22 @@ static void on_ended(void *owner, const process_end *end) {
 }
 
 static void spawn(uv_timer_t *timer) {
-    static const process_events events = {.started = on_started, .ended = on_ended};
+    static const process_events events = {.message = on_message, .ended = on_ended};
     runner *r = timer->data;
     error err;
     r->born = clock_now();
+    r->started = false;
+    *r->fault = '\0';
     r->process = process_spawn(&r->family->plan, &events, r, &err);
     if (r->process) return;
     fail_start(r, &err);
     restart_later(r);
+}
+
+void runner_family_init(runner_family *family, const char *device_name, process_plan plan) {
+    *family = (runner_family){.plan = plan, .device_name = device_name};
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        family->gauges[i] = GAUGE_UNKNOWN;
 }
 
 runner *runner_create(runner_family *family) {
@@ -237,6 +298,10 @@ void runner_stop(runner *r) {
 
 bool runner_is_up(const runner *r) {
     return r->up;
+}
+
+bool runner_is_sound(const runner *r) {
+    return r->up || (r->failure.kind == ERR_NONE && !r->family->faulted);
 }
 
 const error *runner_failure(const runner *r) {

@@ -8,6 +8,7 @@ typedef enum death_cause {
     DEATH_CRASH,  /* a fatal signal, or an exit that nobody asked for */
     DEATH_HANG,   /* we killed it, for ignoring a cancel */
     DEATH_KILLED, /* SIGKILL from outside, which is also how running out of memory looks */
+    DEATH_FAULT,  /* we killed it, because its device was poisoned */
     DEATH_CAUSE_COUNT,
 } death_cause;
 
@@ -17,9 +18,13 @@ typedef struct runner_family {
     const char *device_name;
     char runtime_version[32];
     uint64_t restarts[DEATH_CAUSE_COUNT];
+    uint64_t gauges[GAUGE_COUNT];
     size_t living;
+    bool faulted;     /* the device was poisoned, and no runner has proved it since */
     bool ended_badly; /* one failed while tearing down */
 } runner_family;
+
+void runner_family_init(runner_family *family, const char *device_name, process_plan plan);
 
 runner *runner_create(runner_family *family);
 /* Ends the process in order, and frees the runner once that has exited. Instances that are still
@@ -27,6 +32,8 @@ runner *runner_create(runner_family *family);
 void runner_stop(runner *r);
 
 bool runner_is_up(const runner *r);
+/* Up, or with no reason to doubt that it soon will be. */
+bool runner_is_sound(const runner *r);
 /* Why its latest process could not start, or NULL. It keeps trying. */
 const error *runner_failure(const runner *r);
 
@@ -39,4 +46,5 @@ void runner_hurry(instance *i);
 
 /* For instance.c. */
 void runner_note_loaded(runner *r);
+void runner_note_fault(runner *r, const char *what);
 void runner_watch_cancels(runner *r);

@@ -39,6 +39,7 @@ def test_model_metadata(server: Server) -> None:
             {"name": "scaled", "datatype": "FP32", "shape": [-1]},
             {"name": "total", "datatype": "FP32", "shape": []},
         ],
+        "devices": [{"name": "cpu", "instances": 1, "nodes": 2, "cpu_nodes": 0}],
     }
 
 

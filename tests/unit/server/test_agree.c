@@ -6,7 +6,7 @@
 
 static bool floats_agree(const float a[2], const float b[2]) {
     return tensors_agree(&(tensor){TYPE_FP32, {1, {2}}, a, 8}, &(tensor){TYPE_FP32, {1, {2}}, b, 8},
-                         false);
+                         false, false);
 }
 
 static bool strings_agree(const char *a, const char *b, bool as_json) {
@@ -14,7 +14,7 @@ static bool strings_agree(const char *a, const char *b, bool as_json) {
     tensor_put_string(&x, bytes_of(a));
     tensor_put_string(&y, bytes_of(b));
     bool agree = tensors_agree(&(tensor){TYPE_BYTES, {1, {1}}, x.data, x.size},
-                               &(tensor){TYPE_BYTES, {1, {1}}, y.data, y.size}, as_json);
+                               &(tensor){TYPE_BYTES, {1, {1}}, y.data, y.size}, as_json, false);
     buffer_free(&x);
     buffer_free(&y);
     return agree;

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "engine/tidy.h"
+#include "providers/tidy.h"
 #include "unit.h"
 
 static void assert_tidies(const char *message, const char *wanted) {

@@ -1,4 +1,4 @@
-#include "engine/tidy.h"
+#include "providers/tidy.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "config/cpu_budget.h"
+#include "config/resources.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -32,28 +32,40 @@ static size_t quota_of(const char *folder) {
     return quota > 0 && period > 0 ? (size_t)((quota - 1) / period + 1) : SIZE_MAX;
 }
 
+/* No limit is "max" in v2, and a huge number in v1. */
+static size_t memory_limit_of(const char *folder) {
+    buffer text = {0};
+    append_file(folder, "memory.max", &text);
+    append_file(folder, "memory.limit_in_bytes", &text);
+    size_t limit = strtoull(buffer_text(&text), NULL, 10);
+    buffer_free(&text);
+    return limit > 0 ? limit : SIZE_MAX;
+}
+
+typedef size_t limit_reader(const char *folder);
+
 /* A parent's limit binds too. And in a container the group's own path may not exist, because the
  * mount starts at the group. */
-static size_t tightest_quota(const char *root, const char *mount, char *group) {
+static size_t tightest_above(const char *root, const char *mount, char *group, limit_reader *read) {
     size_t tightest = SIZE_MAX;
     for (char *slash = group + strlen(group); slash; slash = strrchr(group, '/')) {
         *slash = '\0';
-        char *folder = xasprintf("%s%s%s", root, mount, group);
-        size_t quota = quota_of(folder);
-        tightest = MIN(tightest, quota);
+        char *folder = xasprintf("%s/sys/fs/cgroup/%s%s", root, mount, group);
+        size_t limit = read(folder);
+        tightest = MIN(tightest, limit);
         free(folder);
     }
     return tightest;
 }
 
-static bool lists_cpu(char *controllers) {
+static bool lists(char *controllers, const char *wanted) {
     for (const char *name; (name = strsep(&controllers, ","));)
-        if (strcmp(name, "cpu") == 0) return true;
+        if (strcmp(name, wanted) == 0) return true;
     return false;
 }
 
-size_t cpu_budget(const char *root) {
-    size_t budget = affinity_count();
+static size_t lower_to_limit(size_t budget, const char *root, const char *controller,
+                             limit_reader *read) {
     buffer groups = {0};
     append_file(root, "/proc/self/cgroup", &groups);
 
@@ -62,11 +74,20 @@ size_t cpu_budget(const char *root) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
         if (!line) continue;
-        const char *mount = *controllers ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup";
-        size_t quota =
-            !*controllers || lists_cpu(controllers) ? tightest_quota(root, mount, line) : SIZE_MAX;
-        budget = MIN(budget, quota);
+        bool is_v2 = !*controllers;
+        if (!is_v2 && !lists(controllers, controller)) continue;
+        size_t limit = tightest_above(root, is_v2 ? "" : controller, line, read);
+        budget = MIN(budget, limit);
     }
     buffer_free(&groups);
     return budget;
+}
+
+size_t cpu_budget(const char *root) {
+    return lower_to_limit(affinity_count(), root, "cpu", quota_of);
+}
+
+size_t memory_budget(const char *root) {
+    size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return lower_to_limit(installed, root, "memory", memory_limit_of);
 }

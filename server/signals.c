@@ -1,4 +1,4 @@
-#include "server/cli/signals.h"
+#include "server/signals.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include <sched.h>
 
-#include "config/cpu_budget.h"
+#include "config/resources.h"
 #include "scratch.h"
 
 /* Takes the place of the C library's, so that the tests have 16 CPUs on any machine. */
@@ -55,6 +55,18 @@ TEST(nonsense_is_no_limit) {
     assert_int_equal(cpu_budget("odd"), 16);
 }
 
+TEST(memory_is_limited_in_both_versions) {
+    WRITE("m2/proc/self/cgroup", "0::/pod/app\n");
+    WRITE("m2/sys/fs/cgroup/pod/memory.max", "1048576\n");
+    WRITE("m2/sys/fs/cgroup/pod/app/memory.max", "max\n");
+    assert_int_equal(memory_budget("m2"), 1048576);
+    WRITE("m1/proc/self/cgroup", "4:memory:/\n");
+    WRITE("m1/sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_int_equal(memory_budget("m1"), memory_budget("absent"));
+    WRITE("m1/sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+    assert_int_equal(memory_budget("m1"), 4096);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_a_quota_the_affinity_mask_decides),
@@ -62,6 +74,7 @@ int main(void) {
         cmocka_unit_test(the_tightest_ancestor_binds),
         cmocka_unit_test(version_1_is_read_where_a_container_mounts_it),
         cmocka_unit_test(nonsense_is_no_limit),
+        cmocka_unit_test(memory_is_limited_in_both_versions),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

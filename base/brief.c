@@ -1,0 +1,31 @@
+#include "base/brief.h"
+
+void brief_put(buffer *b, const brief *in) {
+    message_put(b, in->mission);
+    message_put(b, in->provider);
+    message_put(b, in->ordinal);
+    message_put(b, in->log_level);
+    message_put(b, in->log_format);
+    message_put(b, in->threads);
+    message_put(b, in->max_output);
+    message_put(b, in->memory_limit);
+    message_put(b, in->pinned_memory);
+    message_put_text(b, in->runtime);
+    message_put_text(b, in->plugin_path);
+    pairs_put(b, &in->provider_options);
+}
+
+void brief_get(message *m, brief *out) {
+    *out = (brief){.mission = (mission)message_get(m)};
+    out->provider = (provider_id)message_get_below(m, PROVIDER_COUNT);
+    out->ordinal = message_get(m);
+    out->log_level = (log_level)message_get(m);
+    out->log_format = (log_format)message_get(m);
+    out->threads = message_get(m);
+    out->max_output = message_get(m);
+    out->memory_limit = message_get(m);
+    out->pinned_memory = message_get(m);
+    out->runtime = message_get_text(m);
+    out->plugin_path = message_get_text(m);
+    pairs_get(m, &out->provider_options);
+}

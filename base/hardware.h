@@ -1,0 +1,61 @@
+/* What a runner tells the front about devices. Only runners touch drivers. */
+#pragma once
+
+#include "base/message.h"
+
+/* In the order in which `--device auto` tries them. */
+typedef enum provider_id {
+    PROVIDER_CUDA,
+    PROVIDER_WEBGPU,
+    PROVIDER_OPENVINO,
+    PROVIDER_CPU,
+    PROVIDER_COUNT,
+} provider_id;
+
+extern const char *const provider_names[PROVIDER_COUNT];
+bool provider_find(bytes name, provider_id *out);
+
+enum { MAX_ORDINAL = 63 };
+
+typedef struct hardware {
+    uint64_t ordinal;
+    char description[128], uuid[48];
+    bool is_gpu;    /* as against a processor, or software that imitates a GPU */
+    uint64_t lanes; /* how many runs at once keep it busy */
+} hardware;
+
+void hardware_put(buffer *b, const hardware *h);
+void hardware_get(message *m, hardware *out);
+
+typedef enum finding_level {
+    FINDING_OK,
+    FINDING_NOTE,
+    FINDING_PROBLEM,
+    FINDING_LEVELS
+} finding_level;
+
+/* One fact about a provider. A problem makes it unusable. */
+typedef struct finding {
+    finding_level level;
+    const char *topic, *text;
+    const char *looked, *cure; /* either may be empty */
+} finding;
+
+void finding_put(buffer *b, const finding *f);
+/* Points into the message. */
+void finding_get(message *m, finding *out);
+
+typedef enum gauge {
+    GAUGE_BUSY_PERCENT,
+    GAUGE_USED_BYTES,
+    GAUGE_TOTAL_BYTES,
+    GAUGE_MILLIWATTS,
+    GAUGE_COUNT,
+} gauge;
+
+#define GAUGE_UNKNOWN UINT64_MAX
+
+/* A model's nodes, and how many of them fell back from its device to the CPU. */
+typedef struct placement {
+    uint64_t nodes, cpu_nodes;
+} placement;

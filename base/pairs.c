@@ -1,0 +1,57 @@
+#include "base/pairs.h"
+
+#include <stdlib.h>
+
+static size_t place_of(const pair_list *p, bytes key) {
+    size_t i = 0;
+    while (i < p->count && !bytes_are(key, p->keys[i]))
+        i++;
+    return i;
+}
+
+void pairs_set(pair_list *p, bytes key, bytes value) {
+    size_t i = place_of(p, key);
+    char *copy = xstrndup(value.data, value.size);
+    if (i < p->count) {
+        free(p->values[i]);
+    } else {
+        p->keys = (char **)xrealloc((void *)p->keys, ++p->count, sizeof(char *));
+        p->values = (char **)xrealloc((void *)p->values, p->count, sizeof(char *));
+        p->keys[i] = xstrndup(key.data, key.size);
+    }
+    p->values[i] = copy;
+}
+
+void pairs_suggest(pair_list *p, const char *key, const char *value) {
+    if (!pairs_find(p, bytes_of(key))) pairs_set(p, bytes_of(key), bytes_of(value));
+}
+
+const char *pairs_find(const pair_list *p, bytes key) {
+    size_t i = place_of(p, key);
+    return i < p->count ? p->values[i] : NULL;
+}
+
+void pairs_free(pair_list *p) {
+    for (size_t i = 0; i < p->count; i++) {
+        free(p->keys[i]);
+        free(p->values[i]);
+    }
+    free((void *)p->keys);
+    free((void *)p->values);
+    *p = (pair_list){0};
+}
+
+void pairs_put(buffer *b, const pair_list *p) {
+    message_put(b, p->count);
+    for (size_t i = 0; i < p->count; i++) {
+        message_put_text(b, p->keys[i]);
+        message_put_text(b, p->values[i]);
+    }
+}
+
+void pairs_get(message *m, pair_list *out) {
+    for (size_t count = message_get_count(m); count > 0; count--) {
+        bytes key = bytes_of(message_get_text(m));
+        pairs_set(out, key, bytes_of(message_get_text(m)));
+    }
+}

@@ -1,0 +1,104 @@
+#include "providers/backend.h"
+
+#include <pthread.h>
+
+#include "config/provider_options.h"
+#include "config/resources.h"
+
+/* By default. The rest is for the front and the shared arenas. */
+enum { PERCENT_OF_MEMORY = 80 };
+
+static const provider *const providers[PROVIDER_COUNT] = {
+    [PROVIDER_CUDA] = &provider_cuda,
+    [PROVIDER_WEBGPU] = &provider_webgpu,
+    [PROVIDER_OPENVINO] = &provider_openvino,
+    [PROVIDER_CPU] = &provider_cpu,
+};
+
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+void backend_init(backend *b, const brief *in) {
+    *b = (backend){.brief = in, .provider = providers[in->provider]};
+}
+
+static bool load_runtime(backend *b, error *err) {
+    report_step("loading ONNX Runtime");
+    return b->runtime.version || runtime_load(&b->runtime, b->brief->runtime, err);
+}
+
+static bool start_runtime(backend *b, error *err) {
+    /* On CUDA the limit is for the GPU's memory. */
+    size_t limit = b->brief->provider == PROVIDER_CUDA ? 0 : b->brief->memory_limit;
+    report_step("starting ONNX Runtime");
+    return b->runtime.env ||
+           runtime_start(&b->runtime, b->brief->threads,
+                         limit ? limit : memory_budget("") / 100 * PERCENT_OF_MEMORY, err);
+}
+
+bool survey_load_runtime(backend *b, report *r) {
+    error err;
+    return load_runtime(b, &err) ||
+           report_problem(r, (finding){.topic = "runtime", .text = err.text});
+}
+
+bool survey_start_runtime(backend *b, report *r) {
+    error err;
+    return survey_load_runtime(b, r) &&
+           (start_runtime(b, &err) ||
+            report_problem(r, (finding){.topic = "runtime", .text = err.text}));
+}
+
+void backend_survey(backend *b) {
+    b->provider->survey(b, &(report){.thorough = b->brief->mission == MISSION_SURVEY});
+}
+
+bool backend_open(backend *b, error *err) {
+    const provider *p = b->provider;
+    if (!load_runtime(b, err) || (p->prepare && !p->prepare(b, err)) || !start_runtime(b, err) ||
+        (p->open && !p->open(b, err)))
+        return false;
+    if (backend_is_cpu(b)) return true;
+    report_step("running a test convolution");
+    return backend_prove(b, err) || error_within(err, "a test convolution failed");
+}
+
+void backend_close(backend *b) {
+    if (b->provider && b->provider->close) b->provider->close(b);
+    runtime_close(&b->runtime);
+}
+
+static bool attach_provider(const backend *b, OrtSessionOptions *session,
+                            const pair_list *model_options, error *err) {
+    pair_list options = {0};
+    provider_options_select(&b->brief->provider_options, b->brief->provider, &options);
+    provider_options_select(model_options, b->brief->provider, &options);
+    bool ok = b->provider->attach(b, session, &options, err);
+    pairs_free(&options);
+    return ok;
+}
+
+static bool switch_on(OrtSessionOptions *session, const char *key, error *err) {
+    return ort_ok(ort->AddSessionConfigEntry(session, key, "1"), err);
+}
+
+bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_list *model_options,
+                    error *err) {
+    const provider *p = b->provider;
+    return ort_ok(ort->DisablePerSessionThreads(session), err) &&
+           switch_on(session, "session.use_env_allocators", err) &&
+           switch_on(session, "session.record_ep_graph_assignment_info", err) &&
+           (!p->bind_thread || p->bind_thread(err)) &&
+           (!p->attach || attach_provider(b, session, model_options, err));
+}
+
+void backend_enter(const backend *b) {
+    if (b->provider->one_at_a_time) pthread_mutex_lock(&turn);
+}
+
+void backend_leave(const backend *b) {
+    if (b->provider->one_at_a_time) pthread_mutex_unlock(&turn);
+}
+
+bool backend_still_usable(const backend *b, error *err) {
+    return !b->provider->still_usable || b->provider->still_usable(b, err);
+}

@@ -1,0 +1,56 @@
+/* Intel's GPUs, NPUs and processors, through its OpenVINO plugin. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "providers/plugin.h"
+
+static const plugin openvino = {"openvino", "libonnxruntime_providers_openvino_plugin.so",
+                                "OpenVINOExecutionProvider"};
+
+static hardware describe(const OrtEpDevice *device, size_t ordinal) {
+    OrtHardwareDeviceType type = ort->HardwareDevice_Type(ort->EpDevice_Device(device));
+    const char *name = ort->GetKeyValue(ort->EpDevice_EpMetadata(device), "FULL_DEVICE_NAME");
+    hardware h = {.ordinal = ordinal, .is_gpu = type == OrtHardwareDeviceType_GPU, .lanes = 1};
+    snprintf(h.description, sizeof h.description, "%s", name ? name : "an Intel device");
+    return h;
+}
+
+static void survey(backend *b, report *r) {
+    if (!plugin_survey_file(&openvino, b, r) || !plugin_survey_load(&openvino, b, r)) return;
+    size_t count = 0;
+    for (const OrtEpDevice *device; (device = plugin_device(&openvino, b, count)); count++) {
+        hardware h = describe(device, count);
+        report_hardware(&h);
+    }
+    if (count == 0)
+        report_problem(
+            r,
+            (finding){
+                .topic = "devices",
+                .text =
+                    "the plugin lists no device; it takes only Intel's processors, GPUs and NPUs",
+                .cure = "choose another --device"});
+}
+
+static bool open_plugin(backend *b, error *err) {
+    return plugin_open(&openvino, b, err);
+}
+
+/* Left alone, OpenVINO computes in 16 bits where it can, and ignores the thread budget. */
+static bool attach(const backend *b, OrtSessionOptions *session, pair_list *options, error *err) {
+    char config[256];
+    snprintf(config, sizeof config,
+             "{\"CPU\":{\"INFERENCE_PRECISION_HINT\":\"f32\",\"INFERENCE_NUM_THREADS\":\"%" PRIu64
+             "\"},\"GPU\":{\"INFERENCE_PRECISION_HINT\":\"f32\"}}",
+             b->brief->threads);
+    pairs_suggest(options, "load_config", config);
+    return plugin_attach(b, session, options, err);
+}
+
+const provider provider_openvino = {
+    .survey = survey,
+    .open = open_plugin,
+    .close = plugin_close,
+    .attach = attach,
+    .still_usable = plugin_still_usable,
+};

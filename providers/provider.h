@@ -1,0 +1,43 @@
+/* An execution provider is one file and one constant. A runner has one device, so a provider may
+ * keep what it opens in static variables. All but `survey` may be NULL. */
+#pragma once
+
+#include "base/brief.h"
+#include "providers/report.h"
+#include "providers/runtime.h"
+
+typedef struct backend backend;
+
+typedef struct provider {
+    /* In a process of its own: reports the devices, and whatever stands in their way. */
+    void (*survey)(backend *b, report *r);
+
+    /* On the main thread: before and after the environment is created, and before it goes. */
+    bool (*prepare)(backend *b, error *err);
+    bool (*open)(backend *b, error *err);
+    void (*close)(backend *b);
+    /* Page-locks memory until `close`. */
+    bool (*pin)(bytes memory, bool writable, error *err);
+    void (*read_gauges)(uint64_t out[GAUGE_COUNT]);
+
+    /* On a worker's thread. `attach` may add its defaults to `options`. */
+    bool (*bind_thread)(error *err);
+    bool (*attach)(const backend *b, OrtSessionOptions *session, pair_list *options, error *err);
+    /* After a failed run. */
+    bool (*still_usable)(const backend *b, error *err);
+
+    bool one_at_a_time; /* its sessions share state that has no lock */
+} provider;
+
+extern const provider provider_cpu, provider_cuda, provider_webgpu, provider_openvino;
+
+/* A runner's device, with the runtime that drives it. */
+struct backend {
+    const brief *brief;
+    const provider *provider;
+    runtime runtime;
+};
+
+/* For surveys: each reports its failure, and accepts being called again. */
+bool survey_load_runtime(backend *b, report *r);
+bool survey_start_runtime(backend *b, report *r);

@@ -1,0 +1,37 @@
+/* ONNX Runtime, loaded at run time, and the process's one environment. Start it before any worker
+ * starts, and close it after the last is joined. */
+#pragma once
+
+#include <onnxruntime_c_api.h>
+
+#include "base/hardware.h"
+
+extern const OrtApi *ort;
+
+typedef struct runtime {
+    const char *version;
+    char *path, *folder; /* of the library, with links followed */
+    OrtEnv *env;
+    OrtMemoryInfo *cpu_memory;
+    OrtAllocator *allocator;
+} runtime;
+
+/* Opens the library. Do that before any other C++ library, whose libstdc++ might be too old. */
+bool runtime_load(runtime *rt, const char *path, error *err);
+/* All sessions share one pool of `threads`, in which each run's caller counts as one, and one arena
+ * of at most `memory` bytes. */
+bool runtime_start(runtime *rt, size_t threads, size_t memory, error *err);
+/* Accepts a half-open runtime. */
+void runtime_close(runtime *rt);
+
+/* Whether the provider was compiled in, which says nothing of whether it works. */
+bool runtime_has_provider(const char *name);
+/* The session's options must have asked for the record. */
+bool runtime_count_nodes(const OrtSession *session, placement *out, error *err);
+
+/* Turns a status into an error, with the library's source paths and C++ signatures cut out. */
+bool ort_ok(OrtStatus *status, error *err);
+bool ort_ran_out_of_memory(const error *err);
+/* The last error that the library logged on this thread, or "". Some causes are given only there.
+ */
+const char *ort_last_complaint(void);

@@ -1,0 +1,46 @@
+/* A model's instances, and the devices that they are on. */
+#pragma once
+
+#include "server/devices/device.h"
+
+typedef struct model model;
+
+/* A model's presence on one device. */
+typedef struct site {
+    device *device;
+    runner *apart;    /* the model's own runner there, if it has earned one */
+    size_t instances; /* not counting spares; 0 if it is not there */
+    placement placement;
+} site;
+
+/* An instance, and the batch that it is running. */
+typedef struct replica {
+    instance instance;
+    model *model;
+    site *site;
+    list link; /* among its model's replicas, or its retired ones */
+    bool spare, retired;
+
+    list jobs;
+    size_t job_count;
+    list running; /* among all runs, oldest first */
+    uint64_t started_at;
+    bool overrunning;
+} replica;
+
+/* Puts the model's usual number of instances on a device, and starts to load them. */
+void replicas_place(model *m, device *d);
+/* Adds one for as long as the others are stuck, unless there are enough spares already. */
+void replicas_add_spare(model *m);
+/* Gives the model a runner of its own there. Its replicas there must not be running. */
+void replicas_move_apart(model *m, site *where);
+
+/* A retired replica takes no more work, and is unloaded once its run has ended. */
+void replica_retire(replica *r);
+void replicas_retire_all(model *m);
+/* Frees what is retired or no longer needed. Never call it from an instance's event. */
+void replicas_tidy(model *m);
+
+/* For shutting down: first this, and then, once the runners are gone, the other. */
+void replicas_stop_runners(model *m);
+void replicas_free(model *m);
