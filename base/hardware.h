@@ -56,6 +56,6 @@ typedef enum gauge {
 #define GAUGE_UNKNOWN UINT64_MAX
 
 /* A model's nodes, and how many of them fell back from its device to the CPU. */
-typedef struct placement {
+typedef struct node_count {
     uint64_t nodes, cpu_nodes;
-} placement;
+} node_count;

@@ -15,7 +15,7 @@ struct session {
     pthread_t owner;
     OrtSession *loaded;
     signature signature;
-    placement placement;
+    node_count placement;
 };
 
 static bool on_owner_thread(const session *s) {
@@ -71,7 +71,7 @@ void session_unload(session *s) {
     signature_free(&s->signature);
 }
 
-placement session_placement(const session *s) {
+node_count session_placement(const session *s) {
     return s->placement;
 }
 

@@ -15,7 +15,7 @@ bool session_load(session *s, const char *path, const pair_list *provider_option
 /* Accepts a session that failed to load. */
 void session_unload(session *s);
 const signature *session_signature(const session *s);
-placement session_placement(const session *s);
+node_count session_placement(const session *s);
 
 /* Blocks. An output that is not NULL is written in place; the caller releases all of them. */
 bool session_run(session *s, const char *const *input_names, OrtValue *const *inputs,

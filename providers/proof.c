@@ -82,7 +82,7 @@ static bool run(const backend *b, OrtSession *session, error *err) {
 }
 
 static bool check_placement(const OrtSession *session, error *err) {
-    placement where;
+    node_count where;
     return runtime_count_nodes(session, &where, err) &&
            (where.cpu_nodes < where.nodes ||
             error_set(err, ERR_INTERNAL, "ONNX Runtime left it to the CPU"));

@@ -150,10 +150,10 @@ bool runtime_has_provider(const char *name) {
     return found;
 }
 
-bool runtime_count_nodes(const OrtSession *session, placement *out, error *err) {
+bool runtime_count_nodes(const OrtSession *session, node_count *out, error *err) {
     const OrtEpAssignedSubgraph *const *parts;
     size_t part_count;
-    *out = (placement){0};
+    *out = (node_count){0};
     if (!ort_ok(ort->Session_GetEpGraphAssignmentInfo(session, &parts, &part_count), err))
         return false;
     for (size_t i = 0; i < part_count; i++) {

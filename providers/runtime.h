@@ -27,7 +27,7 @@ void runtime_close(runtime *rt);
 /* Whether the provider was compiled in, which says nothing of whether it works. */
 bool runtime_has_provider(const char *name);
 /* The session's options must have asked for the record. */
-bool runtime_count_nodes(const OrtSession *session, placement *out, error *err);
+bool runtime_count_nodes(const OrtSession *session, node_count *out, error *err);
 
 /* Turns a status into an error, with the library's source paths and C++ signatures cut out. */
 bool ort_ok(OrtStatus *status, error *err);

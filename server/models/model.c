@@ -75,7 +75,7 @@ static void on_load_failed(instance *i, const error *cause) {
     recover_failed_load(replica_of(i), &err);
 }
 
-static void on_loaded(instance *i, signature *s, placement nodes) {
+static void on_loaded(instance *i, signature *s, node_count nodes) {
     model *m = replica_of(i)->model;
     replica_of(i)->site->placement = nodes;
     m->load_strikes = 0;

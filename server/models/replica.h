@@ -10,7 +10,7 @@ typedef struct site {
     device *device;
     runner *apart;    /* the model's own runner there, if it has earned one */
     size_t instances; /* not counting spares; 0 if it is not there */
-    placement placement;
+    node_count placement;
 } site;
 
 /* An instance, and the batch that it is running. */

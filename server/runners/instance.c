@@ -28,7 +28,7 @@ static bool on_load_reply(instance *i, message *m) {
     }
     signature s = {0};
     if (m->kind == MSG_LOADED) signature_get(m, &s);
-    placement nodes = {.nodes = message_get(m)};
+    node_count nodes = {.nodes = message_get(m)};
     nodes.cpu_nodes = message_get(m);
     if (m->kind != MSG_LOADED || !message_done(m)) {
         signature_free(&s);

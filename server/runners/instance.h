@@ -26,7 +26,7 @@ typedef enum blame {
 
 typedef struct instance_events {
     /* The receiver takes over `s`. */
-    void (*loaded)(instance *i, signature *s, placement nodes);
+    void (*loaded)(instance *i, signature *s, node_count nodes);
     void (*load_failed)(instance *i, const error *err);
     /* One of the two is NULL. The receiver retains `o` if it keeps it. */
     void (*finished)(instance *i, outcome *o, const error *err);
