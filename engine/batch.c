@@ -78,6 +78,13 @@ static bool read_spec(message *m, const spec_list *specs, side *s, size_t i) {
     return true;
 }
 
+static bool check_parts(const batch *b, const tensor *parts, size_t count, error *err) {
+    const provider *p = b->engine->backend.provider;
+    for (size_t i = 0; p->check_input && i < count; i++)
+        if (!p->check_input(&parts[i], err)) return false;
+    return true;
+}
+
 static bool read_request(batch *b, message *m, error *err) {
     message_free_spans(m, b->engine->outputs);
 
@@ -99,6 +106,8 @@ static bool read_request(batch *b, message *m, error *err) {
                 stacked->dims[0] += parts[p].shape.dims[0];
         }
         if (m->bad) return fail_garbled(err);
+        if (!check_parts(b, parts, part_count, err))
+            return error_within(err, "input '%s'", b->inputs.names[i]);
         if (!value_stack(&b->engine->backend.runtime, parts, part_count, &b->inputs.values[i], err))
             return false;
     }

@@ -58,7 +58,8 @@ bool session_load(session *s, const char *path, const pair_list *provider_option
     error ignored;
     runtime_count_nodes(s->loaded, &s->placement, &ignored);
     if (backend_is_cpu(b)) s->placement.cpu_nodes = 0;
-    return describe_session(&b->runtime, s->loaded, &s->signature, err);
+    return describe_session(&b->runtime, s->loaded, &s->signature, err) &&
+           (!b->provider->check_model || b->provider->check_model(&s->signature, err));
 }
 
 void session_unload(session *s) {

@@ -35,17 +35,21 @@ static bool start_runtime(backend *b, error *err) {
                          limit ? limit : memory_budget("") / 100 * PERCENT_OF_MEMORY, err);
 }
 
+static bool report_runtime(report *r, const error *err) {
+    return report_problem(r, (finding){.topic = "runtime",
+                                       .text = err->text,
+                                       .cure = "have --runtime name a library of ONNX Runtime 1.24 "
+                                               "or later, beside the ones that it came with"});
+}
+
 bool survey_load_runtime(backend *b, report *r) {
     error err;
-    return load_runtime(b, &err) ||
-           report_problem(r, (finding){.topic = "runtime", .text = err.text});
+    return load_runtime(b, &err) || report_runtime(r, &err);
 }
 
 bool survey_start_runtime(backend *b, report *r) {
     error err;
-    return survey_load_runtime(b, r) &&
-           (start_runtime(b, &err) ||
-            report_problem(r, (finding){.topic = "runtime", .text = err.text}));
+    return survey_load_runtime(b, r) && (start_runtime(b, &err) || report_runtime(r, &err));
 }
 
 void backend_survey(backend *b) {

@@ -47,10 +47,37 @@ static bool attach(const backend *b, OrtSessionOptions *session, pair_list *opti
     return plugin_attach(b, session, options, err);
 }
 
+static bool has_strings(const spec_list *specs) {
+    for (size_t i = 0; i < specs->count; i++)
+        if (specs->items[i].type == TYPE_BYTES && !specs->items[i].as_json) return true;
+    return false;
+}
+
+/* It cuts a string at a NUL, and aborts on others. */
+static bool check_model(const signature *s, error *err) {
+    return (!has_strings(&s->inputs) && !has_strings(&s->outputs)) ||
+           error_set(
+               err, ERR_UNSUPPORTED,
+               "OpenVINO mishandles strings; set \"device\": \"cpu\" in the model's inferd.json");
+}
+
+/* It computes every integer in 32 bits, and wraps the rest without a word. */
+static bool check_input(const tensor *t, error *err) {
+    bool wide = t->type == TYPE_INT64 || t->type == TYPE_UINT64 || t->type == TYPE_UINT32;
+    for (size_t i = 0, count = wide ? tensor_count(t) : 0; i < count; i++)
+        if (tensor_number(t, i) > INT32_MAX || tensor_number(t, i) < INT32_MIN)
+            return error_set(err, ERR_INVALID,
+                             "it holds an integer beyond the 32 bits that OpenVINO computes in; "
+                             "serve the model on the CPU");
+    return true;
+}
+
 const provider provider_openvino = {
     .survey = survey,
     .open = open_plugin,
     .close = plugin_close,
     .attach = attach,
+    .check_model = check_model,
+    .check_input = check_input,
     .still_usable = plugin_still_usable,
 };

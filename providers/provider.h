@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/brief.h"
+#include "base/signature.h"
 #include "providers/report.h"
 #include "providers/runtime.h"
 
@@ -23,6 +24,9 @@ typedef struct provider {
     /* On a worker's thread. `attach` may add its defaults to `options`. */
     bool (*bind_thread)(error *err);
     bool (*attach)(const backend *b, OrtSessionOptions *session, pair_list *options, error *err);
+    /* Refuse what the provider would accept and get wrong. */
+    bool (*check_model)(const signature *s, error *err);
+    bool (*check_input)(const tensor *t, error *err);
     /* After a failed run. */
     bool (*still_usable)(const backend *b, error *err);
 

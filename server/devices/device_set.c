@@ -146,12 +146,18 @@ static bool check_ordinals(const survey *found, const device_choice *choice, err
                      found->hardware_count, found->hardware_count == 1 ? " is" : "s are");
 }
 
+/* A note that follows a problem on the same topic explains it. */
+static bool fail_with(const survey *found, const finding *problem, error *err) {
+    const finding *note = problem + 1;
+    bool explained = note < found->findings + found->finding_count && note->level == FINDING_NOTE &&
+                     strcmp(note->topic, problem->topic) == 0;
+    return error_set(err, ERR_INTERNAL, "%s%s%s%s%s", problem->text, explained ? "; " : "",
+                     explained ? note->text : "", *problem->cure ? "; " : "", problem->cure);
+}
+
 static bool choose_strictly(device_set *s, provider_id provider, error *err) {
     const survey *found = &s->surveys[provider];
-    const finding *problem = survey_problem(found);
-    if (problem)
-        return error_set(err, ERR_INTERNAL, "%s%s%s", problem->text, *problem->cure ? "; " : "",
-                         problem->cure);
+    if (survey_problem(found)) return fail_with(found, survey_problem(found), err);
     if (!check_ordinals(found, &s->options->device_choice, err)) return false;
     start_runners(s, provider);
     await_starts(s, provider, err);

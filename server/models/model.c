@@ -188,7 +188,9 @@ bool model_check_open(const model *m, error *err) {
         if (r && !runner_failure(r)) return true;
         if (r) why = runner_failure(r)->text;
     }
-    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no working device: %s", m->name, why);
+    const device *d = model_first_device(m);
+    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no working device: %s: %s", m->name,
+                     d ? d->name : "none", why);
 }
 
 bool model_check_ready(const model *m, error *err) {

@@ -87,7 +87,7 @@ void runner_watch_cancels(runner *r) {
 }
 
 void runner_note_fault(runner *r, const char *what) {
-    if (!*r->fault) snprintf(r->fault, sizeof r->fault, "%s", what);
+    if (!*r->fault) snprintf(r->fault, sizeof r->fault, "%s, on %s", what, r->family->device_name);
     r->family->faulted = true;
     r->up = false;
     process_kill(r->process);
@@ -187,7 +187,7 @@ static void report_death(runner *r, const process_end *end, blame surest) {
 static void report_stop(runner *r, const process_end *end) {
     if (end->signal == SIGKILL || end->signal == SIGALRM) {
         log_warning("a runner on %s would not stop, and was killed", r->family->device_name);
-    } else if ((end->signal || end->status) && end->refusal.kind == ERR_NONE) {
+    } else if ((end->signal || end->status) && r->started) {
         log_error("a runner on %s ended with %s while stopping", r->family->device_name, end->how);
         r->family->ended_badly = true;
     }
