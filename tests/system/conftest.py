@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
@@ -10,16 +9,41 @@ pytest.register_assert_rewrite("harness")
 
 from harness.places import EXAMPLES, INFERD, MODELS  # noqa: E402
 from harness.process import Serve, Server, serving  # noqa: E402
+from harness.providers import CUDA_PROVIDERS, PROVIDERS, Provider, find_provider, real_cuda  # noqa: E402
 from harness.recorder import Recorder  # noqa: E402
+from harness.stand_in import StandInGpus  # noqa: E402
+
+# Tests with one of these marks run only when the option of that name is given, and then alone.
+TARGETS = {"gpu": "real NVIDIA GPUs", "cuda_libraries": "the real CUDA libraries"}
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    for mark, need in TARGETS.items():
+        flag = "--" + mark.replace("_", "-")
+        parser.addoption(flag, action="store_true", help=f"run only the tests that need {need}")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for mark, need in TARGETS.items():
+        config.addinivalue_line("markers", f"{mark}: needs {need}")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    asked = {mark for mark in TARGETS if config.getoption(mark)}
+    items[:] = [i for i in items if asked == {m.name for m in i.iter_markers()} & TARGETS.keys()]
 
 
 def pytest_report_header() -> str:
     return f"testing: {INFERD}"
 
 
-def pytest_sessionstart() -> None:
+def pytest_sessionstart(session: pytest.Session) -> None:
     if not INFERD.exists():
         raise pytest.UsageError(f"{INFERD} does not exist; run ./dev test, which builds it")
+    if session.config.getoption("gpu"):
+        report = real_cuda().run("doctor")
+        if report.returncode:
+            pytest.exit(f"there is no usable GPU\n{report.stdout}{report.stderr}", returncode=1)
 
 
 @pytest.fixture(scope="session")
@@ -37,5 +61,22 @@ def serve() -> Iterator[Serve]:
 
 
 @pytest.fixture
-def recorder(tmp_path: Path) -> Recorder:
-    return Recorder(tmp_path / "calls.jsonl")
+def recorder(tmp_path_factory: pytest.TempPathFactory) -> Recorder:
+    return Recorder(tmp_path_factory.mktemp("recorder"))
+
+
+@pytest.fixture
+def gpus(tmp_path_factory: pytest.TempPathFactory) -> StandInGpus:
+    return StandInGpus(tmp_path_factory.mktemp("gpus"))
+
+
+@pytest.fixture(scope="session", params=PROVIDERS)
+def provider(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Provider:
+    """Each that the machine has."""
+    return find_provider(request.param, tmp_path_factory.mktemp("provider"))
+
+
+@pytest.fixture(scope="session", params=CUDA_PROVIDERS)
+def cuda(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Provider:
+    """The stand-in, or under --gpu the real thing."""
+    return find_provider(request.param, tmp_path_factory.mktemp("cuda"))

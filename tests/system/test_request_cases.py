@@ -1,58 +1,36 @@
-"""Every request of tests/data/requests.json gets the answer recorded there."""
+"""On every provider, each request of tests/data/requests.json gets the answer recorded there."""
 
-import json
-from typing import Any
+from collections.abc import Iterator
 
-import numpy as np
 import pytest
 
-from harness.places import DATA, is_sanitized
+from harness.cases import CASES, cases, check_bad_request, check_good_request
+from harness.places import MODELS
 from harness.process import Server
-from harness.protocol import DTYPES, Json, Request, strict_json
-
-CASES = json.loads((DATA / "requests.json").read_text())
-
-
-def cases(status: int) -> list[Any]:
-    return [pytest.param(case, id=case["name"]) for case in CASES if case["status"] == status]
+from harness.protocol import Json
+from harness.providers import Provider
 
 
-def check_tensor(got: Json, wanted: Json, tolerance: float) -> None:
-    datatype = wanted["datatype"]
-    assert got["shape"] == wanted["shape"]
-    assert got["datatype"] == datatype.replace("SEQUENCE", "BYTES")
+@pytest.fixture(scope="module")
+def served(provider: Provider) -> Iterator[Server]:
+    models = {case["model"] for case in CASES} - provider.limits.keys()
+    with provider.serving(*(MODELS / model for model in sorted(models))) as server:
+        yield server
 
-    if datatype == "SEQUENCE":
-        for text, element in zip(got["data"], wanted["data"], strict=True):
-            if "datatype" in element:
-                check_tensor(strict_json(text), element, tolerance)
-            else:
-                assert strict_json(text) == pytest.approx(element, abs=tolerance)
-    elif datatype.startswith("FP"):
-        rounded, expected = (np.array(t["data"], DTYPES[datatype]) for t in (got, wanted))
-        np.testing.assert_allclose(rounded, expected, rtol=0, atol=tolerance, strict=True)
-    else:
-        # As text, because in Python 1 equals both True and 1.0.
-        assert repr(got["data"]) == repr(wanted["data"])
+
+@pytest.fixture(autouse=True)
+def within_limits(provider: Provider, case: Json) -> None:
+    if limit := provider.limits.get(case["model"]):
+        pytest.xfail(limit)
 
 
 @pytest.mark.parametrize("case", cases(200))
-def test_good_request(server: Server, case: Json) -> None:
-    answer = server.infer(case["model"], Request(case["request"].encode())).json()
-
-    assert (answer["model_name"], answer["model_version"]) == (case["model"], "1")
-    assert answer.get("id") == json.loads(case["request"].encode()).get("id")
-    assert [output["name"] for output in answer["outputs"]] == list(case["outputs"])
-    for output in answer["outputs"]:
-        check_tensor(output, case["outputs"][output["name"]], case.get("tolerance", 0))
+def test_good_request(served: Server, case: Json) -> None:
+    check_good_request(served, case)
 
 
 @pytest.mark.parametrize("case", cases(400))
-def test_bad_request(server: Server, case: Json) -> None:
-    if case["name"] == "allocate_too_much" and is_sanitized():
-        pytest.skip("a sanitizer's operator new aborts where the real one throws")
-
-    reply = server.infer(case["model"], Request(case["request"].encode()))
-
-    message = reply.error(400, *case["error_mentions"])
-    assert ".cc:" not in message, "ONNX Runtime's source locations mean nothing to a client"
+def test_bad_request(served: Server, provider: Provider, case: Json) -> None:
+    if case.get("cpu_only") and not provider.computes_on_cpu:
+        pytest.skip("only the CPU provider checks this")
+    check_bad_request(served, case)

@@ -110,3 +110,13 @@ class Client:
             lambda: self.metrics().total("inferd_queue_length", model=model) == length,
             f"{length} requests to queue for {model}",
         )
+
+    def is_ready(self) -> bool:
+        return self.get("/v2/health/ready").status == 200
+
+    def devices(self, model: str) -> dict[str, Json]:
+        """Where the model's metadata says that it runs, by name."""
+        return {entry["name"]: entry for entry in self.get(model_path(model)).json()["devices"]}
+
+    def restarts(self, **labels: str) -> float:
+        return self.metrics().total("inferd_runner_restarts_total", **labels)

@@ -1,10 +1,13 @@
 """Small models, written in ONNX's text syntax, and inputs for those in tests/data."""
 
 import json
+import platform
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.parser
+import pytest
 
 from harness.protocol import Json, Tensors, fp32, int64
 
@@ -13,6 +16,28 @@ VECTOR: Tensors = {"input0": fp32([1.5, -2])}
 # For slow_loop: over at once, and running until it is interrupted.
 FEW_TRIPS: Tensors = {"trips": int64([3])}
 ENDLESS_TRIPS: Tensors = {"trips": int64([10**12])}
+# For endless_loop, and for STALLING.
+QUICK_LOOP: Tensors = {"a": int64([3])}
+ENDLESS_LOOP: Tensors = {"a": int64([10**12])}
+
+# Returns its input. Like endless_loop it cannot be cancelled, and unlike it, it can be batched.
+STALLING = """(int64[n] a) => (int64[n] y) <bool go = {1}, int64[1] zero = {0}> {
+    trips = ReduceMax<keepdims = 0>(a)
+    nothing = Loop(trips, go, zero) <body = body(int64 i, bool c, int64[1] v)
+                                            => (bool c, int64[1] v) {}>
+    y = Add(a, nothing)
+}"""
+
+
+def division(a: int, b: int) -> Tensors:
+    """For int_div."""
+    return {"a": np.array([a], np.int32), "b": np.array([b], np.int32)}
+
+
+FATAL_DIVISION = division(-(2**31), -1)
+division_traps = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="only x86 traps on integer division"
+)
 
 
 def adder(addend: int = 0) -> str:

@@ -9,9 +9,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("INFERD_BUILD", ROOT / "build")).resolve()
 INFERD = BUILD / "inferd"
+STAND_INS = BUILD / "stand-ins"
+DEPS = ROOT / ".deps"
 EXAMPLES = ROOT / "examples"
 DATA = ROOT / "tests/data"
 MODELS = DATA / "models"
+FATAL_MODELS = DATA / "fatal-models"
 IMAGES = DATA / "images"
 
 
@@ -30,7 +33,7 @@ def shared(name: str) -> Path:
 
 def program(name: str) -> str:
     """Another project's program. The test is skipped where it is not installed."""
-    path = shutil.which(name) or shutil.which(name, path=ROOT / ".deps/bin")
+    path = shutil.which(name) or shutil.which(name, path=DEPS / "bin")
     if not path:
         pytest.skip(f"{name} is not installed")
     return path

@@ -19,6 +19,11 @@ from harness.waiting import PATIENCE, wait_for
 
 Environment = Mapping[str, str]
 
+# Variables of the caller's that would change what the tests see.
+UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES")
+# Most tests count on one runner, even on a machine with GPUs.
+ON_THE_CPU = {"INFERD_DEVICE": "cpu"}
+
 HERE = Path(__file__).parent
 SANITIZER_REPORT = re.compile(r"^.*(Sanitizer(:| has| CHECK)|: runtime error: )", re.MULTILINE)
 # Some models raise SIGFPE, and must then end their runner as they would with no sanitizer.
@@ -31,8 +36,8 @@ SANITIZER_OPTIONS = {
 
 
 def environment(extra: Environment | None) -> Environment:
-    inherited = {name: text for name, text in os.environ.items() if not name.startswith("INFERD_")}
-    return {**inherited, **SANITIZER_OPTIONS, **(extra or {})}
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith(UNSHARED)}
+    return {**inherited, **SANITIZER_OPTIONS, **ON_THE_CPU, **(extra or {})}
 
 
 def check_for_sanitizer_report(log: str) -> None:
@@ -40,15 +45,17 @@ def check_for_sanitizer_report(log: str) -> None:
         raise AssertionError(log[report.start() :][:10_000])
 
 
-def run(*args: object, env: Environment | None = None) -> subprocess.CompletedProcess[str]:
+def run(
+    *args: object, env: Environment | None = None, inferd: Path = INFERD
+) -> subprocess.CompletedProcess[str]:
     """Runs a command that ends by itself."""
     result = subprocess.run(
-        [INFERD, *map(str, args)],
+        [inferd, *map(str, args)],
         env=environment(env),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=PATIENCE,
+        timeout=4 * PATIENCE,
     )
     check_for_sanitizer_report(result.stderr)
     return result
@@ -65,11 +72,13 @@ def has_exited(process: psutil.Process) -> bool:
 class Server(Client):
     """`inferd serve` on a free port. Use serving(), which also waits for it and closes it."""
 
-    def __init__(self, args: Sequence[object], env: Environment | None, ulimit: str) -> None:
+    def __init__(
+        self, inferd: Path, args: Sequence[object], env: Environment | None, ulimit: str
+    ) -> None:
         limiter = ["sh", "-c", f'ulimit {ulimit} && exec "$@"', "sh"] if ulimit else []
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._process = subprocess.Popen(
-            [*limiter, INFERD, "serve", "--port", "0", *map(str, args)],
+            [*limiter, inferd, "serve", "--port", "0", *map(str, args)],
             env=environment(env),
             stdin=subprocess.DEVNULL,
             stderr=self._log,
@@ -164,10 +173,14 @@ class Server(Client):
 
 @contextmanager
 def serving(
-    *args: object, env: Environment | None = None, ulimit: str = "", settle: bool = True
+    *args: object,
+    env: Environment | None = None,
+    ulimit: str = "",
+    settle: bool = True,
+    inferd: Path = INFERD,
 ) -> Iterator[Server]:
     """A server for the length of a block. Unless the block awaits its exit, it must exit with 0."""
-    server = Server(args, env, ulimit)
+    server = Server(inferd, args, env, ulimit)
     try:
         server.wait_until_listening()
         if settle:
@@ -181,5 +194,10 @@ class Serve(Protocol):
     """The `serve` fixture: serving(), for the length of a test."""
 
     def __call__(
-        self, *args: object, env: Environment | None = None, ulimit: str = "", settle: bool = True
+        self,
+        *args: object,
+        env: Environment | None = None,
+        ulimit: str = "",
+        settle: bool = True,
+        inferd: Path = INFERD,
     ) -> Server: ...

@@ -1,0 +1,129 @@
+"""The providers that this machine has, and how inferd is started on each."""
+
+import os
+import shlex
+import shutil
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from subprocess import CompletedProcess
+
+import pytest
+
+from harness.doctor import Report
+from harness.places import BUILD, DEPS, INFERD, is_sanitized, program
+from harness.process import Environment, Server, run, serving
+from harness.stand_in import StandInGpus
+
+CUDA_LIBRARIES = DEPS / "cuda/lib"
+
+CUDA_PROVIDERS = ["stand_in", pytest.param("cuda", marks=pytest.mark.gpu)]
+PROVIDERS = ["cpu", *CUDA_PROVIDERS, "webgpu", "openvino"]
+
+# The models of tests/data that a provider itself gets wrong, by provider.
+LIMITS = {
+    "openvino": {
+        "empty_if": "OpenVINO cannot load a zero-sized tensor inside If",
+        "optional_bias": "OpenVINO cannot load an input with a default value",
+        "identity_int64": "OpenVINO cuts INT64 to 32 bits",
+        "identity_bytes": "OpenVINO cuts strings at a zero byte, and may abort on them",
+        "identity_all": "OpenVINO aborts on its strings",
+        "allocate": "OpenVINO does not say that a huge tensor failed to be allocated",
+    }
+}
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str  # as --device takes it
+    args: tuple[object, ...] = ()
+    env: Environment = field(default_factory=dict)
+    inferd: Path = INFERD
+    computes_on_cpu: bool = False  # with ONNX Runtime's own kernels
+
+    @property
+    def device(self) -> str:
+        """Its first, which is the one that is used unless a test passes --device."""
+        return "cpu" if self.name == "cpu" else f"{self.name}:0"
+
+    @property
+    def limits(self) -> dict[str, str]:
+        return LIMITS.get(self.name, {})
+
+    def with_env(self, **variables: str) -> "Provider":
+        return replace(self, env={**self.env, **variables})
+
+    def _arguments(self, args: tuple[object, ...]) -> list[object]:
+        return [*(() if "--device" in args else ("--device", self.device)), *self.args, *args]
+
+    def serving(self, *args: object) -> AbstractContextManager[Server]:
+        return serving(*self._arguments(args), env=self.env, inferd=self.inferd)
+
+    def run(self, command: str, *args: object) -> CompletedProcess[str]:
+        return run(command, *self._arguments(args), env=self.env, inferd=self.inferd)
+
+    def doctor(self, *args: object) -> Report:
+        return Report(self.run("doctor", "--json", *args))
+
+
+def real_cuda() -> Provider:
+    """As `./dev run --gpu` sets it up."""
+    folders = filter(None, [str(CUDA_LIBRARIES), os.environ.get("LD_LIBRARY_PATH")])
+    env = {"LD_LIBRARY_PATH": ":".join(folders)}
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        env["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
+    return Provider("cuda", ("--runtime", CUDA_LIBRARIES / "libonnxruntime.so"), env)
+
+
+def plugin(name: str) -> Provider:
+    if is_sanitized():
+        pytest.skip("the plugins and their drivers are not built for sanitizers")
+    runtimes = list(DEPS.glob(f"{name}/onnxruntime/capi/libonnxruntime.so.*"))
+    if not runtimes:
+        pytest.skip(f"the {name} plugin is not installed")
+    return Provider(name, ("--runtime", runtimes[0]))
+
+
+def lavapipe() -> Provider:
+    """WebGPU with no Vulkan device but a software one."""
+    manifest = DEPS / "lavapipe/icd.json"
+    if not manifest.exists():
+        pytest.skip("conda-forge's lavapipe is not installed")
+    return plugin("webgpu").with_env(VK_ICD_FILENAMES=str(manifest))
+
+
+def webgpu() -> Provider:
+    if (DEPS / "lavapipe").exists():
+        return lavapipe()
+    provider = plugin("webgpu")
+    if not provider.doctor().usable:
+        pytest.skip("the system has no Vulkan driver that WebGPU accepts")
+    return provider
+
+
+def openvino(folder: Path) -> Provider:
+    """It offers no device on another maker's CPU, so there the runner gets an emulated one."""
+    provider = plugin("openvino")
+    if "GenuineIntel" in Path("/proc/cpuinfo").read_text():
+        return provider
+    cpu = "Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid"
+    command = shlex.join([program("qemu-x86_64"), "-cpu", cpu, str(BUILD / "inferd-runner")])
+    runner = folder / "inferd-runner"
+    runner.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    runner.chmod(0o755)
+    return replace(provider, inferd=Path(shutil.copy(INFERD, folder)))
+
+
+def find_provider(name: str, folder: Path) -> Provider:
+    """Skips the test if the machine lacks it. `folder` is for its own use."""
+    match name:
+        case "stand_in":
+            gpus = StandInGpus(folder)
+            return Provider("cuda", gpus.args, gpus.having(2), computes_on_cpu=True)
+        case "cuda":
+            return real_cuda()
+        case "webgpu":
+            return webgpu()
+        case "openvino":
+            return openvino(folder)
+    return Provider("cpu", computes_on_cpu=True)

@@ -1,0 +1,15 @@
+/* The layers that wrapper.c puts around ONNX Runtime. Each replaces some functions of the table,
+ * and passes calls on to those that it found there. */
+#pragma once
+
+#include <onnxruntime_c_api.h>
+
+/* Ends the process during a load or a run, on demand. */
+void inject_faults(OrtApi *api);
+/* Adds a CUDA provider, which computes on the CPU. */
+void offer_cuda(OrtApi *api);
+/* Records each call that has a rule about threads or order. */
+void record_calls(OrtApi *api);
+
+/* The name of the folder that holds a model's file, which is the scope of its switches. */
+void name_model(const char *path, char *name, size_t size);

@@ -1,0 +1,66 @@
+"""Finding plugin providers, and refusing to take a software device for a GPU."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.doctor import Report
+from harness.models import VECTOR
+from harness.places import DEPS, MODELS
+from harness.process import run
+from harness.providers import Provider, lavapipe
+
+MODEL = MODELS / "identity_fp32"
+
+
+def test_auto_passes_over_a_software_device() -> None:
+    with lavapipe().serving(MODEL, "--device", "auto") as server:
+        assert list(server.devices("identity_fp32")) == ["cpu"]
+        [line] = [line for line in server.log.splitlines() if "using the CPU" in line]
+        assert "software" in line
+
+
+def test_a_software_device_is_taken_when_named_with_a_warning() -> None:
+    with lavapipe().serving(MODEL, "--device", "webgpu") as server:
+        assert list(server.devices("identity_fp32")) == ["webgpu:0"]
+        assert any(" warning " in line and "software" in line for line in server.log.splitlines())
+
+
+def test_webgpu_without_a_vulkan_driver_exits_with_the_cause(tmp_path: Path) -> None:
+    provider = lavapipe().with_env(VK_ICD_FILENAMES=str(tmp_path / "absent.json"))
+
+    result = provider.run("serve", "--port", 0, MODEL)
+
+    assert result.returncode == 1
+    assert "Vulkan" in result.stderr
+    provider.doctor().problem("webgpu", "Vulkan")
+
+
+def test_a_plugin_elsewhere_is_found_through_plugin_path(tmp_path: Path) -> None:
+    installed = lavapipe()
+    runtime = shutil.copy(str(installed.args[1]), tmp_path)
+    alone = Provider("webgpu", ("--runtime", runtime), installed.env)
+    [library] = DEPS.glob("webgpu/**/libonnxruntime_providers_webgpu.so")
+
+    assert str(tmp_path) in alone.doctor().problem("webgpu")["looked"]
+    with alone.serving(MODEL, "--plugin-path", f"{tmp_path}/absent:{library.parent}") as server:
+        assert server.infer("identity_fp32", VECTOR).output().tolist() == [1.5, -2]
+
+
+@pytest.mark.parametrize("name", ["webgpu", "openvino"])
+def test_a_missing_plugin_is_named_with_its_package(name: str) -> None:
+    result = run("serve", "--port", 0, MODEL, "--device", name)
+
+    assert result.returncode == 1
+    assert f"onnxruntime-ep-{name}" in result.stderr
+
+
+def test_a_damaged_plugin_is_a_finding(tmp_path: Path) -> None:
+    plugin = tmp_path / "libonnxruntime_providers_webgpu.so"
+    plugin.write_text("not a library")
+
+    report = Report(run("doctor", "--json", "--device", "webgpu", "--plugin-path", tmp_path))
+
+    assert not report.usable
+    report.problem("webgpu", plugin.name)
