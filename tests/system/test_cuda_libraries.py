@@ -1,0 +1,132 @@
+"""`inferd doctor` on the real CUDA build of ONNX Runtime, with libraries hidden one at a time.
+
+The driver is the stand-in, so the findings are the same with and without a GPU.
+"""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from harness.models import VECTOR
+from harness.places import MODELS, STAND_INS
+from harness.providers import CUDA_LIBRARIES, Provider
+from harness.stand_in import StandInGpus, hiding
+
+pytestmark = pytest.mark.cuda_libraries
+
+QUICK = MODELS / "identity_fp32"
+CUDA = ["libcudart.so.12", "libcublas.so.12", "libcublasLt.so.12", "libcufft.so.11"]
+PARTS = [
+    "graph",
+    "ops",
+    "cnn",
+    "adv",
+    "heuristic",
+    "engines_precompiled",
+    "engines_runtime_compiled",
+]
+CUDNN = [f"libcudnn_{part}.so.9" for part in PARTS]
+PROVIDER = ["libonnxruntime_providers_cuda.so", "libonnxruntime_providers_shared.so"]
+
+
+@pytest.fixture
+def folder(tmp_path: Path) -> Iterator[Path]:
+    """Links to the libraries. The runtime is a copy, since inferd would follow a link to it."""
+    folder = tmp_path / "lib"
+    folder.mkdir()
+    for library in CUDA_LIBRARIES.glob("lib*.so*"):
+        if not library.name.startswith("libonnxruntime.so"):
+            (folder / library.name).symlink_to(library)
+    shutil.copy(CUDA_LIBRARIES / "libonnxruntime.so", folder)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def real(folder: Path, gpus: StandInGpus) -> Provider:
+    env = gpus.env | {"LD_LIBRARY_PATH": f"{STAND_INS}/driver:{folder}"}
+    return Provider("cuda", ("--runtime", folder / "libonnxruntime.so"), env)
+
+
+def without(provider: Provider, folder: Path, *libraries: str) -> Provider:
+    for library in libraries:
+        (folder / library).unlink(missing_ok=True)
+    return provider.with_env(**hiding(*libraries))
+
+
+def test_a_whole_installation_has_no_problem(real: Provider) -> None:
+    report = real.doctor()
+
+    assert re.search(r"cuDNN.*9\.\d+\.\d+", report.says("cuda"))
+    assert re.search(r"CUDA.*12\.9", report.says("cuda"))
+    assert ".so" not in report.says("cuda", "problem")
+    assert "CUDA failure" in report.devices["cuda:0"]["error"], "it sees through the stand-in"
+
+
+@pytest.mark.parametrize("library", [*PROVIDER, *CUDA, "libcudnn.so.9", *CUDNN, "libz.so.1"])
+def test_a_hidden_library_is_named(real: Provider, folder: Path, library: str) -> None:
+    provider = without(real, folder, library)
+
+    report = provider.doctor()
+    result = provider.run("serve", "--port", 0, QUICK)
+
+    assert str(folder) in report.problem("cuda", library)["looked"]
+    assert "SIG" not in report.says("cuda", "problem")
+    assert result.returncode == 1
+    assert library in result.stderr
+
+
+def test_a_missing_nvrtc_is_only_a_note(real: Provider, folder: Path) -> None:
+    report = without(real, folder, "libnvrtc.so.12").doctor()
+
+    assert "nvrtc" in report.says("cuda", "note").lower()
+    assert "nvrtc" not in report.says("cuda", "problem").lower()
+
+
+def test_without_a_driver_auto_serves_on_the_cpu(real: Provider, folder: Path) -> None:
+    provider = without(real, folder, "libcuda.so.1")
+
+    assert provider.doctor().problem("cuda", "libcuda.so.1")["looked"]
+    with provider.serving(QUICK, "--device", "auto") as server:
+        assert server.infer("identity_fp32", VECTOR).output().tolist() == [1.5, -2]
+        assert re.search(r"using the CPU.*libcuda\.so\.1", server.log)
+
+
+def test_cuda_13_in_the_place_of_12(real: Provider, folder: Path) -> None:
+    if not list(Path("/usr/local").glob("cuda*/lib*/libcudart.so.13")):
+        for library in ("libcudart.so", "libcublas.so", "libcublasLt.so"):
+            (folder / f"{library}.13").symlink_to(CUDA_LIBRARIES / f"{library}.12")
+
+    report = without(real, folder, *CUDA).doctor()
+
+    report.problem("cuda", "libcudart.so.12")
+    assert re.search(r"libcudart\.so\.13.*CUDA 13.*CUDA 12", repr(report))
+
+
+def test_the_toolkits_stub_driver(real: Provider, folder: Path) -> None:
+    stub = next(Path("/usr/local").glob("cuda*/lib*/stubs/libcuda.so"), None)
+    if not stub:
+        pytest.skip("no CUDA Toolkit is installed")
+    (folder / "libcuda.so.1").symlink_to(stub)
+
+    problem = real.with_env(LD_LIBRARY_PATH=str(folder)).doctor().problem("cuda", "stub")
+
+    assert "libcuda.so" in problem["text"]
+
+
+def test_an_older_libstdcxx_that_is_loaded_first(real: Provider, folder: Path) -> None:
+    system = subprocess.check_output(["cc", "-print-file-name=libstdc++.so.6"], text=True).strip()
+    needed = set(
+        re.findall(rb"(?:CXXABI|GLIBCXX)_[\d.]+", (folder / "libonnxruntime.so").read_bytes())
+    )
+    if all(version in Path(system).read_bytes() for version in needed):
+        pytest.skip("the system's libstdc++ is new enough for this build")
+
+    report = real.with_env(LD_PRELOAD=system).doctor()
+
+    assert not report.usable
+    assert re.search(r"libstdc\+\+.*LD_PRELOAD", str(report.findings("cpu", "problem")))

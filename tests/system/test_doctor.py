@@ -1,0 +1,61 @@
+"""`inferd doctor` on a healthy machine. test_device_choice.py has the ailments."""
+
+import re
+
+from harness.doctor import Report
+from harness.process import Server, run
+from harness.stand_in import StandInGpus
+
+
+def test_it_reports_the_runtime_and_the_cpu_budget(server: Server) -> None:
+    [build] = [s.labels for s in server.metrics().samples if s.name == "inferd_build_info"]
+
+    report = Report(run("doctor", "--json", "--device", "auto"))
+
+    assert report.usable
+    assert report.devices["cpu"]["usable"]
+    assert report.json["version"] == build["version"]
+    assert build["runtime"] in report.says("cpu")
+    assert re.search(r"threads: [1-9]", report.says("cpu"))
+
+
+def test_it_reports_each_gpu_and_the_versions(gpus: StandInGpus) -> None:
+    report = Report(run("doctor", "--json", *gpus.args, env=gpus.having(2)))
+
+    for gpu in (0, 1):
+        assert report.devices[f"cuda:{gpu}"]["usable"]
+        assert f"Stand-in GPU {gpu}" in report.devices[f"cuda:{gpu}"]["description"]
+    for fact in (r"(?i)driver.*12\.9", r"CUDA.*12\.9", r"cuDNN.*9\.10\.2"):
+        assert re.search(fact, report.says("cuda"))
+    assert {call.gpu for call in gpus.calls("CreateSessionFromArray")} == {"0", "1"}
+
+
+def test_one_bad_gpu_is_told_from_the_good_one(gpus: StandInGpus) -> None:
+    gpus.turn_on("proof-crashes.1")
+
+    report = Report(run("doctor", "--json", *gpus.args, env=gpus.having(2)))
+
+    assert report.usable
+    assert [report.devices[f"cuda:{gpu}"]["usable"] for gpu in (0, 1)] == [True, False]
+    assert "SIGABRT" in report.devices["cuda:1"]["error"]
+
+
+def test_the_text_holds_what_the_json_does(gpus: StandInGpus) -> None:
+    gpus.turn_on("driver-is-stub")
+    command = ("doctor", "--device", "cuda", *gpus.args)
+
+    result = run(*command, env=gpus.env)
+
+    assert result.returncode == 1
+    text = " ".join(result.stdout.split())
+    for finding in Report(run(*command, "--json", env=gpus.env)).json["findings"]:
+        assert finding["text"] in text
+        assert finding.get("cure", "") in text
+
+
+def test_a_runtime_that_cannot_be_loaded_is_a_finding() -> None:
+    report = Report(run("doctor", "--json", "--runtime", "/absent/library.so"))
+
+    assert not report.usable
+    for mention in ("/absent/library.so", "--runtime"):
+        assert mention in str(report.findings("cpu", "problem"))
