@@ -2,18 +2,11 @@
 
 # The address that `inferd serve` listens on, given its options.
 server_address() {
-    local host=${INFERD_HOST:-127.0.0.1} port=8000
+    local host port=8000
     # Kubernetes sets INFERD_PORT=tcp://..., which inferd ignores too.
     [[ ${INFERD_PORT-} =~ ^[0-9]+$ ]] && port=$INFERD_PORT
-    while (($#)); do
-        case $1 in
-        --host) host=${2-} ;;
-        --port) port=${2-} ;;
-        --host=*) host=${1#*=} ;;
-        --port=*) port=${1#*=} ;;
-        esac
-        shift
-    done
+    host=$(option_value host --host "${INFERD_HOST:-127.0.0.1}" "$@")
+    port=$(option_value port --port "$port" "$@")
     case $host in
     0.0.0.0 | ::) host=localhost ;;
     *:*) host="[$host]" ;;

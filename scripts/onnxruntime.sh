@@ -21,14 +21,6 @@ find_ort_in() {
         ((api >= ort_oldest_api))
 }
 
-fetch_ort_with_conda() {
-    local client=$1 folder=$2
-    say "Installing ONNX Runtime $ort_version from conda-forge with $client"
-    # Conda clients refuse a prefix that exists and is not an environment.
-    rmdir "$folder" && "$client" create --yes --quiet --prefix "$folder" \
-        --override-channels --channel conda-forge "onnxruntime-cpp=$ort_version=*cpu"
-}
-
 fetch_ort_archive() {
     local folder=$1 arch url
     case $(uname -m) in
@@ -45,14 +37,12 @@ fetch_ort_archive() {
 }
 
 fetch_ort() {
-    local client
-    for client in micromamba mamba conda; do
-        if has_command "$client"; then
-            fetch_ort_with_conda "$client" "$1"
-            return
-        fi
-    done
-    fetch_ort_archive "$1"
+    if conda_client >/dev/null; then
+        say "Installing ONNX Runtime $ort_version from conda-forge with $(conda_client)"
+        conda_create "$1" "onnxruntime-cpp=$ort_version=*cpu"
+    else
+        fetch_ort_archive "$1"
+    fi
 }
 
 # Sets ort_header and ort_library.

@@ -22,6 +22,9 @@ test             libcmocka-dev       has_library cmocka
 test             curl                has_command curl
 conformance      libonnx-testdata    test -d /usr/share/libonnx-testdata
 perf_analyzer    libb64-0d           has_shared_object libb64.so.0d
+vulkan           libvulkan1          has_shared_object libvulkan.so.1
+mesa             mesa-vulkan-drivers has_shared_object libvulkan_lvp.so
+qemu             qemu-user           has_command qemu-x86_64
 lint             git                 has_command git
 lint             shellcheck          has_command shellcheck
 bench            wrk                 has_command wrk
