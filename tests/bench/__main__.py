@@ -1,4 +1,4 @@
-"""Compares inferd, with its default settings, against a tuned FastAPI server."""
+"""Compares inferd, with its default settings, against a tuned FastAPI server; times recovery."""
 
 import argparse
 import signal
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from . import BenchError
 from .load import Figures, check_answer, measure, medians
 from .peers import BUILD, PEERS
+from .recovery import print_recovery
 from .report import Results, print_results, print_setting
 from .server import Server, serving
 from .workloads import WORKLOADS, Case, Workload
@@ -47,7 +48,7 @@ def positive(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS] + ["json"]
+    names = [workload.name for workload in WORKLOADS] + ["json", "recovery"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--only", choices=names, help="run one workload")
     parser.add_argument("--rounds", type=positive, default=5, help="turns per server (%(default)s)")
@@ -69,6 +70,8 @@ def main() -> None:
         if options.only in (None, "json"):
             sys.stdout.flush()
             subprocess.run([BUILD / "json_speed"], check=True)
+        if options.only in (None, "recovery"):
+            print_recovery()
     except BenchError as error:
         sys.exit(f"bench: {error}")
 
