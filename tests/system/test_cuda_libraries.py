@@ -101,10 +101,12 @@ def test_cuda_13_in_the_place_of_12(real: Provider, folder: Path) -> None:
         for library in ("libcudart.so", "libcublas.so", "libcublasLt.so"):
             (folder / f"{library}.13").symlink_to(CUDA_LIBRARIES / f"{library}.12")
 
-    report = without(real, folder, *CUDA).doctor()
+    provider = without(real, folder, *CUDA)
+    report = provider.doctor()
 
     report.problem("cuda", "libcudart.so.12")
-    assert re.search(r"libcudart\.so\.13.*CUDA 13.*CUDA 12", repr(report))
+    assert re.search(r"libcudart\.so\.13.*CUDA 13.*CUDA 12", report.says("cuda", "note"))
+    assert "CUDA 13" in provider.run("serve", "--port", 0, QUICK).stderr
 
 
 def test_the_toolkits_stub_driver(real: Provider, folder: Path) -> None:

@@ -57,5 +57,4 @@ def test_a_runtime_that_cannot_be_loaded_is_a_finding() -> None:
     report = Report(run("doctor", "--json", "--runtime", "/absent/library.so"))
 
     assert not report.usable
-    for mention in ("/absent/library.so", "--runtime"):
-        assert mention in str(report.findings("cpu", "problem"))
+    assert "--runtime" in report.problem("cpu", "/absent/library.so")["cure"]

@@ -62,7 +62,7 @@ def test_only_the_request_that_poisons_fails(serve: Serve, gpus: StandInGpus, ad
 
     first, fatal, *others = server.infer_together("add", [good[0], POISONING, *good[1:]])
 
-    fatal.error(500, "add", "CUDA_ERROR_ILLEGAL_ADDRESS")
+    fatal.error(500, "add", "cuda:0", "CUDA_ERROR_ILLEGAL_ADDRESS")
     assert [reply.output().tolist() for reply in (first, *others)] == [[0], [1], [2]]
     assert server.infer("identity_fp32", VECTOR).status == 200
     assert server.infer("add", VECTOR).status == 200
@@ -81,7 +81,7 @@ def test_it_is_unready_until_the_only_gpu_returns(
     waiting = server.begin_infer("identity_fp32", VECTOR)
 
     wait_for(lambda: gpus.count("cuInit") >= attempts + 3, "three attempts to restart")
-    server.get("/v2/health/ready").error(503, "identity_fp32")
+    server.get("/v2/health/ready").error(503, "cuda:0")
     assert server.get("/v2/health/live").status == 200
     assert not is_up(server, "cuda:0")
 
@@ -91,6 +91,19 @@ def test_it_is_unready_until_the_only_gpu_returns(
     wait_for(server.is_ready, "the GPU to return")
     assert server.infer("identity_fp32", VECTOR).output().tolist() == [1.5, -2]
     wait_for(lambda: is_up(server, "cuda:0"), "the GPU to be marked up")
+
+
+@pytest.mark.parametrize("switch", ["proof-fails", "proof-crashes"])
+def test_it_stops_cleanly_while_its_gpu_is_lost(
+    serve: Serve, gpus: StandInGpus, switch: str
+) -> None:
+    server = serve(QUICK, *STRICT, *gpus.args, env=gpus.env)
+    attempts = gpus.count("cuInit")
+    gpus.turn_on(switch)
+    gpus.runner(0).kill()
+    wait_for(lambda: gpus.count("cuInit") >= attempts + 2, "two attempts to restart")
+
+    assert server.stop() == 0
 
 
 def test_one_gpu_serves_while_the_other_is_lost(serve: Serve, gpus: StandInGpus) -> None:

@@ -1,4 +1,4 @@
-"""Finding plugin providers, and refusing to take a software device for a GPU."""
+"""Finding plugin providers, and refusing what they would get wrong."""
 
 import shutil
 from pathlib import Path
@@ -9,7 +9,8 @@ from harness.doctor import Report
 from harness.models import VECTOR
 from harness.places import DEPS, MODELS
 from harness.process import run
-from harness.providers import Provider, lavapipe
+from harness.protocol import int64
+from harness.providers import Provider, lavapipe, openvino
 
 MODEL = MODELS / "identity_fp32"
 
@@ -64,3 +65,14 @@ def test_a_damaged_plugin_is_a_finding(tmp_path: Path) -> None:
 
     assert not report.usable
     report.problem("webgpu", plugin.name)
+
+
+def test_what_openvino_would_get_wrong_is_refused(tmp_path: Path) -> None:
+    with openvino(tmp_path).serving(MODELS / "identity_int64", MODELS / "identity_bytes") as server:
+        extremes = [-(2**31), 2**31 - 1]
+        assert (
+            server.infer("identity_int64", {"input0": int64(extremes)}).output().tolist()
+            == extremes
+        )
+        server.infer("identity_int64", {"input0": int64([2**31])}).error(400, "input0", "32 bits")
+        assert "strings" in server.index()["identity_bytes"]["reason"]

@@ -20,14 +20,16 @@ CUDA_LIBRARIES = DEPS / "cuda/lib"
 CUDA_PROVIDERS = ["stand_in", pytest.param("cuda", marks=pytest.mark.gpu)]
 PROVIDERS = ["cpu", *CUDA_PROVIDERS, "webgpu", "openvino"]
 
-# The models of tests/data that a provider itself gets wrong, by provider.
+# The models of tests/data that a provider cannot serve, by provider.
 LIMITS = {
     "openvino": {
         "empty_if": "OpenVINO cannot load a zero-sized tensor inside If",
         "optional_bias": "OpenVINO cannot load an input with a default value",
-        "identity_int64": "OpenVINO cuts INT64 to 32 bits",
-        "identity_bytes": "OpenVINO cuts strings at a zero byte, and may abort on them",
-        "identity_all": "OpenVINO aborts on its strings",
+        "identity_int64": "OpenVINO computes in 32 bits, so larger integers are refused",
+        **dict.fromkeys(
+            ["identity_bytes", "identity_all", "zipmap_string"],
+            "OpenVINO mishandles strings, so models with them are refused",
+        ),
         "allocate": "OpenVINO does not say that a huge tensor failed to be allocated",
     }
 }
