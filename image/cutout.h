@@ -1,13 +1,33 @@
-/* Finished files from a photo and a model's mask, which is stretched to the photo's size. */
+/* Finished files from a photo and a model's mask. */
 #pragma once
 
-#include "base/error.h"
-#include "image/image.h"
+#include "image/encode.h"
+#include "image/mask.h"
 
-/* Appends an RGBA PNG: the photo's colours, with the mask times the photo's own alpha as straight
- * alpha, and fully hidden pixels zeroed. Overwrites and may move the pixels of the photo, which
- * keeps its size and must still be freed. */
-bool cutout_png(image *photo, const image *mask, buffer *out, error *err);
+/* Zeroed, they ask for a transparent PNG of the whole photo, made on the calling thread. */
+typedef struct cutout_options {
+    image_encoding encoding;
+    unsigned quality, threads; /* as in encode_order */
+    uint8_t background[4];     /* RGBA, laid under the subject. A JPEG has white under that. */
 
-/* Appends an 8-bit grey PNG of the mask at the given size. */
-bool cutout_mask_png(const image *mask, uint32_t width, uint32_t height, buffer *out, error *err);
+    /* The box holds every pixel whose alpha, before any background, is above `threshold`. It grows
+     * by `padding` on each side as far as the photo goes. With no subject it is the whole photo. */
+    bool crop;
+    uint8_t threshold;
+    uint32_t padding;
+
+    bool mask_only; /* a grey picture of the mask, without the photo's own alpha or a background */
+    bool clean;     /* mask_clean(), before any refining */
+    bool refine;    /* fit the edge to the photo, and take the old background's colour out of it */
+} cutout_options;
+
+/* Appends the photo's colours, with the mask times the photo's own alpha as straight alpha, and
+ * fully hidden pixels zeroed. `box` gets the part of the photo that the file shows.
+ *
+ * Only `refine` writes to the photo. With `mask_only` and without `refine`, only its size is read,
+ * and its pixels may be NULL. */
+bool cutout_make(image *photo, const mask *m, const cutout_options *options, buffer *out,
+                 image_box *box, error *err);
+
+/* The most memory that cutout_make() takes beside the photo, the file included. */
+uint64_t cutout_memory(uint64_t pixels, const cutout_options *options);

@@ -7,9 +7,18 @@
 /* Upright, eight bits a sample, rows unpadded. */
 typedef struct image {
     uint32_t width, height;
-    uint32_t channels; /* 1: grey; 4: RGBA with straight alpha */
+    uint32_t channels; /* 1: grey, or class indices; 4: RGBA with straight alpha */
     uint8_t *pixels;
 } image;
+
+typedef struct image_size {
+    uint32_t width, height;
+} image_size;
+
+/* Whole pixels, from the top left. */
+typedef struct image_box {
+    uint32_t x, y, width, height;
+} image_box;
 
 /* No side is longer, so memory for a few rows can come from the x-allocators. */
 enum { IMAGE_MAX_SIDE = 1000000 };
@@ -30,4 +39,8 @@ static inline uint8_t *image_row(const image *picture, size_t y) {
 
 static inline size_t image_area(const image *picture) {
     return (size_t)picture->width * picture->height;
+}
+
+static inline image_size image_size_of(const image *picture) {
+    return (image_size){picture->width, picture->height};
 }

@@ -3,28 +3,45 @@
 
 #include "base/error.h"
 #include "base/tensor.h"
-#include "image/image.h"
+#include "image/mask.h"
 
 /* How a model wants its picture. A sample becomes (value * scale - mean) / std, with mean and std
  * in the model's channel order. */
 typedef struct pixel_format {
-    datatype type; /* a float type, or UINT8 (rounded and clamped) */
-    uint32_t width, height;
-    uint32_t channels; /* 3, or 1 for luma */
-    bool planar;       /* CHW rather than HWC */
+    datatype type;          /* a float type, or UINT8 (rounded and clamped) */
+    uint32_t width, height; /* of the canvas */
+    uint32_t channels;      /* 3, or 1 for luma, which is taken before resizing */
+    bool planar;            /* CHW rather than HWC */
     bool bgr;
     float scale, mean[3], std[3];
+    bool scale_by_maximum; /* `scale` is 1 / the largest sample of the photo on the canvas */
+
+    resize_filter filter;
+    placement place;
+    uint8_t pad;        /* the sample that fills the rest of the canvas, normalised like any */
+    bool pad_with_zero; /* fill it with elements of 0 instead */
 } pixel_format;
 
-/* Stretches an RGBA picture to the format's size and writes width * height * channels elements. */
+/* Places an RGBA picture on the canvas and writes width * height * channels elements. Alpha is
+ * dropped, as by Pillow's convert("RGB"): a transparent pixel counts with the colour it stores. */
 bool pixels_to_tensor(const image *picture, const pixel_format *format, void *out, error *err);
 
-/* Makes a grey picture from `width` * `height` elements of a float or UINT8 tensor, the first at
- * `first` and each `stride` after the last. Floats in 0..1 and bytes are used as they are, and the
- * rest is clamped; with `logits`, a sigmoid comes first. */
+/* Where a mask lies in a tensor of a float type, UINT8 or BOOL, and how to read it. Pixel i of
+ * class c is element first + i * stride + c * class_stride. */
 typedef struct mask_format {
     uint32_t width, height;
     size_t first, stride;
-    bool logits;
+    uint32_t classes, subject; /* how many, where 0 means 1, and which one is the mask */
+    size_t class_stride;
+
+    /* The steps from an element to 0..1, in their order. What is still outside is clamped. */
+    bool byte_range; /* divide by 255; UINT8 always is */
+    bool logits;     /* a sigmoid, or a softmax if there are several classes */
+    bool min_max;    /* stretch what shows the photo to fill 0..1, unless it is flat */
+    bool inverted;   /* `subject` is the background */
+
+    projection where;
+    resize_filter filter;
 } mask_format;
-bool pixels_to_mask(const tensor *t, const mask_format *format, image *out, error *err);
+
+bool pixels_to_mask(const tensor *t, const mask_format *format, mask *out, error *err);

@@ -1,22 +1,35 @@
 /* Stretches a picture, and yields the result a row at a time so that it is never stored whole.
  * When shrinking, the filter widens to cover every source pixel. Channels are independent: alpha
- * does not weigh the colours. Results are within 1 of Pillow's. */
+ * does not weigh the colours. */
 #pragma once
 
-#include "image/image.h"
+#include "image/placement.h"
 
-typedef struct resize_filter {
-    double radius;
-    double (*weight)(double distance);
+/* Results equal Pillow's. Those of RESIZE_AREA are within 1 of OpenCV's INTER_AREA. */
+typedef enum resize_filter {
+    RESIZE_BILINEAR,
+    RESIZE_BICUBIC,
+    RESIZE_LANCZOS,
+    RESIZE_AREA,
+    RESIZE_NEAREST,
 } resize_filter;
 
-extern const resize_filter resize_bilinear;
+/* Crop to `from`, resize that to `size`, and crop the result to `part`. */
+typedef struct resize_plan {
+    resize_filter filter;
+    region from; /* in the source's pixels; zeroed, all of them */
+    image_size size;
+    image_box part; /* zeroed, all; it must pass image_check_size(), which `size` need not */
+} resize_plan;
 
 typedef struct resizer resizer;
 
-/* Borrows `source`. The size must have passed image_check_size(). */
-resizer *resizer_create(const image *source, uint32_t width, uint32_t height,
-                        const resize_filter *filter);
-/* The row lasts until the next call. Any order works; going steadily up or down is fastest. */
+/* Borrows `source`. */
+resizer *resizer_create(const image *source, const resize_plan *plan, error *err);
+/* Row `y` of the part, until the next call. Any order works; going steadily down is fastest. */
 const uint8_t *resizer_row(resizer *r, uint32_t y);
+/* Accepts NULL. */
 void resizer_destroy(resizer *r);
+
+/* Creates a picture of all the rows. */
+bool resize(const image *source, const resize_plan *plan, image *out, error *err);

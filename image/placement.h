@@ -1,0 +1,29 @@
+/* Where a photo lies on a model's canvas, and the way back from the model's answer to the photo. */
+#pragma once
+
+#include "image/image.h"
+
+/* Resize the photo to `width` x `height`, and put its top left corner at (x, y) on the canvas.
+ * What overhangs is cropped, and what is not covered is padding. Zeroed, it fills the canvas. */
+typedef struct placement {
+    uint32_t width, height;
+    int32_t x, y;
+} placement;
+
+/* A rectangle whose edges may lie between pixels. */
+typedef struct region {
+    double left, top, right, bottom;
+} region;
+
+/* The part `from` of a model's map shows the part `onto` of the photo. Both are in fractions of
+ * the whole, so the map may have any resolution. A zeroed region is the whole. */
+typedef struct projection {
+    region from, onto;
+} projection;
+
+/* For a map that covers the canvas. A letterbox narrows `from`, and a crop narrows `onto`. */
+projection placement_undo(placement place, image_size canvas);
+
+/* The two ends of a projection in pixels. Neither is ever empty. */
+region projection_source(const projection *p, image_size map);
+image_box projection_target(const projection *p, image_size photo);
