@@ -1,8 +1,24 @@
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libpng lcms2)
+pkg_check_modules(lcms REQUIRED IMPORTED_TARGET lcms2)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libpng libwebp libwebpdemux libisal)
+
+# At -O2, GCC leaves the loops over rows scalar; so it does if arithmetic may trap or set errno.
+add_compile_options($<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math)
+
+# The part of this layer that its child, inferd-decoder, is built on.
+add_library(image_shared STATIC
+    colour.c colour_table.c confine.c exif.c image.c memory.c orientation.c)
+target_include_directories(image_shared PUBLIC ${PROJECT_BINARY_DIR}/include/image)
+target_link_libraries(image_shared PUBLIC base PkgConfig::lcms)
+if(INFERD_SANITIZE)
+    target_compile_definitions(image_shared PUBLIC SANITIZED)
+endif()
 
 add_layer(image
-    SOURCES colour.c colour_table.c cutout.c decode.c decode_jpeg.c decode_png.c encode_png.c exif.c
-            image.c memory.c orientation.c pixels.c resize.c
-    USES base PkgConfig::codecs deflate_library)
-# At -O2, GCC leaves the loops over rows scalar.
-target_compile_options(image PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
+    SOURCES child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c deflate.c encode.c
+            encode_jpeg.c encode_png.c encode_webp.c huffman.c mask.c mask_clean.c parallel.c
+            pixels_to_mask.c pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c
+            segment.c segment_scores.c swatch.c
+    USES base image_shared PkgConfig::codecs deflate_library)
+
+add_subdirectory(decoder)
+add_dependencies(image inferd-decoder)

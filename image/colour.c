@@ -104,3 +104,15 @@ void colour_converter_destroy(colour_converter *c) {
     free(c->table);
     free(c);
 }
+
+void colour_convert_once(colour_model model, bytes icc_profile, image *picture) {
+    colour_converter *c = colour_converter_create(model, icc_profile);
+    colour_convert(c, picture);
+    colour_converter_destroy(c);
+}
+
+void colour_unpremultiply(image *picture) {
+    for (uint8_t *p = picture->pixels; p < image_row(picture, picture->height); p += 4)
+        for (size_t channel = 0; channel < 3; channel++)
+            p[channel] = divide_bytes(p[channel], p[3]);
+}

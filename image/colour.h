@@ -18,3 +18,9 @@ colour_converter *colour_converter_create(colour_model model, bytes icc_profile)
 void colour_convert(const colour_converter *c, image *picture);
 /* Accepts NULL. */
 void colour_converter_destroy(colour_converter *c);
+
+/* All three steps, for a picture that is whole. */
+void colour_convert_once(colour_model model, bytes icc_profile, image *picture);
+
+/* From RGBA whose colours are multiplied by alpha to straight alpha. */
+void colour_unpremultiply(image *picture);

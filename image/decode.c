@@ -1,6 +1,10 @@
 #include "image/decode.h"
 
+#include "image/child.h"
 #include "image/format.h"
+
+#define IN_CHILD(its_name, its_bytes_per_pixel, ...)                                               \
+    (&(const image_format){(its_name), {__VA_ARGS__}, (its_bytes_per_pixel), .in_child = true})
 
 /* A format without a decoder. It is listed so that the refusal can name it. */
 #define NAMED(its_name, ...) (&(const image_format){.name = (its_name), .magic = {__VA_ARGS__}})
@@ -8,13 +12,13 @@
 static const image_format *const formats[] = {
     &format_jpeg,
     &format_png,
-    NAMED("WebP", MAGIC("RIFF....WEBP")),
-    NAMED("GIF", MAGIC("GIF87a"), MAGIC("GIF89a")),
-    NAMED("BMP", MAGIC("BM.............\0\0\0")),
-    NAMED("TIFF", MAGIC("II*\0"), MAGIC("MM\0*"), MAGIC("II+\0"), MAGIC("MM\0+")),
-    NAMED("AVIF", MAGIC("....ftypavif"), MAGIC("....ftypavis")),
-    NAMED("HEIC", MAGIC("....ftyphei"), MAGIC("....ftyphev")),
-    NAMED("HEIF", MAGIC("....ftypmif1"), MAGIC("....ftypmsf1")),
+    &format_webp,
+    IN_CHILD("GIF", 13, MAGIC("GIF87a"), MAGIC("GIF89a")),
+    IN_CHILD("BMP", 8, MAGIC("BM.............\0\0\0")),
+    IN_CHILD("TIFF", 16, MAGIC("II*\0"), MAGIC("MM\0*"), MAGIC("II+\0"), MAGIC("MM\0+")),
+    IN_CHILD("AVIF", 24, MAGIC("....ftypavif"), MAGIC("....ftypavis")),
+    IN_CHILD("HEIC", 24, MAGIC("....ftyphei"), MAGIC("....ftyphev")),
+    IN_CHILD("HEIF", 24, MAGIC("....ftypmif1"), MAGIC("....ftypmsf1")),
     NAMED("JPEG XL", MAGIC("\xff\x0a"), MAGIC("\0\0\0\x0cJXL ")),
     NAMED("JPEG 2000", MAGIC("\xff\x4f\xff\x51"), MAGIC("\0\0\0\x0cjP  ")),
     NAMED("OpenEXR", MAGIC("v/1\x01")),
@@ -48,26 +52,62 @@ static const image_format *recognise(bytes file) {
 }
 
 static bool find_decoder(bytes file, const image_format **out, error *err) {
-    static const char cure[] = "send a JPEG or PNG file";
+    static const char cure[] = "send a JPEG, PNG or WebP file";
     if (file.size == 0) return error_set(err, ERR_INVALID, "the image is empty; %s", cure);
     const image_format *format = recognise(file);
     if (!format) return error_set(err, ERR_INVALID, "the data is not an image; %s", cure);
-    if (!format->decode)
+    if (!format->decode && !format->in_child)
         return error_set(err, ERR_UNSUPPORTED, "the %s format is not supported; %s", format->name,
                          cure);
     *out = format;
     return true;
 }
 
+bool image_needs_child(bytes file) {
+    const image_format *format = recognise(file);
+    return format && format->in_child;
+}
+
+size_t image_decode_bytes_per_pixel(bytes file) {
+    const image_format *format = recognise(file);
+    return format ? format->bytes_per_pixel : 0;
+}
+
+static bool count_in_child(const image_format *format, bytes file, uint64_t *out, error *err) {
+    child_order order = child_order_for(format->name, file, 0);
+    image header = {0};
+    if (!child_decode(&order, &header, err)) return false;
+    *out = image_area(&header);
+    return true;
+}
+
+static bool decode_in_child(const image_format *format, bytes file, decoding *d, error *err) {
+    uint64_t pixels = d->options.pixels;
+    if (pixels == 0 && !count_in_child(format, file, &pixels, err)) return false;
+    child_order order = child_order_for(format->name, file, pixels);
+    return child_decode(&order, &d->picture, err);
+}
+
 bool image_count_pixels(bytes file, uint64_t *out, error *err) {
     const image_format *format;
-    return find_decoder(file, &format, err) && format->count_pixels(file, out, err);
+    if (!find_decoder(file, &format, err)) return false;
+    return format->in_child ? count_in_child(format, file, out, err)
+                            : format->count_pixels(file, out, err);
+}
+
+bool image_decode_with(bytes file, decode_options options, image *out, image_size *full,
+                       error *err) {
+    const image_format *format;
+    decoding d = {.options = options};
+    bool ok =
+        find_decoder(file, &format, err) &&
+        (format->in_child ? decode_in_child(format, file, &d, err) : format->decode(file, &d, err));
+    if (!ok) image_free(&d.picture);
+    *out = d.picture;
+    *full = d.full.width ? d.full : image_size_of(out);
+    return ok;
 }
 
 bool image_decode(bytes file, image *out, error *err) {
-    const image_format *format;
-    *out = (image){0};
-    if (find_decoder(file, &format, err) && format->decode(file, out, err)) return true;
-    image_free(out);
-    return false;
+    return image_decode_with(file, (decode_options){0}, out, &(image_size){0}, err);
 }

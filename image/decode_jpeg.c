@@ -14,9 +14,11 @@
 #include "image/exif.h"
 #include "image/format.h"
 #include "image/memory.h"
+#include "image/resize.h"
 
 enum {
     BAND_ROWS = 64,
+    MAX_SHRINK = 8,
     /* Encoders write about ten. Each costs a pass over the picture, and a few bytes can be one. */
     MAX_SCANS = 100,
     EXIF_MARKER = JPEG_APP0 + 1,
@@ -161,9 +163,40 @@ static void read_band(reader *r, image *band) {
     colour_convert(r->colours, band);
 }
 
-static bool read_pixels(reader *r, image *out) {
+/* libjpeg shrinks by leaving out fine detail, without a good filter. Leaving the last factor of
+ * two to the caller's filter hides the difference. */
+static void choose_scale(reader *r, uint32_t least_side) {
+    uint64_t side = MIN(r->jpeg.image_width, r->jpeg.image_height), kept = 2 * (uint64_t)least_side;
+    unsigned shrink = least_side ? MAX_SHRINK : 1;
+    while (shrink > 1 && side < kept * shrink)
+        shrink /= 2;
+    r->jpeg.scale_num = 1;
+    r->jpeg.scale_denom = shrink;
+    jpeg_calc_output_dimensions(&r->jpeg);
+}
+
+/* A side that does not divide evenly ends in a pixel that is partly beyond the photo. Left so, it
+ * would shift everything by up to that much. */
+static bool trim_overhang(const reader *r, orientation turn, decoding *d) {
     uint32_t width = r->jpeg.image_width, height = r->jpeg.image_height;
-    orientation turn = exif_orientation(r->exif);
+    uint32_t shrink = r->jpeg.scale_denom;
+    d->full = turn.transpose ? (image_size){height, width} : (image_size){width, height};
+    if (width % shrink == 0 && height % shrink == 0) return true;
+
+    image whole = d->picture;
+    double across = (double)d->full.width / shrink, down = (double)d->full.height / shrink;
+    double left = turn.mirror_x ? whole.width - across : 0;
+    double top = turn.mirror_y ? whole.height - down : 0;
+    resize_plan plan = {.filter = RESIZE_LANCZOS,
+                        .from = {left, top, left + across, top + down},
+                        .size = image_size_of(&whole)};
+    bool ok = resize(&whole, &plan, &d->picture, r->err);
+    image_free(&whole);
+    return ok;
+}
+
+static bool read_pixels(reader *r, orientation turn, image *out) {
+    uint32_t width = r->jpeg.output_width, height = r->jpeg.output_height;
     bool turning = !orientation_is_upright(turn);
     if (!orientation_create_upright(turn, width, height, out, r->err)) return false;
     if (turning && !image_create(width, BAND_ROWS, 4, &r->band, r->err)) return false;
@@ -198,10 +231,12 @@ static bool try_header(reader *r, bytes file) {
 }
 
 /* Stops at the last pixel, because nothing that follows it can make the picture wrong. */
-static bool try_pixels(reader *r, image *out) {
+static bool try_pixels(reader *r, decoding *d) {
     if (setjmp(r->escape)) return false;
     choose_colours(r);
-    if (!read_pixels(r, out)) return false;
+    choose_scale(r, d->options.least_side);
+    orientation turn = exif_orientation(r->exif);
+    if (!read_pixels(r, turn, &d->picture) || !trim_overhang(r, turn, d)) return false;
     return !r->hit_end || has_every_scan(&r->jpeg) || format_truncated(&format_jpeg, r->err);
 }
 
@@ -219,9 +254,9 @@ static bool count_pixels(bytes file, uint64_t *out, error *err) {
     return ok;
 }
 
-static bool decode(bytes file, image *out, error *err) {
+static bool decode(bytes file, decoding *d, error *err) {
     reader r = {.err = err};
-    bool ok = try_header(&r, file) && try_pixels(&r, out);
+    bool ok = try_header(&r, file) && try_pixels(&r, d);
     release(&r);
     return ok;
 }
@@ -229,6 +264,7 @@ static bool decode(bytes file, image *out, error *err) {
 const image_format format_jpeg = {
     .name = "JPEG",
     .magic = {MAGIC("\xff\xd8\xff")},
+    .bytes_per_pixel = 12, /* a progressive file is held whole, at two bytes a sample */
     .count_pixels = count_pixels,
     .decode = decode,
 };

@@ -111,19 +111,16 @@ static bytes exif_data(const reader *r) {
 static bool read_picture(reader *r, image *out) {
     if (!try_pixels(r, out)) return false;
     try_trailer(r);
-
-    colour_converter *colours = colour_converter_create(r->model, icc_profile(r));
-    colour_convert(colours, out);
-    colour_converter_destroy(colours);
+    colour_convert_once(r->model, icc_profile(r), out);
     return orientation_apply(exif_orientation(exif_data(r)), out, r->err);
 }
 
-static bool decode(bytes file, image *out, error *err) {
+static bool decode(bytes file, decoding *d, error *err) {
     reader r = {.rest = file, .err = err};
     r.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, on_error, on_warning, &r,
                                      on_allocate, NULL);
     r.info = png_create_info_struct(r.png);
-    bool ok = r.info ? read_picture(&r, out) : memory_ran_out(err);
+    bool ok = r.info ? read_picture(&r, &d->picture) : memory_ran_out(err);
     png_destroy_read_struct(&r.png, &r.info, NULL);
     return ok;
 }
@@ -142,6 +139,7 @@ static bool count_pixels(bytes file, uint64_t *out, error *err) {
 const image_format format_png = {
     .name = "PNG",
     .magic = {MAGIC("\x89PNG\r\n\x1a\n")},
+    .bytes_per_pixel = 8, /* a second picture, to turn it upright */
     .count_pixels = count_pixels,
     .decode = decode,
 };

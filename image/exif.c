@@ -47,8 +47,11 @@ static uint32_t find_value(bytes tiff, uint32_t tag) {
     return 0;
 }
 
+orientation exif_orientation_numbered(uint32_t value) {
+    return orientations[value < COUNT_OF(orientations) ? value : 0];
+}
+
 orientation exif_orientation(bytes exif) {
     if (bytes_start_with(exif, EXIF_LABEL)) exif = bytes_after(exif, EXIF_LABEL.size);
-    uint32_t value = find_value(exif, TAG_ORIENTATION);
-    return orientations[value < COUNT_OF(orientations) ? value : 0];
+    return exif_orientation_numbered(find_value(exif, TAG_ORIENTATION));
 }

@@ -1,21 +1,30 @@
-/* What decode.c asks of a file format. To add one, write decode_NAME.c and list it in decode.c. */
+/* What decode.c asks of a file format. To add one, write decode_NAME.c and list it in decode.c; or,
+ * unless its library is as well tried as libpng, write decoder/NAME.c and list it there too. */
 #pragma once
 
-#include "image/image.h"
+#include "image/decode.h"
 
 /* What a file starts with. A dot matches any byte. */
 #define MAGIC(literal) {literal, sizeof(literal) - 1}
 
+typedef struct decoding {
+    decode_options options;
+    image picture;   /* starts zeroed, and the caller frees it even after a failure */
+    image_size full; /* set only if the picture is smaller than the photo */
+} decoding;
+
 typedef struct image_format {
     const char *name;
     bytes magic[4];
-    /* As image_count_pixels() and image_decode(), for a file that has the magic. `out` starts
-     * zeroed, and the caller frees it even after a failure. NULL if the format is only named. */
+    size_t bytes_per_pixel; /* as image_decode_bytes_per_pixel() */
+    bool in_child;
+    /* As image_count_pixels() and image_decode_with(), for a file that has the magic. NULL if the
+     * format is the child's, or only named. */
     bool (*count_pixels)(bytes file, uint64_t *out, error *err);
-    bool (*decode)(bytes file, image *out, error *err);
+    bool (*decode)(bytes file, decoding *d, error *err);
 } image_format;
 
-extern const image_format format_jpeg, format_png;
+extern const image_format format_jpeg, format_png, format_webp;
 
 /* The two ways for a file to be broken, worded alike for all formats. Both yield false. */
 static inline bool format_truncated(const image_format *format, error *err) {

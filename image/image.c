@@ -21,6 +21,15 @@ bool image_create(uint32_t width, uint32_t height, uint32_t channels, image *out
     return true;
 }
 
+void image_clear_around(image *picture, image_box keep) {
+    uint8_t *from = picture->pixels;
+    for (size_t y = keep.y; y < keep.y + keep.height; y++) {
+        memset(from, 0, (size_t)(image_pixel(picture, keep.x, y) - from));
+        from = image_pixel(picture, keep.x + keep.width, y);
+    }
+    memset(from, 0, (size_t)(image_row(picture, picture->height) - from));
+}
+
 void image_free(image *picture) {
     free(picture->pixels);
     *picture = (image){0};

@@ -26,6 +26,8 @@ enum { IMAGE_MAX_SIDE = 1000000 };
 bool image_check_size(uint32_t width, uint32_t height, error *err);
 /* Leaves the pixels unset. Running out of memory is an error like any other. */
 bool image_create(uint32_t width, uint32_t height, uint32_t channels, image *out, error *err);
+/* Sets every pixel outside `keep` to zero. */
+void image_clear_around(image *picture, image_box keep);
 /* Accepts a zeroed image. */
 void image_free(image *picture);
 
@@ -35,6 +37,10 @@ static inline size_t image_row_size(const image *picture) {
 
 static inline uint8_t *image_row(const image *picture, size_t y) {
     return picture->pixels + y * image_row_size(picture);
+}
+
+static inline uint8_t *image_pixel(const image *picture, size_t x, size_t y) {
+    return image_row(picture, y) + x * picture->channels;
 }
 
 static inline size_t image_area(const image *picture) {

@@ -12,6 +12,6 @@ typedef struct mask {
 /* Creates a grey picture of the photo's size, with 0 wherever the model did not look. */
 bool mask_project(const mask *m, image_size photo, image *out, error *err);
 
-/* rembg's post-process, in place on a grey picture: removes specks, smooths the outline, and makes
- * every pixel 0 or 255. */
+/* rembg's post-process, for a grey picture: removes specks, smooths the outline, and makes
+ * every pixel 0 or 255. The pixels move. */
 bool mask_clean(image *alpha, error *err);

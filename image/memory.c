@@ -21,3 +21,12 @@ void *memory_resize(void *old, size_t size, error *err) {
         ask_for_huge_pages(block, size);
     return block;
 }
+
+bool memory_reserve(buffer *b, size_t more, error *err) {
+    if (b->data && b->capacity - b->size >= more) return true;
+    size_t capacity = MAX(b->size + more, b->capacity + b->capacity / 2);
+    char *grown = memory_resize(b->data, capacity, err);
+    if (!grown) return false;
+    *b = (buffer){grown, b->size, capacity};
+    return true;
+}

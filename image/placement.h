@@ -10,10 +10,22 @@ typedef struct placement {
     int32_t x, y;
 } placement;
 
+static inline image_size placement_size(placement place, image_size canvas) {
+    return (image_size){place.width ? place.width : canvas.width,
+                        place.height ? place.height : canvas.height};
+}
+
 /* A rectangle whose edges may lie between pixels. */
 typedef struct region {
     double left, top, right, bottom;
 } region;
+
+static inline bool region_is_empty(region r) {
+    return !(r.left < r.right && r.top < r.bottom);
+}
+
+/* The pixels that a region inside `whole` touches. */
+image_box region_bounds(region r, image_size whole);
 
 /* The part `from` of a model's map shows the part `onto` of the photo. Both are in fractions of
  * the whole, so the map may have any resolution. A zeroed region is the whole. */

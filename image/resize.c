@@ -1,188 +1,188 @@
-/* Each axis is filtered on its own, with floats in between. Going down blends whole rows, which
- * vectorises well; going across does not, so it is done on whichever side has fewer rows. */
+/* Each axis is filtered on its own, and rounded to bytes. The order of the two is Pillow's, because
+ * it shows wherever a filter overshoots. */
 #include "image/resize.h"
 
-#include <math.h>
 #include <stdlib.h>
 
+#include "image/memory.h"
+#include "image/resize_axis.h"
 #include "image/vector.h"
 
-/* The source pixels that make one pixel of the result, along one axis. */
-typedef struct window {
-    uint32_t first, count;
-    const float *weights;
-} window;
-
-typedef struct axis {
-    uint32_t size;
-    size_t max_count;
-    window *windows; /* `size` of them */
-    float *weights;
-} axis;
-
-/* A source row that has been stretched across. */
-typedef struct stretched_row {
-    uint32_t y;
-    float *samples;
-} stretched_row;
+enum { HALF = 1 << (WEIGHT_BITS - 1) };
 
 struct resizer {
     const image *source;
     axis across, down;
-    size_t row_size;
-    float *line;           /* as wide as the source */
-    float *sum;            /* as wide as the result */
-    uint8_t *row;          /* `sum`, rounded */
-    stretched_row *recent; /* only if the height grows: row y is at y % down.max_count */
+    bool same_width; /* going across only crops */
+    bool down_first;
+
+    int32_t *sum;       /* as wide as the source or the result, whichever is wider */
+    uint8_t *row;       /* likewise */
+    image recent;       /* source row y, stretched across, is kept at y % height */
+    uint32_t *recent_y; /* for each of those, y + 1 */
 };
 
-static double triangle(double distance) {
-    return MAX(1 - fabs(distance), 0);
-}
-
-const resize_filter resize_bilinear = {.radius = 1, .weight = triangle};
-
-static window weigh(const resize_filter *filter, double centre, double spread, uint32_t limit,
-                    float *weights) {
-    double reach = filter->radius * spread, total = 0;
-    uint32_t first = (uint32_t)MAX(centre - reach + 0.5, 0);
-    uint32_t count = (uint32_t)MIN(centre + reach + 0.5, limit) - first;
-    for (uint32_t i = 0; i < count; i++) {
-        weights[i] = (float)filter->weight((first + i + 0.5 - centre) / spread);
-        total += weights[i];
-    }
-    for (uint32_t i = 0; i < count; i++)
-        weights[i] = (float)(weights[i] / total);
-    return (window){first, count, weights};
-}
-
-static axis plan_axis(uint32_t from, uint32_t to, const resize_filter *filter) {
-    double scale = (double)from / to, spread = MAX(scale, 1);
-    axis a = {.size = to, .max_count = (size_t)ceil(2 * filter->radius * spread) + 1};
-    a.windows = xcalloc(to, sizeof *a.windows);
-    a.weights = xcalloc(to * a.max_count, sizeof *a.weights);
-    for (uint32_t i = 0; i < to; i++)
-        a.windows[i] = weigh(filter, (i + 0.5) * scale, spread, from, a.weights + i * a.max_count);
-    return a;
-}
-
-static void free_axis(axis *a) {
-    free(a->windows);
-    free(a->weights);
-}
-
-/* Takes four rows a pass where it can, since loading and storing `sum` is most of the work. */
-VECTORISED static void blend_rows(const image *source, window w, float *restrict sum) {
-    size_t size = image_row_size(source), i = 0;
-    memset(sum, 0, size * sizeof *sum);
-    for (; i + 4 <= w.count; i += 4) {
-        const uint8_t *a = image_row(source, w.first + i), *b = a + size, *c = b + size,
-                      *d = c + size;
-        const float *k = w.weights + i;
-        for (size_t x = 0; x < size; x++)
-            sum[x] +=
-                k[0] * (float)a[x] + k[1] * (float)b[x] + k[2] * (float)c[x] + k[3] * (float)d[x];
-    }
-    for (; i < w.count; i++) {
-        const uint8_t *a = image_row(source, w.first + i);
-        for (size_t x = 0; x < size; x++)
-            sum[x] += w.weights[i] * (float)a[x];
-    }
-}
-
-VECTORISED static void add_weighted(const float *row, float weight, size_t size,
-                                    float *restrict sum) {
-    for (size_t x = 0; x < size; x++)
-        sum[x] += weight * row[x];
-}
-
-/* Clamps too, because a filter with negative weights overshoots. */
-VECTORISED static void round_to_bytes(const float *from, size_t size, uint8_t *restrict to) {
-    for (size_t x = 0; x < size; x++) {
-        int32_t whole = (int32_t)(from[x] + 0.5F); // NOLINT(bugprone-incorrect-roundings)
-        whole = MAX(whole, 0);
+VECTORISED static void narrow(const int32_t *from, size_t count, uint8_t *restrict to) {
+    for (size_t x = 0; x < count; x++) {
+        int32_t whole = MAX((from[x] + HALF) >> WEIGHT_BITS, 0);
         to[x] = (uint8_t)MIN(whole, 255);
     }
 }
 
-static void stretch_grey(const axis *across, const float *from, float *restrict to) {
+static void stretch_grey(const axis *across, const uint8_t *from, int32_t *restrict to) {
     for (size_t x = 0; x < across->size; x++) {
         window w = across->windows[x];
-        float sum = 0;
+        int32_t sum = 0;
         for (size_t i = 0; i < w.count; i++)
             sum += w.weights[i] * from[w.first + i];
         to[x] = sum;
     }
 }
 
-typedef float rgba __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float))));
+typedef int32_t block __attribute__((vector_size(WEIGHT_BLOCK * 4), aligned(4), may_alias));
+typedef int32_t rgba __attribute__((vector_size(4 * 4), aligned(4), may_alias));
 
-static void stretch_rgba(const axis *across, const rgba *from, rgba *restrict to) {
+/* Adds up the lanes of each of the four, as a tree whose branches share their vectors. */
+static ALWAYS_INLINE rgba add_lanes(const block sums[4]) {
+    const block a = sums[0], b = sums[1], c = sums[2], d = sums[3];
+    block ab = (block){a[0], b[0], a[1], b[1], a[4], b[4], a[5], b[5]} +
+               (block){a[2], b[2], a[3], b[3], a[6], b[6], a[7], b[7]};
+    block cd = (block){c[0], d[0], c[1], d[1], c[4], d[4], c[5], d[5]} +
+               (block){c[2], d[2], c[3], d[3], c[6], d[6], c[7], d[7]};
+    block all = (block){ab[0], ab[1], cd[0], cd[1], ab[4], ab[5], cd[4], cd[5]} +
+                (block){ab[2], ab[3], cd[2], cd[3], ab[6], ab[7], cd[6], cd[7]};
+    return (rgba){all[0], all[1], all[2], all[3]} + (rgba){all[4], all[5], all[6], all[7]};
+}
+
+/* Takes whole blocks of pixels while the row has them; any beyond the window weigh nothing. */
+VECTORISED static void stretch_rgba(const axis *across, const uint8_t *from, size_t width,
+                                    rgba *restrict to) {
     for (size_t x = 0; x < across->size; x++) {
         window w = across->windows[x];
-        rgba sum = {0};
-        for (size_t i = 0; i < w.count; i++)
-            sum += w.weights[i] * from[w.first + i];
+        const uint8_t *p = from + (size_t)w.first * 4;
+        block sums[4] = {0};
+        size_t i = 0;
+        for (; i < w.count && w.first + i + WEIGHT_BLOCK <= width; i += WEIGHT_BLOCK) {
+            block pixels, weights = *(const block *)(w.weights + i);
+            memcpy(&pixels, p + i * 4, sizeof pixels);
+            for (int channel = 0; channel < 4; channel++)
+                sums[channel] += weights * (pixels >> 8 * channel & 255);
+        }
+        rgba sum = add_lanes(sums);
+        for (; i < w.count; i++)
+            sum += w.weights[i] * (rgba){p[i * 4], p[i * 4 + 1], p[i * 4 + 2], p[i * 4 + 3]};
         to[x] = sum;
     }
 }
 
-static void blend_then_stretch(resizer *r, window rows, float *to) {
-    blend_rows(r->source, rows, r->line);
+/* `to` may be `from`. */
+static void stretch(resizer *r, const uint8_t *from, uint8_t *to) {
     if (r->source->channels == 1)
-        stretch_grey(&r->across, r->line, to);
+        stretch_grey(&r->across, from, r->sum);
     else
-        stretch_rgba(&r->across, (const rgba *)r->line, (rgba *)to);
+        stretch_rgba(&r->across, from, r->source->width, (rgba *)r->sum);
+    narrow(r->sum, (size_t)r->across.size * r->source->channels, to);
 }
 
-static const float *stretched(resizer *r, uint32_t y) {
-    stretched_row *row = &r->recent[y % r->down.max_count];
-    if (row->samples && row->y == y) return row->samples;
-    if (!row->samples) row->samples = xmalloc(r->row_size * sizeof *row->samples);
-    row->y = y;
-    blend_then_stretch(r, (window){y, 1, (const float[]){1}}, row->samples);
-    return row->samples;
+/* Source row `y`, as the blend takes it. */
+static const uint8_t *row_to_blend(resizer *r, uint32_t y) {
+    if (r->down_first) return image_row(r->source, y);
+    if (r->same_width) return image_pixel(r->source, r->across.windows[0].first, y);
+    uint32_t slot = y % r->recent.height;
+    if (r->recent_y[slot] != y + 1)
+        stretch(r, image_row(r->source, y), image_row(&r->recent, slot));
+    r->recent_y[slot] = y + 1;
+    return image_row(&r->recent, slot);
 }
 
-static void stretch_then_blend(resizer *r, window rows, float *to) {
-    memset(to, 0, r->row_size * sizeof *to);
-    for (uint32_t i = 0; i < rows.count; i++)
-        add_weighted(stretched(r, rows.first + i), rows.weights[i], r->row_size, to);
+/* Two rows a pass, since loading and storing `sum` is most of the work. */
+VECTORISED static void add_two(const uint8_t *a, int32_t a_weight, const uint8_t *b,
+                               int32_t b_weight, size_t count, int32_t *restrict sum) {
+    for (size_t x = 0; x < count; x++)
+        sum[x] += a_weight * a[x] + b_weight * b[x];
 }
 
-resizer *resizer_create(const image *source, uint32_t width, uint32_t height,
-                        const resize_filter *filter) {
-    resizer *r = xcalloc(1, sizeof *r);
-    r->source = source;
-    r->across = plan_axis(source->width, width, filter);
-    r->down = plan_axis(source->height, height, filter);
-    r->row_size = (size_t)width * source->channels;
-    r->line = xmalloc(image_row_size(source) * sizeof *r->line);
-    r->sum = xmalloc(r->row_size * sizeof *r->sum);
-    r->row = xmalloc(r->row_size);
-    if (height > source->height) r->recent = xcalloc(r->down.max_count, sizeof *r->recent);
-    return r;
-}
+static const uint8_t *blend(resizer *r, window w, size_t count) {
+    if (w.count == 1) return row_to_blend(r, w.first);
+    /* Stretching uses `sum` too, so it must all be done first. */
+    for (uint32_t i = 0; i < w.count; i++)
+        row_to_blend(r, w.first + i);
 
-const uint8_t *resizer_row(resizer *r, uint32_t y) {
-    if (r->across.size == r->source->width && r->down.size == r->source->height)
-        return image_row(r->source, y);
-    if (r->recent)
-        stretch_then_blend(r, r->down.windows[y], r->sum);
-    else
-        blend_then_stretch(r, r->down.windows[y], r->sum);
-    round_to_bytes(r->sum, r->row_size, r->row);
+    memset(r->sum, 0, count * sizeof *r->sum);
+    for (uint32_t i = 0; i < w.count; i += 2) {
+        bool pair = i + 1 < w.count;
+        add_two(row_to_blend(r, w.first + i), w.weights[i], row_to_blend(r, w.first + i + pair),
+                pair ? w.weights[i + 1] : 0, count, r->sum);
+    }
+    narrow(r->sum, count, r->row);
     return r->row;
 }
 
+const uint8_t *resizer_row(resizer *r, uint32_t y) {
+    window rows = r->down.windows[y];
+    if (!r->down_first) return blend(r, rows, (size_t)r->across.size * r->source->channels);
+    stretch(r, blend(r, rows, image_row_size(r->source)), r->row);
+    return r->row;
+}
+
+static void plan_axes(resizer *r, const resize_plan *plan) {
+    region from = plan->from;
+    if (region_is_empty(from)) from = (region){0, 0, r->source->width, r->source->height};
+    image_size size = plan->size;
+    image_box part = plan->part.width ? plan->part : (image_box){0, 0, size.width, size.height};
+    double width = from.right - from.left, height = from.bottom - from.top;
+
+    /* Every filter leaves a line of the same length as it is, and this one does so for free. */
+    r->same_width = width == size.width && from.left == (uint32_t)from.left;
+    bool same_height = height == size.height && from.top == (uint32_t)from.top;
+    bool grows = size.width > width || size.height > height;
+    r->across = axis_create(&(axis_plan){r->same_width ? RESIZE_NEAREST : plan->filter, from.left,
+                                         from.right, size.width, part.x, part.width, grows});
+    r->down = axis_create(&(axis_plan){same_height ? RESIZE_NEAREST : plan->filter, from.top,
+                                       from.bottom, size.height, part.y, part.height, grows});
+
+    /* Pillow 13's rule. It also keeps the picture between the two passes from being huge. */
+    r->down_first = height - size.height > MAX(2 * (width - size.width), 0);
+}
+
+resizer *resizer_create(const image *source, const resize_plan *plan, error *err) {
+    image_box part = plan->part;
+    if (!(part.width ? image_check_size(part.width, part.height, err)
+                     : image_check_size(plan->size.width, plan->size.height, err)))
+        return NULL;
+    resizer *r = xcalloc(1, sizeof *r);
+    r->source = source;
+    plan_axes(r, plan);
+
+    size_t widest = (size_t)MAX(source->width, r->across.size) * source->channels;
+    r->sum = xmalloc(widest * sizeof *r->sum);
+    r->row = xmalloc(widest);
+    if (r->down_first || r->same_width) return r;
+
+    uint32_t kept = (uint32_t)MIN(r->down.max_count, source->height);
+    r->recent_y = xcalloc(kept, sizeof *r->recent_y);
+    if (image_create(r->across.size, kept, source->channels, &r->recent, err)) return r;
+    resizer_destroy(r);
+    return NULL;
+}
+
 void resizer_destroy(resizer *r) {
-    for (size_t i = 0; r->recent && i < r->down.max_count; i++)
-        free(r->recent[i].samples);
-    free(r->recent);
+    if (!r) return;
+    image_free(&r->recent);
+    free(r->recent_y);
     free(r->row);
     free(r->sum);
-    free(r->line);
-    free_axis(&r->down);
-    free_axis(&r->across);
+    axis_free(&r->down);
+    axis_free(&r->across);
     free(r);
+}
+
+bool resize(const image *source, const resize_plan *plan, image *out, error *err) {
+    *out = (image){0};
+    resizer *r = resizer_create(source, plan, err);
+    bool ok = r && image_create(r->across.size, r->down.size, source->channels, out, err);
+    for (uint32_t y = 0; ok && y < out->height; y++)
+        memcpy(image_row(out, y), resizer_row(r, y), image_row_size(out));
+    resizer_destroy(r);
+    return ok;
 }

@@ -5,7 +5,7 @@
 
 #include "image/placement.h"
 
-/* Results equal Pillow's. Those of RESIZE_AREA are within 1 of OpenCV's INTER_AREA. */
+/* Results equal Pillow 13's. Those of RESIZE_AREA are within 1 of OpenCV's INTER_AREA. */
 typedef enum resize_filter {
     RESIZE_BILINEAR,
     RESIZE_BICUBIC,

@@ -34,14 +34,13 @@ buffer photo_take_result(task *t) {
 
 static bool finish(task *t, error *err) {
     photo *p = t->state;
-    image mask = {0};
+    mask subject = {0};
     mask_format format;
+    cutout_options wanted = {.mask_only = p->order.what != TASK_CUTOUT};
     bool ok = recipe_find_mask(t->job.model, &p->fed, t->job.outputs, &format, err) &&
-              pixels_to_mask(t->job.outputs, &format, &mask, err) &&
-              (p->order.what == TASK_CUTOUT
-                   ? cutout_png(&p->picture, &mask, &p->result, err)
-                   : cutout_mask_png(&mask, p->picture.width, p->picture.height, &p->result, err));
-    image_free(&mask);
+              pixels_to_mask(t->job.outputs, &format, &subject, err) &&
+              cutout_make(&p->picture, &subject, &wanted, &p->result, &(image_box){0}, err);
+    image_free(&subject.map);
     image_free(&p->picture);
     return ok;
 }

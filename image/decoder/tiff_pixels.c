@@ -1,0 +1,155 @@
+/* libtiff can turn most files into RGBA itself, but it multiplies colours by alpha, mixes inks with
+ * no regard for their profile, and refuses floats. So the usual kinds are unpacked here. */
+#include "image/decoder/tiff_pixels.h"
+
+#include <stdlib.h>
+
+#include "image/colour.h"
+#include "image/vector.h"
+
+typedef struct layout {
+    uint16_t photometric, bits, sample_format, samples, planes;
+    uint16_t colours; /* the samples before any alpha */
+    bool has_alpha, premultiplied;
+    uint32_t block_width, block_height; /* of a tile or a strip */
+} layout;
+
+static layout read_layout(TIFF *tiff, const image *picture) {
+    layout l = {.photometric = PHOTOMETRIC_MINISBLACK, .block_width = picture->width};
+    uint16_t planar = 0, extra_count = 0, *extras = NULL;
+    TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &l.photometric);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_BITSPERSAMPLE, &l.bits);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLEFORMAT, &l.sample_format);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_SAMPLESPERPIXEL, &l.samples);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_PLANARCONFIG, &planar);
+    TIFFGetFieldDefaulted(tiff, TIFFTAG_EXTRASAMPLES, &extra_count, &extras);
+    if (TIFFIsTiled(tiff)) {
+        TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &l.block_width);
+        TIFFGetField(tiff, TIFFTAG_TILELENGTH, &l.block_height);
+    } else {
+        TIFFGetFieldDefaulted(tiff, TIFFTAG_ROWSPERSTRIP, &l.block_height);
+        l.block_height = MIN(l.block_height, picture->height);
+    }
+
+    l.planes = planar == PLANARCONFIG_SEPARATE ? l.samples : 1;
+    l.colours = l.photometric <= PHOTOMETRIC_MINISBLACK  ? 1
+                : l.photometric == PHOTOMETRIC_RGB       ? 3
+                : l.photometric == PHOTOMETRIC_SEPARATED ? 4
+                                                         : 0;
+    l.has_alpha = l.samples > l.colours && extra_count > 0 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
+    l.premultiplied = l.has_alpha && extras[0] == EXTRASAMPLE_ASSOCALPHA;
+    return l;
+}
+
+static bool is_usual(const layout *l) {
+    bool whole = l->sample_format == SAMPLEFORMAT_UINT && (l->bits == 8 || l->bits == 16);
+    bool real = l->sample_format == SAMPLEFORMAT_IEEEFP && l->bits == 32;
+    return (whole || real) && l->colours > 0 && l->samples >= l->colours && l->block_width > 0 &&
+           l->block_height > 0;
+}
+
+static uint8_t sample_at(const void *block, size_t index, uint16_t bits) {
+    if (bits == 8) return ((const uint8_t *)block)[index];
+    if (bits == 16) return (uint8_t)((((const uint16_t *)block)[index] + 128) / 257);
+    return byte_of(255 * ((const float *)block)[index]);
+}
+
+/* The samples of one plane of one block, whose top left corner is that of `box`. */
+typedef struct block {
+    const void *data;
+    image_box box;
+    uint16_t plane;
+} block;
+
+/* Copies sample number `sample` of each pixel, if the block has it, to a channel of `to`. */
+static void copy_sample(const layout *l, const block *b, size_t sample, image *to, size_t channel) {
+    if (l->planes > 1 && b->plane != sample) return;
+    size_t step = l->planes > 1 ? 1 : l->samples, first = l->planes > 1 ? 0 : sample;
+    for (size_t y = 0; y < b->box.height; y++) {
+        uint8_t *row = image_pixel(to, b->box.x, b->box.y + y) + channel;
+        for (size_t x = 0; x < b->box.width; x++)
+            row[x * to->channels] =
+                sample_at(b->data, (y * l->block_width + x) * step + first, l->bits);
+    }
+}
+
+static bool read_block(TIFF *tiff, const block *b, void *data) {
+    uint32_t x = b->box.x, y = b->box.y;
+    return (TIFFIsTiled(tiff)
+                ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, b->plane), data, -1)
+                : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, b->plane), data, -1)) >= 0;
+}
+
+static tiff_outcome read_blocks(TIFF *tiff, const layout *l, image *picture, image *alpha) {
+    tmsize_t size = TIFFIsTiled(tiff) ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
+    if (size <= 0) return TIFF_DAMAGED;
+    void *data = calloc((size_t)size, 1);
+    if (!data) return TIFF_NO_MEMORY;
+
+    bool ok = true;
+    for (uint16_t plane = 0; plane < MIN(l->planes, l->colours + l->has_alpha); plane++) {
+        for (uint64_t y = 0; y < picture->height; y += l->block_height) {
+            for (uint64_t x = 0; ok && x < picture->width; x += l->block_width) {
+                image_box box = {x, y, MIN(l->block_width, picture->width - x),
+                                 MIN(l->block_height, picture->height - y)};
+                block b = {data, box, plane};
+                ok = read_block(tiff, &b, data);
+                for (size_t channel = 0; channel < MAX(l->colours, 3); channel++)
+                    copy_sample(l, &b, l->colours == 1 ? 0 : channel, picture, channel);
+                if (l->has_alpha) copy_sample(l, &b, l->colours, alpha, 0);
+            }
+        }
+    }
+    free(data);
+    return ok ? TIFF_READ : TIFF_DAMAGED;
+}
+
+static void finish_colours(const layout *l, const image *alpha, bytes profile, image *picture) {
+    for (size_t i = 0; i < image_area(picture); i++) {
+        uint8_t *pixel = picture->pixels + i * 4;
+        for (size_t channel = 0; channel < MAX(l->colours, 3); channel++) {
+            if (l->premultiplied) pixel[channel] = divide_bytes(pixel[channel], alpha->pixels[i]);
+            if (l->photometric == PHOTOMETRIC_MINISWHITE) pixel[channel] ^= 255;
+        }
+    }
+    colour_model model = l->colours == 1 ? COLOUR_GREY : l->colours == 3 ? COLOUR_RGB : COLOUR_CMYK;
+    colour_convert_once(model, profile, picture);
+    for (size_t i = 0; i < image_area(picture); i++)
+        picture->pixels[i * 4 + 3] = l->has_alpha ? alpha->pixels[i] : 255;
+}
+
+/* Alpha waits in a picture of its own, because four inks leave no room for it. */
+static tiff_outcome read_usual(TIFF *tiff, const layout *l, bytes profile, image *picture) {
+    image alpha = {0};
+    if (l->has_alpha && !image_create(picture->width, picture->height, 1, &alpha, &(error){0}))
+        return TIFF_NO_MEMORY;
+    tiff_outcome outcome = read_blocks(tiff, l, picture, &alpha);
+    if (outcome == TIFF_READ) finish_colours(l, &alpha, profile, picture);
+    image_free(&alpha);
+    return outcome;
+}
+
+/* Palettes, fewer than eight bits, YCbCr, Lab and the like. */
+static tiff_outcome read_unusual(TIFF *tiff, const layout *l, bytes profile, image *picture) {
+    char cause[1024];
+    TIFFRGBAImage reader;
+    if (!TIFFRGBAImageBegin(&reader, tiff, true, cause)) return TIFF_TOO_ODD;
+    /* It can mirror but not turn, so it is to do neither. */
+    reader.req_orientation = reader.orientation;
+    bool ok =
+        TIFFRGBAImageGet(&reader, (uint32_t *)picture->pixels, picture->width, picture->height);
+    TIFFRGBAImageEnd(&reader);
+    if (!ok) return TIFF_DAMAGED;
+
+    if (l->has_alpha) colour_unpremultiply(picture);
+    colour_convert_once(l->colours == 1 ? COLOUR_GREY : COLOUR_RGB, profile, picture);
+    return TIFF_READ;
+}
+
+tiff_outcome tiff_read_pixels(TIFF *tiff, image *picture) {
+    uint32_t size = 0;
+    const char *data = NULL;
+    TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &size, &data);
+    layout l = read_layout(tiff, picture);
+    return (is_usual(&l) ? read_usual : read_unusual)(tiff, &l, (bytes){data, size}, picture);
+}

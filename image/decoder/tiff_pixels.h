@@ -1,0 +1,11 @@
+/* The pixels of an open TIFF file. */
+#pragma once
+
+#include <tiffio.h>
+
+#include "image/image.h"
+
+typedef enum tiff_outcome { TIFF_READ, TIFF_DAMAGED, TIFF_TOO_ODD, TIFF_NO_MEMORY } tiff_outcome;
+
+/* Fills a picture of the file's size with RGBA in sRGB, not yet turned upright. */
+tiff_outcome tiff_read_pixels(TIFF *tiff, image *picture);

@@ -1,0 +1,76 @@
+/* WebP, through libwebp, which needs the whole picture at once. */
+#include <stdlib.h>
+#include <webp/encode.h>
+
+#include "image/encoder.h"
+#include "image/memory.h"
+
+/* Of 0 to 6. The higher ones take several times as long to save a few per cent. */
+enum { LOSSY_METHOD = 2, LOSSLESS_LEVEL = 1 };
+
+static int on_data(const uint8_t *data, size_t size, const WebPPicture *picture) {
+    error ignored;
+    if (!memory_reserve(picture->custom_ptr, size, &ignored)) return false;
+    buffer_append(picture->custom_ptr, data, size);
+    return true;
+}
+
+static void paint(const encode_order *order, WebPPicture *picture) {
+    size_t channels = order->channels, width = order->size.width;
+    uint8_t *row = xmalloc(width * channels);
+    for (uint32_t y = 0; y < order->size.height; y++) {
+        order->paint(order->context, y, row);
+        uint32_t *to = picture->argb + (size_t)y * (size_t)picture->argb_stride;
+        for (const uint8_t *p = row; p < row + width * channels; p += channels)
+            *to++ = channels == 1 ? 0xff000000 | p[0] * 0x010101U
+                                  : (uint32_t)p[3] << 24 | p[0] << 16 | p[1] << 8 | p[2];
+    }
+    free(row);
+}
+
+static bool configure(const encode_order *order, WebPConfig *config) {
+    if (!WebPConfigInit(config)) return false;
+    config->thread_level = order->threads > 1;
+    if (order->quality == 100) {
+        config->exact = true; /* or libwebp puts colours of its choice under hidden pixels */
+        return WebPConfigLosslessPreset(config, LOSSLESS_LEVEL);
+    }
+    config->quality = (float)order->quality;
+    config->method = LOSSY_METHOD;
+    return true;
+}
+
+static bool explain(WebPEncodingError code, error *err) {
+    switch (code) {
+        case VP8_ENC_ERROR_OUT_OF_MEMORY:
+        case VP8_ENC_ERROR_BITSTREAM_OUT_OF_MEMORY:
+        case VP8_ENC_ERROR_BAD_WRITE: return memory_ran_out(err);
+        case VP8_ENC_ERROR_PARTITION0_OVERFLOW:
+        case VP8_ENC_ERROR_PARTITION_OVERFLOW:
+        case VP8_ENC_ERROR_FILE_TOO_BIG:
+            return error_set(err, ERR_TOO_LARGE,
+                             "the result has too much detail for a WebP file; ask for PNG, or a "
+                             "lower quality");
+        default: return error_set(err, ERR_INTERNAL, "cannot write the WebP file: error %d", code);
+    }
+}
+
+static bool encode_webp(const encode_order *order, buffer *out, error *err) {
+    WebPConfig config;
+    WebPPicture picture;
+    if (!configure(order, &config) || !WebPPictureInit(&picture))
+        return error_set(err, ERR_INTERNAL, "libwebp is not the version that inferd was built for");
+    picture.use_argb = true;
+    picture.width = (int)order->size.width;
+    picture.height = (int)order->size.height;
+    picture.writer = on_data;
+    picture.custom_ptr = out;
+    if (!WebPPictureAlloc(&picture)) return memory_ran_out(err);
+
+    paint(order, &picture);
+    bool ok = WebPEncode(&config, &picture) || explain(picture.error_code, err);
+    WebPPictureFree(&picture);
+    return ok;
+}
+
+const encoder encoder_webp = {"WebP", "image/webp", WEBP_MAX_DIMENSION, encode_webp};
