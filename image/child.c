@@ -48,13 +48,13 @@ child_order child_order_for(const char *format, bytes file, uint64_t pixels) {
 /* In a file of its own, the child can map the bytes, and nothing has to wait for it to read. */
 static int copy_to_memory_file(bytes file) {
     int fd = memfd_create("image", MFD_CLOEXEC);
-    while (fd >= 0 && file.size > 0) {
-        ssize_t written = write(fd, file.data, file.size);
+    for (size_t done = 0; fd >= 0 && done < file.size;) {
+        ssize_t written = pwrite(fd, file.data + done, file.size - done, (off_t)done);
         if (written < 0) {
             close(fd);
             return -1;
         }
-        file = bytes_after(file, (size_t)written);
+        done += (size_t)written;
     }
     return fd;
 }

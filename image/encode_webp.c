@@ -5,7 +5,7 @@
 #include "image/encoder.h"
 #include "image/memory.h"
 
-/* Of 0 to 6. The higher ones take several times as long to save a few per cent. */
+/* Quick ones, since libwebp takes a second or more for a large photo even so. */
 enum { LOSSY_METHOD = 2, LOSSLESS_LEVEL = 1 };
 
 static int on_data(const uint8_t *data, size_t size, const WebPPicture *picture) {

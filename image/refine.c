@@ -21,7 +21,7 @@ typedef union guide {
     struct {
         contrast contrast;
         float nearby; /* how much of the surroundings the mask covers */
-        float open;   /* how much of the wider surroundings is more background than subject */
+        float open;   /* how much of the wider surroundings is clearly background */
     };
     float all[16];
 } guide;
@@ -55,7 +55,7 @@ static void measure_cover(void *context, size_t row) {
         }
         float cover = (float)sum / (255.0F * (float)box.width * (float)box.height);
         r->guides[row * r->columns + column] =
-            (guide){.nearby = without_slack(cover), .open = cover < 0.5F ? 1 : 0};
+            (guide){.nearby = without_slack(cover), .open = cover < 0.25F ? 1 : 0};
     }
 }
 

@@ -4,19 +4,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "image/decode.h"
 #include "unit.h"
 
+/* The files in samples/ are further encodings of the scene in reference.png. */
 static inline buffer read_sample(const char *name) {
-    char *path = xasprintf("tests/data/images/%s", name);
-    FILE *stream = fopen(path, "rb");
-    free(path);
-    assert_non_null(stream);
+    char *common = path_join("tests/data/images", name);
+    char *own = path_join("tests/unit/image/samples", name);
     buffer file = {0};
-    file.size = fread(buffer_reserve(&file, 64 * KIB), 1, 64 * KIB, stream);
-    assert_true(feof(stream));
-    fclose(stream);
+    error err;
+    if (!file_read(path_is_file(own) ? own : common, MIB, &file, &err)) fail_msg("%s", err.text);
+    free(common);
+    free(own);
     return file;
+}
+
+/* Whether this build has the optional library for a sample. */
+static inline bool is_readable(const char *name) {
+#ifndef HAVE_TIFF
+    if (strstr(name, ".tiff")) return false;
+#endif
+#ifndef HAVE_HEIF
+    if (strstr(name, ".heic") || strstr(name, ".avif")) return false;
+#endif
+    (void)name;
+    return true;
 }
 
 /* Decodes a file that must be sound, and frees it. */
@@ -57,9 +70,8 @@ static inline image noise(uint32_t width, uint32_t height, uint32_t channels) {
     return picture;
 }
 
-static inline uint8_t *pixel_at(const image *picture, size_t x, size_t y) {
-    return image_row(picture, y) + x * picture->channels;
-}
+#define TENSOR_OF(its_type, array)                                                                 \
+    (&(tensor){its_type, {1, {COUNT_OF(array)}}, array, sizeof(array)})
 
 static inline void assert_same_picture(const image *a, const image *b) {
     assert_int_equal(a->width, b->width);

@@ -5,14 +5,29 @@ TEST(every_encoding_gives_the_scene) {
         const char *name;
         double distance;
     } samples[] = {
-        {"exif-1.jpg", 0.7},       {"exif-2.jpg", 0.7},      {"exif-3.jpg", 0.7},
-        {"exif-4.jpg", 0.7},       {"exif-5.jpg", 0.7},      {"exif-6.jpg", 0.7},
-        {"exif-7.jpg", 0.7},       {"exif-8.jpg", 0.7},      {"444.jpg", 0.7},
-        {"420.jpg", 0.9},          {"progressive.jpg", 0.7}, {"cmyk.jpg", 0.3},
-        {"wide-gamut.jpg", 1.8},   {"16bit.png", 0},         {"interlaced.png", 0},
-        {"palette-trns.png", 0.2}, {"rgba.png", 0},          {"png-named.jpg", 0},
+        {"exif-1.jpg", 0.7},      {"exif-2.jpg", 0.7},
+        {"exif-3.jpg", 0.7},      {"exif-4.jpg", 0.7},
+        {"exif-5.jpg", 0.7},      {"exif-6.jpg", 0.7},
+        {"exif-7.jpg", 0.7},      {"exif-8.jpg", 0.7},
+        {"444.jpg", 0.7},         {"420.jpg", 0.9},
+        {"progressive.jpg", 0.7}, {"cmyk.jpg", 0.3},
+        {"wide-gamut.jpg", 1.8},  {"16bit.png", 0},
+        {"interlaced.png", 0},    {"palette-trns.png", 0.2},
+        {"rgba.png", 0},          {"png-named.jpg", 0},
+        {"lossy.webp", 1.1},      {"lossless.webp", 0},
+        {"alpha.webp", 1.1},      {"exif-6.webp", 1},
+        {"wide-gamut.webp", 2},   {"animated.webp", 0},
+        {"scene.bmp", 0},         {"scene.gif", 0.2},
+        {"animated.gif", 0.2},    {"scene.tiff", 0},
+        {"ycbcr.tiff", 2},        {"scene.avif", 2.5},
+        {"turned.avif", 2.5},     {"10bit.avif", 1},
+        {"display-p3.avif", 1.5}, {"premultiplied.avif", 1.5},
+        {"scene.heic", 2.5},      {"turned.heic", 2},
+        {"10bit-alpha.heic", 2},  {"display-p3.heic", 2.5},
+        {"wide-gamut.heic", 3},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        if (!is_readable(samples[i].name)) continue;
         image picture = decode_sample(samples[i].name);
         double distance = distance_from_reference(&picture);
         if (!(distance <= samples[i].distance))
@@ -33,16 +48,26 @@ TEST(grey_fills_all_three_colours) {
 }
 
 static void assert_transparent_square(const char *name, size_t side) {
+    if (!is_readable(name)) return;
     image picture = decode_sample(name);
     for (size_t y = 0; y < picture.height; y++)
         for (size_t x = 0; x < picture.width; x++)
-            assert_int_equal(pixel_at(&picture, x, y)[3], x < side && y < side ? 0 : 255);
+            assert_int_equal(image_pixel(&picture, x, y)[3], x < side && y < side ? 0 : 255);
     image_free(&picture);
 }
 
 TEST(transparency_is_kept_and_never_made_up) {
     assert_transparent_square("rgba.png", 16);
     assert_transparent_square("palette-trns.png", 16);
+    assert_transparent_square("alpha.webp", 16);
+    assert_transparent_square("animated.webp", 16);
+    assert_transparent_square("animated.gif", 16);
+    assert_transparent_square("alpha.avif", 16);
+    assert_transparent_square("10bit.avif", 16);
+    assert_transparent_square("alpha.heic", 16);
+    assert_transparent_square("10bit-alpha.heic", 16);
+    assert_transparent_square("scene.bmp", 0);
+    assert_transparent_square("scene.heic", 0);
     assert_transparent_square("1x1.png", 0);
     assert_transparent_square("cmyk.jpg", 0);
     assert_transparent_square("wide-gamut.jpg", 0);
@@ -54,18 +79,16 @@ TEST(a_refusal_names_its_cause) {
         error_kind kind;
         const char *cause;
     } samples[] = {
-        {"empty.jpg", ERR_INVALID, "is empty"},    {"truncated.jpg", ERR_INVALID, "truncated"},
-        {"text.jpg", ERR_INVALID, "not an image"}, {"lossy.webp", ERR_UNSUPPORTED, "WebP"},
-        {"scene.bmp", ERR_UNSUPPORTED, "BMP"},     {"scene.gif", ERR_UNSUPPORTED, "GIF"},
-        {"scene.tiff", ERR_UNSUPPORTED, "TIFF"},   {"scene.avif", ERR_UNSUPPORTED, "AVIF"},
-        {"scene.heic", ERR_UNSUPPORTED, "HEIC"},
+        {"empty.jpg", ERR_INVALID, "is empty"},
+        {"truncated.jpg", ERR_INVALID, "truncated"},
+        {"text.jpg", ERR_INVALID, "not an image"},
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         buffer file = read_sample(samples[i].name);
         assert_refused(buffer_view(&file), samples[i].kind, samples[i].cause);
         buffer_free(&file);
     }
-    assert_refused(bytes_of("%PDF-1.7"), ERR_UNSUPPORTED, "send a JPEG or PNG");
+    assert_refused(bytes_of("%PDF-1.7"), ERR_UNSUPPORTED, "send a JPEG, PNG or WebP");
     assert_refused(bytes_of("<?xml version='1.0'?>\n<svg/>"), ERR_UNSUPPORTED, "SVG");
     assert_refused(bytes_of("<?xml version='1.0'?>\n<Error/>"), ERR_INVALID, "not an image");
     assert_refused(bytes_of("BMX bikes are not bitmaps"), ERR_INVALID, "not an image");
@@ -100,14 +123,18 @@ static bool decode_copy(bytes file, image *out, error *err) {
 }
 
 static const char *const broken_in_every_way[] = {
-    "exif-6.jpg", "progressive.jpg", "cmyk.jpg", "wide-gamut.jpg", "palette-trns.png", "rgba.png",
+    "exif-6.jpg", "progressive.jpg", "cmyk.jpg",    "wide-gamut.jpg", "palette-trns.png",
+    "rgba.png",   "alpha.webp",      "exif-6.webp", "animated.webp",
 };
 
-static void check_prefixes(const char *name) {
-    enum { LONGEST_MAGIC = 8 };
+static const char *const for_the_child[] = {"scene.bmp", "scene.gif", "scene.tiff", "scene.avif",
+                                            "scene.heic"};
+
+static void check_prefixes(const char *name, size_t count) {
+    enum { LONGEST_MAGIC = 18 };
     buffer file = read_sample(name);
     image whole = decode_sample(name), picture;
-    for (size_t size = 1; size < file.size; size++) {
+    for (size_t size = 1; size < file.size; size += MAX(file.size / count, 1)) {
         error err;
         if (decode_copy((bytes){file.data, size}, &picture, &err))
             assert_same_picture(&picture, &whole);
@@ -121,7 +148,9 @@ static void check_prefixes(const char *name) {
 
 TEST(a_prefix_is_truncated_or_the_whole_picture) {
     for (size_t i = 0; i < COUNT_OF(broken_in_every_way); i++)
-        check_prefixes(broken_in_every_way[i]);
+        check_prefixes(broken_in_every_way[i], SIZE_MAX);
+    for (size_t i = 0; i < COUNT_OF(for_the_child); i++)
+        if (is_readable(for_the_child[i])) check_prefixes(for_the_child[i], 12);
 }
 
 TEST(no_changed_byte_does_harm) {
@@ -140,6 +169,50 @@ TEST(no_changed_byte_does_harm) {
     }
 }
 
+TEST(only_the_rarer_formats_need_a_child) {
+    for (size_t i = 0; i < COUNT_OF(for_the_child) + COUNT_OF(broken_in_every_way); i++) {
+        bool rare = i < COUNT_OF(for_the_child);
+        buffer file =
+            read_sample(rare ? for_the_child[i] : broken_in_every_way[i - COUNT_OF(for_the_child)]);
+        assert_int_equal(image_needs_child(buffer_view(&file)), rare);
+        assert_true(image_decode_bytes_per_pixel(buffer_view(&file)) >= 4);
+        buffer_free(&file);
+    }
+    assert_false(image_needs_child(bytes_of("")));
+}
+
+TEST(a_missing_library_is_named) {
+    for (size_t i = 0; i < COUNT_OF(for_the_child); i++) {
+        if (is_readable(for_the_child[i])) continue;
+        buffer file = read_sample(for_the_child[i]);
+        assert_refused(buffer_view(&file), ERR_UNSUPPORTED,
+                       strstr(for_the_child[i], ".tiff") ? "TIFF format; install libtiff-dev"
+                                                         : "install libheif-dev");
+        buffer_free(&file);
+    }
+}
+
+TEST(a_child_counts_from_the_header_and_keeps_to_the_count) {
+    buffer file = read_sample("scene.bmp");
+    uint64_t count = 0;
+    error err;
+    assert_true(image_count_pixels((bytes){file.data, 54}, &count, &err));
+    assert_int_equal(count, 96 * 64);
+
+    image picture;
+    assert_false(image_decode_with(buffer_view(&file), (decode_options){.pixels = count - 1},
+                                   &picture, &(image_size){0}, &err));
+    assert_mentions(err.text, "larger than its header says");
+    buffer_free(&file);
+}
+
+TEST(a_compressed_bmp_is_named) {
+    buffer file = read_sample("scene.bmp");
+    file.data[30] = 1;
+    assert_refused(buffer_view(&file), ERR_UNSUPPORTED, "compressed BMP");
+    buffer_free(&file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_encoding_gives_the_scene),
@@ -150,6 +223,10 @@ int main(void) {
         cmocka_unit_test(a_bad_checksum_is_damage),
         cmocka_unit_test(a_prefix_is_truncated_or_the_whole_picture),
         cmocka_unit_test(no_changed_byte_does_harm),
+        cmocka_unit_test(only_the_rarer_formats_need_a_child),
+        cmocka_unit_test(a_missing_library_is_named),
+        cmocka_unit_test(a_child_counts_from_the_header_and_keeps_to_the_count),
+        cmocka_unit_test(a_compressed_bmp_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

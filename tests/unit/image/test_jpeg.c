@@ -1,4 +1,5 @@
 /* The kinds of JPEG that no sample file shows. */
+#include "image/resize.h"
 #include "pictures.h"
 
 #include <jpeglib.h>
@@ -77,7 +78,7 @@ TEST(a_picture_of_several_bands_is_turned_whole) {
     assert_int_equal(turned.width, 150);
     for (size_t y = 0; y < stored.height; y++)
         for (size_t x = 0; x < stored.width; x++)
-            assert_memory_equal(pixel_at(&turned, 149 - y, x), pixel_at(&stored, x, y), 4);
+            assert_memory_equal(image_pixel(&turned, 149 - y, x), image_pixel(&stored, x, y), 4);
     image_free(&stored);
     image_free(&turned);
 }
@@ -148,6 +149,39 @@ TEST(twelve_bits_are_unsupported_not_damage) {
     buffer_free(&file);
 }
 
+static image decode_for(bytes file, uint32_t side, uint32_t least_side, uint32_t expected_width) {
+    image picture, small;
+    image_size full;
+    error err;
+    assert_true(
+        image_decode_with(file, (decode_options){.least_side = least_side}, &picture, &full, &err));
+    assert_true(full.width == 201 && full.height == 329);
+    assert_int_equal(picture.width, expected_width);
+    assert_true(resize(&picture, &(resize_plan){.size = {side, side}}, &small, &err));
+    image_free(&picture);
+    return small;
+}
+
+TEST(a_reduced_picture_resizes_to_nearly_the_same) {
+    static const char turned[] = "Exif\0\0II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0\7\0\0\0";
+    image scene = decode_sample("reference.png"), large;
+    assert_true(resize(&scene, &(resize_plan){.size = {329, 201}}, &large, &(error){0}));
+    buffer file = write_jpeg(&large, (recipe){.exif = {turned, sizeof turned}});
+
+    static const uint32_t sides[] = {12, 25, 50, 51}, widths[] = {26, 51, 101, 201};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        image exact = decode_for(buffer_view(&file), sides[i], 0, 201);
+        image quick = decode_for(buffer_view(&file), sides[i], sides[i], widths[i]);
+        for (size_t at = 0; at < image_area(&exact) * 4; at++)
+            assert_in_range(quick.pixels[at] + 3, exact.pixels[at], exact.pixels[at] + 6);
+        image_free(&exact);
+        image_free(&quick);
+    }
+    buffer_free(&file);
+    image_free(&large);
+    image_free(&scene);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inks_are_inverted_only_under_an_adobe_marker),
@@ -158,6 +192,7 @@ int main(void) {
         cmocka_unit_test(a_cut_at_a_restart_or_between_components_shows),
         cmocka_unit_test(scans_are_limited),
         cmocka_unit_test(twelve_bits_are_unsupported_not_damage),
+        cmocka_unit_test(a_reduced_picture_resizes_to_nearly_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

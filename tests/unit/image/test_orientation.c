@@ -55,7 +55,8 @@ TEST(every_pixel_reaches_its_place) {
             size_t places[][2] = {{x, y}, {far_x, y}, {far_x, far_y}, {x, far_y},
                                   {y, x}, {far_y, x}, {far_y, far_x}, {y, far_x}};
             const size_t *place = places[value - 1];
-            assert_memory_equal(pixel_at(&picture, place[0], place[1]), pixel_at(&stored, x, y), 4);
+            assert_memory_equal(image_pixel(&picture, place[0], place[1]),
+                                image_pixel(&stored, x, y), 4);
         }
         image_free(&picture);
     }
@@ -75,7 +76,7 @@ static void assert_png_turns(bool exif_last) {
 
     image turned = decode_and_free(file), stored = decode_and_free(sample);
     assert_int_equal(turned.width, stored.height);
-    assert_memory_equal(pixel_at(&turned, turned.width - 1, 0), stored.pixels, 4);
+    assert_memory_equal(image_pixel(&turned, turned.width - 1, 0), stored.pixels, 4);
     image_free(&turned);
     image_free(&stored);
 }

@@ -63,15 +63,75 @@ TEST(a_format_that_makes_no_sense_is_an_error) {
     assert_mentions(err.text, "0x1");
 }
 
-#define TENSOR_OF(its_type, array)                                                                 \
-    (&(tensor){its_type, {1, {COUNT_OF(array)}}, array, sizeof(array)})
+static pixel_format grey_row(uint32_t width, placement place) {
+    pixel_format format = plain(TYPE_FP32);
+    format.channels = 1;
+    format.width = width;
+    format.place = place;
+    return format;
+}
+
+TEST(a_letterbox_is_padded_before_or_after_normalising) {
+    pixel_format format = grey_row(4, (placement){2, 1, 1, 1});
+    format.height = 2;
+    format.mean[0] = 10;
+    format.pad = 114;
+    assert_elements(format, (double[]){104, 104, 104, 104, 104, 8, 108, 104});
+    format.pad_with_zero = true;
+    assert_elements(format, (double[]){0, 0, 0, 0, 0, 8, 108, 0});
+}
+
+TEST(a_negative_offset_crops) {
+    assert_elements(grey_row(2, (placement){4, 3, -1, -1}), (double[]){43, 93});
+    assert_elements(grey_row(3, (placement){4, 1, -2, 0}), (double[]){93, 118, 0});
+
+    pixel_format outside = grey_row(2, (placement){4, 1, -4, 0});
+    error err;
+    assert_false(pixels_to_tensor(&two_pixels, &outside, NULL, &err));
+    assert_mentions(err.text, "lies outside");
+}
+
+TEST(the_largest_sample_can_be_the_scale) {
+    pixel_format format = plain(TYPE_FP32);
+    format.scale_by_maximum = true;
+    assert_elements(format, (double[]){0.05F, 0.1F, 0.15F, 1, 0.5, 0});
+
+    float black[6];
+    assert_true(pixels_to_tensor(&(image){1, 1, 4, (uint8_t[]){0, 0, 0, 255}}, &format, black,
+                                 &(error){0}));
+    assert_true(black[0] == 0 && black[5] == 0);
+}
 
 static void assert_mask(const tensor *t, mask_format format, const uint8_t *expected) {
-    image mask;
+    mask m;
     error err;
-    assert_true(pixels_to_mask(t, &format, &mask, &err));
-    assert_same_picture(&mask, &(image){format.width, format.height, 1, (uint8_t *)expected});
-    image_free(&mask);
+    assert_true(pixels_to_mask(t, &format, &m, &err));
+    assert_same_picture(&m.map, &(image){format.width, format.height, 1, (uint8_t *)expected});
+    image_free(&m.map);
+}
+
+TEST(several_classes_pass_through_a_softmax) {
+    const float values[] = {0, 0, 0, 1, 3, 1, 1000, 0, 0};
+    mask_format format = {
+        3, 1, .stride = 3, .classes = 3, .subject = 1, .class_stride = 1, .logits = true};
+    assert_mask(TENSOR_OF(TYPE_FP32, values), format, (uint8_t[]){85, 201, 0});
+    format.inverted = true;
+    assert_mask(TENSOR_OF(TYPE_FP32, values), format, (uint8_t[]){170, 54, 255});
+}
+
+TEST(floats_may_range_up_to_255) {
+    const float values[] = {0, 1, 200.4F, 300};
+    assert_mask(TENSOR_OF(TYPE_FP32, values), (mask_format){4, 1, .stride = 1, .byte_range = true},
+                (uint8_t[]){0, 1, 200, 255});
+}
+
+TEST(stretching_ignores_padding_and_spares_a_flat_mask) {
+    const float values[] = {2, 3, 7, 50}, flat[] = {0.2F, 0.2F};
+    assert_mask(TENSOR_OF(TYPE_FP32, values),
+                (mask_format){4, 1, .stride = 1, .min_max = true, .where.from = {0, 0, 0.75, 1}},
+                (uint8_t[]){0, 51, 255, 255});
+    assert_mask(TENSOR_OF(TYPE_FP32, flat), (mask_format){2, 1, .stride = 1, .min_max = true},
+                (uint8_t[]){51, 51});
 }
 
 TEST(a_mask_is_rounded_and_clamped) {
@@ -90,9 +150,9 @@ TEST(a_mask_may_be_one_channel_but_must_lie_inside_the_tensor) {
     const uint8_t values[] = {1, 2, 3, 4, 5, 6};
     const tensor *t = TENSOR_OF(TYPE_UINT8, values);
     assert_mask(t, (mask_format){3, 1, .first = 1, .stride = 2}, (uint8_t[]){2, 4, 6});
-    image mask;
+    mask m;
     error err;
-    assert_false(pixels_to_mask(t, &(mask_format){3, 1, .first = 2, .stride = 2}, &mask, &err));
+    assert_false(pixels_to_mask(t, &(mask_format){3, 1, .first = 2, .stride = 2}, &m, &err));
     assert_mentions(err.text, "no mask of 3x1");
 }
 
@@ -103,6 +163,12 @@ int main(void) {
         cmocka_unit_test(bytes_are_rounded_and_clamped),
         cmocka_unit_test(one_channel_is_luma),
         cmocka_unit_test(a_format_that_makes_no_sense_is_an_error),
+        cmocka_unit_test(a_letterbox_is_padded_before_or_after_normalising),
+        cmocka_unit_test(a_negative_offset_crops),
+        cmocka_unit_test(the_largest_sample_can_be_the_scale),
+        cmocka_unit_test(several_classes_pass_through_a_softmax),
+        cmocka_unit_test(floats_may_range_up_to_255),
+        cmocka_unit_test(stretching_ignores_padding_and_spares_a_flat_mask),
         cmocka_unit_test(a_mask_is_rounded_and_clamped),
         cmocka_unit_test(logits_pass_through_a_sigmoid),
         cmocka_unit_test(a_mask_may_be_one_channel_but_must_lie_inside_the_tensor),
