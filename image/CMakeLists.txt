@@ -3,6 +3,8 @@ pkg_check_modules(codecs REQUIRED IMPORTED_TARGET libjpeg libpng libwebp libwebp
 
 # At -O2, GCC leaves the loops over rows scalar; so it does if arithmetic may trap or set errno.
 add_compile_options($<$<NOT:$<CONFIG:Debug>>:-O3> -fno-math-errno -fno-trapping-math)
+# Fused multiplications would round differently on arm64 than on x86-64.
+add_compile_options(-ffp-contract=off)
 
 # The part of this layer that its child, inferd-decoder, is built on.
 add_library(image_shared STATIC

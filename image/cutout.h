@@ -29,5 +29,6 @@ typedef struct cutout_options {
 bool cutout_make(image *photo, const mask *m, const cutout_options *options, buffer *out,
                  image_box *box, error *err);
 
-/* The most memory that cutout_make() takes beside the photo, the file included. */
+/* The most memory that cutout_make() takes beside the photo, the file included. Each thread adds
+ * about 2 MiB. */
 uint64_t cutout_memory(uint64_t pixels, const cutout_options *options);

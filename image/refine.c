@@ -75,10 +75,9 @@ static void blur_line(float *first, size_t step, size_t count, float radius, flo
     }
 }
 
-/* Blurs the member of each guide that lies at `offset`. */
-static void blur(refiner *r, size_t offset, float radius) {
+/* Blurs one member of every guide, given as that of the first. */
+static void blur(refiner *r, float *first, float radius) {
     size_t across = sizeof(guide) / sizeof(float), down = across * r->columns;
-    float *first = (float *)r->guides + offset / sizeof(float);
     float *copy = xcalloc(MAX(r->columns, r->rows), sizeof *copy);
     for (size_t row = 0; row < r->rows; row++)
         blur_line(first + row * down, across, r->columns, radius, copy);
@@ -216,8 +215,8 @@ bool refine(image *photo, image *alpha, double coarseness, unsigned threads, err
 
     parallel_for(threads, r.rows, measure_cover, &r);
     float reach = REACH * (float)MAX(coarseness, 1) / (float)r.side;
-    blur(&r, offsetof(guide, nearby), 1 + reach);
-    blur(&r, offsetof(guide, open), 1 + 2 * reach);
+    blur(&r, &r.guides->nearby, 1 + reach);
+    blur(&r, &r.guides->open, 1 + 2 * reach);
     for (int i = 0; i < LESSONS; i++)
         learn(&r, threads);
     if (r.has_learnt) parallel_for(threads, r.rows + 1, refine_row, &r);

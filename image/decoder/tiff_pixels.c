@@ -86,8 +86,9 @@ static tiff_outcome read_blocks(TIFF *tiff, const layout *l, image *picture, ima
     void *data = calloc((size_t)size, 1);
     if (!data) return TIFF_NO_MEMORY;
 
+    uint16_t planes = MIN(l->planes, l->colours + l->has_alpha);
     bool ok = true;
-    for (uint16_t plane = 0; plane < MIN(l->planes, l->colours + l->has_alpha); plane++) {
+    for (uint16_t plane = 0; plane < planes; plane++) {
         for (uint64_t y = 0; y < picture->height; y += l->block_height) {
             for (uint64_t x = 0; ok && x < picture->width; x += l->block_width) {
                 image_box box = {x, y, MIN(l->block_width, picture->width - x),

@@ -3,7 +3,7 @@
 
 #include "pictures.h"
 
-enum { WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, CMYK = 5, LAB = 8 };
+enum { WHITE_IS_ZERO = 0, BLACK_IS_ZERO = 1, RGB = 2, CMYK = 5, LAB = 8 };
 enum { PREMULTIPLIED = 1, STRAIGHT = 2 };
 
 typedef struct tiff {
