@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool file_read(const char *path, size_t limit, buffer *out, error *err) {
     FILE *file = fopen(path, "rbe");
@@ -17,6 +19,31 @@ bool file_read(const char *path, size_t limit, buffer *out, error *err) {
     }
     bool ok = !ferror(file) || error_set(err, ERR_INVALID, "cannot read %s: %m", path);
     fclose(file);
+    return ok;
+}
+
+bool file_replace(const char *path, bytes content, error *err) {
+    char *draft = xasprintf("%.*s.inferd-%d.tmp", (int)(path_name(path) - path), path, gettid());
+    FILE *file = fopen(draft, "wbe");
+    bool ok = file && fwrite(content.data, 1, content.size, file) == content.size;
+    ok = file && fclose(file) == 0 && ok && rename(draft, path) == 0;
+    if (!ok) {
+        error_format(err, ERR_INTERNAL, "cannot write %s: %m", path);
+        unlink(draft);
+    }
+    free(draft);
+    return ok;
+}
+
+bool path_make_parents(const char *path, error *err) {
+    char *folder = xstrdup(path);
+    bool ok = true;
+    for (char *slash = folder; ok && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        ok = mkdir(folder, 0777) == 0 || errno == EEXIST || path_is_folder(folder) ||
+             error_set(err, ERR_INTERNAL, "cannot make the folder %s: %m", folder);
+    }
+    free(folder);
     return ok;
 }
 

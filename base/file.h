@@ -6,6 +6,10 @@
 
 /* Appends up to `limit` bytes of a file. A missing file is ERR_NOT_FOUND. */
 bool file_read(const char *path, size_t limit, buffer *out, error *err);
+/* Writes beside the path and renames, so that the file is never seen in part. */
+bool file_replace(const char *path, bytes content, error *err);
+/* Makes the folders that lead to `path`. */
+bool path_make_parents(const char *path, error *err);
 
 /* Both follow symbolic links. */
 bool path_is_file(const char *path);

@@ -18,6 +18,7 @@ static void free_specs(spec_list *specs) {
 void signature_free(signature *s) {
     free_specs(&s->inputs);
     free_specs(&s->outputs);
+    pairs_free(&s->metadata);
 }
 
 static void put_specs(buffer *b, const spec_list *specs) {
@@ -38,6 +39,7 @@ static void put_specs(buffer *b, const spec_list *specs) {
 void signature_put(buffer *b, const signature *s) {
     put_specs(b, &s->inputs);
     put_specs(b, &s->outputs);
+    pairs_put(b, &s->metadata);
 }
 
 static void get_specs(message *m, spec_list *specs) {
@@ -59,12 +61,13 @@ static void get_specs(message *m, spec_list *specs) {
 void signature_get(message *m, signature *out) {
     get_specs(m, &out->inputs);
     get_specs(m, &out->outputs);
+    pairs_get(m, &out->metadata);
 }
 
 bool signature_equal(const signature *a, const signature *b) {
     buffer first = {0}, second = {0};
-    signature_put(&first, a);
-    signature_put(&second, b);
+    signature_put(&first, &(signature){.inputs = a->inputs, .outputs = a->outputs});
+    signature_put(&second, &(signature){.inputs = b->inputs, .outputs = b->outputs});
     bool equal = bytes_equal(buffer_view(&first), buffer_view(&second));
     buffer_free(&first);
     buffer_free(&second);

@@ -1,7 +1,7 @@
 /* What a model takes and gives. */
 #pragma once
 
-#include "base/message.h"
+#include "base/pairs.h"
 
 typedef enum presence {
     REQUIRED,
@@ -27,12 +27,14 @@ typedef struct spec_list {
 
 typedef struct signature {
     spec_list inputs, outputs;
+    pair_list metadata;
 } signature;
 
 /* Accepts a zeroed or half-filled signature. */
 void signature_free(signature *s);
 void signature_put(buffer *b, const signature *s);
 void signature_get(message *m, signature *out);
+/* Leaves the metadata aside. */
 bool signature_equal(const signature *a, const signature *b);
 
 /* Whether every required input and every output has a dynamic first axis. That makes batching

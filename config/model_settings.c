@@ -7,35 +7,19 @@
 
 #define AT(field) offsetof(model_settings, field)
 
-static const setting image_table[] = {
-    {"task", SETTING_CHOICE, AT(image.task),
-     .choices = "auto|cutout|mask|classify|detect|segment|embed"},
-    {"layout", SETTING_CHOICE, AT(image.layout), .choices = "auto|NCHW|NHWC"},
-    {"channels", SETTING_CHOICE, AT(image.channels), .choices = "RGB|BGR"},
-    {"scale", SETTING_NUMBERS, AT(image.scale), .max = 1},
-    {"mean", SETTING_NUMBERS, AT(image.mean), .max = 3},
-    {"std", SETTING_NUMBERS, AT(image.std), .max = 3},
-    {"width", SETTING_COUNT, AT(image.width), .min = 1, .max = 16384},
-    {"height", SETTING_COUNT, AT(image.height), .min = 1, .max = 16384},
-    {"output", SETTING_TEXT, .at = AT(image.output)},
-    {"activation", SETTING_CHOICE, AT(image.activation), .choices = "auto|none|sigmoid"},
-    {0},
-};
-
 static const setting model_table[] = {
     {"device", SETTING_TEXT, .at = AT(device)},
     {"provider_options", SETTING_PAIRS, .at = AT(provider_options)},
     {"instances", SETTING_COUNT, AT(instances), .min = 1, .max = MAX_INSTANCES},
     {"batching", SETTING_CHOICE, AT(batching), .choices = BATCHING_CHOICES},
     {"max_batch", SETTING_COUNT, AT(max_batch), .min = 1, .max = MAX_BATCH},
-    {"image", SETTING_GROUP, .members = image_table},
+    {"image", SETTING_OBJECT, .at = AT(image_object)},
     {0},
 };
 
 static bool check(model_settings *s, const char *path, error *err) {
-    for (size_t i = 0; i < s->image.std.count; i++)
-        if (s->image.std.values[i] == 0)
-            return error_set(err, ERR_INVALID, "%s: 'std' is a divisor, so it cannot be 0", path);
+    if (s->image_object && !image_settings_read(&s->image, s->image_object, err))
+        return error_within(err, "%s: 'image'", path);
     return (device_choice_parse(s->device, &s->device_choice, err) &&
             provider_options_check(&s->provider_options, err)) ||
            error_within(err, "%s", path);
@@ -60,5 +44,6 @@ bool model_settings_read(const char *folder, const options *defaults, model_sett
 
 void model_settings_free(model_settings *s) {
     settings_free(model_table, s);
+    image_settings_free(&s->image);
     line_list_free(&s->labels);
 }

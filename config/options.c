@@ -13,7 +13,7 @@
 static bool read_flag(command_bit command, char ***args, options *out, error *err) {
     const char *flag = **args + strspn(**args, "-"), *value = strchr(flag, '=');
     bytes name = {flag, strcspn(flag, "=")};
-    const setting *s = setting_find(option_table, name);
+    const setting *s = setting_find(option_table, bytes_are(name, "o") ? bytes_of("output") : name);
     if (!s) return setting_fail_unknown(option_table, "option", "--", name, err);
     if (!(s->commands & command))
         return error_set(err, ERR_INVALID, "--%s does not apply to this command", s->name);

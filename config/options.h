@@ -12,7 +12,9 @@ typedef enum command_bit {
     FOR_SERVE = 1,
     FOR_INSPECT = 2,
     FOR_DOCTOR = 4,
+    FOR_CUTOUT = 8,
     FOR_MODELS = FOR_SERVE | FOR_INSPECT,
+    FOR_PHOTOS = FOR_SERVE | FOR_CUTOUT,
     FOR_ALL = 0xff,
 } command_bit;
 
@@ -34,6 +36,11 @@ typedef struct options {
     log_level log_level;
     log_format log_format;
     bool json;
+    char *default_model, *cors;
+    struct {
+        char *model, *output, *format, *quality, *background, *padding, *threshold;
+        bool crop, refine, overwrite;
+    } cutout;
 
     bool wants_help, wants_version;
     const char **paths; /* the arguments that are not options */

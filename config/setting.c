@@ -125,6 +125,13 @@ static bool parse_pairs(const char *text, pair_list *out, error *err) {
     return true;
 }
 
+static bool parse_number(const char *text, number_list *out, error *err) {
+    char *end;
+    *out = (number_list){1, {strtod(text, &end)}};
+    return (end > text && !*end && isfinite(out->values[0])) ||
+           error_set(err, ERR_INVALID, "'%s' is not a number", text);
+}
+
 bool setting_parse(const setting *s, const char *text, void *target, error *err) {
     void *field = field_of(s, target);
     switch (s->type) {
@@ -137,6 +144,7 @@ bool setting_parse(const setting *s, const char *text, void *target, error *err)
             return find_truth(text) >= 0 ||
                    error_set(err, ERR_INVALID, "'%s' is not true or false", text);
         case SETTING_CHOICE: return parse_choice(s, text, field, err);
+        case SETTING_NUMBERS: return parse_number(text, field, err);
         case SETTING_PAIRS: return parse_pairs(text, field, err);
         default: return parse_quantity(s, text, field, err);
     }
@@ -169,11 +177,13 @@ static void read_pairs(json_t *object, pair_list *out) {
     }
 }
 
-static bool read_object(const setting *table, json_t *object, void *target, error *err);
-
-static bool read_value(const setting *s, json_t *value, void *target, error *err) {
+bool setting_read(const setting *s, json_t *value, void *target, error *err) {
     if (json_is_null(value)) return true;
-    if (s->type == SETTING_GROUP) return read_object(s->members, value, target, err);
+    if (s->type == SETTING_OBJECT) {
+        json_decref(*(json_t **)field_of(s, target));
+        *(json_t **)field_of(s, target) = json_incref(value);
+        return true;
+    }
     if (s->type == SETTING_NUMBERS) return read_numbers(s, value, field_of(s, target), err);
     if (s->type == SETTING_PAIRS && json_is_object(value)) {
         read_pairs(value, field_of(s, target));
@@ -188,13 +198,13 @@ static bool read_value(const setting *s, json_t *value, void *target, error *err
     return ok;
 }
 
-static bool read_object(const setting *table, json_t *object, void *target, error *err) {
+bool settings_read_object(const setting *table, json_t *object, void *target, error *err) {
     if (!json_is_object(object)) return error_set(err, ERR_INVALID, "it must be a JSON object");
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *key = json_object_iter_key(at);
         const setting *s = setting_find(table, bytes_of(key));
         if (!s) return setting_fail_unknown(table, "key", "", bytes_of(key), err);
-        if (!read_value(s, json_object_iter_value(at), target, err))
+        if (!setting_read(s, json_object_iter_value(at), target, err))
             return error_within(err, "'%s'", key);
     }
     return true;
@@ -202,7 +212,8 @@ static bool read_object(const setting *table, json_t *object, void *target, erro
 
 bool settings_read_file(const setting *table, const char *path, void *target, error *err) {
     json_t *root = text_file_read_json(path, err);
-    bool ok = root && (read_object(table, root, target, err) || error_within(err, "%s", path));
+    bool ok =
+        root && (settings_read_object(table, root, target, err) || error_within(err, "%s", path));
     json_decref(root);
     return ok;
 }
@@ -217,7 +228,7 @@ void settings_set_fallbacks(const setting *table, void *target) {
 
 void settings_free(const setting *table, void *target) {
     for (const setting *s = table; s->name; s++) {
-        if (s->type == SETTING_GROUP) settings_free(s->members, target);
+        if (s->type == SETTING_OBJECT) json_decref(*(json_t **)field_of(s, target));
         if (s->type == SETTING_PAIRS) pairs_free(field_of(s, target));
         if (s->type != SETTING_TEXT) continue;
         free(*(char **)field_of(s, target));

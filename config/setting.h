@@ -15,7 +15,7 @@ typedef enum setting_type {
     SETTING_SECONDS, /* uint64_t nanoseconds, with an optional unit such as ms */
     SETTING_NUMBERS, /* number_list: one number, or an array of up to `max` */
     SETTING_PAIRS,   /* pair_list: "KEY=VALUE,..." or an object; each use adds to it */
-    SETTING_GROUP,   /* an object of `members`, whose offsets are in the same struct */
+    SETTING_OBJECT,  /* json_t *, owned: left for another table to read */
 } setting_type;
 
 typedef struct number_list {
@@ -31,7 +31,6 @@ typedef struct setting {
     const char *fallback; /* as a user would write it; NULL leaves the field zero */
     uint64_t min, max;    /* max 0: no limit */
     const char *choices;  /* "a|b|c" */
-    const struct setting *members;
 
     /* For options only. */
     const char *argument, *help;
@@ -45,8 +44,10 @@ bool setting_fail_unknown(const setting *table, const char *noun, const char *pr
                           error *err);
 
 bool setting_parse(const setting *s, const char *text, void *target, error *err);
+bool setting_read(const setting *s, json_t *value, void *target, error *err);
 
 void settings_set_fallbacks(const setting *table, void *target);
+bool settings_read_object(const setting *table, json_t *object, void *target, error *err);
 /* Reads a JSON object. A missing file is ERR_NOT_FOUND. */
 bool settings_read_file(const setting *table, const char *path, void *target, error *err);
 void settings_free(const setting *table, void *target);

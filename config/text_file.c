@@ -67,6 +67,16 @@ bool text_file_read_lines(const char *path, line_list *out, error *err) {
     return ok;
 }
 
+void line_list_set(line_list *lines, size_t index, bytes text) {
+    if (index >= MIB) return;
+    if (index >= lines->count)
+        lines->items = (char **)xrealloc((void *)lines->items, index + 1, sizeof(char *));
+    while (lines->count <= index)
+        lines->items[lines->count++] = xstrdup("");
+    free(lines->items[index]);
+    lines->items[index] = xstrndup(text.data, text.size);
+}
+
 void line_list_free(line_list *lines) {
     for (size_t i = 0; i < lines->count; i++)
         free(lines->items[i]);

@@ -106,6 +106,29 @@ static bool describe_ports(const runtime *rt, const OrtSession *session, port_ki
     return true;
 }
 
+/* Some exporters store a whole vocabulary or configuration there, which nothing of ours reads. */
+static void read_metadata(const runtime *rt, const OrtSession *session, pair_list *out) {
+    enum { MOST_ENTRIES = 64, LONGEST_VALUE = 512 * KIB };
+    OrtAllocator *heap = rt->allocator;
+    OrtModelMetadata *metadata;
+    char **keys = NULL;
+    int64_t count = 0;
+    error ignored;
+    if (!ort_ok(ort->SessionGetModelMetadata(session, &metadata), &ignored)) return;
+    ort_ok(ort->ModelMetadataGetCustomMetadataMapKeys(metadata, heap, &keys, &count), &ignored);
+    for (int64_t i = 0; i < count; i++) {
+        char *value = NULL;
+        ort_ok(ort->ModelMetadataLookupCustomMetadataMap(metadata, heap, keys[i], &value),
+               &ignored);
+        if (value && strlen(value) <= LONGEST_VALUE && out->count < MOST_ENTRIES)
+            pairs_suggest(out, keys[i], value);
+        heap->Free(heap, value);
+        heap->Free(heap, keys[i]);
+    }
+    heap->Free(heap, (void *)keys);
+    ort->ReleaseModelMetadata(metadata);
+}
+
 bool describe_session(const runtime *rt, const OrtSession *session, signature *out, error *err) {
     port_kind inputs = {ort->SessionGetInputCount, ort->SessionGetInputName,
                         ort->SessionGetInputTypeInfo, REQUIRED, false};
@@ -114,6 +137,7 @@ bool describe_session(const runtime *rt, const OrtSession *session, signature *o
                               ort->SessionGetOverridableInitializerTypeInfo, DEFAULTED, false};
     port_kind outputs = {ort->SessionGetOutputCount, ort->SessionGetOutputName,
                          ort->SessionGetOutputTypeInfo, REQUIRED, true};
+    read_metadata(rt, session, &out->metadata);
     return describe_ports(rt, session, inputs, &out->inputs, err) &&
            describe_ports(rt, session, initializers, &out->inputs, err) &&
            describe_ports(rt, session, outputs, &out->outputs, err);

@@ -14,6 +14,11 @@ build            libpng-dev          has_library libpng
 build            libdeflate-dev      has_header libdeflate.h
 build            liblcms2-dev        has_library lcms2
 build            libvulkan-dev       has_header vulkan/vulkan_core.h
+build            libwebp-dev         has_library libwebpdemux
+build            libstb-dev          has_library stb
+build            libisal-dev         has_library libisal
+formats          libtiff-dev         has_library libtiff-4
+formats          libheif-dev         has_library libheif
 download         curl                has_command curl
 download         ca-certificates     has_certificates
 python           python3-venv        has_python_module ensurepip

@@ -36,7 +36,7 @@ void task_free(task *t) {
     if (t->state) t->free_state(t->state);
     free(t->state);
     job_free(&t->job);
-    if (t->room.budget) claim_release(&t->room);
+    task_release_room(t);
 }
 
 void *task_add_state(task *t, size_t size, void (*free_state)(void *)) {
@@ -79,6 +79,10 @@ void task_reserve(task *t, budget *b, size_t size, task_step *next) {
     claim_wait(&t->room, size, on_granted);
 }
 
+void task_release_room(task *t) {
+    if (t->room.budget) claim_release(&t->room);
+}
+
 void task_run(task *t, task_step *next) {
     t->next = next;
     t->place = TASK_IN_QUEUE;
@@ -98,6 +102,10 @@ void task_cancel(task *t, cancel_cause why) {
         queue_cancel(&t->job, why);
     else
         go_on(t, false);
+}
+
+size_t tasks_share_of(size_t threads) {
+    return MAX(threads / (in_pool + 1), 1);
 }
 
 static bool pool_is_idle(void *context) {

@@ -39,8 +39,9 @@ void *task_add_state(task *t, size_t size, void (*free_state)(void *));
 
 /* Does work on `size` bytes: at once if that is quicker than asking the pool. */
 void task_do(task *t, size_t size, task_work *work, task_step *next);
-/* Waits for a share of a budget, and holds it until the task is freed. */
+/* Waits for a share of a budget, and holds it until it is released or the task is freed. */
 void task_reserve(task *t, budget *b, size_t size, task_step *next);
+void task_release_room(task *t);
 /* Runs the job, and frees its inputs. */
 void task_run(task *t, task_step *next);
 
@@ -49,5 +50,7 @@ void task_fail(task *t, const error *err);
 /* `failed` is called as soon as nothing uses the task's memory. */
 void task_cancel(task *t, cancel_cause why);
 
+/* How many of `threads` one more piece of work may use without crowding the pool. */
+size_t tasks_share_of(size_t threads);
 /* Runs the loop until no task is in the pool. */
 void tasks_await_pool(void);

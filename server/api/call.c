@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "server/api/cors.h"
 #include "server/http/url.h"
 
 static void answer(call *c, reply *r, error_kind ending) {
     if (c->model && route_is(c->route, RUNS_MODEL))
         stats_count_request(&c->model->stats, ending, exchange_age(c->exchange));
+    cors_add_headers(c->api->fleet->options->cors, c->exchange, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
 }
@@ -15,8 +17,12 @@ static void answer_error(call *c, const error *err) {
     log_debug("%s %s failed: %s", exchange_method(c->exchange), exchange_path(c->exchange),
               err->text);
     reply r = reply_of_error(err);
-    if (err->kind == ERR_WRONG_METHOD)
-        reply_add_header(&r, "Allow", "%s", *c->route->method == 'G' ? "GET, HEAD" : "POST");
+    if (err->kind == ERR_WRONG_METHOD) {
+        buffer methods = {0};
+        route_put_methods(&methods, exchange_path(c->exchange));
+        reply_add_header(&r, "Allow", "%s", buffer_text(&methods));
+        buffer_free(&methods);
+    }
     answer(c, &r, err->kind);
 }
 
@@ -24,6 +30,9 @@ static void destroy(call *c) {
     task_free(&c->task);
     body_free(&c->body);
     reply_free(&c->reply);
+    inference_free(&c->inference);
+    buffer_free(&c->photo.content_type);
+    pairs_free(&c->photo.fields);
     free(c);
 }
 
@@ -93,10 +102,14 @@ void call_begin(api *a, exchange *x) {
 
     error err;
     route_match match;
-    bool ok = (c->route = route_find(exchange_path(x), &match, &err)) &&
-              route_check_method(c->route, exchange_method(x), &err) &&
+    bool preflight = cors_is_preflight(a->fleet->options->cors, x);
+    bool ok = !preflight &&
+              (c->route = route_find(exchange_method(x), exchange_path(x), &match, &err)) &&
               find_model(c, match, &err) &&
               body_open(&c->body, a, x, route_is(c->route, TAKES_TENSORS), &err);
     task_init(&c->task, c->model, on_task_failed);
-    if (!ok) call_fail(c, &err);
+    if (preflight)
+        call_reply(c);
+    else if (!ok)
+        call_fail(c, &err);
 }

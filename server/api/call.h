@@ -2,9 +2,9 @@
  * pool thread or a runner still uses its memory. */
 #pragma once
 
-#include "server/api/body.h"
+#include "server/api/inference.h"
 #include "server/api/route.h"
-#include "server/task.h"
+#include "server/vision/photo.h"
 
 struct call {
     api *api;
@@ -14,6 +14,14 @@ struct call {
     body body;
     task task;
     reply reply;
+
+    /* What the body asks for, on a route that runs a model. */
+    inference inference;
+    struct {
+        buffer content_type;
+        pair_list fields;
+        photo_order order;
+    } photo;
 };
 
 static inline call *call_of(task *t) {

@@ -20,5 +20,6 @@ void handle_metrics(call *c);
 
 /* infer.c, photos.c */
 void handle_infer(call *c);
-void handle_cutout(call *c);
-void handle_mask(call *c);
+void handle_photo(call *c);
+void handle_crop(call *c);
+void handle_fetch(call *c);

@@ -1,6 +1,5 @@
 /* POST .../infer, step by step from the bottom up. */
 #include "server/api/handlers.h"
-#include "server/api/inference.h"
 
 static void return_outcome(void *lender) {
     outcome_release(lender);
@@ -16,15 +15,16 @@ static void after_writing(task *t) {
 }
 
 static bool write_response(task *t, error *err) {
-    return inference_write(t->state, &t->job, &call_of(t)->reply, err);
+    return inference_write(&call_of(t)->inference, &t->job, &call_of(t)->reply, err);
 }
 
 static void after_run(task *t) {
     body_free(&call_of(t)->body);
-    task_do(t, inference_writing_cost(t->state, &t->job), write_response, after_writing);
+    task_do(t, inference_writing_cost(&call_of(t)->inference, &t->job), write_response,
+            after_writing);
 }
 
-static void after_reading(task *t) {
+static void submit(task *t) {
     call *c = call_of(t);
     error err;
     /* The tensors may be larger than their text was. */
@@ -35,17 +35,19 @@ static void after_reading(task *t) {
         call_fail(c, &err);
 }
 
-static bool read_request(task *t, error *err) {
-    return inference_read(t->state, &call_of(t)->body, &t->job, err);
+static void after_reading(task *t) {
+    if (photo_is_encoded(&t->job))
+        photo_decode_input(t, &call_of(t)->api->pixels, submit);
+    else
+        submit(t);
 }
 
-static void free_state(void *state) {
-    inference_free(state);
+static bool read_request(task *t, error *err) {
+    return inference_read(&call_of(t)->inference, &call_of(t)->body, &t->job, err);
 }
 
 void handle_infer(call *c) {
     /* Binary data is at most scanned or copied, which is far quicker than parsing. */
     size_t cost = c->body.text.size + c->body.binary.size / 64;
-    task_add_state(&c->task, sizeof(inference), free_state);
     task_do(&c->task, cost, read_request, after_reading);
 }

@@ -4,6 +4,7 @@
 #include "base/base64.h"
 #include "base/json_tensor.h"
 #include "server/api/inference.h"
+#include "server/api/upload.h"
 
 typedef enum field { NAME, DATATYPE, SHAPE, DATA, PARAMETERS, FIELD_COUNT } field;
 
@@ -62,9 +63,19 @@ static const tensor_spec *spec_of(const input *in) {
     return &in->job->model->signature.inputs.items[in->index];
 }
 
+/* An image model's input may come as files, which are decoded later. */
+static bool holds_files(const input *in) {
+    const recipe *r = &in->job->model->recipe;
+    return in->tensor.type == TYPE_BYTES && r->takes_images && in->index == r->input;
+}
+
+static bool check_form(const input *in, error *err) {
+    return holds_files(in) || spec_accepts(spec_of(in), &in->tensor, err);
+}
+
 static bool read_data(json_reader *r, input *in) {
     tensor *t = &in->tensor;
-    if (!spec_accepts(spec_of(in), t, r->err)) return json_abandon(r);
+    if (!check_form(in, r->err)) return json_abandon(r);
     void *room = job_alloc(in->job, json_data_room(r, t->type, tensor_count(t)), r->err);
     return room ? json_read_data(r, t, room) : json_abandon(r);
 }
@@ -149,7 +160,7 @@ static bool take_binary(input *in, bytes *binary, error *err) {
     t->data = binary->data;
     t->size = (size_t)in->binary_size;
     *binary = bytes_after(*binary, t->size);
-    if (!spec_accepts(spec_of(in), t, err) || !check_binary(t, err)) return false;
+    if (!check_form(in, err) || !check_binary(t, err)) return false;
     if ((uintptr_t)t->data % MAX(datatype_width(t->type), 1) == 0) return true;
 
     void *aligned = job_alloc(in->job, t->size, err);
@@ -157,14 +168,27 @@ static bool take_binary(input *in, bytes *binary, error *err) {
     return aligned;
 }
 
+static bool decode_string(const input *in, bytes text, char *to, size_t *size, error *err) {
+    bytes file = text;
+    if (!holds_files(in))
+        return base64_decode(text, to, size) ||
+               error_set(err, ERR_INVALID, "its content_type is base64, but its data is not");
+    if (in->is_binary && !upload_is_text(text))
+        memcpy(to, text.data, text.size);
+    else if (!upload_decode_text(text, to, &file, err))
+        return false;
+    *size = file.size;
+    return true;
+}
+
 static bool decode_strings(input *in, error *err) {
     tensor *t = &in->tensor;
+    if (t->type != TYPE_BYTES || !(in->is_base64 || holds_files(in))) return true;
     char *start = job_alloc(in->job, t->size, err), *to = start;
     if (!start) return false;
     for (bytes rest = tensor_bytes(t), text; tensor_take_string(&rest, &text);) {
         size_t size;
-        if (!base64_decode(text, to + sizeof(uint32_t), &size))
-            return error_set(err, ERR_INVALID, "its content_type is base64, but its data is not");
+        if (!decode_string(in, text, to + sizeof(uint32_t), &size, err)) return false;
         to = (char *)mempcpy(to, &(uint32_t){(uint32_t)size}, sizeof(uint32_t)) + size;
     }
     t->data = start;
@@ -175,7 +199,7 @@ static bool decode_strings(input *in, error *err) {
 bool input_read(json_reader *r, bytes *binary, job *j) {
     input in = {.job = j};
     bool ok = read_fields(r, &in) && (!in.is_binary || take_binary(&in, binary, r->err)) &&
-              (!in.is_base64 || in.tensor.type != TYPE_BYTES || decode_strings(&in, r->err)) &&
+              decode_strings(&in, r->err) &&
               (job_add_input(j, in.index, &in.tensor) || json_fail(r, "it is given twice"));
     if (ok) return true;
     if (in.name.data) error_prepend(r->err, "input '%.*s'", BYTES_ARG(in.name));

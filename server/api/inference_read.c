@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "server/api/inference.h"
+#include "server/vision/photo.h"
 
 enum { NAMES_LISTED = 8 };
 
@@ -104,11 +105,13 @@ static bool read_envelope(json_reader *r, inference *i, bytes *binary, job *j) {
 
 static bool check_complete(const job *j, error *err) {
     const spec_list *specs = &j->model->signature.inputs;
+    const recipe *r = &j->model->recipe;
     for (size_t index = 0, given = 0; index < specs->count; index++) {
         const tensor_spec *spec = &specs->items[index];
         if (given < j->input_count && j->inputs[given].index == index)
             given++;
-        else if (spec->presence == REQUIRED)
+        else if (spec->presence == REQUIRED &&
+                 !(photo_is_encoded(j) && (index == r->pixel_mask || index == r->canvas_size)))
             return error_set(err, ERR_INVALID, "input '%s' (%s %s) is missing from 'inputs'",
                              spec->name, datatype_name(spec->type), shape_text(&spec->shape).text);
     }

@@ -1,42 +1,81 @@
 /* The routes that take a photo. */
+#include <inttypes.h>
+
 #include "server/api/handlers.h"
-#include "server/http/multipart.h"
-#include "server/photo/photo.h"
+#include "server/api/upload.h"
 
-/* The first part that is a file; or, from a client that names no file, the largest. */
-static bool find_file(const char *content_type, bytes whole, bytes *out, error *err) {
-    multipart form;
-    form_part part, best = {0};
-    if (!multipart_open(&form, content_type, whole, err)) return false;
-    while (multipart_has_more(&form)) {
-        if (!multipart_next(&form, &part, err)) return false;
-        if (!best.is_file && (part.is_file || part.data.size > best.data.size)) best = part;
-    }
-    *out = best.data;
-    return best.data.data || error_set(err, ERR_INVALID, "the multipart body holds no file");
-}
-
-static void send_photo(task *t) {
+static void send_result(task *t) {
     call *c = call_of(t);
-    c->reply.content_type = "image/png";
-    c->reply.body = photo_take_result(t);
+    result *made = photo_result(t);
+    const image_box *box = &made->box;
+    if (c->photo.order.options.crop && box->width > 0) {
+        reply_add_header(&c->reply, "X-cropbox", "%u,%u,%u,%u", box->x, box->y, box->width,
+                         box->height);
+        if (!c->api->fleet->options->cors)
+            reply_add_header(&c->reply, "Access-Control-Expose-Headers", "X-cropbox");
+    }
+    c->reply.content_type = made->media_type;
+    c->reply.body = made->data;
+    made->data = (buffer){0};
     call_reply(c);
 }
 
-static void handle_photo(call *c, image_task what) {
-    const char *content_type = exchange_header(c->exchange, "Content-Type");
-    photo_order order = {.what = what, .file = buffer_view(&c->body.text)};
+/* rembg's clients name one of its models, often without knowing it. */
+static bool is_rembg_model(const char *name) {
+    static const char *const families[] = {"u2net", "silueta", "isnet", "birefnet",
+                                           "bria",  "sam",     "dis_",  "ben_"};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (bytes_start_with(bytes_of(name), bytes_of(families[i]))) return true;
+    return false;
+}
+
+static bool choose_model(call *c, error *err) {
+    const fleet *f = c->api->fleet;
+    const char *name = pairs_find(&c->photo.fields, bytes_of("model"));
+    model *m = name && *name ? fleet_find(f, bytes_of(name), (bytes){0}, err) : NULL;
+    if (!m && (!name || !*name || is_rembg_model(name))) m = fleet_default_model(f, err);
+    c->model = c->task.job.model = m;
+    return m && model_check_open(m, err);
+}
+
+static void after_reading(task *t) {
+    call *c = call_of(t);
     error err;
-    if (is_multipart(content_type) && !find_file(content_type, order.file, &order.file, &err))
-        call_fail(c, &err);
+    if (c->model || choose_model(c, &err))
+        photo_start(t, &c->photo.order, &c->api->pixels, send_result);
     else
-        photo_start(&c->task, &order, &c->api->pixels, send_photo);
+        call_fail(c, &err);
 }
 
-void handle_cutout(call *c) {
-    handle_photo(c, TASK_CUTOUT);
+static bool read_request(task *t, error *err) {
+    call *c = call_of(t);
+    photo_order *order = &c->photo.order;
+    return upload_read(&c->body.text, buffer_text(&c->photo.content_type), &c->photo.fields,
+                       &order->file, err) &&
+           photo_options_read(&c->photo.fields, order->what, &order->options, err);
 }
 
-void handle_mask(call *c) {
-    handle_photo(c, TASK_MASK);
+void handle_photo(call *c) {
+    const char *content_type = exchange_header(c->exchange, "Content-Type");
+    const char *accept = exchange_header(c->exchange, "Accept");
+    c->photo.order.what = c->route->task;
+    buffer_puts(&c->photo.content_type, content_type ? content_type : "");
+    exchange_query(c->exchange, &c->photo.fields);
+    if (c->route->task == TASK_SEGMENT && accept && strcmp(accept, JSON_TYPE) == 0)
+        pairs_suggest(&c->photo.fields, "format", "json");
+
+    /* A raw file is only looked at; anything else is searched or decoded. */
+    bytes whole = buffer_view(&c->body.text);
+    bool is_raw =
+        whole.size > 0 && (unsigned char)*whole.data >= 0x80 && (unsigned char)*whole.data != 0xef;
+    task_do(&c->task, is_raw ? 0 : whole.size / 4, read_request, after_reading);
+}
+
+void handle_crop(call *c) {
+    pairs_suggest(&c->photo.fields, "crop", "true");
+    handle_photo(c);
+}
+
+void handle_fetch(call *c) {
+    call_fail(c, &(error){ERR_INVALID, NEVER_FETCHES ", as the field 'file' of a POST"});
 }

@@ -5,19 +5,27 @@
 #define MODEL "{model}"
 
 static const route routes[] = {
-    {"POST", "/v2/models/" MODEL "/infer", handle_infer, TAKES_TENSORS},
-    {"POST", "/v2/models/" MODEL "/cutout", handle_cutout, RUNS_MODEL},
-    {"POST", "/v2/models/" MODEL "/mask", handle_mask, RUNS_MODEL},
-    {"GET", "/v2/health/live", handle_live, 0},
-    {"GET", "/v2/health/ready", handle_ready, 0},
-    {"GET", "/metrics", handle_metrics, 0},
-    {"GET", "/v2", handle_server_metadata, 0},
-    {"GET", "/v2/models/stats", handle_statistics, 0},
-    {"GET", "/v2/models/" MODEL, handle_model_metadata, NEEDS_READY_MODEL},
-    {"GET", "/v2/models/" MODEL "/ready", handle_model_ready, 0},
-    {"GET", "/v2/models/" MODEL "/config", handle_model_config, NEEDS_READY_MODEL},
-    {"GET", "/v2/models/" MODEL "/stats", handle_statistics, 0},
-    {"POST", "/v2/repository/index", handle_index, 0},
+    {"POST", "/v2/models/" MODEL "/infer", handle_infer, .traits = TAKES_TENSORS},
+    {"POST", "/v2/models/" MODEL "/cutout", handle_photo, RUNS_MODEL, TASK_CUTOUT},
+    {"POST", "/v2/models/" MODEL "/mask", handle_photo, RUNS_MODEL, TASK_MASK},
+    {"POST", "/v2/models/" MODEL "/classify", handle_photo, RUNS_MODEL, TASK_CLASSIFY},
+    {"POST", "/v2/models/" MODEL "/detect", handle_photo, RUNS_MODEL, TASK_DETECT},
+    {"POST", "/v2/models/" MODEL "/segment", handle_photo, RUNS_MODEL, TASK_SEGMENT},
+    {"POST", "/v2/models/" MODEL "/embed", handle_photo, RUNS_MODEL, TASK_EMBED},
+    {"GET", "/v2/health/live", handle_live, .traits = 0},
+    {"GET", "/v2/health/ready", handle_ready, .traits = 0},
+    {"GET", "/metrics", handle_metrics, .traits = 0},
+    {"GET", "/v2", handle_server_metadata, .traits = 0},
+    {"GET", "/v2/models/stats", handle_statistics, .traits = 0},
+    {"GET", "/v2/models/" MODEL, handle_model_metadata, .traits = NEEDS_READY_MODEL},
+    {"GET", "/v2/models/" MODEL "/ready", handle_model_ready, .traits = 0},
+    {"GET", "/v2/models/" MODEL "/config", handle_model_config, .traits = NEEDS_READY_MODEL},
+    {"GET", "/v2/models/" MODEL "/stats", handle_statistics, .traits = 0},
+    {"POST", "/v2/repository/index", handle_index, .traits = 0},
+    {"POST", "/", handle_photo, RUNS_MODEL, TASK_CUTOUT},
+    {"POST", "/crop", handle_crop, RUNS_MODEL, TASK_CUTOUT},
+    {"POST", "/api/remove", handle_photo, RUNS_MODEL, TASK_CUTOUT},
+    {"GET", "/api/remove", handle_fetch, .traits = 0},
 };
 
 static bool take_text(const char **path, const char *text, size_t size) {
@@ -49,16 +57,27 @@ static bool matches(const char *pattern, const char *path, route_match *out) {
     return take_text(&path, pattern, strlen(pattern)) && (!*path || strcmp(path, "/") == 0);
 }
 
-const route *route_find(const char *path, route_match *out, error *err) {
+void route_put_methods(buffer *out, const char *path) {
+    route_match ignored;
     for (const route *r = routes; r < routes + COUNT_OF(routes); r++)
-        if (matches(r->pattern, path, out)) return r;
-    error_format(err, ERR_NOT_FOUND,
-                 "there is no route %.200s; models answer at /v2/models/NAME/infer", path);
-    return NULL;
+        if (matches(r->pattern, path, &ignored) && !strstr(buffer_text(out), r->method))
+            buffer_printf(out, "%s%s", out->size > 0 ? ", " : "",
+                          *r->method == 'G' ? "GET, HEAD" : r->method);
 }
 
-bool route_check_method(const route *r, const char *method, error *err) {
-    return strcmp(strcmp(method, "HEAD") == 0 ? "GET" : method, r->method) == 0 ||
-           error_set(err, ERR_WRONG_METHOD, "%s takes %s, not %.20s", r->pattern, r->method,
+const route *route_find(const char *method, const char *path, route_match *out, error *err) {
+    const char *meant = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    for (const route *r = routes; r < routes + COUNT_OF(routes); r++)
+        if (strcmp(r->method, meant) == 0 && matches(r->pattern, path, out)) return r;
+
+    buffer methods = {0};
+    route_put_methods(&methods, path);
+    if (methods.size > 0)
+        error_format(err, ERR_WRONG_METHOD, "%.200s takes %s, not %.20s", path, methods.data,
                      method);
+    else
+        error_format(err, ERR_NOT_FOUND,
+                     "there is no route %.200s; models answer at /v2/models/NAME/infer", path);
+    buffer_free(&methods);
+    return NULL;
 }

@@ -1,8 +1,7 @@
 /* The table of routes. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "config/image_settings.h"
 
 typedef struct call call;
 
@@ -17,6 +16,7 @@ typedef struct route {
     const char *pattern; /* {model} stands for a name, and perhaps /versions/N */
     void (*handle)(call *c);
     unsigned traits;
+    image_task task;
 } route;
 
 /* Both are percent-encoded, and empty if absent. */
@@ -24,9 +24,9 @@ typedef struct route_match {
     bytes model, version;
 } route_match;
 
-/* Goes by the path alone: no two routes differ only in method. */
-const route *route_find(const char *path, route_match *out, error *err);
-bool route_check_method(const route *r, const char *method, error *err);
+/* Also fails for a path that other methods have; route_put_methods() lists those. */
+const route *route_find(const char *method, const char *path, route_match *out, error *err);
+void route_put_methods(buffer *out, const char *path);
 
 static inline bool route_is(const route *r, unsigned trait) {
     return (r->traits & trait) == trait;

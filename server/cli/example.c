@@ -18,8 +18,8 @@ static void put_quoted(buffer *out, const buffer *text) {
 }
 
 /* Returns whether it left the quotes to call a command. */
-static bool put_input(buffer *out, const tensor_spec *spec, sample recipe) {
-    tensor t = {.type = spec->type, .shape = sample_shape(spec, recipe)};
+static bool put_input(buffer *out, const tensor_spec *spec, sample how) {
+    tensor t = {.type = spec->type, .shape = sample_shape(spec, how)};
     const char *value = sample_constant(t.type);
     size_t count = tensor_count(&t);
 
@@ -44,14 +44,14 @@ static bool put_input(buffer *out, const tensor_spec *spec, sample recipe) {
 
 void example_put_request(buffer *out, const model *m, const char *origin) {
     const spec_list *inputs = &m->signature.inputs;
-    sample recipe = {
-        .rows = 1, .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};
+    sample how = {.rows = 1,
+                  .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};
     buffer json = {0}, url = {0};
     bool piped = false;
     buffer_puts(&json, "{\"inputs\":[");
     for (size_t i = 0; i < inputs->count; i++)
         if (inputs->items[i].presence == REQUIRED)
-            piped |= put_input(&json, &inputs->items[i], recipe);
+            piped |= put_input(&json, &inputs->items[i], how);
     json_close(&json, ']');
     buffer_putc(&json, '}');
 

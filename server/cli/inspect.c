@@ -5,6 +5,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/example.h"
 #include "server/http/listener.h"
+#include "server/http/url.h"
 #include "server/models/describe.h"
 #include "server/models/fleet.h"
 
@@ -59,7 +60,39 @@ static void put_specs(buffer *out, const char *title, const spec_list *specs) {
         buffer_printf(out, "  and %zu weights that a request may override\n", defaults);
 }
 
-static void put_text(buffer *out, const model *m, const char *request) {
+static void put_photos(buffer *out, const model *m, const char *server) {
+    const image_settings *s = &m->settings.image;
+    if (!m->recipe.takes_images && !m->settings.image_object) return;
+    buffer_puts(out, "\nPhotos\n");
+    for (const setting *row = image_table; m->recipe.takes_images && row->name; row++) {
+        const char *value = pairs_find(&s->texts, bytes_of(row->name));
+        if (value)
+            buffer_printf(out, "  %-14s %-26s from %s\n", row->name, value,
+                          image_origin(s, row->name));
+    }
+    if (m->settings.labels.count > 0)
+        buffer_printf(out, "  %zu labels\n", m->settings.labels.count);
+    buffer_puts(out, "  ");
+    if (m->recipe.problem.kind != ERR_NONE) {
+        put_name(out, m->recipe.problem.text, 0);
+    } else {
+        buffer_printf(out, "To try: curl --data-binary @photo.jpg %s/v2/models/", server);
+        url_encode(out, bytes_of(m->name));
+        buffer_printf(out, "/%s%s", image_task_names[s->task],
+                      s->task <= TASK_MASK || s->task == TASK_SEGMENT ? " -o result.png" : "");
+    }
+    buffer_putc(out, '\n');
+}
+
+static void put_photos_json(buffer *out, const image_settings *s) {
+    buffer_puts(out, ",\"image\":{");
+    for (size_t i = 0; i < s->texts.count; i++)
+        buffer_printf(out, "\"%s\":{\"value\":%s,\"from\":\"%s\"},", s->texts.keys[i],
+                      s->texts.values[i], s->origins.values[i]);
+    json_close(out, '}');
+}
+
+static void put_text(buffer *out, const model *m, const char *server, const char *request) {
     put_name(out, m->name, 0);
     buffer_printf(out, ", version %s, from ", m->version);
     put_name(out, m->source->file, 0);
@@ -73,6 +106,7 @@ static void put_text(buffer *out, const model *m, const char *request) {
     buffer_putc(out, '\n');
     put_specs(out, "Inputs", &m->signature.inputs);
     put_specs(out, "Outputs", &m->signature.outputs);
+    put_photos(out, m, server);
     buffer_printf(
         out, "\nBatching is %s: %s.\n\n%s\n%s", m->batching ? "on" : "off", m->batching_reason,
         m->sample_length ? "A request that works:"
@@ -83,6 +117,7 @@ static void put_text(buffer *out, const model *m, const char *request) {
 static void put_json(buffer *out, const model *m, const char *request) {
     buffer_putc(out, '{');
     describe_metadata(out, m);
+    if (m->recipe.takes_images) put_photos_json(out, &m->settings.image);
     buffer_printf(out,
                   ",\"version\":\"%s\",\"batching\":%s,\"batching_reason\":\"%s\",\"request\":",
                   m->version, m->batching ? "true" : "false", m->batching_reason);
@@ -99,7 +134,10 @@ static void report(const fleet *f, const options *o) {
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
         request.size = 0;
         example_put_request(&request, f->models[i], server.text);
-        (o->json ? put_json : put_text)(&out, f->models[i], buffer_text(&request));
+        if (o->json)
+            put_json(&out, f->models[i], buffer_text(&request));
+        else
+            put_text(&out, f->models[i], server.text, buffer_text(&request));
     }
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);

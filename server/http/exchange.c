@@ -4,6 +4,7 @@
 
 #include "server/http/private.h"
 #include "server/http/response.h"
+#include "server/http/url.h"
 
 /* To keep a connection alive, this much of an unwanted body is read before the reply goes out. */
 #define WORTH_DISCARDING MIB
@@ -11,6 +12,8 @@
 #define LEAST_LINGER (2 * SECOND)
 /* Younger exchanges are not worth the system call that asks whether their client is there. */
 #define CHECK_CLIENT_AFTER (20 * MILLISECOND)
+
+enum { MOST_PARAMETERS = 32 };
 
 typedef enum stage {
     STAGE_HEADERS,
@@ -50,6 +53,21 @@ const char *exchange_path(const exchange *x) {
 
 const char *exchange_header(const exchange *x, const char *name) {
     return MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
+}
+
+static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+                                     const char *value) {
+    (void)kind;
+    pair_list *out = context;
+    buffer decoded = {0};
+    url_decode(&decoded, bytes_of(value ? value : "true"));
+    pairs_set(out, bytes_of(key), buffer_view(&decoded));
+    buffer_free(&decoded);
+    return out->count < MOST_PARAMETERS ? MHD_YES : MHD_NO;
+}
+
+void exchange_query(const exchange *x, pair_list *out) {
+    MHD_get_connection_values(x->connection, MHD_GET_ARGUMENT_KIND, add_parameter, out);
 }
 
 uint64_t exchange_length(const exchange *x) {

@@ -2,6 +2,7 @@
  * once. It may do so at any moment, and then hears no more and must forget the exchange. */
 #pragma once
 
+#include "base/pairs.h"
 #include "server/http/reply.h"
 
 typedef struct exchange exchange;
@@ -24,6 +25,8 @@ const char *exchange_method(const exchange *x);
 const char *exchange_path(const exchange *x);
 /* NULL if it is absent. */
 const char *exchange_header(const exchange *x, const char *name);
+/* Adds the query's parameters, decoded. One with no value is "true". */
+void exchange_query(const exchange *x, pair_list *out);
 /* What the client says its body holds. */
 uint64_t exchange_length(const exchange *x);
 uint64_t exchange_age(const exchange *x);

@@ -45,6 +45,12 @@ void describe_metadata(buffer *out, const model *m) {
                           s->device->name, s->instances, s->placement.nodes,
                           s->placement.cpu_nodes);
     json_close(out, ']');
+
+    buffer_puts(out, ",\"tasks\":[");
+    for (image_task task = TASK_CUTOUT; task < TASK_COUNT; task++)
+        if (recipe_allows(&m->recipe, &m->settings.image, task, &(error){0}))
+            buffer_printf(out, "\"%s\",", image_task_names[task]);
+    json_close(out, ']');
 }
 
 static void put_config_output(buffer *out, const model *m, const tensor_spec *spec) {
@@ -58,7 +64,13 @@ static void put_config_output(buffer *out, const model *m, const tensor_spec *sp
 
 static void put_config_input(buffer *out, const model *m, const tensor_spec *spec) {
     put_config_output(out, m, spec);
-    buffer_printf(out, ",\"format\":\"FORMAT_NONE\",\"optional\":%s",
+    const recipe *r = &m->recipe;
+    bool is_image = r->takes_images && spec == &m->signature.inputs.items[r->input] &&
+                    r->has_batch_axis == model_has_batch_axis(m);
+    buffer_printf(out, ",\"format\":\"FORMAT_%s\",\"optional\":%s",
+                  !is_image                                 ? "NONE"
+                  : m->settings.image.layout == LAYOUT_NCHW ? "NCHW"
+                                                            : "NHWC",
                   spec->presence == OPTIONAL ? "true" : "false");
 }
 

@@ -29,7 +29,7 @@ bool fleet_open(fleet *f, const options *o, error *err) {
     f->models = (model **)xcalloc(f->sources.count, sizeof(model *));
     for (; f->model_count < f->sources.count; f->model_count++)
         f->models[f->model_count] = model_create(f, &f->sources.items[f->model_count]);
-    return true;
+    return !o->default_model || fleet_default_model(f, err) || error_within(err, "--default-model");
 }
 
 static void announce_devices(device_set *s) {
@@ -121,5 +121,29 @@ model *fleet_find(const fleet *f, bytes name, bytes version, error *err) {
     if (version.size == 0 || bytes_are(version, (*found)->version)) return *found;
     error_format(err, ERR_NOT_FOUND, "model '%s' has no version '%.*s'; version %s is served",
                  (*found)->name, BYTES_ARG(version), (*found)->version);
+    return NULL;
+}
+
+model *fleet_default_model(const fleet *f, error *err) {
+    const char *name = f->options->default_model;
+    if (name) return fleet_find(f, bytes_of(name), (bytes){0}, err);
+
+    model *found = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < f->model_count; i++) {
+        model *m = f->models[i];
+        image_task task = m->settings.image.task;
+        if (m->state < MODEL_READY)
+            return m; /* it may be the one, and will say that it is loading */
+        if (m->state == MODEL_FAILED || m->recipe.problem.kind != ERR_NONE ||
+            (task != TASK_CUTOUT && task != TASK_MASK))
+            continue;
+        found = m;
+        count++;
+    }
+    if (count == 1) return found;
+    error_format(err, ERR_INVALID,
+                 count == 0 ? "no model here makes cut-outs; 'inferd pull' lists some"
+                            : "several models here make cut-outs; name one with --default-model");
     return NULL;
 }

@@ -11,6 +11,7 @@ struct fleet {
     uv_timer_t *housekeeping;
     scheduler scheduler;
     bool stopping;
+    bool skips_trials; /* for a command, which would wait longer for them than it could gain */
 
     device_set devices;
 
@@ -33,5 +34,7 @@ const char *fleet_runtime_version(const fleet *f);
 /* Whether every model is ready, and if not, why. */
 bool fleet_check_ready(const fleet *f, error *err);
 
+/* --default-model, or else the only model for cut-outs. */
+model *fleet_default_model(const fleet *f, error *err);
 /* `version` is empty for the served one. */
 model *fleet_find(const fleet *f, bytes name, bytes version, error *err);

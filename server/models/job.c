@@ -58,6 +58,18 @@ bool job_add_input(job *j, size_t index, const tensor *t) {
     return true;
 }
 
+tensor *job_find_input(const job *j, size_t index) {
+    for (size_t i = 0; i < j->input_count; i++)
+        if (j->inputs[i].index == index) return &j->inputs[i].tensor;
+    return NULL;
+}
+
+void job_set_input(job *j, size_t index, const tensor *t) {
+    if (job_add_input(j, index, t)) return;
+    *job_find_input(j, index) = *t;
+    j->bytes += t->size;
+}
+
 bool job_want_output(job *j, size_t index) {
     for (size_t i = 0; i < j->output_count; i++)
         if (j->wanted[i] == index) return false;

@@ -50,6 +50,10 @@ void *job_alloc(job *j, size_t size, error *err);
 
 /* The data must lie in the arena of inputs. False if the job already has that input. */
 bool job_add_input(job *j, size_t index, const tensor *t);
+/* The same, replacing what it has. */
+void job_set_input(job *j, size_t index, const tensor *t);
+/* NULL if it does not have it. */
+tensor *job_find_input(const job *j, size_t index);
 /* False if it is already wanted. */
 bool job_want_output(job *j, size_t index);
 void job_want_all_outputs(job *j);

@@ -75,12 +75,19 @@ static void on_load_failed(instance *i, const error *cause) {
     recover_failed_load(replica_of(i), &err);
 }
 
+static void work_out_recipe(model *m) {
+    recipe_work_out(&m->signature, m->source->folder, &m->settings, &m->recipe);
+    if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
+        log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
+}
+
 static void on_loaded(instance *i, signature *s, node_count nodes) {
     model *m = replica_of(i)->model;
     replica_of(i)->site->placement = nodes;
     m->load_strikes = 0;
     if (!m->signature.outputs.items) {
         m->signature = *s;
+        work_out_recipe(m);
     } else {
         /* Requests were checked against the old one, and name its tensors by position. */
         bool same = signature_equal(s, &m->signature);

@@ -1,8 +1,9 @@
 /* A served model: its settings, its instances, its queue and its life from loading to ready.
- * Once it is ready, its name, settings and signature never change, and any thread may read them. */
+ * Once it is ready, its name, settings, signature and recipe never change, and any thread may read
+ * them. */
 #pragma once
 
-#include "config/model_settings.h"
+#include "config/recipe.h"
 #include "server/models/job.h"
 #include "server/models/replica.h"
 #include "server/models/repository.h"
@@ -19,6 +20,7 @@ struct model {
     const model_source *source;
     model_settings settings;
     signature signature;
+    recipe recipe;
 
     model_state state;
     error failure;

@@ -5,7 +5,7 @@
 
 #include "server/loop.h"
 #include "server/models/agree.h"
-#include "server/models/queue.h"
+#include "server/models/fleet.h"
 #include "server/models/sample.h"
 
 #define TIME_LIMIT (10 * SECOND)
@@ -36,7 +36,7 @@ struct proof {
     uint64_t leeway;
     replica *first, *warming;
     size_t lengths_tried, singles_done, rounds;
-    sample recipe;
+    sample how;
     trial singles[PROBES], merged[PROBES];
     uint64_t best_singles, best_merged;
 };
@@ -66,14 +66,14 @@ static void on_trial_done(job *j) {
     advance(CONTAINER_OF(j, trial, job)->proof);
 }
 
-static void submit(proof *p, trial *t, sample recipe, bool alone, replica *pinned_to) {
+static void submit(proof *p, trial *t, sample how, bool alone, replica *pinned_to) {
     job *j = &t->job;
     job_free(j);
     job_init(j, p->model, on_trial_done);
     j->trial = true;
     j->alone = alone;
     j->pinned_to = pinned_to;
-    if (sample_fill(j, recipe, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
+    if (sample_fill(j, how, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
 }
 
 static void finish(proof *p) {
@@ -99,18 +99,18 @@ static step warm_size;
 
 static void after_warm_size(proof *p) {
     const job *j = &p->singles[0].job;
-    if (!warm_next_replica(p)) p->recipe.rows *= 2;
+    if (!warm_next_replica(p)) p->how.rows *= 2;
     p->next = warm_size;
     if (!j->outcome || cost_of(j) > SLOWEST_RUN * p->leeway) finish(p);
 }
 
 static void warm_size(proof *p) {
-    if (p->recipe.rows > (int64_t)p->model->settings.max_batch) {
+    if (p->how.rows > (int64_t)p->model->settings.max_batch) {
         finish(p);
         return;
     }
     p->next = after_warm_size;
-    submit(p, &p->singles[0], p->recipe, true, p->warming);
+    submit(p, &p->singles[0], p->how, true, p->warming);
 }
 
 static void decide(model *m, bool batching, const char *reason) {
@@ -129,17 +129,17 @@ static void decide(model *m, bool batching, const char *reason) {
 static void conclude(proof *p, bool batching, const char *reason) {
     model *m = p->model;
     decide(m, batching, reason);
-    p->recipe.rows = 2;
+    p->how.rows = 2;
     p->warming = p->first;
     p->next = warm_size;
     if (!m->batching || m->sample_length == 0 || device_is_cpu(p->first->site->device)) finish(p);
 }
 
 static sample probe(const proof *p, size_t n) {
-    sample recipe = p->recipe;
-    recipe.kind = (unsigned)n + 1;
-    recipe.rows = n == 3 ? 2 : 1;
-    return recipe;
+    sample how = p->how;
+    how.kind = (unsigned)n + 1;
+    how.rows = n == 3 ? 2 : 1;
+    return how;
 }
 
 static bool jobs_agree(const job *a, const job *b) {
@@ -203,8 +203,8 @@ static void run_single(proof *p) {
 /* Some integer inputs take nothing above 1 (a mask, a token type), so try varying one at a time. */
 static bool vary_next_input(proof *p) {
     const spec_list *inputs = &p->model->signature.inputs;
-    while (++p->recipe.varied < inputs->count) {
-        const tensor_spec *spec = &inputs->items[p->recipe.varied];
+    while (++p->how.varied < inputs->count) {
+        const tensor_spec *spec = &inputs->items[p->how.varied];
         if (spec->presence == REQUIRED && datatype_is_integer(spec->type)) return true;
     }
     return false;
@@ -231,14 +231,14 @@ static void after_warm_up(proof *p) {
     const job *j = &p->singles[0].job;
     if (!j->outcome) {
         log_write(LOG_DEBUG, m->name, "failed on made-up inputs: %s", j->error.text);
-        p->recipe.length = sample_length(&m->signature, ++p->lengths_tried);
-        if (j->error.kind == ERR_INVALID && p->recipe.length > 0)
+        p->how.length = sample_length(&m->signature, ++p->lengths_tried);
+        if (j->error.kind == ERR_INVALID && p->how.length > 0)
             p->next = warm_up;
         else
             conclude(p, false, "it fails on made-up inputs");
         return;
     }
-    m->sample_length = p->recipe.length;
+    m->sample_length = p->how.length;
     if (warm_next_replica(p))
         p->next = warm_up;
     else if (m->settings.batching == BATCHING_AUTO && signature_has_rows(&m->signature))
@@ -249,13 +249,17 @@ static void after_warm_up(proof *p) {
 
 static void warm_up(proof *p) {
     p->next = after_warm_up;
-    submit(p, &p->singles[0], p->recipe, true, p->warming);
+    submit(p, &p->singles[0], p->how, true, p->warming);
+}
+
+static void skip_trials(proof *p) {
+    conclude(p, false, "it was not tried");
 }
 
 void proof_abandon(proof *p) {
     if (!p) return;
     p->outstanding++;
-    if (p->recipe.rows == 1) decide(p->model, false, "its runs are too slow to try merged");
+    if (p->how.rows == 1) decide(p->model, false, "its runs are too slow to try merged");
     finish(p);
     for (size_t i = 0; i < PROBES; i++) {
         queue_cancel(&p->singles[i].job, CANCEL_UNWANTED);
@@ -275,8 +279,7 @@ void proof_start(model *m) {
     assert(p->first);
     p->leeway = device_is_cpu(p->first->site->device) ? 1 : GPU_LEEWAY;
     p->limit = loop_new_timer(p);
-    p->recipe =
-        (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
+    p->how = (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
     p->best_singles = p->best_merged = UINT64_MAX;
     for (size_t i = 0; i < PROBES; i++) {
         job_init(&p->singles[i].job, m, on_trial_done);
@@ -284,7 +287,7 @@ void proof_start(model *m) {
         p->singles[i].proof = p->merged[i].proof = p;
     }
     timer_once(p->limit, on_time_limit, TIME_LIMIT * p->leeway);
-    p->next = warm_up;
+    p->next = m->fleet->skips_trials ? skip_trials : warm_up;
     p->outstanding = 1;
     advance(p);
 }

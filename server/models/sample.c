@@ -16,13 +16,13 @@ int64_t sample_length(const signature *s, size_t n) {
     return (highest_rank >= 4 ? for_images : for_sequences)[n];
 }
 
-shape sample_shape(const tensor_spec *spec, sample recipe) {
+shape sample_shape(const tensor_spec *spec, sample how) {
     shape s = spec->shape;
     /* Hugging Face's exporter leaves even an image's channels dynamic. */
     if (s.rank == 4 && s.dims[1] == DYNAMIC && s.dims[2] == DYNAMIC && s.dims[3] == DYNAMIC)
         s.dims[1] = 3;
     for (size_t axis = 0; axis < s.rank; axis++)
-        if (s.dims[axis] == DYNAMIC) s.dims[axis] = axis == 0 ? recipe.rows : recipe.length;
+        if (s.dims[axis] == DYNAMIC) s.dims[axis] = axis == 0 ? how.rows : how.length;
     return s;
 }
 
@@ -45,10 +45,10 @@ static double choose_value(datatype type, unsigned kind, unsigned short seed[3])
     return 1 + (kind + (unsigned)(chance * 2)) % 3;
 }
 
-static bool fill_input(job *j, size_t index, sample recipe, error *err) {
+static bool fill_input(job *j, size_t index, sample how, error *err) {
     enum { WORD = 4, STRING_ROOM = sizeof(uint32_t) + WORD };
     const tensor_spec *spec = &j->model->signature.inputs.items[index];
-    tensor t = {.type = spec->type, .shape = sample_shape(spec, recipe)};
+    tensor t = {.type = spec->type, .shape = sample_shape(spec, how)};
     size_t count;
     if (!shape_count(&t.shape, &count) || count > LARGEST_SAMPLE / STRING_ROOM)
         return error_set(err, ERR_TOO_LARGE, "input '%s' is too large to make up", spec->name);
@@ -57,8 +57,8 @@ static bool fill_input(job *j, size_t index, sample recipe, error *err) {
     if (!(t.data = data)) return false;
 
     bool held_at_one =
-        datatype_is_integer(t.type) && recipe.varied != EVERY_INPUT && recipe.varied != index;
-    unsigned kind = held_at_one ? 0 : recipe.kind;
+        datatype_is_integer(t.type) && how.varied != EVERY_INPUT && how.varied != index;
+    unsigned kind = held_at_one ? 0 : how.kind;
     unsigned short seed[3] = {0x330e, (unsigned short)index, (unsigned short)(kind * 7919)};
     for (size_t i = 0; i < count; i++) {
         double value = choose_value(t.type, kind, seed);
@@ -73,10 +73,10 @@ static bool fill_input(job *j, size_t index, sample recipe, error *err) {
     return job_add_input(j, index, &t);
 }
 
-bool sample_fill(job *j, sample recipe, error *err) {
+bool sample_fill(job *j, sample how, error *err) {
     const spec_list *inputs = &j->model->signature.inputs;
     for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->items[i].presence == REQUIRED && !fill_input(j, i, recipe, err)) return false;
+        if (inputs->items[i].presence == REQUIRED && !fill_input(j, i, how, err)) return false;
     job_want_all_outputs(j);
     return true;
 }

@@ -16,9 +16,9 @@ typedef struct sample {
 /* The `n`th length worth trying, or 0 when there are no more. */
 int64_t sample_length(const signature *s, size_t n);
 
-shape sample_shape(const tensor_spec *spec, sample recipe);
+shape sample_shape(const tensor_spec *spec, sample how);
 /* What kind 0 fills a tensor with, as JSON. */
 const char *sample_constant(datatype type);
 
 /* Gives the job every required input, and asks for every output. */
-bool sample_fill(job *j, sample recipe, error *err);
+bool sample_fill(job *j, sample how, error *err);

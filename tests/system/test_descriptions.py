@@ -40,6 +40,7 @@ def test_model_metadata(server: Server) -> None:
             {"name": "total", "datatype": "FP32", "shape": []},
         ],
         "devices": [{"name": "cpu", "instances": 1, "nodes": 2, "cpu_nodes": 0}],
+        "tasks": [],
     }
 
 

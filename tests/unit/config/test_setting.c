@@ -12,19 +12,14 @@ typedef struct values {
 
 #define AT(field) offsetof(values, field)
 
-static const setting group[] = {
-    {"mean", SETTING_NUMBERS, AT(mean), .max = 3},
-    {"text", SETTING_TEXT, .at = AT(text)},
-    {0},
-};
-
 static const setting table[] = {
     {"flag", SETTING_SWITCH, .at = AT(flag)},
     {"mode", SETTING_CHOICE, AT(mode), .choices = "auto|on|off"},
     {"count", SETTING_COUNT, AT(count), "4", .min = 1, .max = 100},
     {"max-size", SETTING_SIZE, .at = AT(size)},
     {"time", SETTING_SECONDS, AT(time), .min = MILLISECOND},
-    {"group", SETTING_GROUP, .members = group},
+    {"mean", SETTING_NUMBERS, AT(mean), .max = 3},
+    {"text", SETTING_TEXT, .at = AT(text)},
     {0},
 };
 
@@ -106,7 +101,7 @@ TEST(a_file_sets_what_it_names_and_nothing_else) {
     values v = {0};
     settings_set_fallbacks(table, &v);
     WRITE("a.json", "{\"flag\":true, \"count\":null, \"max_size\":\"1k\", \"time\":0.5,"
-                    "\"group\":{\"mean\":[1,2,3.5], \"text\":\"words\"}}");
+                    "\"mean\":[1,2,3.5], \"text\":\"words\"}");
 
     assert_true(settings_read_file(table, "a.json", &v, &err));
 
@@ -123,9 +118,8 @@ TEST(an_error_in_a_file_says_where_it_is) {
     assert_string_equal(refusal_of_file("[]"), "a.json: it must be a JSON object");
     assert_string_equal(refusal_of_file("{\"cuont\":1}"),
                         "a.json: unknown key 'cuont'; did you mean 'count'?");
-    assert_string_equal(refusal_of_file("{\"group\":{\"text\":7}}"),
-                        "a.json: 'group': 'text': it must be a string");
-    assert_mentions(refusal_of_file("{\"group\":{\"mean\":[1,2,3,4]}}"), "an array of 3");
+    assert_string_equal(refusal_of_file("{\"text\":7}"), "a.json: 'text': it must be a string");
+    assert_mentions(refusal_of_file("{\"mean\":[1,2,3,4]}"), "an array of 3");
     assert_mentions(refusal_of_file("{\"count\":1,\n\"count\":2}"), "line 2");
 }
 

@@ -1,0 +1,86 @@
+#include <stdlib.h>
+#include <strings.h>
+
+#include "config/image_hints.h"
+
+#define METADATA "the graph's metadata"
+
+static const char *entry(const pair_list *metadata, const char *key) {
+    const char *value = pairs_find(metadata, bytes_of(key));
+    return value ? value : "";
+}
+
+/* Reads the next string in single or double quotes. */
+static bool take_quoted(const char **at, buffer *out) {
+    const char *text = *at + strcspn(*at, "'\"");
+    char quote = *text;
+    out->size = 0;
+    while (quote && *++text != quote) {
+        text += *text == '\\';
+        if (!*text) return false;
+        buffer_putc(out, *text);
+    }
+    *at = text + (quote != '\0');
+    return quote;
+}
+
+/* A Python literal, {0: 'person', 1: "Bob's"} or ['person', ...]; or the same in JSON. */
+static void read_names(const char *at, line_list *labels) {
+    bool keyed = *at == '{';
+    buffer name = {0};
+    for (size_t index = 0; *at; index++) {
+        if (keyed) {
+            index = strtoul(at + strcspn(at, "0123456789"), NULL, 10);
+            at += strcspn(at, ":");
+        }
+        if (!take_quoted(&at, &name)) break;
+        line_list_set(labels, index, buffer_view(&name));
+    }
+    buffer_free(&name);
+}
+
+static void read_ultralytics(const pair_list *metadata, image_settings *s) {
+    const char *task = entry(metadata, "task"), *size = entry(metadata, "imgsz");
+    char *rest;
+    double height = strtod(size + strspn(size, "[( "), &rest),
+           width = strtod(rest + strspn(rest, ", "), NULL);
+    image_suggest_number(s, METADATA, "height", height);
+    image_suggest_number(s, METADATA, "width", width > 0 ? width : height);
+
+    if (strcmp(task, "classify") == 0) {
+        image_suggest(s, METADATA, "task", "classify");
+        image_suggest(s, METADATA, "fit", "crop");
+        return;
+    }
+    /* Its "segment" and "pose" models are detectors with more columns, which are passed over. */
+    image_suggest(s, METADATA, "task", "detect");
+    image_suggest(s, METADATA, "fit", "letterbox");
+    image_suggest_number(s, METADATA, "pad", 114);
+    if (strcmp(entry(metadata, "end2end"), "True") == 0 ||
+        strstr(entry(metadata, "args"), "'nms': True"))
+        image_suggest(s, METADATA, "boxes", "rows");
+}
+
+/* The well-known grey MNIST model claims 0..255 and is meant for 0..1, so only colour is believed.
+ */
+static void read_onnx_image(const pair_list *metadata, image_settings *s) {
+    const char *format = entry(metadata, "Image.BitmapPixelFormat");
+    const char *range = entry(metadata, "Image.NominalPixelRange");
+    if (strcasecmp(format, "Bgr8") != 0 && strcasecmp(format, "Rgb8") != 0) return;
+    image_suggest(s, METADATA, "channels", strcasecmp(format, "Bgr8") == 0 ? "BGR" : "RGB");
+    if (image_origin(s, "mean") || image_origin(s, "std")) return;
+    if (strcasecmp(range, "NominalRange_0_255") == 0) image_suggest_number(s, METADATA, "scale", 1);
+    if (strcasecmp(range, "Normalized_1_1") == 0) {
+        image_suggest_number(s, METADATA, "mean", 0.5);
+        image_suggest_number(s, METADATA, "std", 0.5);
+    }
+}
+
+void hints_from_metadata(const pair_list *metadata, image_settings *s, line_list *labels) {
+    bool named = *entry(metadata, "names");
+    if (strstr(entry(metadata, "author"), "Ultralytics") ||
+        (named && (*entry(metadata, "stride") || *entry(metadata, "imgsz"))))
+        read_ultralytics(metadata, s);
+    read_onnx_image(metadata, s);
+    if (named && labels->count == 0) read_names(entry(metadata, "names"), labels);
+}

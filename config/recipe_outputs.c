@@ -1,0 +1,173 @@
+/* Finds the outputs that hold a model's answer and, unless it has been said, what the task is. */
+#include "config/recipe.h"
+#include "config/shapes.h"
+
+#define GRAPH "the graph"
+
+/* More planes than this are features, not classes. */
+enum { MOST_PLANES = 256 };
+
+typedef bool spec_test(const tensor_spec *spec);
+
+static bool is_named_as_embedding(const tensor_spec *spec) {
+    return strcasestr(spec->name, "embed") || strcasestr(spec->name, "pooler") ||
+           strcasestr(spec->name, "feature");
+}
+
+static bool is_hidden_state(const tensor_spec *spec) {
+    return strcasestr(spec->name, "hidden_state");
+}
+
+static bool is_named_as_scores(const tensor_spec *spec) {
+    return strcasestr(spec->name, "logit") || strcasestr(spec->name, "score") ||
+           strcasestr(spec->name, "conf");
+}
+
+static bool holds_numbers(const tensor_spec *spec) {
+    return spec->type != TYPE_BYTES;
+}
+
+static bool holds_boxes(const tensor_spec *spec) {
+    size_t rank = spec->shape.rank;
+    int64_t last = rank > 0 ? spec->shape.dims[rank - 1] : 0;
+    bool named = strcasestr(spec->name, "box");
+    return datatype_is_float(spec->type) && (rank == 3 || (rank == 2 && named)) &&
+           (last == 4 || (last == DYNAMIC && named));
+}
+
+static bool holds_classes(const tensor_spec *spec) {
+    return spec->shape.rank <= 2 && !strcasestr(spec->name, "num") && !is_named_as_scores(spec) &&
+           (datatype_is_integer(spec->type) || strcasestr(spec->name, "label") ||
+            strcasestr(spec->name, "class"));
+}
+
+static bool may_hold_scores(const tensor_spec *spec) {
+    return datatype_is_float(spec->type) && !holds_classes(spec) && !is_hidden_state(spec);
+}
+
+static size_t find(const spec_list *outputs, spec_test *test, size_t except) {
+    for (size_t i = 0; i < outputs->count; i++)
+        if (i != except && test(&outputs->items[i])) return i;
+    return NO_TENSOR;
+}
+
+static size_t find_either(const spec_list *outputs, spec_test *first, spec_test *second,
+                          size_t except) {
+    size_t found = find(outputs, first, except);
+    return found != NO_TENSOR ? found : find(outputs, second, except);
+}
+
+/* Boxes in one output, and their scores in another. */
+static bool find_box_pair(const spec_list *outputs, const image_settings *s, recipe *r,
+                          error *err) {
+    size_t boxes = find(outputs, holds_boxes, NO_TENSOR);
+    size_t scores =
+        s->output ? r->output : find_either(outputs, is_named_as_scores, may_hold_scores, boxes);
+    if (boxes == NO_TENSOR || scores == NO_TENSOR || scores == boxes) return true;
+    if (!s->output && find(outputs, holds_boxes, boxes) != NO_TENSOR &&
+        !is_named_as_scores(&outputs->items[scores]))
+        return error_set(
+            err, ERR_INVALID,
+            "its boxes lie in several outputs, as raw anchors that inferd does not decode");
+    r->boxes = boxes;
+    r->output = scores;
+    r->classes = find(outputs, holds_classes, NO_TENSOR);
+    return true;
+}
+
+static image_task guess_task(const tensor_spec *spec, const model_settings *settings,
+                             const recipe *r) {
+    const image_settings *s = &settings->image;
+    map_shape map;
+    bool transposed;
+    if (r->boxes != NO_TENSOR || s->boxes != BOXES_AUTO) return TASK_DETECT;
+    if (is_named_as_embedding(spec) || is_hidden_state(spec)) return TASK_EMBED;
+    if (shape_as_map(&spec->shape, s->width, s->height, &map)) {
+        if (map.planes > MOST_PLANES) return TASK_EMBED;
+        bool indices = datatype_is_integer(spec->type) && spec->type != TYPE_UINT8;
+        return map.planes > 2 || indices ? TASK_SEGMENT : TASK_CUTOUT;
+    }
+    if (spec->any_rank) return TASK_AUTO;
+    if (shape_is_vector(&spec->shape)) return TASK_CLASSIFY;
+    return shape_as_boxes(&spec->shape, settings->labels.count, &transposed) ? TASK_DETECT
+                                                                             : TASK_AUTO;
+}
+
+static void suggest_boxes(const spec_list *outputs, model_settings *settings, const recipe *r) {
+    static const char *const names[] = {"auto", "corners", "yolo", "yolov5", "rows", "detr"};
+    const tensor_spec *spec = &outputs->items[r->output];
+    bool transposed;
+    box_layout layout =
+        r->boxes == NO_TENSOR ? shape_as_boxes(&spec->shape, settings->labels.count, &transposed)
+        : strcasestr(spec->name, "logit") && r->classes == NO_TENSOR ? BOXES_DETR
+                                                                     : BOXES_CORNERS;
+    image_settings *s = &settings->image;
+    image_suggest(s, GRAPH, "boxes", names[layout]);
+    bool two_outputs = r->boxes != NO_TENSOR;
+    image_suggest_number(s, "the default", "threshold", two_outputs ? 0.5 : 0.25);
+    if (s->boxes != BOXES_DETR && s->boxes != BOXES_ROWS)
+        image_suggest_number(s, "the default", "iou", two_outputs ? 0.3 : 0.45);
+}
+
+static bool choose_output(const spec_list *outputs, const image_settings *s, recipe *r,
+                          error *err) {
+    if (s->output)
+        return (spec_find(outputs, bytes_of(s->output), &r->output) &&
+                holds_numbers(&outputs->items[r->output])) ||
+               error_set(err, ERR_INVALID,
+                         "inferd.json names '%s', which is not an output of numbers", s->output);
+    r->output = s->task == TASK_CLASSIFY
+                    ? find_either(outputs, is_named_as_scores, may_hold_scores, NO_TENSOR)
+                    : NO_TENSOR;
+    if (r->output == NO_TENSOR) r->output = find(outputs, holds_numbers, NO_TENSOR);
+    return r->output != NO_TENSOR || error_set(err, ERR_INVALID, "it has no output of numbers");
+}
+
+/* A backbone that was exported from a classifier's folder still has that config.json beside it. */
+static void doubt_hub_task(const tensor_spec *spec, image_settings *s) {
+    const char *origin = image_origin(s, "task");
+    if (!origin || strcmp(origin, "config.json") != 0 ||
+        !(is_hidden_state(spec) || is_named_as_embedding(spec)))
+        return;
+    s->task = TASK_EMBED;
+    pairs_set(&s->texts, bytes_of("task"), bytes_of("\"embed\""));
+    pairs_set(&s->origins, bytes_of("task"), bytes_of(GRAPH));
+}
+
+bool recipe_read_outputs(const signature *graph, model_settings *settings, recipe *out,
+                         error *err) {
+    const spec_list *outputs = &graph->outputs;
+    image_settings *s = &settings->image;
+    bool may_detect =
+        (s->task == TASK_AUTO || s->task == TASK_DETECT) &&
+        (s->boxes == BOXES_AUTO || s->boxes == BOXES_CORNERS || s->boxes == BOXES_DETR);
+    if (!choose_output(outputs, s, out, err) ||
+        (may_detect && !find_box_pair(outputs, s, out, err)))
+        return false;
+
+    const tensor_spec *spec = &outputs->items[out->output];
+    doubt_hub_task(spec, s);
+    out->task_is_guess =
+        s->task == TASK_AUTO && !is_named_as_embedding(spec) && !is_hidden_state(spec);
+    image_suggest(s, GRAPH, "task", image_task_names[guess_task(spec, settings, out)]);
+    if (s->task == TASK_AUTO)
+        return error_set(err, ERR_INVALID,
+                         "its output '%s' of shape %s suits no task that inferd knows; if it does, "
+                         "set \"task\" under \"image\" in its inferd.json",
+                         spec->name, shape_text(&spec->shape).text);
+
+    if (s->task == TASK_EMBED || s->task == TASK_CLASSIFY) {
+        out->embedding = s->task == TASK_EMBED && s->output
+                             ? NO_TENSOR
+                             : find(outputs, is_named_as_embedding, NO_TENSOR);
+        if (out->embedding == NO_TENSOR || !holds_numbers(&outputs->items[out->embedding]))
+            out->embedding = out->output;
+    }
+    if (s->task == TASK_DETECT) suggest_boxes(outputs, settings, out);
+    if (s->task != TASK_DETECT && s->task != TASK_EMBED && strcasestr(spec->name, "logit"))
+        image_suggest(s, GRAPH, "activation",
+                      s->task == TASK_CLASSIFY || s->task == TASK_SEGMENT ? "softmax" : "sigmoid");
+    image_suggest(s, GRAPH, "output",
+                  outputs->items[s->task == TASK_EMBED ? out->embedding : out->output].name);
+    return true;
+}

@@ -1,0 +1,36 @@
+#include "server/api/cors.h"
+
+#include <strings.h>
+
+/* The entry of the list that lets `origin` in; so a request's own text is never sent back. */
+static bytes find_entry(const char *list, const char *origin) {
+    for (size_t size; *(list += strspn(list, ", ")); list += size) {
+        size = strcspn(list, ", ");
+        bytes entry = {list, size - (list[size - 1] == '/')};
+        if (bytes_are(entry, "*") ||
+            (origin && strlen(origin) == entry.size && strncasecmp(origin, list, entry.size) == 0))
+            return entry;
+    }
+    return (bytes){0};
+}
+
+bool cors_is_preflight(const char *allowed, const exchange *x) {
+    return allowed && strcmp(exchange_method(x), "OPTIONS") == 0;
+}
+
+void cors_add_headers(const char *allowed, const exchange *x, reply *r) {
+    if (!allowed) return;
+    bytes entry = find_entry(allowed, exchange_header(x, "Origin"));
+    reply_add_header(r, "Vary", "Origin");
+    if (entry.size == 0) return;
+    reply_add_header(r, "Access-Control-Allow-Origin", "%.*s", (int)entry.size, entry.data);
+    reply_add_header(r, "Access-Control-Expose-Headers",
+                     "X-cropbox, Inference-Header-Content-Length, Retry-After");
+    if (!cors_is_preflight(allowed, x)) return;
+    reply_add_header(r, "Access-Control-Allow-Methods", "GET, HEAD, POST");
+    /* The star does not cover Authorization. */
+    reply_add_header(
+        r, "Access-Control-Allow-Headers",
+        "Authorization, Content-Type, Content-Encoding, Inference-Header-Content-Length, *");
+    reply_add_header(r, "Access-Control-Max-Age", "86400");
+}

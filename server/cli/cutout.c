@@ -1,0 +1,129 @@
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "server/cli/commands.h"
+#include "server/cutout/conveyor.h"
+#include "server/models/fleet.h"
+#include "server/pull/pull.h"
+#include "server/signals.h"
+
+/* The flags go through the same checks as a request's parameters. */
+static bool read_photo_options(const options *o, photo_options *out, error *err) {
+    const char *given[][2] = {
+        {"format", o->cutout.format ? o->cutout.format : worklist_file_extension(o->cutout.output)},
+        {"quality", o->cutout.quality},
+        {"background", o->cutout.background},
+        {"padding", o->cutout.padding},
+        {"threshold", o->cutout.threshold},
+    };
+    pair_list fields = {0};
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        if (given[i][1]) pairs_suggest(&fields, given[i][0], given[i][1]);
+    bool ok = photo_options_read(&fields, TASK_CUTOUT, out, err);
+    out->crop = o->cutout.crop;
+    out->refine = o->cutout.refine;
+    pairs_free(&fields);
+    return ok;
+}
+
+static bool list_work(const options *o, const photo_options *how, worklist *out, error *err) {
+    static const char *const extensions[] = {
+        [FORMAT_PNG] = "png", [FORMAT_WEBP] = "webp", [FORMAT_JPEG] = "jpg"};
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, "_nbg%s.%s", how->crop ? "_cropped" : "",
+             extensions[how->format]);
+    worklist_order order = {o->paths, o->path_count, o->cutout.output, suffix, o->cutout.overwrite};
+    if (!worklist_make(&order, out, err)) return false;
+    return out->count == 0 || strcmp(out->items->output, STANDARD_STREAM) != 0 ||
+           !isatty(STDOUT_FILENO) ||
+           error_set(err, ERR_INVALID,
+                     "standard output is a terminal; redirect it, or name a file with -o");
+}
+
+/* The caller frees the path. */
+static char *locate_model(const options *o, error *err) {
+    const char *name = o->cutout.model ? o->cutout.model : PULL_DEFAULT_REMOVER;
+    if (access(name, F_OK) == 0 || (strchr(name, '/') && strncmp(name, "hf:", 3) != 0))
+        return xstrdup(name);
+
+    char *repository = pull_repository(o), *path = path_join(repository, name);
+    free(repository);
+    if (path_is_folder(path)) return path;
+    free(path);
+    path = pull_model(o, name, err);
+    if (!path && !o->cutout.model)
+        error_prepend(err, "no --model is named, and the default cannot be had");
+    return path;
+}
+
+static bool choose_model(const fleet *f, conveyor *c, error *err) {
+    model *m = c->model = f->model_count == 1 ? f->models[0] : fleet_default_model(f, err);
+    if (!m)
+        return error_set(
+            err, ERR_INVALID,
+            "--model must name one model for cut-outs, and not a repository of several");
+    return model_check_open(m, err) &&
+           (recipe_allows(&m->recipe, &m->settings.image, TASK_CUTOUT, err) ||
+            error_within(err, "model '%s'", m->name));
+}
+
+static bool cut_out_with(const char *path, const options *given, conveyor *c, error *err) {
+    options o = *given;
+    o.paths = &path;
+    o.path_count = 1;
+    o.default_model = NULL;
+
+    fleet f;
+    bool ok = fleet_open(&f, &o, err);
+    f.skips_trials = true;
+    ok = ok && fleet_load(&f, err) && (signals_want_stop() || choose_model(&f, c, err));
+    if (ok && !signals_want_stop()) conveyor_run(c);
+    return fleet_close(&f) ? ok
+                           : ok && error_set(err, ERR_INTERNAL, "a runner failed while stopping");
+}
+
+static bool has_work(const worklist *w) {
+    for (size_t i = 0; i < w->count; i++)
+        if (!w->items[i].finished) return true;
+    return false;
+}
+
+static bool cut_out(const options *o, conveyor *c, error *err) {
+    if (c->list->count == 0) return error_set(err, ERR_INVALID, "found no photos there");
+    if (!has_work(c->list)) {
+        c->skipped = c->list->count;
+        return true;
+    }
+    char *path = locate_model(o, err);
+    bool ok = path && cut_out_with(path, o, c, err);
+    free(path);
+    return ok;
+}
+
+static void summarise(const conveyor *c) {
+    if (c->list->count == 1 && c->made == 1 && strcmp(c->list->items->output, STANDARD_STREAM) != 0)
+        fprintf(stderr, "Wrote %s\n", c->list->items->output);
+    else if (c->list->count > 1 || c->skipped > 0)
+        fprintf(stderr, "%zu cut out, %zu skipped as finished, %zu failed%s\n", c->made, c->skipped,
+                c->failed,
+                signals_want_stop() ? "; interrupted, so run it again for the rest" : "");
+}
+
+int command_cutout(const options *o) {
+    worklist work = {0};
+    conveyor c = {.list = &work};
+    error err;
+    int status = EXIT_USAGE;
+    bool ok = read_photo_options(o, &c.options, &err) && list_work(o, &c.options, &work, &err);
+    if (ok) {
+        ok = cut_out(o, &c, &err);
+        status = ok && c.made + c.skipped == work.count ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    if (ok)
+        summarise(&c);
+    else
+        log_error("%s", err.text);
+    worklist_free(&work);
+    return status;
+}

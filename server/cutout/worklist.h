@@ -1,0 +1,32 @@
+/* Which photos `inferd cutout` reads, and where each result goes. */
+#pragma once
+
+#include "base/error.h"
+
+#define STANDARD_STREAM "-"
+
+typedef struct work_item {
+    char *input, *output;
+    bool finished; /* by an earlier run */
+    char *refusal; /* why it cannot be done, or NULL */
+} work_item;
+
+typedef struct worklist {
+    work_item *items;
+    size_t count;
+} worklist;
+
+typedef struct worklist_order {
+    const char *const *inputs;
+    size_t input_count;
+    const char *output; /* a folder, a file, STANDARD_STREAM, or NULL for beside each input */
+    const char *suffix; /* such as "_nbg.png" */
+    bool overwrite;
+} worklist_order;
+
+/* Whether `output` names one image file rather than a folder. Gives its extension, or NULL. */
+const char *worklist_file_extension(const char *output);
+
+/* Fails only for wrong usage; a bad input is an item with a refusal. Free `out` either way. */
+bool worklist_make(const worklist_order *order, worklist *out, error *err);
+void worklist_free(worklist *w);

@@ -1,0 +1,45 @@
+/* Turns a model's outputs into what was asked of a photo. For any thread. */
+#pragma once
+
+#include "config/photo_options.h"
+#include "image/pixels.h"
+#include "server/models/model.h"
+
+/* What the model saw, and what it said. */
+typedef struct sighting {
+    const model *model;
+    const photo_options *options;
+    image_size size; /* of the upright photo */
+    image *picture;  /* its pixels are there only for a cut-out */
+    pixel_format canvas;
+    const tensor *outputs; /* those of result_want_outputs() */
+    unsigned threads;
+} sighting;
+
+typedef struct result {
+    buffer data;
+    const char *media_type;
+    image_box box; /* the part of the photo that a cut-out shows */
+} result;
+
+void result_want_outputs(job *j, image_task task);
+/* Whether the task needs the photo's own pixels, and the bytes that it takes beside them. */
+bool result_needs_pixels(image_task task, const photo_options *o);
+uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels);
+
+bool result_make(image_task task, const sighting *s, result *out, error *err);
+
+/* The rest is for vision/. */
+
+bool make_cutout(const sighting *s, result *out, error *err);
+bool make_segments(const sighting *s, result *out, error *err);
+bool make_classes(const sighting *s, result *out, error *err);
+bool make_embedding(const sighting *s, result *out, error *err);
+bool make_objects(const sighting *s, result *out, error *err);
+uint64_t cutout_bytes(const photo_options *o, uint64_t pixels);
+
+/* Fails with "its output is FP32 [1,2,3], `complaint`", and how to correct the guess. */
+bool result_fail_output(const tensor *t, const char *complaint, error *err);
+/* "index":7,"label":"seven" */
+void result_put_class(buffer *out, const model *m, size_t index);
+void result_put_float(buffer *out, double value);
