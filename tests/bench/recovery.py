@@ -5,8 +5,9 @@ import os
 import signal
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,10 +20,10 @@ MODEL = Path(__file__).parents[1] / "data/fatal-models/int_div/1/model.onnx"
 ROUTE = "/v2/models/int_div/infer"
 GOAL_MS = 250
 DEATHS = 20
-# Deaths that come closer together meet a back-off, which has a row of its own.
-PAUSE_SECONDS = 1.5
 
-ROW = "{:<47} {:>10} {:>9}"
+ROW = "{:<14} {:<9} {:>10} {:>9}  {}"
+
+Death = Callable[[Server], None]
 
 
 def divide(server: Server, a: int, b: int) -> list[int]:
@@ -34,7 +35,7 @@ def divide(server: Server, a: int, b: int) -> list[int]:
     return list(json.loads(reply)["outputs"][0]["data"])
 
 
-def signal_the_runners(number: signal.Signals) -> Callable[[Server], None]:
+def signal_the_runners(number: signal.Signals) -> Death:
     def send(server: Server) -> None:
         for runner in psutil.Process(server.process.pid).children():
             with suppress(ProcessLookupError):
@@ -54,8 +55,7 @@ def send_the_fatal_request(server: Server) -> None:
     raise BenchError("dividing INT_MIN by -1 does not crash on this processor")
 
 
-def time_recovery(server: Server, death: Callable[[Server], None], pause: float) -> float:
-    time.sleep(pause)
+def time_recovery(server: Server, death: Death) -> float:
     started = time.perf_counter()
     death(server)
     if divide(server, 6, 3) != [2]:
@@ -63,25 +63,34 @@ def time_recovery(server: Server, death: Callable[[Server], None], pause: float)
     return 1000 * (time.perf_counter() - started)
 
 
-CASES = {
-    "the runner crashes (SIGSEGV)": (signal_the_runners(signal.SIGSEGV), PAUSE_SECONDS),
-    "the runner is killed (SIGKILL)": (signal_the_runners(signal.SIGKILL), PAUSE_SECONDS),
-    "the runner crashes again as soon as it answers": (signal_the_runners(signal.SIGSEGV), 0),
-    "a fatal request is sent, and crashes it twice": (send_the_fatal_request, PAUSE_SECONDS),
-}
+def time_first_deaths(model: Path, death: Death) -> Iterator[float]:
+    for _ in range(DEATHS):
+        with serving("inferd", model) as server:
+            yield time_recovery(server, death)
+
+
+def time_repeated_deaths(model: Path, death: Death) -> Iterator[float]:
+    """Each comes as soon as the model has answered, so they meet the back-off."""
+    with serving("inferd", model) as server:
+        for _ in range(DEATHS):
+            yield time_recovery(server, death)
 
 
 def print_recovery() -> None:
-    print(f"\nrecovery: from a death until a one-node model answers again, {DEATHS} times each")
-    print(ROW.format("", "median ms", "worst ms"))
-    worst = 0.0
+    deaths = {
+        "SIGSEGV": signal_the_runners(signal.SIGSEGV),
+        "SIGKILL": signal_the_runners(signal.SIGKILL),
+        "fatal request": send_the_fatal_request,
+    }
+    patterns = {"first": time_first_deaths, "repeated": time_repeated_deaths}
+    print(f"\nrecovery: from a runner's death until a one-node model answers, {DEATHS} times each")
+    print(ROW.format("cause", "death", "median ms", "worst ms", f"goal of {GOAL_MS} ms"))
     with TemporaryDirectory() as folder:
         model = Path(folder, "int_div.onnx")
         model.write_bytes(MODEL.read_bytes())
-        for name, (death, pause) in CASES.items():
-            with serving("inferd", model) as server:
-                times = [time_recovery(server, death, pause) for _ in range(DEATHS)]
-            print(ROW.format(name, f"{statistics.median(times):.0f}", f"{max(times):.0f}"))
-            worst = max(worst, *times)
-    verdict = "met" if worst <= GOAL_MS else "MISSED"
-    print(f"Goal of {GOAL_MS} ms: {verdict} ({worst:.0f} ms at worst)")
+        for (cause, death), (pattern, measure) in product(deaths.items(), patterns.items()):
+            times = list(measure(model, death))
+            figures = f"{statistics.median(times):.0f}", f"{max(times):.0f}"
+            print(
+                ROW.format(cause, pattern, *figures, "met" if max(times) <= GOAL_MS else "MISSED")
+            )
