@@ -29,6 +29,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 include(cmake/Deflate.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
 

@@ -9,24 +9,30 @@ const setting option_table[] = {
      .help = "Address to listen on; 0.0.0.0 or :: takes every interface."},
     {"port", SETTING_COUNT, AT(port), "8000", .max = 65535, .commands = FOR_MODELS,
      .help = "Port to listen on; 0 takes a free one, which the log names."},
-    {"device", SETTING_TEXT, AT(device), "auto", .argument = "NAME", .commands = FOR_ALL,
+    {"repository", SETTING_TEXT, AT(repository), .argument = "FOLDER",
+     .commands = FOR_SERVE | FOR_PULL,
+     .help = "Where pulled models go, and what is served with no PATH and no ./models. By default, "
+             "inferd/models in $XDG_DATA_HOME or ~/.local/share."},
+    {"catalogue", SETTING_TEXT, AT(catalogue), .argument = "FILE", .commands = FOR_PULL,
+     .help = "A JSON file of models to pull by name, besides the built-in ones."},
+    {"device", SETTING_TEXT, AT(device), "auto", .argument = "NAME", .commands = FOR_RUNNERS,
      .help = "Where models run. auto takes every usable GPU, else the CPU. cpu, cuda, cuda:0,1, "
              "webgpu and openvino are strict."},
-    {"runtime", SETTING_TEXT, AT(runtime), .argument = "FILE", .commands = FOR_ALL,
+    {"runtime", SETTING_TEXT, AT(runtime), .argument = "FILE", .commands = FOR_RUNNERS,
      .help = "The ONNX Runtime library, 1.24 or later. By default, the one found at build time."},
-    {"plugin-path", SETTING_TEXT, AT(plugin_path), .argument = "FOLDERS", .commands = FOR_ALL,
+    {"plugin-path", SETTING_TEXT, AT(plugin_path), .argument = "FOLDERS", .commands = FOR_RUNNERS,
      .help = "Where to look for plugin providers, before the runtime's folder; separated by "
              "colons."},
     {"provider-options", SETTING_PAIRS, AT(provider_options), .argument = "KEY=VALUE,...",
-     .commands = FOR_ALL,
+     .commands = FOR_RUNNERS,
      .help = "Options for the execution provider; a prefix such as cuda. ties a key to one."},
-    {"memory-limit", SETTING_SIZE, AT(memory_limit), .min = MIB, .commands = FOR_ALL,
+    {"memory-limit", SETTING_SIZE, AT(memory_limit), .min = MIB, .commands = FOR_RUNNERS,
      .help = "Most memory that ONNX Runtime may take in a runner, or on CUDA in a session. By "
              "default, 80% of the machine's or container's, and all of a GPU's."},
-    {"pinned-memory", SETTING_SIZE, AT(pinned_memory), "0", .commands = FOR_ALL,
+    {"pinned-memory", SETTING_SIZE, AT(pinned_memory), "0", .commands = FOR_RUNNERS,
      .help = "How much of each tensor arena to page-lock for faster copies to CUDA. Not yet run on "
              "hardware."},
-    {"threads", SETTING_COUNT, AT(threads), .min = 1, .max = 1024, .commands = FOR_ALL,
+    {"threads", SETTING_COUNT, AT(threads), .min = 1, .max = 1024, .commands = FOR_RUNNERS,
      .help = "CPU threads that all models share. By default, what the cgroup quota and the "
              "affinity mask allow."},
     {"instances", SETTING_COUNT, AT(instances), NULL, 1, MAX_INSTANCES, .commands = FOR_SERVE,

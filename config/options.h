@@ -12,8 +12,10 @@ typedef enum command_bit {
     FOR_SERVE = 1,
     FOR_INSPECT = 2,
     FOR_DOCTOR = 4,
+    FOR_PULL = 16,
     FOR_MODELS = FOR_SERVE | FOR_INSPECT,
     FOR_ALL = 0xff,
+    FOR_RUNNERS = FOR_ALL & ~FOR_PULL,
 } command_bit;
 
 typedef enum batching_mode { BATCHING_AUTO, BATCHING_ON, BATCHING_OFF } batching_mode;
@@ -23,6 +25,7 @@ enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
 
 typedef struct options {
     char *config, *host, *device, *runtime, *plugin_path;
+    char *repository, *catalogue;
     device_choice device_choice; /* `device`, parsed */
     pair_list provider_options;
     uint64_t memory_limit, pinned_memory;

@@ -1,24 +1,27 @@
 /* inferd: the front process, and every command. */
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "server/cli/commands.h"
 #include "server/loop.h"
+#include "server/pull/pull.h"
 #include "server/signals.h"
 
 typedef struct command {
     const char *name, *arguments, *summary;
     command_bit bit;
     int (*run)(const options *o);
-    const char *default_path;
     log_level usual_level;
 } command;
 
 static const command commands[] = {
-    {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, "models", LOG_INFO},
+    {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},
+    {"pull", "[MODEL...]", "Download models, by NAME or as hf:OWNER/REPO; or list the names.",
+     FOR_PULL, command_pull, LOG_WARNING},
     {"inspect", "PATH", "Show a model's inputs, its outputs and a request that works.", FOR_INSPECT,
-     command_inspect, NULL, LOG_WARNING},
-    {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor, NULL,
+     command_inspect, LOG_WARNING},
+    {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor,
      LOG_ERROR},
 };
 
@@ -46,13 +49,25 @@ static int fail_usage(const command *c, const char *text) {
     return EXIT_USAGE;
 }
 
+static bool add_usual_path(options *o) {
+    char *repository = pull_repository(o);
+    free(o->repository);
+    o->repository = repository;
+    options_add_path(o, path_is_folder("models") ? "models" : repository);
+    if (path_is_folder(o->paths[0])) return true;
+    log_error("neither ./models nor %s exists; name a PATH, or get a model with 'inferd pull'",
+              repository);
+    return false;
+}
+
 static int run(const command *c, options *o) {
-    if (o->path_count == 0 && c->default_path) options_add_path(o, c->default_path);
-    if (o->path_count == 0 && *c->arguments) return fail_usage(c, "name a PATH");
+    bool needs_path = *c->arguments && *c->arguments != '[';
+    if (o->path_count == 0 && needs_path) return fail_usage(c, "name a PATH");
     if (o->path_count > 0 && !*c->arguments) return fail_usage(c, "this command takes no PATH");
     if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
     log_configure(o->log_level, o->log_format);
     options_warn_of_unknown_variables();
+    if (o->path_count == 0 && c->bit == FOR_SERVE && !add_usual_path(o)) return EXIT_FAILURE;
 
     loop_open(MAX(o->threads, 2));
     signals_open();

@@ -7,4 +7,5 @@ enum { EXIT_USAGE = 2 };
 
 int command_serve(const options *o);
 int command_inspect(const options *o);
+int command_pull(const options *o);
 int command_doctor(const options *o);

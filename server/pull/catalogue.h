@@ -1,0 +1,31 @@
+/* The models that can be pulled by name: those of catalogue.json, which is built in, and those of
+ * the user's own catalogue. */
+#pragma once
+
+#include <jansson.h>
+
+#include "server/pull/sha256.h"
+
+/* Everything that it points to belongs to the catalogue. */
+typedef struct catalogue_entry {
+    const char *name, *task, *summary, *licence;
+    bool non_commercial;
+    const char *source; /* a URL, or an hf: reference */
+    uint64_t size;
+    sha256 sum;
+    json_t *settings; /* for inferd.json, or NULL */
+} catalogue_entry;
+
+typedef struct catalogue {
+    catalogue_entry *entries;
+    size_t count;
+    json_t *root;
+} catalogue;
+
+/* The entries of `own_file`, which may be NULL, replace built-in ones of the same name. Free `out`
+ * whether this succeeds or not. */
+bool catalogue_read(const char *own_file, catalogue *out, error *err);
+void catalogue_free(catalogue *c);
+
+/* ERR_NOT_FOUND, suggesting the nearest name, if there is none. */
+const catalogue_entry *catalogue_find(const catalogue *c, const char *name, error *err);

@@ -1,0 +1,17 @@
+/* Writing in the repository. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Fails with what errno says about writing `path`, and with the cure. */
+bool disk_fail(const char *path, error *err);
+
+/* Writes all of `data`, or sets errno. */
+bool disk_write(int fd, bytes data);
+/* Makes a new file, and waits until it is on the disk. */
+bool disk_create(const char *path, bytes content, error *err);
+/* Makes the folders that lead to `path`. */
+bool disk_make_parents(const char *path, error *err);
+/* Removes what it can of a tree, following no links. */
+void disk_remove(const char *path);

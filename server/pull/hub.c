@@ -1,0 +1,194 @@
+#include "server/pull/hub.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "server/pull/names.h"
+
+#define USUAL_ENDPOINT "https://huggingface.co"
+#define LARGEST_LISTING (64 * MIB)
+
+enum { MOST_CHOICES_SHOWN = 8 };
+
+/* Without the blanks and line ends that come with a pasted value. NULL if nothing is left. */
+static char *read_variable(const char *name) {
+    const char *value = getenv(name);
+    if (!value) return NULL;
+    value += strspn(value, " \t\r\n");
+    size_t size = strlen(value);
+    while (size > 0 && isspace((unsigned char)value[size - 1]))
+        size--;
+    return size > 0 ? xstrndup(value, size) : NULL;
+}
+
+bool hub_is_offline(void) {
+    static const char *const truths[] = {"1", "true", "yes", "on"};
+    const char *value = getenv("HF_HUB_OFFLINE");
+    for (size_t i = 0; value && i < COUNT_OF(truths); i++)
+        if (strcasecmp(value, truths[i]) == 0) return true;
+    return false;
+}
+
+static bool read_environment(hub *h, error *err) {
+    if (!(h->endpoint = read_variable("HF_ENDPOINT"))) h->endpoint = xstrdup(USUAL_ENDPOINT);
+    for (size_t size = strlen(h->endpoint); size > 0 && h->endpoint[size - 1] == '/';)
+        h->endpoint[--size] = '\0';
+    if (!url_is_web(h->endpoint))
+        return error_set(err, ERR_INVALID, "HF_ENDPOINT must start with https:// or http://");
+
+    if (!(h->token = read_variable("HF_TOKEN"))) h->token = read_variable("HUGGING_FACE_HUB_TOKEN");
+    for (const char *c = h->token; c && *c; c++)
+        if (!isgraph((unsigned char)*c))
+            return error_set(err, ERR_INVALID, "HF_TOKEN holds more than a token; copy it again");
+    h->web.home = h->endpoint;
+    h->web.token = h->token;
+    return true;
+}
+
+/* Rewords the failure of a request, if the hub refused it. `path` is NULL for the listing. */
+static bool explain(const hub *h, const answer *a, const char *path, error *err) {
+    const char *repo = h->reference->repo;
+    bytes code = bytes_of(a->error_code), host = url_host(h->endpoint);
+    const char *token_cure = h->token ? "check that HF_TOKEN is valid and may read it"
+                                      : "set HF_TOKEN to a token that may read it";
+    if (bytes_are(code, "GatedRepo"))
+        return error_set(err, ERR_INVALID, "%s is gated; accept its terms at %.*s/%s, and %s", repo,
+                         BYTES_ARG(host), repo, token_cure);
+    if (bytes_are(code, "RevisionNotFound"))
+        return error_set(err, ERR_INVALID, "%s has no revision '%s'; name a branch, tag or commit",
+                         repo, h->reference->revision);
+    if (path && a->status == 404)
+        return error_set(err, ERR_INVALID, "%.*s lists %s but does not have it; try again later",
+                         BYTES_ARG(host), path);
+    /* To hide private repositories, the hub answers 401 for those that do not exist. */
+    if (a->status == 401 || a->status == 404)
+        return error_set(
+            err, ERR_INVALID,
+            "%.*s shows no repository %s; check the spelling, and if it is private, %s",
+            BYTES_ARG(host), repo, token_cure);
+    if (a->status == 403)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "%.*s refuses %s (HTTP status 403); check that your network allows it, "
+                         "and %s",
+                         BYTES_ARG(host), repo, token_cure);
+    return false;
+}
+
+static bool store_listing(void *context, uint64_t offset, bytes data, error *err) {
+    buffer *text = context;
+    text->size = offset;
+    buffer_append(text, data.data, data.size);
+    return text->size <= LARGEST_LISTING ||
+           error_set(err, ERR_INVALID, "the list of files is over %zu MiB", LARGEST_LISTING / MIB);
+}
+
+static const json_t *files_of(const hub *h) {
+    return json_object_get(h->listing, "siblings");
+}
+
+static const char *file_at(const hub *h, size_t index) {
+    const json_t *name = json_object_get(json_array_get(files_of(h), index), "rfilename");
+    return json_is_string(name) ? json_string_value(name) : "";
+}
+
+static bool read_listing(hub *h, bytes text, error *err) {
+    h->listing = json_loadb(text.data, text.size, 0, NULL);
+    h->commit = json_string_value(json_object_get(h->listing, "sha"));
+    const json_t *card = json_object_get(h->listing, "cardData");
+    const json_t *own_licence = json_object_get(card, "license_name");
+    h->licence = json_string_value(own_licence ? own_licence : json_object_get(card, "license"));
+    if (h->licence && !name_is_plain(bytes_of(h->licence))) h->licence = NULL;
+    if (h->commit && name_is_plain(bytes_of(h->commit)) && json_is_array(files_of(h))) return true;
+    return error_set(err, ERR_UNAVAILABLE,
+                     "%.*s did not answer as a model hub does; check HF_ENDPOINT, and whether the "
+                     "network wants you to sign in",
+                     BYTES_ARG(url_host(h->endpoint)));
+}
+
+bool hub_open(hub *h, connection *c, const hub_reference *reference, error *err) {
+    *h = (hub){.reference = reference, .web.connection = c};
+    if (!read_environment(h, err)) return false;
+
+    buffer url = {0}, text = {0};
+    buffer_printf(&url, "%s/api/models/%s/revision/", h->endpoint, reference->repo);
+    url_put_encoded(&url, reference->revision, "");
+    sink body = {.store = store_listing, .context = &text};
+    answer a;
+    bool ok = web_get(&h->web, buffer_text(&url), &body, &a, err)
+                  ? read_listing(h, buffer_view(&text), err)
+                  : explain(h, &a, NULL, err);
+    buffer_free(&text);
+    buffer_free(&url);
+    return ok;
+}
+
+void hub_close(hub *h) {
+    json_decref(h->listing);
+    free(h->endpoint);
+    free(h->token);
+}
+
+bool hub_has(const hub *h, const char *path) {
+    for (size_t i = 0; i < json_array_size(files_of(h)); i++)
+        if (strcmp(file_at(h, i), path) == 0) return true;
+    return false;
+}
+
+typedef struct choices {
+    size_t count;
+    const char *last;
+    buffer text;
+} choices;
+
+static choices list_models(const hub *h, const hub_reference *filter) {
+    choices found = {0};
+    for (size_t i = 0; i < json_array_size(files_of(h)); i++) {
+        const char *path = file_at(h, i);
+        if (!path_is_model(path) || !path_stays_inside(path) || !reference_admits(filter, path))
+            continue;
+        found.last = path;
+        if (found.count++ <= MOST_CHOICES_SHOWN)
+            buffer_printf(&found.text, "%s%s", found.count > 1 ? ", " : "",
+                          found.count > MOST_CHOICES_SHOWN ? "..." : path);
+    }
+    return found;
+}
+
+const char *hub_choose_model(const hub *h, error *err) {
+    static const char *const usual[] = {"onnx/model.onnx", "model.onnx"};
+    const hub_reference *r = h->reference;
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (hub_has(h, usual[i]) && reference_admits(r, usual[i])) return usual[i];
+
+    choices all = list_models(h, &(hub_reference){0}), meant = list_models(h, r);
+    if (all.count == 0)
+        error_format(
+            err, ERR_INVALID,
+            "%s holds no ONNX file; look for a conversion under onnx-community, or make "
+            "one: pip install 'optimum[onnx]' && optimum-cli export onnx --model %s FOLDER",
+            r->repo, r->repo);
+    else if (meant.count == 0)
+        error_format(err, ERR_INVALID, "%s has no model file '%s'; it has %s", r->repo, r->file,
+                     buffer_text(&all.text));
+    else if (meant.count > 1)
+        error_format(err, ERR_INVALID, "%s has %zu models; add :FILE to choose one of %s", r->repo,
+                     meant.count, buffer_text(&meant.text));
+    buffer_free(&all.text);
+    buffer_free(&meant.text);
+    return meant.count == 1 ? meant.last : NULL;
+}
+
+bool hub_describe(const hub *h, const char *path, remote_file *out, error *err) {
+    buffer url = {0};
+    buffer_printf(&url, "%s/%s/resolve/%s/", h->endpoint, h->reference->repo, h->commit);
+    url_put_encoded(&url, path, "/");
+    *out = (remote_file){.url = buffer_text(&url)};
+
+    answer a;
+    if (!web_head(&h->web, out->url, &a, err)) return explain(h, &a, path, err);
+    out->size = a.linked_size > 0 || a.status != 200 ? a.linked_size : a.length;
+    /* The tag of a small file is Git's name for it, which is too short to pass for a SHA-256. */
+    sha256_parse(bytes_of(*a.linked_etag ? a.linked_etag : a.etag), &out->sum);
+    return true;
+}

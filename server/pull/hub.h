@@ -1,0 +1,29 @@
+/* One revision of a repository on Hugging Face, or on the hub that HF_ENDPOINT names. */
+#pragma once
+
+#include <jansson.h>
+
+#include "server/pull/download.h"
+#include "server/pull/reference.h"
+
+typedef struct hub {
+    const hub_reference *reference;
+    web web; /* carries HF_TOKEN */
+    char *endpoint, *token;
+    json_t *listing;
+    const char *commit;  /* all files are taken from it, so that they match */
+    const char *licence; /* NULL if the repository states none */
+} hub;
+
+/* Whether HF_HUB_OFFLINE is on. */
+bool hub_is_offline(void);
+
+/* Fetches the list of files. Close `h` whether this succeeds or not. */
+bool hub_open(hub *h, connection *c, const hub_reference *reference, error *err);
+void hub_close(hub *h);
+
+bool hub_has(const hub *h, const char *path);
+/* The path of the model that the reference means. It lasts as long as `h`. */
+const char *hub_choose_model(const hub *h, error *err);
+/* Asks for a file's size and SHA-256. Free `out->url` whether this succeeds or not. */
+bool hub_describe(const hub *h, const char *path, remote_file *out, error *err);

@@ -1,0 +1,26 @@
+/* libcurl, loaded on first use. Linked, it would bring some twenty libraries to every command. */
+#pragma once
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#include "base/error.h"
+
+#define LIBCURL_FUNCTIONS(X)                                                                       \
+    X(global_init)                                                                                 \
+    X(easy_init)                                                                                   \
+    X(easy_setopt)                                                                                 \
+    X(easy_perform)                                                                                \
+    X(easy_getinfo)                                                                                \
+    X(easy_strerror)                                                                               \
+    X(easy_reset)                                                                                  \
+    X(easy_cleanup)
+
+typedef struct libcurl {
+#define X(name) __typeof__(curl_##name) *(name);
+    LIBCURL_FUNCTIONS(X)
+#undef X
+} libcurl;
+
+/* It stays loaded. */
+const libcurl *libcurl_load(error *err);

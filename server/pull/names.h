@@ -1,0 +1,23 @@
+/* Checks of the names that a catalogue, a hub or a model gives, before they reach a path or URL. */
+#pragma once
+
+#include "base/buffer.h"
+
+enum { LONGEST_NAME = 200 };
+
+/* Letters, digits, '_', '-' and '.', starting with neither of the last two. */
+bool name_is_plain(bytes name);
+/* Also one that a scan of the repository takes for a model, and not for a version. */
+bool name_suits_model(const char *name);
+/* A relative path of printable UTF-8 that cannot leave the folder that it starts in. */
+bool path_stays_inside(const char *path);
+/* Whether it ends in .onnx or .ort. */
+bool path_is_model(const char *path);
+
+bool url_is_web(const char *url);
+/* The host and port, without any password. */
+bytes url_host(const char *url);
+/* Whether the scheme, host and port are spelt alike. */
+bool url_same_origin(const char *a, const char *b);
+/* Percent-encodes all but the unreserved characters and those in `kept`. */
+void url_put_encoded(buffer *url, const char *text, const char *kept);

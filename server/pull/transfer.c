@@ -1,0 +1,191 @@
+#include "server/pull/transfer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "server/pull/interrupt.h"
+#include "server/pull/libcurl.h"
+#include "server/pull/names.h"
+
+/* Seconds. Until some server has answered, silence most likely means that there is no network. */
+enum { FIRST_CONNECT_LIMIT = 6, CONNECT_LIMIT = 20, STALL_LIMIT = 30 };
+
+struct connection {
+    const libcurl *curl;
+    CURL *handle;
+    bool was_answered;
+    char detail[CURL_ERROR_SIZE];
+};
+
+typedef struct exchange {
+    sink *body;
+    answer *answer;
+    bool body_began;
+    bool gave_up; /* a callback has set `err` */
+    error *err;
+} exchange;
+
+connection *connection_open(error *err) {
+    const libcurl *curl = libcurl_load(err);
+    if (!curl) return NULL;
+    CURL *handle = curl->easy_init();
+    if (!handle) {
+        error_format(err, ERR_INTERNAL, "libcurl cannot start");
+        return NULL;
+    }
+    connection *c = xmalloc(sizeof *c);
+    *c = (connection){.curl = curl, .handle = handle};
+    return c;
+}
+
+void connection_close(connection *c) {
+    if (c) c->curl->easy_cleanup(c->handle);
+    free(c);
+}
+
+/* The rest of `line` if it starts with `prefix`, else NULL. */
+static const char *after(const char *line, const char *prefix) {
+    size_t size = strlen(prefix);
+    return strncasecmp(line, prefix, size) == 0 ? line + size + strspn(line + size, " \t") : NULL;
+}
+
+static void read_word(const char *value, char *out, size_t room) {
+    if (!value) return;
+    if (after(value, "W/")) value += 2;
+    value += *value == '"';
+    snprintf(out, room, "%.*s", (int)strcspn(value, "\" \r\n"), value);
+}
+
+static void read_number(const char *value, uint64_t *out) {
+    if (value) *out = strtoull(value + strspn(value, "bytes "), NULL, 10);
+}
+
+static size_t on_header(char *data, size_t one, size_t size, void *context) {
+    answer *a = ((exchange *)context)->answer;
+    char *line = xstrndup(data, one * size);
+    if (after(line, "HTTP/")) *a = (answer){.status = strtol(line + strcspn(line, " "), NULL, 10)};
+    read_word(after(line, "X-Error-Code:"), a->error_code, sizeof a->error_code);
+    read_word(after(line, "ETag:"), a->etag, sizeof a->etag);
+    read_word(after(line, "X-Linked-ETag:"), a->linked_etag, sizeof a->linked_etag);
+    read_number(after(line, "Content-Length:"), &a->length);
+    read_number(after(line, "X-Linked-Size:"), &a->linked_size);
+    read_number(after(line, "Content-Range:"), &a->range_start);
+    read_number(after(line, "Retry-After:"), &a->retry_after);
+    free(line);
+    return size;
+}
+
+static bool store(exchange *x, bytes data) {
+    sink *body = x->body;
+    if (!x->body_began && (x->answer->status == 200 || x->answer->range_start != body->held)) {
+        body->held = 0;
+        if (x->answer->status == 206 && x->answer->range_start > 0) {
+            x->answer->may_pass = true;
+            return error_set(x->err, ERR_UNAVAILABLE, "the server resumed at the wrong place");
+        }
+    }
+    x->body_began = true;
+    if (!body->store(body->context, body->held, data, x->err)) return false;
+    body->held += data.size;
+    return true;
+}
+
+static size_t on_body(char *data, size_t one, size_t size, void *context) {
+    exchange *x = context;
+    if (x->answer->status == 200 || x->answer->status == 206)
+        x->gave_up = !store(x, (bytes){data, one * size});
+    return x->gave_up ? 0 : size;
+}
+
+static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
+    (void)a, (void)b, (void)c, (void)d;
+    exchange *x = context;
+    x->gave_up = x->gave_up || !wait_unless_stopped(0, x->err);
+    return x->gave_up;
+}
+
+/* The curl program and Python's clients read these; the library does not. */
+static const char *certificate_file(void) {
+    static const char *const names[] = {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *path = getenv(names[i]);
+        if (path && *path) return path;
+    }
+    return NULL;
+}
+
+static void prepare(connection *c, const char *url, const char *token, exchange *x) {
+#define SET(option, value) c->curl->easy_setopt(c->handle, CURLOPT_##option, value)
+    c->curl->easy_reset(c->handle);
+    SET(URL, url);
+    SET(USERAGENT, "inferd/" INFERD_VERSION);
+    SET(NOBODY, (long)!x->body);
+    if (x->body && x->body->held > 0) {
+        char range[24];
+        snprintf(range, sizeof range, "%" PRIu64 "-", x->body->held);
+        SET(RANGE, range);
+    }
+    if (token) {
+        SET(HTTPAUTH, CURLAUTH_BEARER);
+        SET(XOAUTH2_BEARER, token);
+    }
+    if (certificate_file()) SET(CAINFO, certificate_file());
+
+    SET(NOSIGNAL, 1L);
+    SET(CONNECTTIMEOUT, (long)(c->was_answered ? CONNECT_LIMIT : FIRST_CONNECT_LIMIT));
+    SET(LOW_SPEED_LIMIT, 1L);
+    SET(LOW_SPEED_TIME, (long)STALL_LIMIT);
+#if LIBCURL_VERSION_NUM >= 0x075700
+    /* Or giving up would still wait for a name server that does not answer. */
+    SET(QUICK_EXIT, 1L);
+#endif
+
+    SET(ERRORBUFFER, c->detail);
+    SET(SUPPRESS_CONNECT_HEADERS, 1L);
+    SET(HEADERFUNCTION, on_header);
+    SET(HEADERDATA, x);
+    SET(WRITEFUNCTION, on_body);
+    SET(WRITEDATA, x);
+    SET(NOPROGRESS, 0L);
+    SET(XFERINFOFUNCTION, on_tick);
+    SET(XFERINFODATA, x);
+#undef SET
+}
+
+static bool explain(const connection *c, const char *url, CURLcode code, answer *a, error *err) {
+    const char *detail = *c->detail ? c->detail : c->curl->easy_strerror(code);
+    bytes host = url_host(url);
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "cannot trust %.*s (%s); install ca-certificates, or name your "
+                         "network's certificates in CURL_CA_BUNDLE",
+                         BYTES_ARG(host), detail);
+
+    long sent = 0, proxy_status = 0;
+    c->curl->easy_getinfo(c->handle, CURLINFO_REQUEST_SIZE, &sent);
+    c->curl->easy_getinfo(c->handle, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+    bool reached =
+        a->status > 0 || (sent > 0 && proxy_status < 300 && code != CURLE_OPERATION_TIMEDOUT);
+    a->may_pass = reached || c->was_answered;
+    if (reached)
+        return error_set(err, ERR_UNAVAILABLE, "the connection to %.*s broke (%s)", BYTES_ARG(host),
+                         detail);
+    return error_set(err, ERR_UNAVAILABLE,
+                     "cannot reach %.*s (%s); check the network, and https_proxy if it has a proxy",
+                     BYTES_ARG(host), detail);
+}
+
+bool transfer(connection *c, const char *url, const char *token, sink *body, answer *out,
+              error *err) {
+    exchange x = {.body = body, .answer = out, .err = err};
+    *out = (answer){0};
+    prepare(c, url, token, &x);
+    CURLcode code = c->curl->easy_perform(c->handle);
+    c->was_answered |= out->status > 0;
+    if (x.gave_up) return false;
+    if (code != CURLE_OK) return explain(c, url, code, out, err);
+    c->curl->easy_getinfo(c->handle, CURLINFO_REDIRECT_URL, &out->location);
+    return true;
+}
