@@ -1,24 +1,14 @@
 pkg_check_modules(network REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75 libuv)
+pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET GLOBAL gnutls)
+# Only its headers: pull loads the library when it needs it.
+pkg_check_modules(curl REQUIRED libcurl>=7.61)
 
-add_layer(server
-    SOURCES budget.c loop.c signals.c task.c
-            api/api.c api/body.c api/call.c api/device_metrics.c api/exposition.c api/health.c
-            api/infer.c api/inference_input.c api/inference_read.c api/inference_write.c
-            api/metadata.c api/metrics.c api/photos.c api/route.c api/statistics.c
-            api/cors.c api/upload.c
-            cli/doctor.c cli/example.c cli/inspect.c cli/serve.c
-            cli/cutout.c cutout/conveyor.c cutout/worklist.c
-            devices/checkup.c devices/device_set.c devices/survey.c
-            http/exchange.c http/httpd.c http/inflate.c http/listener.c http/multipart.c
-            http/reply.c http/response.c http/url.c
-            models/agree.c models/describe.c models/fleet.c models/job.c models/model.c
-            models/overrun.c models/proof.c models/queue.c models/recovery.c models/replica.c
-            models/repository.c models/run.c models/sample.c models/stats.c
-            runners/channel.c runners/instance.c runners/outcome.c runners/process.c
-            runners/runner.c
-            vision/boxes.c vision/canvas.c vision/maps.c vision/objects.c vision/photo.c
-            vision/result.c vision/scores.c vision/vectors.c
-    USES base config image deflate_library PkgConfig::network)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_layer(server SOURCES ${sources} USES base config image deflate_library PkgConfig::network)
+target_link_libraries(server PRIVATE PkgConfig::gnutls ${CMAKE_DL_LIBS})
+target_include_directories(server SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
+embed_file(server catalogue_json pull/catalogue.json)
 set_source_files_properties(devices/device_set.c PROPERTIES
     COMPILE_DEFINITIONS INFERD_DEFAULT_RUNTIME="${ONNXRUNTIME_LIBRARY}")
 
