@@ -10,6 +10,8 @@ bool file_read(const char *path, size_t limit, buffer *out, error *err);
 bool file_replace(const char *path, bytes content, error *err);
 /* Makes the folders that lead to `path`. */
 bool path_make_parents(const char *path, error *err);
+/* Removes what it can, following no links. */
+void path_remove_tree(const char *path);
 
 /* Both follow symbolic links. */
 bool path_is_file(const char *path);

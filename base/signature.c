@@ -64,6 +64,13 @@ void signature_get(message *m, signature *out) {
     pairs_get(m, &out->metadata);
 }
 
+void signature_copy(const signature *from, signature *out) {
+    buffer b = {0};
+    signature_put(&b, &(signature){.inputs = from->inputs, .outputs = from->outputs});
+    signature_get(&(message){.rest = buffer_view(&b)}, out);
+    buffer_free(&b);
+}
+
 bool signature_equal(const signature *a, const signature *b) {
     buffer first = {0}, second = {0};
     signature_put(&first, &(signature){.inputs = a->inputs, .outputs = a->outputs});
@@ -107,7 +114,7 @@ bool spec_find(const spec_list *specs, bytes name, size_t *index) {
     return false;
 }
 
-static bool shape_fits(const shape *given, const shape *wanted) {
+bool shape_fits(const shape *given, const shape *wanted) {
     if (given->rank != wanted->rank) return false;
     for (size_t axis = 0; axis < wanted->rank; axis++)
         if (wanted->dims[axis] != DYNAMIC && wanted->dims[axis] != given->dims[axis]) return false;

@@ -18,6 +18,8 @@ typedef struct tensor_spec {
     bool as_json;  /* a sequence or map, served as BYTES with one JSON text per element */
     shape shape;
     char *dim_names[MAX_RANK]; /* "" where there is none */
+    bool reshaped;             /* between clients, who see `shape`, and the graph */
+    shape inner;
 } tensor_spec;
 
 typedef struct spec_list {
@@ -34,7 +36,8 @@ typedef struct signature {
 void signature_free(signature *s);
 void signature_put(buffer *b, const signature *s);
 void signature_get(message *m, signature *out);
-/* Leaves the metadata aside. */
+/* Both leave the metadata aside. */
+void signature_copy(const signature *from, signature *out);
 bool signature_equal(const signature *a, const signature *b);
 
 /* Whether every required input and every output has a dynamic first axis. That makes batching
@@ -46,5 +49,6 @@ bool signature_sole_input(const signature *s, size_t *index);
 
 void spec_free(tensor_spec *spec);
 bool spec_find(const spec_list *specs, bytes name, size_t *index);
+bool shape_fits(const shape *given, const shape *wanted);
 /* Checks an input's type and shape against what the model takes. */
 bool spec_accepts(const tensor_spec *spec, const tensor *t, error *err);

@@ -53,6 +53,17 @@ bool shape_equal(const shape *a, const shape *b, size_t first_axis) {
     return true;
 }
 
+void shape_convert(shape *s, const shape *from, const shape *to) {
+    shape out = *to;
+    for (size_t axis = 0, source = 0; axis < to->rank; axis++) {
+        if (to->dims[axis] != DYNAMIC) continue;
+        while (from->dims[source] != DYNAMIC)
+            source++;
+        out.dims[axis] = s->dims[source++];
+    }
+    *s = out;
+}
+
 shape_string shape_text(const shape *s) {
     shape_string out = {"["};
     char *at = out.text + 1, *end = out.text + sizeof out.text;

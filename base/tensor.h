@@ -52,6 +52,9 @@ typedef struct shape {
 bool shape_count(const shape *s, size_t *out);
 /* Compares the ranks, and the dimensions from `first_axis` on. */
 bool shape_equal(const shape *a, const shape *b, size_t first_axis);
+/* Turns a shape that fits the pattern `from` into one that fits `to`. Their DYNAMIC dimensions, of
+ * which they have equally many, match in order. */
+void shape_convert(shape *s, const shape *from, const shape *to);
 
 /* For messages: shape_text(&s).text is "[2,3]". */
 typedef struct shape_string {

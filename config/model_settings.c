@@ -4,46 +4,100 @@
 
 #include "base/file.h"
 #include "config/provider_options.h"
+#include "config/triton_read.h"
 
 #define AT(field) offsetof(model_settings, field)
 
 static const setting model_table[] = {
+    {"versions", SETTING_OBJECT, .at = AT(versions_object)},
     {"device", SETTING_TEXT, .at = AT(device)},
     {"provider_options", SETTING_PAIRS, .at = AT(provider_options)},
     {"instances", SETTING_COUNT, AT(instances), .min = 1, .max = MAX_INSTANCES},
     {"batching", SETTING_CHOICE, AT(batching), .choices = BATCHING_CHOICES},
     {"max_batch", SETTING_COUNT, AT(max_batch), .min = 1, .max = MAX_BATCH},
+    {"batch_delay", SETTING_SECONDS, .at = AT(batch_delay)},
+    {"queue_limit", SETTING_COUNT, AT(queue_limit), .min = 1},
+    {"queue_timeout", SETTING_SECONDS, .at = AT(queue_timeout)},
     {"image", SETTING_OBJECT, .at = AT(image_object)},
     {0},
 };
 
-static bool check(model_settings *s, const char *path, error *err) {
-    if (s->image_object && !image_settings_read(&s->image, s->image_object, err))
-        return error_within(err, "%s: 'image'", path);
-    return (device_choice_parse(s->device, &s->device_choice, err) &&
-            provider_options_check(&s->provider_options, err)) ||
-           error_within(err, "%s", path);
+static bool read_versions(const json_t *value, version_policy *out, error *err) {
+    const char *word = json_is_string(value) ? json_string_value(value) : "";
+    json_int_t latest =
+        strcmp(word, "latest") == 0 ? 1 : json_integer_value(json_object_get(value, "latest"));
+    out->latest = strcmp(word, "all") == 0 ? UINT64_MAX : (uint64_t)MAX(latest, 0);
+    out->named.size = 0;
+    for (size_t i = 0; json_is_integer(json_array_get(value, i)); i++)
+        buffer_append(&out->named, &(int64_t){json_integer_value(json_array_get(value, i))},
+                      sizeof(int64_t));
+    return out->latest > 0 ||
+           (out->named.size > 0 && out->named.size == json_array_size(value) * sizeof(int64_t)) ||
+           error_set(
+               err, ERR_INVALID,
+               "'versions' must be \"latest\", \"all\", {\"latest\": 2} or a list such as [1, 3]");
+}
+
+bool version_policy_selects(const version_policy *p, int64_t version, size_t rank) {
+    const int64_t *named = (const int64_t *)p->named.data;
+    for (size_t i = 0; i < p->named.size / sizeof *named; i++)
+        if (named[i] == version) return true;
+    return rank < p->latest;
+}
+
+static bool check(model_settings *s, error *err) {
+    return (!s->image_object || image_settings_read(&s->image, s->image_object, err) ||
+            error_within(err, "'image'")) &&
+           (!s->versions_object || read_versions(s->versions_object, &s->versions, err)) &&
+           device_choice_parse(s->device, &s->device_choice, err) &&
+           provider_options_check(&s->provider_options, err);
 }
 
 bool model_settings_read(const char *folder, const options *defaults, model_settings *out,
                          error *err) {
-    *out = (model_settings){.device_choice.is_auto = true,
+    *out = (model_settings){.versions.latest = 1,
+                            .device_choice.is_auto = true,
                             .instances = defaults->instances,
+                            .batching = defaults->batching,
                             .max_batch = defaults->max_batch,
-                            .batching = defaults->batching};
+                            .queue_limit = defaults->queue_limit,
+                            .priority = USUAL_PRIORITY};
     if (!folder) return true;
 
-    char *json = path_join(folder, "inferd.json"), *labels = path_join(folder, "labels.txt");
-    bool ok = (settings_read_file(model_table, json, out, err) || err->kind == ERR_NOT_FOUND) &&
-              (text_file_read_lines(labels, &out->labels, err) || err->kind == ERR_NOT_FOUND) &&
-              check(out, json, err);
+    char *pbtxt = path_join(folder, "config.pbtxt"), *json = path_join(folder, "inferd.json");
+    bool ok = (triton_read(pbtxt, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (check(out, err) || error_within(err, "%s", pbtxt)) &&
+              (settings_read_file(model_table, json, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (check(out, err) || error_within(err, "%s", json));
+    free(pbtxt);
     free(json);
-    free(labels);
     return ok;
+}
+
+static bool read_lines(const char *folder, const char *name, line_list *out, error *err) {
+    char *path = path_join(folder, name);
+    bool ok = text_file_read_lines(path, out, err);
+    free(path);
+    return ok;
+}
+
+bool model_settings_read_labels(const char *folder, model_settings *s, error *err) {
+    const port_list *outputs = &s->triton.outputs;
+    const char *usual = "labels.txt";
+    for (size_t i = outputs->count; i-- > 0;) {
+        triton_port *port = &outputs->items[i];
+        if (port->label_file && !read_lines(folder, port->label_file, &port->labels, err))
+            return error_within(err, "config.pbtxt's label_filename");
+        if (port->label_file) usual = port->label_file;
+    }
+    return !folder || read_lines(folder, usual, &s->labels, err) || err->kind == ERR_NOT_FOUND;
 }
 
 void model_settings_free(model_settings *s) {
     settings_free(model_table, s);
+    free(s->file_name);
+    buffer_free(&s->versions.named);
+    triton_config_free(&s->triton);
     image_settings_free(&s->image);
     line_list_free(&s->labels);
 }

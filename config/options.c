@@ -2,29 +2,52 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "config/provider_options.h"
 #include "config/resources.h"
+#include "config/triton_flags.h"
 
 #define VARIABLE_PREFIX "INFERD_"
 
+static bool is_truth(const char *word) {
+    return word && (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0);
+}
+
+/* Finds a flag's value after its equals sign, or in the next argument. */
+static bool take_value(char ***args, bool is_switch, const char **out, error *err) {
+    const char *flag = **args, *equals = strchr(flag, '=');
+    *out = equals ? equals + 1 : is_switch && !is_truth((*args)[1]) ? "true" : *++*args;
+    return *out || error_set(err, ERR_INVALID, "%s needs a value", flag);
+}
+
+static bool read_triton_flag(const triton_flag *flag, char ***args, options *out, error *err) {
+    const char *value;
+    if (!take_value(args, flag->value_is_optional, &value, err)) return false;
+    if (!flag->ours)
+        buffer_printf(&out->ignored_flags, " --%s", flag->name);
+    else if (!*flag->ours)
+        options_add_path(out, value);
+    else if (!setting_parse(setting_find(option_table, bytes_of(flag->ours)),
+                            triton_flag_translate(flag->ours, value), out, err))
+        return error_within(err, "--%s", flag->name);
+    return true;
+}
+
 static bool read_flag(command_bit command, char ***args, options *out, error *err) {
-    const char *flag = **args + strspn(**args, "-"), *value = strchr(flag, '=');
+    const char *flag = **args + strspn(**args, "-"), *value;
     bytes name = {flag, strcspn(flag, "=")};
+    if (command == FOR_SERVE && triton_flag_find(name))
+        return read_triton_flag(triton_flag_find(name), args, out, err);
+
     const setting *s = setting_find(option_table, bytes_are(name, "o") ? bytes_of("output") : name);
     if (!s) return setting_fail_unknown(option_table, "option", "--", name, err);
     if (!(s->commands & command))
         return error_set(err, ERR_INVALID, "--%s does not apply to this command", s->name);
-
-    if (value)
-        value++;
-    else if (s->type == SETTING_SWITCH)
-        value = "true";
-    else if (!(value = *++*args))
-        return error_set(err, ERR_INVALID, "--%s needs a value", s->name);
-    return setting_parse(s, value, out, err) || error_within(err, "--%s", s->name);
+    return take_value(args, s->type == SETTING_SWITCH, &value, err) &&
+           (setting_parse(s, value, out, err) || error_within(err, "--%s", s->name));
 }
 
 void options_add_path(options *o, const char *path) {
@@ -33,7 +56,7 @@ void options_add_path(options *o, const char *path) {
 }
 
 static bool read_arguments(command_bit command, char **args, options *out, error *err) {
-    out->path_count = 0;
+    out->path_count = out->ignored_flags.size = 0;
     for (bool flags_ended = false; *args; args++) {
         bytes arg = bytes_of(*args);
         if (flags_ended || arg.size < 2 || arg.data[0] != '-') {
@@ -81,7 +104,9 @@ static bool read_environment(options *out, error *err) {
     return true;
 }
 
-void options_warn_of_unknown_variables(void) {
+void options_warn(const options *o) {
+    if (o->ignored_flags.size > 0)
+        log_warning("ignoring flags of Triton's that do not apply:%s", o->ignored_flags.data);
     for (char **entry = environ; *entry; entry++) {
         bytes name;
         const char *value;
@@ -129,5 +154,6 @@ bool options_parse(command_bit command, char **args, options *out, error *err) {
 
 void options_free(options *o) {
     settings_free(option_table, o);
+    buffer_free(&o->ignored_flags);
     free((void *)o->paths);
 }

@@ -23,11 +23,22 @@ typedef enum command_bit {
 typedef enum batching_mode { BATCHING_AUTO, BATCHING_ON, BATCHING_OFF } batching_mode;
 #define BATCHING_CHOICES "auto|on|off"
 
+typedef enum control_mode {
+    CONTROL_AUTO,
+    CONTROL_POLL,
+    CONTROL_NONE,
+    CONTROL_EXPLICIT,
+    CONTROL_ON_DEMAND
+} control_mode;
+
 enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
 
 typedef struct options {
     char *config, *host, *device, *runtime, *plugin_path;
-    char *repository, *catalogue;
+    char *repository, *catalogue, *snapshot_dir, *load_models;
+    control_mode control;
+    uint64_t poll_interval, idle_unload, metrics_port;
+    bool strict_readiness, exit_on_error, triton_metrics;
     device_choice device_choice; /* `device`, parsed */
     pair_list provider_options;
     uint64_t memory_limit, pinned_memory;
@@ -45,6 +56,7 @@ typedef struct options {
         bool crop, refine, overwrite;
     } cutout;
 
+    buffer ignored_flags; /* Triton's */
     bool wants_help, wants_version;
     const char **paths; /* the arguments that are not options */
     size_t path_count;
@@ -59,7 +71,7 @@ void options_free(options *o);
 void options_add_path(options *o, const char *path);
 
 /* Call it once the log is configured. */
-void options_warn_of_unknown_variables(void);
+void options_warn(const options *o);
 
 /* option_variable("max-body").text is "INFERD_MAX_BODY". */
 typedef struct variable_name {

@@ -139,6 +139,12 @@ bool setting_parse(const setting *s, const char *text, void *target, error *err)
             free(*(char **)field);
             *(char **)field = xstrdup(text);
             return true;
+        case SETTING_LIST: {
+            char *old = *(char **)field;
+            *(char **)field = xasprintf("%s%s%s", old ? old : "", old ? "," : "", text);
+            free(old);
+            return true;
+        }
         case SETTING_SWITCH:
             *(bool *)field = find_truth(text) > 0;
             return find_truth(text) >= 0 ||
@@ -190,7 +196,8 @@ bool setting_read(const setting *s, json_t *value, void *target, error *err) {
         return true;
     }
     if (json_is_string(value)) return setting_parse(s, json_string_value(value), target, err);
-    if (s->type == SETTING_TEXT) return error_set(err, ERR_INVALID, "it must be a string");
+    if (s->type == SETTING_TEXT || s->type == SETTING_LIST)
+        return error_set(err, ERR_INVALID, "it must be a string");
 
     char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT);
     bool ok = setting_parse(s, text ? text : "", target, err);
@@ -230,7 +237,7 @@ void settings_free(const setting *table, void *target) {
     for (const setting *s = table; s->name; s++) {
         if (s->type == SETTING_OBJECT) json_decref(*(json_t **)field_of(s, target));
         if (s->type == SETTING_PAIRS) pairs_free(field_of(s, target));
-        if (s->type != SETTING_TEXT) continue;
+        if (s->type != SETTING_TEXT && s->type != SETTING_LIST) continue;
         free(*(char **)field_of(s, target));
         *(char **)field_of(s, target) = NULL;
     }

@@ -8,6 +8,7 @@
 
 typedef enum setting_type {
     SETTING_TEXT,    /* char *, owned */
+    SETTING_LIST,    /* the same, with commas between; each use adds to it */
     SETTING_SWITCH,  /* bool */
     SETTING_CHOICE,  /* an enum: the index into `choices` */
     SETTING_COUNT,   /* uint64_t */

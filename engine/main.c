@@ -1,5 +1,6 @@
 /* inferd-runner: the process in which models run. The main thread owns the environment and obeys
  * the control socket; when that closes, because the front is done or dead, it tears down. */
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -145,9 +146,14 @@ static void dismiss(member *m) {
 /* Gives back the memory and the threads that are no longer needed. */
 static void tidy_up(runner *r) {
     arena_trim(r->engine.outputs);
+    bool any_ended = false;
     // NOLINTNEXTLINE(*.Malloc): a member is unlinked before it is freed
-    LIST_EACH (&r->members, member, link, each)
-        if (worker_has_ended(each->worker)) dismiss(each);
+    LIST_EACH (&r->members, member, link, each) {
+        if (!worker_has_ended(each->worker)) continue;
+        dismiss(each);
+        any_ended = true;
+    }
+    if (any_ended) malloc_trim(0);
 }
 
 static void serve(runner *r) {

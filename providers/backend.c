@@ -71,13 +71,42 @@ void backend_close(backend *b) {
     runtime_close(&b->runtime);
 }
 
-static bool attach_provider(const backend *b, OrtSessionOptions *session,
-                            const pair_list *model_options, error *err) {
-    pair_list options = {0};
-    provider_options_select(&b->brief->provider_options, b->brief->provider, &options);
-    provider_options_select(model_options, b->brief->provider, &options);
-    bool ok = b->provider->attach(b, session, &options, err);
-    pairs_free(&options);
+static bool set_optimization(OrtSessionOptions *session, const char *level, error *err) {
+    static const char *const names[] = {"none", "basic", "extended", "all"};
+    static const GraphOptimizationLevel levels[] = {ORT_DISABLE_ALL, ORT_ENABLE_BASIC,
+                                                    ORT_ENABLE_EXTENDED, ORT_ENABLE_ALL};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(level, names[i]) == 0)
+            return ort_ok(ort->SetSessionGraphOptimizationLevel(session, levels[i]), err);
+    return error_set(err, ERR_INVALID, "session.optimization must be none, basic, extended or all");
+}
+
+static bool set_session_option(OrtSessionOptions *session, const char *key, const char *value,
+                               error *err) {
+    if (strcmp(key, "session.optimization") == 0) return set_optimization(session, value, err);
+    if (strcmp(key, "session.enable_mem_pattern") == 0)
+        return ort_ok((*value == '1' || *value == 't' ? ort->EnableMemPattern
+                                                      : ort->DisableMemPattern)(session),
+                      err);
+    return ort_ok(ort->AddSessionConfigEntry(session, key, value), err);
+}
+
+/* Keys that begin "session." are for ONNX Runtime itself, and the rest for the provider. */
+static bool apply_options(const backend *b, OrtSessionOptions *session,
+                          const pair_list *model_options, error *err) {
+    pair_list all = {0}, rest = {0};
+    provider_options_select(&b->brief->provider_options, b->brief->provider, &all);
+    provider_options_select(model_options, b->brief->provider, &all);
+    bool ok = true;
+    for (size_t i = 0; ok && i < all.count; i++) {
+        if (bytes_start_with(bytes_of(all.keys[i]), bytes_of("session.")))
+            ok = set_session_option(session, all.keys[i], all.values[i], err);
+        else
+            pairs_suggest(&rest, all.keys[i], all.values[i]);
+    }
+    ok = ok && (!b->provider->attach || b->provider->attach(b, session, &rest, err));
+    pairs_free(&all);
+    pairs_free(&rest);
     return ok;
 }
 
@@ -90,9 +119,12 @@ bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_lis
     const provider *p = b->provider;
     return ort_ok(ort->DisablePerSessionThreads(session), err) &&
            switch_on(session, "session.use_env_allocators", err) &&
+           /* So that unloading a model gives its weights back to the system, and not to the arena.
+            */
+           switch_on(session, "session.use_device_allocator_for_initializers", err) &&
            switch_on(session, "session.record_ep_graph_assignment_info", err) &&
            (!p->bind_thread || p->bind_thread(err)) &&
-           (!p->attach || attach_provider(b, session, model_options, err));
+           apply_options(b, session, model_options, err);
 }
 
 void backend_enter(const backend *b) {

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "server/chore.h"
 #include "server/cli/commands.h"
 #include "server/loop.h"
 #include "server/pull/pull.h"
@@ -52,10 +53,11 @@ static int fail_usage(const command *c, const char *text) {
 }
 
 static bool add_usual_path(options *o) {
+    bool is_here = !o->repository && path_is_folder("models");
     char *repository = pull_repository(o);
     free(o->repository);
     o->repository = repository;
-    options_add_path(o, path_is_folder("models") ? "models" : repository);
+    options_add_path(o, is_here ? "models" : repository);
     if (path_is_folder(o->paths[0])) return true;
     log_error("neither ./models nor %s exists; name a PATH, or get a model with 'inferd pull'",
               repository);
@@ -69,10 +71,10 @@ static int run(const command *c, options *o) {
     if (o->path_count > 0 && !*c->arguments) return fail_usage(c, "this command takes no PATH");
     if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
     log_configure(o->log_level, o->log_format);
-    options_warn_of_unknown_variables();
+    options_warn(o);
     if (o->path_count == 0 && c->bit == FOR_SERVE && !add_usual_path(o)) return EXIT_FAILURE;
 
-    loop_open(MAX(o->threads, 2));
+    loop_open(o->threads + CHORE_THREADS);
     signals_open();
     int status = c->run(o);
     signals_close();
@@ -101,6 +103,10 @@ int main(int argc, char **argv) {
         options_print_markdown(stdout);
         return EXIT_SUCCESS;
     }
+
+    /* As Triton is started: with flags alone, which in KServe follow the program's name. */
+    if (argv[1][0] == '-' || strcmp(path_name(argv[1]), "tritonserver") == 0)
+        return parse_and_run(&commands[0], argv + 1 + (argv[1][0] != '-'));
 
     suggestion nearest = {.wrong = word};
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {

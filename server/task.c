@@ -13,6 +13,7 @@ static size_t in_pool;
 static void go_on(task *t, bool ok) {
     static const error cancelled = {ERR_CANCELLED, "the request was cancelled"};
     t->place = TASK_AT_REST;
+    list_remove(&t->link);
     if (t->cancelled)
         t->failed(t, &cancelled);
     else if (!ok)
@@ -28,6 +29,7 @@ static void on_job_done(job *j) {
 
 void task_init(task *t, model *m, task_failure *failed) {
     *t = (task){.failed = failed};
+    list_init(&t->link);
     job_init(&t->job, m, on_job_done);
 }
 
@@ -81,6 +83,20 @@ void task_reserve(task *t, budget *b, size_t size, task_step *next) {
 
 void task_release_room(task *t) {
     if (t->room.budget) claim_release(&t->room);
+}
+
+void task_wait(task *t, list *line, task_step *next) {
+    t->next = next;
+    t->place = TASK_WAITS;
+    list_append(line, &t->link);
+}
+
+void tasks_wake(list *line) {
+    list woken;
+    list_init(&woken);
+    list_splice(&woken, line);
+    for (task *t; (t = LIST_FIRST(&woken, task, link));)
+        go_on(t, true);
 }
 
 void task_run(task *t, task_step *next) {

@@ -22,12 +22,13 @@ struct task {
     /* Private. */
     task_failure *failed;
     void (*free_state)(void *);
-    enum { TASK_AT_REST, TASK_IN_POOL, TASK_AWAITS_ROOM, TASK_IN_QUEUE } place;
+    enum { TASK_AT_REST, TASK_IN_POOL, TASK_AWAITS_ROOM, TASK_WAITS, TASK_IN_QUEUE } place;
     bool cancelled, worked;
     task_work *work;
     task_step *next;
     uv_work_t request;
     claim room;
+    list link;
 };
 
 void task_init(task *t, model *m, task_failure *failed);
@@ -42,6 +43,9 @@ void task_do(task *t, size_t size, task_work *work, task_step *next);
 /* Waits for a share of a budget, and holds it until it is released or the task is freed. */
 void task_reserve(task *t, budget *b, size_t size, task_step *next);
 void task_release_room(task *t);
+/* Waits in `line` until tasks_wake() is called on it. */
+void task_wait(task *t, list *line, task_step *next);
+void tasks_wake(list *line);
 /* Runs the job, and frees its inputs. */
 void task_run(task *t, task_step *next);
 

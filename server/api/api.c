@@ -16,3 +16,18 @@ httpd_plan api_plan(api *a, const options *o) {
     return (httpd_plan){
         .timeout = o->timeout, .begin = begin, .context = a, .responses = a->responses};
 }
+
+static void begin_if_metrics(void *context, exchange *x) {
+    if (strcmp(exchange_path(x), "/metrics") == 0) {
+        call_begin(context, x);
+        return;
+    }
+    reply refusal = reply_of_error(&(error){ERR_NOT_FOUND, "this port has only /metrics"});
+    exchange_reply(x, &refusal);
+}
+
+httpd_plan api_metrics_plan(api *a, const options *o) {
+    httpd_plan plan = api_plan(a, o);
+    plan.begin = begin_if_metrics;
+    return plan;
+}

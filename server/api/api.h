@@ -15,3 +15,5 @@ typedef struct api {
 
 void api_init(api *a, fleet *f, const options *o);
 httpd_plan api_plan(api *a, const options *o);
+/* For --metrics-port. */
+httpd_plan api_metrics_plan(api *a, const options *o);

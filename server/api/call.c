@@ -7,7 +7,7 @@
 
 static void answer(call *c, reply *r, error_kind ending) {
     if (c->model && route_is(c->route, RUNS_MODEL))
-        stats_count_request(&c->model->stats, ending, exchange_age(c->exchange));
+        stats_count_request(c->model->stats, ending, exchange_age(c->exchange));
     cors_add_headers(c->api->fleet->options->cors, c->exchange, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
@@ -28,6 +28,8 @@ static void answer_error(call *c, const error *err) {
 
 static void destroy(call *c) {
     task_free(&c->task);
+    model_release(c->model);
+    buffer_free(&c->model_name);
     body_free(&c->body);
     reply_free(&c->reply);
     inference_free(&c->inference);
@@ -71,13 +73,19 @@ static bool settle(task *t, error *err) {
     return body_settle(&call_of(t)->body, err);
 }
 
+static bool needs_model(const call *c) {
+    return c->model_name.size > 0 && route_is(c->route, NEEDS_READY_MODEL);
+}
+
 static void handle(task *t) {
     call *c = call_of(t);
     error err;
-    if (body_claim(&c->body, 0, &err))
-        c->route->handle(c);
-    else
+    if (!body_claim(&c->body, 0, &err))
         call_fail(c, &err);
+    else if (needs_model(c))
+        call_await_model(c, c->route->handle);
+    else
+        c->route->handle(c);
 }
 
 static void on_received(void *owner) {
@@ -86,18 +94,17 @@ static void on_received(void *owner) {
 }
 
 static bool find_model(call *c, route_match match, error *err) {
-    if (match.model.size == 0) return true;
-    buffer name = {0};
-    url_decode(&name, match.model);
-    c->model = fleet_find(c->api->fleet, buffer_view(&name), match.version, err);
-    buffer_free(&name);
-    return c->model && (!route_is(c->route, NEEDS_READY_MODEL) || model_check_open(c->model, err));
+    url_decode(&c->model_name, match.model);
+    if (match.version.size > 0)
+        snprintf(c->model_version, sizeof c->model_version, "%.*s", BYTES_ARG(match.version));
+    return !needs_model(c) || call_find_model(c, err);
 }
 
 void call_begin(api *a, exchange *x) {
     static const exchange_events events = {on_piece, on_received, on_aborted};
     call *c = xmalloc(sizeof *c);
     *c = (call){.api = a, .exchange = x};
+    task_init(&c->task, NULL, on_task_failed);
     exchange_own(x, &events, c);
 
     error err;
@@ -107,7 +114,6 @@ void call_begin(api *a, exchange *x) {
               (c->route = route_find(exchange_method(x), exchange_path(x), &match, &err)) &&
               find_model(c, match, &err) &&
               body_open(&c->body, a, x, route_is(c->route, TAKES_TENSORS), &err);
-    task_init(&c->task, c->model, on_task_failed);
     if (preflight)
         call_reply(c);
     else if (!ok)

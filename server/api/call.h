@@ -10,7 +10,11 @@ struct call {
     api *api;
     exchange *exchange; /* NULL once it is answered; no step runs after that */
     const route *route;
-    model *model; /* NULL unless the route names one */
+    buffer model_name;
+    char model_version[24]; /* "" if it names none */
+    model *model;           /* NULL unless it needs one, and has found it */
+    void (*with_model)(call *);
+    uint64_t awaited_scan;
     body body;
     task task;
     reply reply;
@@ -29,6 +33,11 @@ static inline call *call_of(task *t) {
 }
 
 void call_begin(api *a, exchange *x);
+
+/* Both go by `model_name`. The first leaves `model` NULL for one that is being loaded on demand;
+ * the second waits for that, or ends the call. */
+bool call_find_model(call *c, error *err);
+void call_await_model(call *c, void (*next)(call *));
 
 /* Each ends the call: with `reply`, with `reply` as JSON, or with an error. */
 void call_reply(call *c);

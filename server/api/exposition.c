@@ -26,6 +26,11 @@ void expose_label(exposition *e, const char *name, const char *value) {
     buffer_putc(out, '"');
 }
 
+void expose_model(exposition *e, const model *m) {
+    expose_label(e, "model", m->name);
+    expose_label(e, "version", m->version);
+}
+
 static void put_series(exposition *e, const char *suffix) {
     buffer_printf(e->out, e->labels.size > 0 ? "%s%s{%s} " : "%s%s%s ", e->family, suffix,
                   buffer_text(&e->labels));

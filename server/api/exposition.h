@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "server/models/stats.h"
+#include "server/models/model.h"
 
 typedef struct exposition {
     buffer *out;
@@ -18,6 +18,8 @@ typedef struct exposition {
 
 void expose_family(exposition *e, const char *name, const char *type, const char *help);
 void expose_label(exposition *e, const char *name, const char *value);
+/* The labels `model` and `version`. */
+void expose_model(exposition *e, const model *m);
 
 /* Each uses up the labels. A histogram's bounds and sum are divided by `unit`. */
 void expose_count(exposition *e, uint64_t value);

@@ -12,7 +12,11 @@ void handle_model_ready(call *c);
 void handle_server_metadata(call *c);
 void handle_model_metadata(call *c);
 void handle_model_config(call *c);
+
+/* repository.c */
 void handle_index(call *c);
+void handle_load(call *c);
+void handle_unload(call *c);
 
 /* statistics.c, metrics.c */
 void handle_statistics(call *c);

@@ -60,7 +60,7 @@ static void read_parameters(json_reader *r, input *in) {
 }
 
 static const tensor_spec *spec_of(const input *in) {
-    return &in->job->model->signature.inputs.items[in->index];
+    return &in->job->model->wire.inputs.items[in->index];
 }
 
 /* An image model's input may come as files, which are decoded later. */
@@ -70,7 +70,21 @@ static bool holds_files(const input *in) {
 }
 
 static bool check_form(const input *in, error *err) {
-    return holds_files(in) || spec_accepts(spec_of(in), &in->tensor, err);
+    uint64_t most = in->job->model->settings.triton.max_batch_size;
+    if (holds_files(in)) return true;
+    return spec_accepts(spec_of(in), &in->tensor, err) &&
+           (most == 0 || spec_of(in)->presence == DEFAULTED ||
+            (uint64_t)in->tensor.shape.dims[0] <= most ||
+            error_set(err, ERR_INVALID,
+                      "it has %" PRId64 " rows, but the model's max_batch_size is %" PRIu64,
+                      in->tensor.shape.dims[0], most));
+}
+
+static bool add_to_job(input *in) {
+    const tensor_spec *spec = spec_of(in);
+    if (spec->reshaped && !holds_files(in))
+        shape_convert(&in->tensor.shape, &spec->shape, &spec->inner);
+    return job_add_input(in->job, in->index, &in->tensor);
 }
 
 static bool read_data(json_reader *r, input *in) {
@@ -83,8 +97,7 @@ static bool read_data(json_reader *r, input *in) {
 static bool read_name(json_reader *r, input *in) {
     bytes name;
     if (!json_read_string(r, "an input's 'name'", &name)) return false;
-    if (!inference_find_tensor(&in->job->model->signature.inputs, "input", name, &in->index,
-                               r->err))
+    if (!inference_find_tensor(&in->job->model->wire.inputs, "input", name, &in->index, r->err))
         return json_abandon(r);
     in->name = name;
     return true;
@@ -199,8 +212,7 @@ static bool decode_strings(input *in, error *err) {
 bool input_read(json_reader *r, bytes *binary, job *j) {
     input in = {.job = j};
     bool ok = read_fields(r, &in) && (!in.is_binary || take_binary(&in, binary, r->err)) &&
-              decode_strings(&in, r->err) &&
-              (job_add_input(j, in.index, &in.tensor) || json_fail(r, "it is given twice"));
+              decode_strings(&in, r->err) && (add_to_job(&in) || json_fail(r, "it is given twice"));
     if (ok) return true;
     if (in.name.data) error_prepend(r->err, "input '%.*s'", BYTES_ARG(in.name));
     return json_abandon(r);
@@ -241,6 +253,5 @@ bool input_read_raw(bytes *binary, job *j, error *err) {
     in.tensor = (tensor){.type = spec_of(&in)->type, .shape = spec_of(&in)->shape};
     bool ok = choose_raw_shape(j->model, &in.tensor, binary->size, err) &&
               (in.tensor.type == TYPE_BYTES ? take_raw_string : take_binary)(&in, binary, err);
-    return ok ? job_add_input(j, in.index, &in.tensor)
-              : error_within(err, "input '%s' as a raw body", spec_of(&in)->name);
+    return ok ? add_to_job(&in) : error_within(err, "input '%s' as a raw body", spec_of(&in)->name);
 }

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/clock.h"
 #include "server/api/inference.h"
 #include "server/vision/photo.h"
 
@@ -60,7 +60,7 @@ static bool read_output(json_reader *r, inference *i, job *j) {
     }
     if (r->failed || !name.data) return json_fail(r, "an output has no 'name'");
 
-    const spec_list *specs = &j->model->signature.outputs;
+    const spec_list *specs = &j->model->wire.outputs;
     size_t index;
     if (!inference_find_tensor(specs, "output", name, &index, r->err)) return json_abandon(r);
     if (!job_want_output(j, index))
@@ -72,11 +72,22 @@ static bool read_output(json_reader *r, inference *i, job *j) {
     return true;
 }
 
-static void read_parameters(json_reader *r, inference *i) {
+static uint64_t read_count(json_reader *r, const char *what) {
+    int64_t value = 0;
+    if (json_read_integer(r, what, &value) && value < 0)
+        json_fail_with(r, "%s cannot be negative", what);
+    return (uint64_t)MIN(MAX(value, 0), INT64_MAX / 2 / (int64_t)MICROSECOND);
+}
+
+static void read_parameters(json_reader *r, inference *i, job *j) {
     bytes key;
     for (bool fresh = json_open_object(r, "'parameters'"); json_next_key(r, &fresh, &key);) {
         if (bytes_are(key, "binary_data_output"))
             json_read_bool(r, "'binary_data_output'", &i->binary_by_default);
+        else if (bytes_are(key, "priority"))
+            j->priority = read_count(r, "'priority'");
+        else if (bytes_are(key, "timeout"))
+            j->patience = read_count(r, "'timeout', in microseconds,") * MICROSECOND;
         else
             json_skip(r);
     }
@@ -92,7 +103,7 @@ static bool read_envelope(json_reader *r, inference *i, bytes *binary, job *j) {
             for (bool first = json_open_array(r, "'outputs'"); json_next_element(r, &first);)
                 read_output(r, i, j);
         } else if (bytes_are(key, "parameters")) {
-            read_parameters(r, i);
+            read_parameters(r, i, j);
         } else if (bytes_are(key, "id")) {
             json_read_string(r, "'id'", &id);
         } else {
@@ -104,7 +115,7 @@ static bool read_envelope(json_reader *r, inference *i, bytes *binary, job *j) {
 }
 
 static bool check_complete(const job *j, error *err) {
-    const spec_list *specs = &j->model->signature.inputs;
+    const spec_list *specs = &j->model->wire.inputs;
     const recipe *r = &j->model->recipe;
     for (size_t index = 0, given = 0; index < specs->count; index++) {
         const tensor_spec *spec = &specs->items[index];
@@ -116,6 +127,12 @@ static bool check_complete(const job *j, error *err) {
                              spec->name, datatype_name(spec->type), shape_text(&spec->shape).text);
     }
     return true;
+}
+
+static void want_usual_outputs(job *j) {
+    const spec_list *specs = &j->model->wire.outputs;
+    for (size_t index = 0; index < specs->count; index++)
+        if (specs->items[index].presence != DEFAULTED) job_want_output(j, index);
 }
 
 bool inference_read(inference *i, body *b, job *j, error *err) {
@@ -134,6 +151,6 @@ bool inference_read(inference *i, body *b, job *j, error *err) {
             err, ERR_INVALID,
             "the body has %zu byte%s more than the inputs' 'binary_data_size' add up to",
             binary.size, plural(binary.size));
-    if (j->output_count == 0) job_want_all_outputs(j);
+    if (j->output_count == 0) want_usual_outputs(j);
     return check_complete(j, err);
 }

@@ -36,14 +36,17 @@ static void put_class(buffer *out, const tensor *t, size_t first, size_t index,
 }
 
 /* Triton's classification extension: the top of each row, or of the whole if it has no rows. */
-static tensor classify(const model *m, const tensor *t, size_t wanted, buffer *storage) {
+static tensor classify(const model *m, const char *name, const tensor *t, size_t wanted,
+                       buffer *storage) {
+    const triton_port *port = triton_find_port(&m->settings.triton.outputs, name);
+    const line_list *labels = port && port->label_file ? &port->labels : &m->settings.labels;
     bool by_rows = model_has_batch_axis(m) && t->shape.rank > 0;
     size_t rows = by_rows ? (size_t)t->shape.dims[0] : 1, width = tensor_count(t) / MAX(rows, 1);
     size_t count = MIN(wanted, width), *best = xcalloc(count, sizeof *best);
     for (size_t row = 0; count > 0 && row < rows; row++) {
         rank_highest(t, row * width, width, best, count);
         for (size_t n = 0; n < count; n++)
-            put_class(storage, t, row * width, best[n], &m->settings.labels);
+            put_class(storage, t, row * width, best[n], labels);
     }
     free(best);
     shape s = by_rows ? (shape){2, {(int64_t)rows, (int64_t)count}} : (shape){1, {(int64_t)count}};
@@ -105,9 +108,11 @@ bool inference_write(const inference *i, const job *j, reply *out, error *err) {
     open_response(&out->body, i, m);
     for (size_t n = 0; ok && n < j->output_count; n++) {
         tensor t = j->outputs[n];
-        if (classes_of(i, n) > 0) t = classify(m, &t, classes_of(i, n), &classes[n]);
-        ok = put_output(&out->body, m->signature.outputs.items[j->wanted[n]].name, &t,
-                        is_binary(i, n), err);
+        const tensor_spec *spec = &m->wire.outputs.items[j->wanted[n]];
+        if (spec->reshaped && shape_fits(&t.shape, &spec->inner))
+            shape_convert(&t.shape, &spec->inner, &spec->shape);
+        if (classes_of(i, n) > 0) t = classify(m, spec->name, &t, classes_of(i, n), &classes[n]);
+        ok = put_output(&out->body, spec->name, &t, is_binary(i, n), err);
     }
     json_close(&out->body, ']');
     buffer_putc(&out->body, '}');

@@ -3,14 +3,10 @@
 #include "base/clock.h"
 #include "server/api/device_metrics.h"
 #include "server/api/handlers.h"
-
-static void label_model(exposition *e, const model *m) {
-    expose_label(e, "model", m->name);
-    expose_label(e, "version", m->version);
-}
+#include "server/api/triton_metrics.h"
 
 static uint64_t count_requests(const model *m) {
-    return m->stats.latency.count;
+    return m->stats->latency.count;
 }
 
 static uint64_t count_waiting(const model *m) {
@@ -18,7 +14,7 @@ static uint64_t count_waiting(const model *m) {
 }
 
 static uint64_t count_fallbacks(const model *m) {
-    return m->stats.fallbacks;
+    return m->stats->fallbacks;
 }
 
 static uint64_t is_ready(const model *m) {
@@ -56,7 +52,7 @@ static void expose_counts(exposition *e, const fleet *f) {
     for (size_t n = 0; n < COUNT_OF(counts); n++) {
         expose_family(e, counts[n].name, counts[n].type, counts[n].help);
         for (size_t i = 0; i < f->model_count; i++) {
-            label_model(e, f->models[i]);
+            expose_model(e, f->models[i]);
             expose_count(e, counts[n].read(f->models[i]));
         }
     }
@@ -79,9 +75,9 @@ static void expose_errors(exposition *e, const fleet *f) {
     for (size_t i = 0; i < f->model_count; i++) {
         for (size_t kind = 0; shows_detail(f, f->models[i]) && kind < ERR_KIND_COUNT; kind++) {
             if (!reasons[kind]) continue;
-            label_model(e, f->models[i]);
+            expose_model(e, f->models[i]);
             expose_label(e, "reason", reasons[kind]);
-            expose_count(e, f->models[i]->stats.requests[kind]);
+            expose_count(e, f->models[i]->stats->requests[kind]);
         }
     }
 }
@@ -91,8 +87,8 @@ static void expose_histograms(exposition *e, const fleet *f) {
         expose_family(e, histograms[n].name, "histogram", histograms[n].help);
         for (size_t i = 0; i < f->model_count; i++) {
             if (!shows_detail(f, f->models[i])) continue;
-            const void *h = (const char *)&f->models[i]->stats + histograms[n].at;
-            label_model(e, f->models[i]);
+            const void *h = (const char *)f->models[i]->stats + histograms[n].at;
+            expose_model(e, f->models[i]);
             expose_histogram(e, h, histograms[n].bounds, histograms[n].unit);
         }
     }
@@ -103,7 +99,7 @@ static void expose_sites(exposition *e, const fleet *f, bool as_nodes) {
         const model *m = f->models[i];
         for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
             if (s->instances == 0) continue;
-            label_model(e, m);
+            expose_model(e, m);
             expose_label(e, "device", s->device->name);
             expose_count(e, as_nodes ? s->placement.cpu_nodes : s->instances);
         }
@@ -150,6 +146,7 @@ void handle_metrics(call *c) {
     expose_devices(&e, &f->devices);
     expose_arenas(&e, f);
     expose_server(&e, c->api);
+    if (f->options->triton_metrics) expose_triton_metrics(&e, f);
     buffer_free(&e.labels);
     c->reply.content_type = EXPOSITION_TYPE;
     call_reply(c);

@@ -32,17 +32,21 @@ static bool is_rembg_model(const char *name) {
 static bool choose_model(call *c, error *err) {
     const fleet *f = c->api->fleet;
     const char *name = pairs_find(&c->photo.fields, bytes_of("model"));
-    model *m = name && *name ? fleet_find(f, bytes_of(name), (bytes){0}, err) : NULL;
-    if (!m && (!name || !*name || is_rembg_model(name))) m = fleet_default_model(f, err);
-    c->model = c->task.job.model = m;
-    return m && model_check_open(m, err);
+    if (!name || !*name || (is_rembg_model(name) && !fleet_find_shelf(f, bytes_of(name), err)))
+        name = fleet_default_name(f, err);
+    if (name) buffer_puts(&c->model_name, name);
+    return name;
+}
+
+static void start_photo(call *c) {
+    photo_start(&c->task, &c->photo.order, &c->api->pixels, send_result);
 }
 
 static void after_reading(task *t) {
     call *c = call_of(t);
     error err;
     if (c->model || choose_model(c, &err))
-        photo_start(t, &c->photo.order, &c->api->pixels, send_result);
+        call_await_model(c, start_photo);
     else
         call_fail(c, &err);
 }

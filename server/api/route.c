@@ -22,6 +22,8 @@ static const route routes[] = {
     {"GET", "/v2/models/" MODEL "/config", handle_model_config, .traits = NEEDS_READY_MODEL},
     {"GET", "/v2/models/" MODEL "/stats", handle_statistics, .traits = 0},
     {"POST", "/v2/repository/index", handle_index, .traits = 0},
+    {"POST", "/v2/repository/models/" MODEL "/load", handle_load, .traits = 0},
+    {"POST", "/v2/repository/models/" MODEL "/unload", handle_unload, .traits = 0},
     {"POST", "/", handle_photo, RUNS_MODEL, TASK_CUTOUT},
     {"POST", "/crop", handle_crop, RUNS_MODEL, TASK_CUTOUT},
     {"POST", "/api/remove", handle_photo, RUNS_MODEL, TASK_CUTOUT},

@@ -39,7 +39,7 @@ static void put_batches(buffer *out, const model_stats *s) {
 }
 
 static void put_model(buffer *out, const model *m) {
-    const model_stats *s = &m->stats;
+    const model_stats *s = m->stats;
     buffer_puts(out, "{\"name\":");
     json_put_string(out, bytes_of(m->name));
     buffer_printf(out,
@@ -51,12 +51,24 @@ static void put_model(buffer *out, const model *m) {
     buffer_puts(out, ",\"response_stats\":{},\"memory_usage\":[]},");
 }
 
+static bool is_named(const call *c, const model *m) {
+    return c->model_name.size == 0 ||
+           (bytes_are(buffer_view(&c->model_name), m->name) &&
+            (!*c->model_version || strcmp(c->model_version, m->version) == 0));
+}
+
 void handle_statistics(call *c) {
     const fleet *f = c->api->fleet;
     buffer *out = &c->reply.body;
+    error err;
+    if (c->model_name.size > 0 &&
+        !fleet_find(f, buffer_view(&c->model_name), bytes_of(c->model_version), &err)) {
+        call_fail(c, &err);
+        return;
+    }
     buffer_puts(out, "{\"model_stats\":[");
     for (size_t i = 0; i < f->model_count; i++)
-        if (!c->model || c->model == f->models[i]) put_model(out, f->models[i]);
+        if (is_named(c, f->models[i])) put_model(out, f->models[i]);
     json_close(out, ']');
     buffer_putc(out, '}');
     call_reply_json(c);

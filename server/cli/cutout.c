@@ -58,7 +58,8 @@ static char *locate_model(const options *o, error *err) {
 }
 
 static bool choose_model(const fleet *f, conveyor *c, error *err) {
-    model *m = c->model = f->model_count == 1 ? f->models[0] : fleet_default_model(f, err);
+    const char *name = fleet_default_name(f, err);
+    model *m = c->model = name ? fleet_find(f, bytes_of(name), (bytes){0}, err) : NULL;
     if (!m)
         return error_set(
             err, ERR_INVALID,
@@ -75,9 +76,8 @@ static bool cut_out_with(const char *path, const options *given, conveyor *c, er
     o.default_model = NULL;
 
     fleet f;
-    bool ok = fleet_open(&f, &o, err);
-    f.skips_trials = true;
-    ok = ok && fleet_load(&f, err) && (signals_want_stop() || choose_model(&f, c, err));
+    bool ok = fleet_open(&f, &o, FLEET_HURRIES, err) && fleet_load(&f, err) &&
+              (signals_want_stop() || choose_model(&f, c, err));
     if (ok && !signals_want_stop()) conveyor_run(c);
     return fleet_close(&f) ? ok
                            : ok && error_set(err, ERR_INTERNAL, "a runner failed while stopping");

@@ -43,7 +43,7 @@ static bool put_input(buffer *out, const tensor_spec *spec, sample how) {
 }
 
 void example_put_request(buffer *out, const model *m, const char *origin) {
-    const spec_list *inputs = &m->signature.inputs;
+    const spec_list *inputs = &m->wire.inputs;
     sample how = {.rows = 1,
                   .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};
     buffer json = {0}, url = {0};

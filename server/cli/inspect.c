@@ -8,6 +8,7 @@
 #include "server/http/url.h"
 #include "server/models/describe.h"
 #include "server/models/fleet.h"
+#include "server/signals.h"
 
 enum { MOST_DEFAULTS_SHOWN = 4 };
 
@@ -95,7 +96,7 @@ static void put_photos_json(buffer *out, const image_settings *s) {
 static void put_text(buffer *out, const model *m, const char *server, const char *request) {
     put_name(out, m->name, 0);
     buffer_printf(out, ", version %s, from ", m->version);
-    put_name(out, m->source->file, 0);
+    put_name(out, m->source.file, 0);
     for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
         if (s->instances == 0) continue;
         buffer_printf(out, ", on %s", s->device->name);
@@ -104,8 +105,8 @@ static void put_text(buffer *out, const model *m, const char *server, const char
                           s->placement.cpu_nodes, s->placement.nodes);
     }
     buffer_putc(out, '\n');
-    put_specs(out, "Inputs", &m->signature.inputs);
-    put_specs(out, "Outputs", &m->signature.outputs);
+    put_specs(out, "Inputs", &m->wire.inputs);
+    put_specs(out, "Outputs", &m->wire.outputs);
     put_photos(out, m, server);
     buffer_printf(
         out, "\nBatching is %s: %s.\n\n%s\n%s", m->batching ? "on" : "off", m->batching_reason,
@@ -147,11 +148,11 @@ static void report(const fleet *f, const options *o) {
 int command_inspect(const options *o) {
     fleet f;
     error err;
-    bool ok = fleet_open(&f, o, &err) && fleet_load(&f, &err);
+    bool ok = fleet_open(&f, o, FLEET_INSPECTS, &err) && fleet_load(&f, &err);
     if (ok)
         report(&f, o);
     else
         log_error("%s", err.text);
-    ok = ok && f.failed == 0 && f.unsettled == 0;
+    ok = ok && fleet_count(&f, MODEL_FAILED) == 0 && !signals_want_stop();
     return fleet_close(&f) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

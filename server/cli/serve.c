@@ -7,24 +7,21 @@
 #include "server/signals.h"
 #include "server/task.h"
 
-/* It listens while the models load, so that probes can tell a slow start from a dead server. */
-static httpd *start_listening(api *a, const options *o, error *err) {
-    int listener = listener_open(o->host, (unsigned)o->port, err);
-    if (listener < 0) return NULL;
-    httpd_plan plan = api_plan(a, o);
-    httpd *h = httpd_open(listener, &plan, err);
-    if (h)
-        log_info("inferd " INFERD_VERSION " is listening on %s",
-                 origin_of(o->host, listener_port(listener)).text);
+static httpd *listen_on(uint64_t port, httpd_plan plan, const char *what, const options *o,
+                        error *err) {
+    int listener = listener_open(o->host, (unsigned)port, err);
+    httpd *h = listener >= 0 ? httpd_open(listener, &plan, err) : NULL;
+    if (h) log_info("%s on %s", what, origin_of(o->host, listener_port(listener)).text);
     return h;
 }
 
 static void announce(const fleet *f) {
-    if (f->failed > 0)
-        log_warning("serving %zu of %zu models; /v2/health/ready stays 503 for the rest",
-                    f->model_count - f->failed, f->model_count);
-    else if (f->unsettled == 0)
-        log_info("ready: %zu model%s on ONNX Runtime %s", f->model_count, plural(f->model_count),
+    size_t ready = fleet_count(f, MODEL_READY), failed = fleet_count(f, MODEL_FAILED);
+    if (failed > 0)
+        log_warning("serving %zu of %zu models; /v2/health/ready stays 503 for the rest", ready,
+                    ready + failed);
+    else if (!signals_want_stop())
+        log_info("ready: %zu model%s on ONNX Runtime %s", ready, plural(ready),
                  fleet_runtime_version(f));
 }
 
@@ -48,11 +45,17 @@ static void drain(api *a, httpd *h, const options *o) {
 int command_serve(const options *o) {
     fleet f;
     api a;
-    httpd *h = NULL;
+    httpd *h = NULL, *metrics = NULL;
     error err;
     api_init(&a, &f, o);
 
-    bool ok = fleet_open(&f, o, &err) && (h = start_listening(&a, o, &err)) && fleet_load(&f, &err);
+    /* It listens while the models load, so that probes can tell a slow start from a dead server. */
+    bool ok = fleet_open(&f, o, FLEET_SERVES, &err) &&
+              (h = listen_on(o->port, api_plan(&a, o), "inferd " INFERD_VERSION " is listening", o,
+                             &err)) &&
+              (!o->metrics_port || (metrics = listen_on(o->metrics_port, api_metrics_plan(&a, o),
+                                                        "metrics are also", o, &err))) &&
+              fleet_load(&f, &err);
     if (ok) {
         announce(&f);
         loop_run_until(wants_stop, NULL, FOREVER);
@@ -62,6 +65,7 @@ int command_serve(const options *o) {
     }
 
     httpd_close(h);
+    httpd_close(metrics);
     tasks_await_pool();
     return fleet_close(&f) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -199,6 +199,20 @@ bool devices_choose(device_set *s, bool thorough, error *err) {
            error_within(err, "--device %s cannot be used", s->options->device);
 }
 
+void devices_announce(device_set *s) {
+    if (s->why_cpu.size > 0 && s->chosen == PROVIDER_CPU)
+        log_info("using the CPU, because no GPU is usable (%s); 'inferd doctor' says more",
+                 buffer_text(&s->why_cpu));
+    for (size_t i = 0; s->chosen != PROVIDER_CPU && i < s->count; i++) {
+        const device *d = s->all[i];
+        if (d->failure.kind != ERR_NONE)
+            log_warning("leaving out %s: %s", d->name, d->failure.text);
+        else if (devices_use(s, d))
+            log_write(d->hardware.is_gpu ? LOG_INFO : LOG_WARNING, NULL, "using %s: %s%s", d->name,
+                      d->hardware.description, d->hardware.is_gpu ? "" : ", which is no GPU");
+    }
+}
+
 static bool runners_are_gone(void *context) {
     const device_set *s = context;
     for (size_t i = 0; i < s->count; i++)

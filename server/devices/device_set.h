@@ -21,6 +21,9 @@ void devices_init(device_set *s, const options *o, arena *inputs);
 /* Runs the loop. A `thorough` choice surveys every provider in full, for the doctor. */
 bool devices_choose(device_set *s, bool thorough, error *err);
 
+/* Logs what was chosen, and why. */
+void devices_announce(device_set *s);
+
 static inline bool devices_use(const device_set *s, const device *d) {
     return d->provider == s->chosen && d->failure.kind == ERR_NONE;
 }

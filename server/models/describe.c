@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/json_write.h"
+#include "server/models/fleet.h"
 
 #define PLATFORM "\"platform\":\"onnxruntime_onnx\""
 
@@ -32,9 +34,16 @@ static void put_metadata_spec(buffer *out, const model *m, const tensor_spec *sp
 void describe_metadata(buffer *out, const model *m) {
     buffer_puts(out, "\"name\":");
     json_put_string(out, bytes_of(m->name));
-    buffer_printf(out, ",\"versions\":[\"%s\"]," PLATFORM, m->version);
-    put_specs(out, "inputs", m, &m->signature.inputs, put_metadata_spec);
-    put_specs(out, "outputs", m, &m->signature.outputs, put_metadata_spec);
+    buffer_puts(out, ",\"versions\":[");
+    for (size_t i = 0; i < m->fleet->model_count; i++) {
+        const model *other = m->fleet->models[i];
+        if (other->state == MODEL_READY && strcmp(other->name, m->name) == 0)
+            buffer_printf(out, "\"%s\",", other->version);
+    }
+    json_close(out, ']');
+    buffer_puts(out, "," PLATFORM);
+    put_specs(out, "inputs", m, &m->wire.inputs, put_metadata_spec);
+    put_specs(out, "outputs", m, &m->wire.outputs, put_metadata_spec);
 
     buffer_puts(out, ",\"devices\":[");
     for (const site *s = m->sites; s < m->sites + m->site_count; s++)
@@ -60,12 +69,17 @@ static void put_config_output(buffer *out, const model *m, const tensor_spec *sp
     buffer_printf(out, "\"data_type\":\"TYPE_%s\",\"dims\":",
                   spec->type == TYPE_BYTES ? "STRING" : datatype_name(spec->type));
     json_put_shape(out, &dims);
+    const triton_port *port = triton_find_port(&m->settings.triton.outputs, spec->name);
+    if (port && port->label_file) {
+        buffer_puts(out, ",\"label_filename\":");
+        json_put_string(out, bytes_of(port->label_file));
+    }
 }
 
 static void put_config_input(buffer *out, const model *m, const tensor_spec *spec) {
     put_config_output(out, m, spec);
     const recipe *r = &m->recipe;
-    bool is_image = r->takes_images && spec == &m->signature.inputs.items[r->input] &&
+    bool is_image = r->takes_images && spec == &m->wire.inputs.items[r->input] &&
                     r->has_batch_axis == model_has_batch_axis(m);
     buffer_printf(out, ",\"format\":\"FORMAT_%s\",\"optional\":%s",
                   !is_image                                 ? "NONE"
@@ -93,8 +107,10 @@ void describe_config(buffer *out, const model *m) {
     json_put_string(out, bytes_of(m->name));
     buffer_printf(out, "," PLATFORM ",\"backend\":\"onnxruntime\",\"max_batch_size\":%" PRIu64,
                   model_has_batch_axis(m) ? m->settings.max_batch : 0);
-    put_specs(out, "input", m, &m->signature.inputs, put_config_input);
-    put_specs(out, "output", m, &m->signature.outputs, put_config_output);
+    put_specs(out, "input", m, &m->wire.inputs, put_config_input);
+    put_specs(out, "output", m, &m->wire.outputs, put_config_output);
     put_instance_groups(out, m);
-    if (m->batching) buffer_puts(out, ",\"dynamic_batching\":{\"max_queue_delay_microseconds\":0}");
+    if (m->batching)
+        buffer_printf(out, ",\"dynamic_batching\":{\"max_queue_delay_microseconds\":%" PRIu64 "}",
+                      m->settings.batch_delay / MICROSECOND);
 }

@@ -2,148 +2,223 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "server/loop.h"
 #include "server/signals.h"
+#include "server/task.h"
 
 #define TIDY_EVERY SECOND
 
+static void list_models(fleet *f) {
+    buffer found = {0};
+    for (size_t i = 0; i < f->shelf_count; i++) {
+        const list *models = &f->shelves[i]->models;
+        for (list *link = models->prev; link != models; link = link->prev) {
+            model *m = CONTAINER_OF(link, model, on_shelf);
+            if (m == shelf_find(f->shelves[i], bytes_of(m->version)))
+                buffer_append(&found, (const void *)&m, sizeof(model *));
+        }
+    }
+    free((void *)f->models);
+    f->models = (model **)found.data;
+    f->model_count = found.size / sizeof(model *);
+}
+
+static void review(fleet *f) {
+    if (!f->has_devices || f->stopping) return;
+    size_t kept = 0;
+    for (size_t i = 0; i < f->shelf_count; i++) {
+        shelf *s = f->shelves[i];
+        if (shelf_review(s)) watcher_scan_within(&f->watcher, SETTLE_TIME);
+        if (s->source_count > 0 || !list_empty(&s->models))
+            f->shelves[kept++] = s;
+        else
+            shelf_destroy(s);
+    }
+    f->shelf_count = kept;
+    list_models(f);
+    LIST_EACH (&f->everyone, model, in_fleet, m)
+        if (m->dismissed) model_tidy(m);
+    tasks_wake(&f->waiters);
+}
+
+static void on_review(uv_timer_t *timer) {
+    review(timer->data);
+}
+
+void fleet_review_soon(fleet *f) {
+    if (!f->stopping) timer_ensure(f->review, on_review, 0);
+}
+
+static bool is_named(const char *names, const char *name) {
+    for (size_t size; names && *(names += strspn(names, ",")); names += size) {
+        bytes each = {names, size = strcspn(names, ",")};
+        if (bytes_are(each, "*") || bytes_are(each, name)) return true;
+    }
+    return false;
+}
+
+static shelf *create_shelf(fleet *f, const char *name, bool at_start) {
+    control_mode mode = f->purpose == FLEET_SERVES ? f->options->control : CONTROL_NONE;
+    shelf *s = shelf_create(f, name);
+    s->wanted = (mode != CONTROL_EXPLICIT && mode != CONTROL_ON_DEMAND) ||
+                (at_start && is_named(f->options->load_models, name));
+    s->required = at_start && s->wanted;
+    return s;
+}
+
+/* Both the shelves and the sources are sorted by name. */
+static void take_scan(fleet *f, scan *found) {
+    bool by_request = f->options->control == CONTROL_EXPLICIT;
+    shelf **merged = (shelf **)xcalloc(f->shelf_count + found->count, sizeof(shelf *));
+    size_t count = 0;
+    for (size_t old = 0, first = 0, end = 0; old < f->shelf_count || first < found->count;
+         first = end) {
+        int order = old == f->shelf_count ? 1
+                    : first == found->count
+                        ? -1
+                        : strcmp(f->shelves[old]->name, found->sources[first].name);
+        shelf *s = merged[count++] =
+            order <= 0 ? f->shelves[old++]
+                       : create_shelf(f, found->sources[first].name, found->is_first);
+        while (end < found->count && strcmp(found->sources[end].name, s->name) == 0)
+            end++;
+        bool asked = found->is_first || f->watcher.ended <= s->awaited_scan;
+        if ((end == first && found->is_blind) || (by_request && s->wanted && !asked)) continue;
+        shelf_update(s, end > first ? &found->sources[first] : NULL, end - first,
+                     asked || by_request);
+    }
+    free((void *)f->shelves);
+    f->shelves = merged;
+    f->shelf_count = count;
+}
+
+static void on_scan(void *owner, scan *found) {
+    fleet *f = owner;
+    if (found->complaint.kind != ERR_NONE && strcmp(found->complaint.text, f->complaint.text) != 0)
+        log_warning("%s; what is loaded goes on serving", found->complaint.text);
+    f->complaint = found->complaint;
+    take_scan(f, found);
+    review(f);
+}
+
+static void unload_the_idle(fleet *f) {
+    uint64_t now = clock_now();
+    for (size_t i = 0; i < f->shelf_count; i++) {
+        shelf *s = f->shelves[i];
+        LIST_EACH (&s->models, model, on_shelf, m)
+            if (m->holders > 0 || m->state < MODEL_READY) s->used_at = now;
+        if (!s->wanted || s->required || now - s->used_at < f->options->idle_unload) continue;
+        log_write(LOG_INFO, s->name, "is unloaded for being idle");
+        s->wanted = false;
+        fleet_review_soon(f);
+    }
+}
+
 static void tidy(uv_timer_t *timer) {
-    const fleet *f = timer->data;
+    fleet *f = timer->data;
     arena_trim(f->inputs);
-    for (size_t i = 0; i < f->model_count; i++)
-        replicas_tidy(f->models[i]);
+    LIST_EACH (&f->everyone, model, in_fleet, m)
+        model_tidy(m);
+    if (f->options->control == CONTROL_ON_DEMAND) unload_the_idle(f);
     timer_once(timer, tidy, TIDY_EVERY);
 }
 
-bool fleet_open(fleet *f, const options *o, error *err) {
-    *f = (fleet){.options = o, .housekeeping = loop_new_timer(f)};
+static bool check_names(const fleet *f, const char *option, const char *names, error *err) {
+    for (size_t size; names && *(names += strspn(names, ",")); names += size) {
+        bytes each = {names, size = strcspn(names, ",")};
+        if (!bytes_are(each, "*") && !fleet_find_shelf(f, each, err))
+            return error_within(err, "%s", option);
+    }
+    return true;
+}
+
+static bool find_models(fleet *f, error *err) {
+    const options *o = f->options;
+    scan first = {.options = o, .inotify = f->watcher.inotify, .is_first = true};
+    scan_run(&first);
+    take_scan(f, &first);
+    scan_free(&first);
+    if ((*err = first.complaint).kind != ERR_NONE) return false;
+    return f->purpose != FLEET_SERVES || (check_names(f, "--load-model", o->load_models, err) &&
+                                          (!o->default_model || o->control != CONTROL_AUTO ||
+                                           fleet_find_shelf(f, bytes_of(o->default_model), err) ||
+                                           error_within(err, "--default-model")));
+}
+
+static bool open_snapshots(fleet *f, error *err) {
+    if (snapshot_store_open(&f->snapshots, f->options->snapshot_dir, err)) return true;
+    if (f->options->snapshot_dir) return error_within(err, "--snapshot-dir");
+    if (f->purpose == FLEET_SERVES)
+        log_warning("%s, so models are loaded in place, and their files must be replaced only by "
+                    "renaming; name a writable --snapshot-dir",
+                    err->text);
+    return true;
+}
+
+bool fleet_open(fleet *f, const options *o, fleet_purpose purpose, error *err) {
+    *f = (fleet){.options = o,
+                 .purpose = purpose,
+                 .review = loop_new_timer(f),
+                 .housekeeping = loop_new_timer(f)};
+    list_init(&f->everyone);
+    list_init(&f->waiters);
     scheduler_open(&f->scheduler);
-    if (!repository_scan(o->paths, o->path_count, &f->sources, err) ||
+    bool watches =
+        purpose == FLEET_SERVES && o->control != CONTROL_NONE && o->control != CONTROL_EXPLICIT;
+    watcher_open(&f->watcher, o, watches, on_scan, f);
+    if (!find_models(f, err) || !open_snapshots(f, err) ||
         !(f->inputs = arena_create(ARENA_WRITER, err)) ||
         !arena_set_aside(f->inputs, o->pinned_memory, err))
         return false;
 
     devices_init(&f->devices, o, f->inputs);
     timer_once(f->housekeeping, tidy, TIDY_EVERY);
-    f->models = (model **)xcalloc(f->sources.count, sizeof(model *));
-    for (; f->model_count < f->sources.count; f->model_count++)
-        f->models[f->model_count] = model_create(f, &f->sources.items[f->model_count]);
-    return !o->default_model || fleet_default_model(f, err) || error_within(err, "--default-model");
-}
-
-static void announce_devices(device_set *s) {
-    if (s->why_cpu.size > 0 && s->chosen == PROVIDER_CPU)
-        log_info("using the CPU, because no GPU is usable (%s); 'inferd doctor' says more",
-                 buffer_text(&s->why_cpu));
-    for (size_t i = 0; s->chosen != PROVIDER_CPU && i < s->count; i++) {
-        const device *d = s->all[i];
-        if (d->failure.kind != ERR_NONE)
-            log_warning("leaving out %s: %s", d->name, d->failure.text);
-        else if (devices_use(s, d))
-            log_write(d->hardware.is_gpu ? LOG_INFO : LOG_WARNING, NULL, "using %s: %s%s", d->name,
-                      d->hardware.description, d->hardware.is_gpu ? "" : ", which is no GPU");
-    }
+    return true;
 }
 
 static bool loading_is_over(void *context) {
     const fleet *f = context;
-    return f->unsettled == 0 || signals_want_stop();
+    for (size_t i = 0; i < f->shelf_count; i++)
+        if (f->shelves[i]->required && !f->shelves[i]->proven && !shelf_is_settled(f->shelves[i]))
+            return signals_want_stop();
+    return true;
 }
 
 bool fleet_load(fleet *f, error *err) {
     if (!devices_choose(&f->devices, false, err)) return signals_want_stop();
-    announce_devices(&f->devices);
-    for (size_t i = 0; i < f->model_count; i++)
-        if (f->models[i]->state == MODEL_LOADING) model_start(f->models[i]);
+    devices_announce(&f->devices);
+    f->has_devices = true;
+    review(f);
+    watcher_start(&f->watcher);
     loop_run_until(loading_is_over, f, FOREVER);
-    return f->failed < f->model_count || error_set(err, ERR_INVALID, "no model could be loaded");
+
+    size_t failed = fleet_count(f, MODEL_FAILED);
+    if (failed == 0 || signals_want_stop()) return true;
+    if (f->options->exit_on_error)
+        return error_set(err, ERR_INVALID, "a model failed to load (--exit-on-error)");
+    return fleet_count(f, MODEL_READY) > 0 ||
+           error_set(err, ERR_INVALID, "no model could be loaded");
 }
 
 bool fleet_close(fleet *f) {
     f->stopping = true;
     loop_free_handle(f->housekeeping);
-    for (size_t i = 0; i < f->model_count; i++)
-        model_stop(f->models[i]);
+    loop_free_handle(f->review);
+    watcher_close(&f->watcher);
+    chores_finish();
+    LIST_EACH (&f->everyone, model, in_fleet, m)
+        model_stop(m);
     bool clean = devices_stop(&f->devices);
 
-    for (size_t i = 0; i < f->model_count; i++)
-        model_destroy(f->models[i]);
+    for (size_t i = 0; i < f->shelf_count; i++)
+        shelf_destroy(f->shelves[i]);
+    LIST_EACH (&f->everyone, model, in_fleet, m)
+        model_destroy(m);
     devices_free(&f->devices);
     scheduler_close(&f->scheduler);
-    source_list_free(&f->sources);
+    snapshot_store_close(&f->snapshots);
     arena_destroy(f->inputs);
+    free((void *)f->shelves);
     free((void *)f->models);
     return clean;
-}
-
-const char *fleet_runtime_version(const fleet *f) {
-    for (size_t i = 0; i < f->devices.count; i++)
-        if (*f->devices.all[i]->family.runtime_version)
-            return f->devices.all[i]->family.runtime_version;
-    return "";
-}
-
-bool fleet_check_ready(const fleet *f, error *err) {
-    for (size_t i = 0; i < f->model_count; i++)
-        if (!model_check_ready(f->models[i], err)) return false;
-    return true;
-}
-
-static int compare_name(const void *key, const void *item) {
-    const bytes *name = key;
-    bytes other = bytes_of((*(model *const *)item)->name);
-    int order = memcmp(name->data, other.data, MIN(name->size, other.size));
-    return order ? order : (name->size > other.size) - (name->size < other.size);
-}
-
-static void fail_unknown(const fleet *f, bytes name, error *err) {
-    suggestion nearest = {.wrong = name};
-    for (size_t i = 0; i < f->model_count; i++)
-        suggestion_offer(&nearest, f->models[i]->name);
-    if (nearest.best)
-        error_format(err, ERR_NOT_FOUND, "there is no model '%.*s'; did you mean '%s'?",
-                     BYTES_ARG(name), nearest.best);
-    else
-        error_format(err, ERR_NOT_FOUND,
-                     "there is no model '%.*s'; POST /v2/repository/index "
-                     "lists the models",
-                     BYTES_ARG(name));
-}
-
-model *fleet_find(const fleet *f, bytes name, bytes version, error *err) {
-    model *const *found = (model *const *)bsearch(&name, (const void *)f->models, f->model_count,
-                                                  sizeof(model *), compare_name);
-    if (!found) {
-        fail_unknown(f, name, err);
-        return NULL;
-    }
-    if (version.size == 0 || bytes_are(version, (*found)->version)) return *found;
-    error_format(err, ERR_NOT_FOUND, "model '%s' has no version '%.*s'; version %s is served",
-                 (*found)->name, BYTES_ARG(version), (*found)->version);
-    return NULL;
-}
-
-model *fleet_default_model(const fleet *f, error *err) {
-    const char *name = f->options->default_model;
-    if (name) return fleet_find(f, bytes_of(name), (bytes){0}, err);
-
-    model *found = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < f->model_count; i++) {
-        model *m = f->models[i];
-        image_task task = m->settings.image.task;
-        if (m->state < MODEL_READY)
-            return m; /* it may be the one, and will say that it is loading */
-        if (m->state == MODEL_FAILED || m->recipe.problem.kind != ERR_NONE ||
-            (task != TASK_CUTOUT && task != TASK_MASK))
-            continue;
-        found = m;
-        count++;
-    }
-    if (count == 1) return found;
-    error_format(err, ERR_INVALID,
-                 count == 0 ? "no model here makes cut-outs; 'inferd pull' lists some"
-                            : "several models here make cut-outs; name one with --default-model");
-    return NULL;
 }

@@ -23,6 +23,8 @@ typedef struct job {
     bool trial;         /* made up by us, so left out of limits and statistics */
     bool alone;         /* never merged with others */
     replica *pinned_to; /* or NULL for any */
+    uint64_t priority;  /* 1 is the most urgent; 0 is the model's usual */
+    uint64_t patience;  /* how long it may wait in the queue; 0 is the model's usual */
 
     /* When done: an error, or outputs in the order of `wanted`. */
     error error;

@@ -1,7 +1,6 @@
 #include "server/models/model.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "server/loop.h"
 #include "server/models/fleet.h"
@@ -14,8 +13,7 @@ static replica *replica_of(instance *i) {
 }
 
 static void settle(model *m, model_state state) {
-    m->fleet->unsettled -= m->state < MODEL_READY;
-    m->fleet->failed += state == MODEL_FAILED;
+    fleet_review_soon(m->fleet);
     m->state = state;
 }
 
@@ -32,12 +30,13 @@ static void put_sites(buffer *out, const model *m) {
 }
 
 void model_note_warm(model *m) {
-    if (m->state != MODEL_WARMING || m->fleet->stopping) return;
+    if (m->state != MODEL_WARMING || m->dismissed || m->fleet->stopping) return;
+    m->load_time = clock_now() - m->created_at;
     settle(m, MODEL_READY);
     buffer sites = {0};
     put_sites(&sites, m);
     log_write(LOG_INFO, m->name, "is ready after %.0f ms: version %s, %sbatching %s (%s)",
-              1e3 * clock_seconds(clock_now() - m->created_at), m->version, buffer_text(&sites),
+              1e3 * clock_seconds(m->load_time), m->version, buffer_text(&sites),
               m->batching ? "on" : "off", m->batching_reason);
     buffer_free(&sites);
 
@@ -45,12 +44,6 @@ void model_note_warm(model *m) {
     if (first->placement.nodes > 0 && first->placement.cpu_nodes == first->placement.nodes)
         log_write(LOG_WARNING, m->name, "runs wholly on the CPU: %s took none of its nodes",
                   first->device->name);
-}
-
-void model_stop(model *m) {
-    proof_abandon(m->proof);
-    replicas_stop_runners(m);
-    queue_fail_all(m);
 }
 
 void model_fail(model *m, const error *err) {
@@ -71,13 +64,18 @@ static bool all_loaded(const model *m) {
 
 static void on_load_failed(instance *i, const error *cause) {
     error err = *cause;
-    error_prepend(&err, "%s", i->path);
+    error_prepend(&err, "%s", replica_of(i)->model->source.file);
     recover_failed_load(replica_of(i), &err);
 }
 
-static void work_out_recipe(model *m) {
-    recipe_work_out(&m->signature, m->source->folder, &m->settings, &m->recipe);
-    if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
+static void learn_signature(model *m, const signature *s) {
+    error err;
+    m->signature = *s;
+    signature_copy(s, &m->wire);
+    recipe_work_out(&m->signature, m->source.folder, &m->settings, &m->recipe);
+    if (!triton_shape_signature(&m->settings.triton, &m->wire, &err))
+        model_fail(m, &err);
+    else if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
 }
 
@@ -86,15 +84,14 @@ static void on_loaded(instance *i, signature *s, node_count nodes) {
     replica_of(i)->site->placement = nodes;
     m->load_strikes = 0;
     if (!m->signature.outputs.items) {
-        m->signature = *s;
-        work_out_recipe(m);
+        learn_signature(m, s);
     } else {
         /* Requests were checked against the old one, and name its tensors by position. */
         bool same = signature_equal(s, &m->signature);
         signature_free(s);
         if (!same)
             on_load_failed(i, &(error){ERR_INVALID, "its inputs or outputs have changed since it "
-                                                    "was first loaded; restart inferd"});
+                                                    "was first loaded"});
     }
     if (m->state == MODEL_LOADING && all_loaded(m) && !m->fleet->stopping) {
         m->state = MODEL_WARMING;
@@ -120,67 +117,6 @@ static void on_stranded(instance *i, const error *why) {
 }
 
 const instance_events model_events = {on_loaded, on_load_failed, on_finished, on_lost, on_stranded};
-
-static bool check_file(const model_source *source, error *err) {
-    return source->file ||
-           error_set(err, ERR_INVALID, "no version folder of %s holds a model.onnx or a model.ort",
-                     source->folder);
-}
-
-model *model_create(fleet *f, const model_source *source) {
-    model *m = xmalloc(sizeof *m);
-    *m = (model){.fleet = f,
-                 .name = source->name,
-                 .version = source->version,
-                 .source = source,
-                 .created_at = clock_now()};
-    list_init(&m->replicas);
-    list_init(&m->retired);
-    list_init(&m->waiting);
-    list_init(&m->in_line);
-    f->unsettled++;
-
-    error err;
-    if (!check_file(source, &err) ||
-        !model_settings_read(source->folder, f->options, &m->settings, &err))
-        model_fail(m, &err);
-    return m;
-}
-
-/* The CPU is always there for a model that asks for it. */
-static bool belongs_on(const model *m, const device *d) {
-    const device_choice *choice = &m->settings.device_choice;
-    if (!choice->is_auto && choice->provider == PROVIDER_CPU) return device_is_cpu(d);
-    return devices_use(&m->fleet->devices, d) &&
-           device_choice_includes(choice, d->provider, d->hardware.ordinal);
-}
-
-void model_start(model *m) {
-    const device_set *devices = &m->fleet->devices;
-    m->sites = xcalloc(m->site_count = devices->count, sizeof *m->sites);
-    size_t found = 0;
-    for (size_t i = 0; i < devices->count; i++) {
-        if (!belongs_on(m, devices->all[i])) continue;
-        found++;
-        replicas_place(m, devices->all[i]);
-    }
-    if (found >= MAX((size_t)__builtin_popcountll(m->settings.device_choice.ordinals), 1)) return;
-    error err;
-    error_format(&err, ERR_INVALID,
-                 "its inferd.json asks for the device '%s', which the server is "
-                 "not using; see --device, and 'inferd doctor'",
-                 m->settings.device);
-    model_fail(m, &err);
-}
-
-void model_destroy(model *m) {
-    replicas_free(m);
-    model_settings_free(&m->settings);
-    signature_free(&m->signature);
-    stats_free(&m->stats);
-    free(m->sites);
-    free(m);
-}
 
 bool model_check_open(const model *m, error *err) {
     if (m->state == MODEL_FAILED)
@@ -209,6 +145,7 @@ bool model_check_ready(const model *m, error *err) {
 }
 
 bool model_has_batch_axis(const model *m) {
+    if (m->settings.triton.decides_batch_axis) return m->settings.triton.max_batch_size > 0;
     if (m->rows_coupled || !signature_has_rows(&m->signature)) return false;
     /* With only one axis, Triton's config would have no dimensions left to list. */
     for (size_t i = 0; i < m->signature.inputs.count; i++) {

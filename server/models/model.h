@@ -1,30 +1,47 @@
-/* A served model: its settings, its instances, its queue and its life from loading to ready.
- * Once it is ready, its name, settings, signature and recipe never change, and any thread may read
- * them. */
+/* One loading of one version: its settings, its instances, its queue and its life from loading to
+ * ready. Once it is ready, its name, settings, signature and recipe never change, and any thread
+ * may read them. */
 #pragma once
 
 #include "config/recipe.h"
+#include "server/chore.h"
 #include "server/models/job.h"
 #include "server/models/replica.h"
-#include "server/models/repository.h"
 #include "server/models/stats.h"
+#include "server/repository/source.h"
 
 typedef struct fleet fleet;
 typedef struct proof proof;
 
-typedef enum model_state { MODEL_LOADING, MODEL_WARMING, MODEL_READY, MODEL_FAILED } model_state;
+typedef enum model_state {
+    MODEL_PREPARING,
+    MODEL_LOADING,
+    MODEL_WARMING,
+    MODEL_READY,
+    MODEL_FAILED
+} model_state;
 
 struct model {
     fleet *fleet;
     const char *name, *version;
-    const model_source *source;
+    model_source source;
+    char *snapshot; /* the copy of its file that runners load, or NULL */
     model_settings settings;
-    signature signature;
+    signature signature; /* the graph's */
+    signature wire;      /* the same tensors, as config.pbtxt shows them to clients */
     recipe recipe;
 
     model_state state;
     error failure;
-    uint64_t created_at;
+    uint64_t created_at, load_time;
+    struct {
+        chore chore;
+        error failure;
+    } preparation;
+
+    list in_fleet, on_shelf;
+    bool serving, dismissed;
+    size_t holders;
 
     site *sites; /* one for each device of the fleet */
     size_t site_count;
@@ -48,18 +65,22 @@ struct model {
     size_t waiting_count, running;
     bool exclusive; /* a suspect is running, and nothing may run beside it */
 
-    model_stats stats;
+    model_stats *stats;
 };
 
 extern const instance_events model_events;
 
-/* `source` must outlive the model. A model that cannot load is still a model, in MODEL_FAILED. */
-model *model_create(fleet *f, const model_source *source);
-/* Starts to load it, once the fleet has its devices. */
-void model_start(model *m);
-/* Ends its trial runs and its waiting jobs, and stops any runner of its own. */
+/* Starts to load it. One that cannot load is still a model, in MODEL_FAILED. It shares `stats`,
+ * unless that is NULL. This group is in lifetime.c. */
+model *model_create(fleet *f, const model_source *source, model_stats *stats);
+/* A dismissed model works for as long as it is held. Releasing accepts NULL. */
+model *model_hold(model *m);
+void model_release(model *m);
+void model_dismiss(model *m);
+/* Frees what it no longer needs, which may be the model. Never call it from an instance's event. */
+void model_tidy(model *m);
+/* For shutting down: first this, and then, once the runners are gone, the other. */
 void model_stop(model *m);
-/* Its runners must have stopped. */
 void model_destroy(model *m);
 
 void model_fail(model *m, const error *err);

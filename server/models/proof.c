@@ -287,7 +287,7 @@ void proof_start(model *m) {
         p->singles[i].proof = p->merged[i].proof = p;
     }
     timer_once(p->limit, on_time_limit, TIME_LIMIT * p->leeway);
-    p->next = m->fleet->skips_trials ? skip_trials : warm_up;
+    p->next = m->fleet->purpose == FLEET_HURRIES ? skip_trials : warm_up;
     p->outstanding = 1;
     advance(p);
 }

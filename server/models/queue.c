@@ -7,6 +7,7 @@
 #include "server/models/fleet.h"
 #include "server/models/recovery.h"
 #include "server/models/run.h"
+#include "server/models/timeouts.h"
 
 /* How long a model with nothing running waits for a full device before it runs regardless. */
 #define PATIENCE (5 * MILLISECOND)
@@ -18,6 +19,8 @@ static const error cancelled = {ERR_CANCELLED, "the request was cancelled"};
 void scheduler_open(scheduler *s) {
     list_init(&s->line);
     list_init(&s->runs);
+    s->next_look = FOREVER;
+    s->lookout = loop_new_timer(s);
     s->impatience = loop_new_timer(s);
     s->overseer = loop_new_timer(CONTAINER_OF(s, fleet, scheduler));
     s->before_sleep = loop_new_handle(UV_PREPARE, s);
@@ -25,6 +28,7 @@ void scheduler_open(scheduler *s) {
 }
 
 void scheduler_close(scheduler *s) {
+    loop_free_handle(s->lookout);
     loop_free_handle(s->impatience);
     loop_free_handle(s->overseer);
     loop_free_handle(s->before_sleep);
@@ -35,7 +39,7 @@ static void join_line(model *m) {
     queue_wake(&m->fleet->scheduler);
 }
 
-static void leave_queue(job *j) {
+void queue_leave(job *j) {
     list_remove(&j->link);
     if (--j->model->waiting_count == 0) list_remove(&j->model->in_line);
 }
@@ -56,7 +60,7 @@ static int64_t count_rows(const job *j) {
 bool queue_submit(job *j, error *err) {
     assert(on_loop_thread());
     model *m = j->model;
-    uint64_t limit = m->fleet->options->queue_limit;
+    uint64_t limit = m->settings.queue_limit;
     if (!j->trial && !model_check_open(m, err)) return false;
     if (!j->trial && m->waiting_count >= limit)
         return error_set(err, ERR_UNAVAILABLE,
@@ -66,7 +70,14 @@ bool queue_submit(job *j, error *err) {
 
     j->rows = count_rows(j);
     j->queued_at = clock_now();
-    list_append(&m->waiting, &j->link);
+    if (j->priority == 0) j->priority = m->settings.priority;
+    if (j->patience == 0 && !j->trial) j->patience = m->settings.queue_timeout;
+    if (j->patience > 0) timeouts_look_at(&m->fleet->scheduler, j->queued_at + j->patience);
+
+    list *before = m->waiting.prev;
+    while (before != &m->waiting && CONTAINER_OF(before, job, link)->priority > j->priority)
+        before = before->prev;
+    list_insert_before(before->next, &j->link);
     m->waiting_count++;
     join_line(m);
     return true;
@@ -83,7 +94,7 @@ void queue_cancel(job *j, cancel_cause why) {
     if (j->running_on) {
         run_cancel(j->running_on, why);
     } else if (!list_empty(&j->link)) {
-        leave_queue(j);
+        queue_leave(j);
         queue_end_job(j, &cancelled);
     }
 }
@@ -115,7 +126,7 @@ void queue_fail_all(model *m) {
     error err = {ERR_UNAVAILABLE, "the server is shutting down"};
     if (!m->fleet->stopping) model_check_open(m, &err);
     for (job *j; (j = LIST_FIRST(&m->waiting, job, link));) {
-        leave_queue(j);
+        queue_leave(j);
         queue_end_job(j, &err);
     }
 }
@@ -134,7 +145,7 @@ static bool can_share_run(const job *a, const job *b) {
 }
 
 static void take(replica *r, job *j) {
-    leave_queue(j);
+    queue_leave(j);
     list_append(&r->jobs, &j->link);
     r->job_count++;
     j->running_on = r;
@@ -147,7 +158,7 @@ static int64_t gather(replica *r, const job *first, int64_t limit) {
     size_t size = first->bytes;
     LIST_EACH (&first->model->waiting, job, link, j) {
         if (rows >= limit) break;
-        if (j->rows > limit - rows || size + j->bytes > MOST_BATCH_BYTES ||
+        if (j == first || j->rows > limit - rows || size + j->bytes > MOST_BATCH_BYTES ||
             !can_share_run(first, j))
             continue;
         rows += j->rows;
@@ -189,6 +200,9 @@ static bool take_turn(model *m, bool may_overbook) {
     if (m->exclusive || (recovery_isolates(first) && m->running > 0)) return false;
     replica *r = choose_replica(m, first);
     if (!r) return false;
+    if (m->settings.batch_delay > 0 && !first->trial && can_merge(first) &&
+        timeouts_hold_back(m, first, gather(NULL, first, MAX_BATCH)))
+        return false;
 
     const device *d = r->site->device;
     if (d->running >= d->slots && !(may_overbook && m->running == 0)) {

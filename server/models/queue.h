@@ -13,6 +13,9 @@ typedef struct scheduler {
 
     list runs; /* replicas that are running, oldest first */
     uv_timer_t *overseer;
+
+    uint64_t next_look; /* for timeouts.c */
+    uv_timer_t *lookout;
 } scheduler;
 
 void scheduler_open(scheduler *s);
@@ -35,5 +38,6 @@ void queue_wake(scheduler *s);
 /* Puts jobs back at the head of their model's queue, and ends the ones that nobody wants. */
 void queue_retry(model *m, list *jobs);
 void queue_fail_all(model *m);
+void queue_leave(job *j);
 /* `err` is NULL for success. The job must be in no list. */
 void queue_end_job(job *j, const error *err);

@@ -27,7 +27,7 @@ static void fall_back(replica *r, const char *why) {
     model *m = r->model;
     log_write(LOG_WARNING, m->name, "moves to the CPU, because on %s %s", r->site->device->name,
               why);
-    m->stats.fallbacks++;
+    m->stats->fallbacks++;
     m->load_strikes = 0;
     if (m->state == MODEL_WARMING) m->state = MODEL_LOADING;
     proof_abandon(m->proof);
@@ -89,7 +89,7 @@ void recover_load(replica *r, blame verdict, const char *how) {
         return;
     }
     error err;
-    error_format(&err, ERR_UNSUPPORTED, "%s: loading it ends the runner with %s%s", m->source->file,
+    error_format(&err, ERR_UNSUPPORTED, "%s: loading it ends the runner with %s%s", m->source.file,
                  how, verdict == BLAME_MAYBE ? ", perhaps for lack of memory" : "");
     recover_failed_load(r, &err);
 }

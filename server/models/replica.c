@@ -10,7 +10,7 @@ enum { MOST_SPARES = 3 };
 static replica *create(model *m, site *where) {
     replica *r = xmalloc(sizeof *r);
     *r = (replica){.model = m, .site = where};
-    instance_init(&r->instance, &model_events, m->name, m->source->file,
+    instance_init(&r->instance, &model_events, m->name, m->snapshot ? m->snapshot : m->source.file,
                   &m->settings.provider_options);
     list_init(&r->jobs);
     list_init(&r->running);

@@ -102,10 +102,10 @@ static void count_run(const replica *r, const list *jobs, const outcome *o) {
     LIST_EACH (jobs, job, link, j) {
         if (j->trial) return;
         uint64_t rows = by_rows ? (uint64_t)MAX(j->rows, 1) : 1;
-        stats_count_share(&m->stats, rows, r->started_at - j->queued_at, &o->times);
+        stats_count_share(m->stats, rows, r->started_at - j->queued_at, &o->times);
         total += rows;
     }
-    stats_count_run(&m->stats, total, &o->times);
+    stats_count_run(m->stats, total, &o->times);
 }
 
 void run_finish(replica *r, outcome *o, const error *err) {

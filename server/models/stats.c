@@ -30,8 +30,16 @@ static void add_times(run_times *total, const run_times *more) {
     total->output += more->output;
 }
 
-void stats_free(model_stats *s) {
+model_stats *stats_share(model_stats *s) {
+    if (!s) s = xcalloc(1, sizeof *s);
+    s->sharers++;
+    return s;
+}
+
+void stats_release(model_stats *s) {
+    if (--s->sharers > 0) return;
     free(s->batches);
+    free(s);
 }
 
 static batch_stats *batches_of(model_stats *s, uint64_t rows) {

@@ -20,6 +20,7 @@ typedef struct batch_stats {
 } batch_stats;
 
 typedef struct model_stats {
+    size_t sharers;
     uint64_t requests[ERR_KIND_COUNT]; /* by how they ended; ERR_NONE counts the successes */
     uint64_t success_time, failure_time;
     uint64_t rows, last_success_ms, fallbacks;
@@ -30,7 +31,10 @@ typedef struct model_stats {
     size_t batch_count;
 } model_stats;
 
-void stats_free(model_stats *s);
+/* For NULL, makes new ones. */
+model_stats *stats_share(model_stats *s);
+void stats_release(model_stats *s);
+
 void stats_count_run(model_stats *s, uint64_t rows, const run_times *times);
 /* A request's share of a run that succeeded. */
 void stats_count_share(model_stats *s, uint64_t rows, uint64_t waited, const run_times *times);

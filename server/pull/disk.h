@@ -13,5 +13,3 @@ bool disk_write(int fd, bytes data);
 bool disk_create(const char *path, bytes content, error *err);
 /* Makes the folders that lead to `path`. */
 bool disk_make_parents(const char *path, error *err);
-/* Removes what it can of a tree, following no links. */
-void disk_remove(const char *path);

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "server/pull/hub.h"
 #include "server/pull/names.h"
-#include "server/pull/weights.h"
+#include "server/repository/weights.h"
 
 /* `stated` is the licence that the hub gives, or NULL. */
 static const char *licence_of(const wish *w, const char *stated) {

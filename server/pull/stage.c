@@ -101,7 +101,7 @@ static bool move(const char *from, const char *to, error *err) {
 
 bool stage_commit(stage *s, const char *destination, error *err) {
     char *model = path_join(s->folder, "model");
-    disk_remove(model);
+    path_remove_tree(model);
     bool ok = true;
     for (size_t i = 0; ok && i < s->files.count; i++) {
         char *path = path_join(model, s->files.keys[i]);
@@ -109,7 +109,7 @@ bool stage_commit(stage *s, const char *destination, error *err) {
         free(path);
     }
     ok = ok && move(model, destination, err);
-    if (ok) disk_remove(s->folder);
+    if (ok) path_remove_tree(s->folder);
     free(model);
     return ok;
 }

@@ -30,9 +30,17 @@ def metrics(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Metrics]:
         yield server.metrics()
 
 
-def test_promtool_accepts_them(metrics: Metrics) -> None:
+def promtool_complaints(metrics: Metrics) -> list[str]:
     command = [program("promtool"), "check", "metrics"]
-    subprocess.run(command, input=metrics.text.encode(), check=True, timeout=PATIENCE)
+    result = subprocess.run(
+        command, input=metrics.text, capture_output=True, text=True, timeout=PATIENCE
+    )
+    return (result.stdout + result.stderr).splitlines()
+
+
+def test_promtool_objects_only_to_tritons_names(metrics: Metrics, serve: Serve) -> None:
+    assert {line.partition("_")[0] for line in promtool_complaints(metrics)} == {"nv"}
+    assert promtool_complaints(serve(MODELS, "--triton-metrics=false").metrics()) == []
 
 
 def test_content_type_is_the_text_format(server: Server) -> None:

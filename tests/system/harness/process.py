@@ -106,6 +106,7 @@ class Server(Client):
 
     def wait_until_settled(self) -> None:
         """Until every model is ready or has failed."""
+        wait_for(lambda: b"choosing" not in self.get("/v2/health/ready").body, "the devices")
         wait_for(
             lambda: all(entry["state"] != "LOADING" for entry in self.index().values()),
             "the models to load",

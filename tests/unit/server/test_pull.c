@@ -7,7 +7,7 @@
 #include "server/pull/names.h"
 #include "server/pull/reference.h"
 #include "server/pull/sha256.h"
-#include "server/pull/weights.h"
+#include "server/repository/weights.h"
 #include "unit.h"
 
 static void assert_named(const char *text, const char *expected) {

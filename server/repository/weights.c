@@ -4,7 +4,7 @@
  *
  * Searching for that finds the tensors of subgraphs and functions too, with no need of the schema.
  * The first byte tells it from a model's metadata, whose entries are otherwise alike. */
-#include "server/pull/weights.h"
+#include "server/repository/weights.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,0 +1,103 @@
+#include "config/fields.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* No field can have this name. */
+#define OPENED "#"
+
+void fields_fail(fields *f, const char *format, ...) {
+    if (f->failed) return;
+    f->failed = true;
+    f->err->kind = ERR_INVALID;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(f->err->text, sizeof f->err->text, format, args);
+    va_end(args);
+}
+
+void field_drop(fields *f, json_t *group, const char *key) {
+    json_array_append(f->taken, json_object_get(group, key));
+    json_object_del(group, key);
+}
+
+static const char *text_of(fields *f, const char *key, const json_t *value) {
+    if (value && !json_is_string(value))
+        fields_fail(f, "'%s' must be a plain value, with no braces", key);
+    return json_string_value(value);
+}
+
+bool field_text(fields *f, json_t *group, const char *key, const char **out) {
+    json_t *values = json_object_get(group, key);
+    const char *text = text_of(f, key, json_array_get(values, 0));
+    if (json_array_size(values) > 1) fields_fail(f, "'%s' is given more than once", key);
+    field_drop(f, group, key);
+    if (text) *out = text;
+    return text;
+}
+
+static bool parse_integer(fields *f, const char *key, const char *text, int64_t *out) {
+    char *end;
+    *out = strtoll(text, &end, 10);
+    if (end == text || *end) fields_fail(f, "'%s' must be a whole number, not '%s'", key, text);
+    return !f->failed;
+}
+
+bool field_count(fields *f, json_t *group, const char *key, uint64_t most, uint64_t *out) {
+    const char *text;
+    int64_t value;
+    if (!field_text(f, group, key, &text) || !parse_integer(f, key, text, &value)) return false;
+    if (value < 0 || (uint64_t)value > most)
+        fields_fail(f, "'%s' must be from 0 to %" PRIu64, key, most);
+    if (!f->failed) *out = (uint64_t)value;
+    return !f->failed;
+}
+
+bool field_flag(fields *f, json_t *group, const char *key) {
+    const char *text;
+    return field_text(f, group, key, &text) && (*text == 't' || *text == 'T' || *text == '1');
+}
+
+bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64_t *out) {
+    const char *text = text_of(f, key, json_array_get(json_object_get(group, key), n));
+    if (!text) field_drop(f, group, key);
+    return text && parse_integer(f, key, text, out);
+}
+
+bool field_shape(fields *f, json_t *group, const char *key, shape *out) {
+    bool present = json_object_get(group, key);
+    for (int64_t dim; field_integer_at(f, group, key, out->rank, &dim);
+         out->dims[out->rank++] = dim) {
+        /* One place is kept for the batch. */
+        if (out->rank + 1 < MAX_RANK && dim >= DYNAMIC) continue;
+        fields_fail(f, "'%s' must be up to %d sizes, or -1 for any", key, MAX_RANK - 1);
+        break;
+    }
+    return present;
+}
+
+json_t *field_message(fields *f, json_t *group, const char *key, size_t n) {
+    json_t *value = json_array_get(json_object_get(group, key), n);
+    if (value && !json_is_object(value)) fields_fail(f, "'%s' must be a group in braces", key);
+    if (!value || f->failed) return NULL;
+    json_object_set_new(value, OPENED, json_array());
+    return value;
+}
+
+void fields_list_left(json_t *group, const char *prefix, buffer *out) {
+    for (void *at = json_object_iter(group); at; at = json_object_iter_next(group, at)) {
+        const json_t *values = json_object_iter_value(at);
+        char *path = xasprintf("%s%s%s", prefix, *prefix ? "." : "", json_object_iter_key(at));
+        for (size_t i = 0; i < json_array_size(values); i++) {
+            json_t *value = json_array_get(values, i);
+            if (json_object_get(value, OPENED))
+                fields_list_left(value, path, out);
+            else if (!strstr(buffer_text(out), path))
+                buffer_printf(out, "%s%s", out->size > 0 ? ", " : "", path);
+        }
+        free(path);
+    }
+}

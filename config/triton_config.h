@@ -1,0 +1,34 @@
+/* Triton's config.pbtxt. Most of it becomes ordinary settings; this is the rest, which says how the
+ * model's tensors look to clients. */
+#pragma once
+
+#include "base/signature.h"
+#include "config/text_file.h"
+
+typedef struct triton_port {
+    char *name;
+    bool has_type, has_dims, has_reshape;
+    datatype type;
+    shape dims, reshape; /* as clients and as the graph see it; neither has the batch */
+    char *label_file;
+    line_list labels;
+} triton_port;
+
+typedef struct port_list {
+    triton_port *items;
+    size_t count;
+} port_list;
+
+typedef struct triton_config {
+    bool decides_batch_axis;
+    uint64_t max_batch_size; /* above 0, every tensor has a first axis that `dims` leaves out */
+    port_list inputs, outputs;
+    buffer ignored; /* the fields that inferd does not implement, with commas between */
+} triton_config;
+
+void triton_config_free(triton_config *t);
+/* NULL if the config does not list it. */
+const triton_port *triton_find_port(const port_list *ports, const char *name);
+
+/* Turns a copy of the graph's signature into the clients' view. Fails if the two disagree. */
+bool triton_shape_signature(const triton_config *t, signature *s, error *err);

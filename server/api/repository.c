@@ -1,0 +1,153 @@
+/* Triton's model repository extension. */
+#include "base/json_write.h"
+#include "server/api/handlers.h"
+
+static bool read_index_request(buffer *text, bool *only_ready, error *err) {
+    if (text->size == 0) return true;
+    json_reader r = json_reader_start(text->data, text->size, err);
+    bytes key;
+    for (bool fresh = json_open_object(&r, "the request"); json_next_key(&r, &fresh, &key);)
+        bytes_are(key, "ready") ? json_read_bool(&r, "'ready'", only_ready) : json_skip(&r);
+    return json_reader_finish(&r);
+}
+
+static void open_entry(buffer *out, const shelf *s) {
+    buffer_puts(out, "{\"name\":");
+    json_put_string(out, bytes_of(s->name));
+}
+
+static void put_version(buffer *out, const shelf *s, const model *m, bool only_ready) {
+    error why = {0};
+    bool ready = m->serving && model_check_ready(m, &why),
+         loading = !m->serving && m->state != MODEL_FAILED;
+    if (only_ready && !ready) return;
+    const model *next = shelf_successor(s, m);
+    if (m->state == MODEL_FAILED) why = m->failure;
+    if (ready && next && next->state == MODEL_FAILED)
+        error_format(&why, ERR_INVALID,
+                     "its earlier files are served, because the new ones failed to load: %s",
+                     next->failure.text);
+
+    open_entry(out, s);
+    buffer_printf(out, ",\"version\":\"%s\",\"state\":\"%s\"", m->version,
+                  ready     ? "READY"
+                  : loading ? "LOADING"
+                            : "UNAVAILABLE");
+    if (why.kind != ERR_NONE) {
+        buffer_puts(out, ",\"reason\":");
+        json_put_string(out, bytes_of(why.text));
+    }
+    buffer_puts(out, "},");
+}
+
+static void put_shelf(buffer *out, const shelf *s, bool only_ready) {
+    for (const list *link = s->models.prev; link != &s->models; link = link->prev) {
+        const model *m = CONTAINER_OF(link, const model, on_shelf);
+        if (m == shelf_find(s, bytes_of(m->version))) put_version(out, s, m, only_ready);
+    }
+    if (only_ready || !list_empty(&s->models)) return;
+    open_entry(out, s);
+    buffer_puts(out, s->wanted ? ",\"state\":\"LOADING\"},"
+                               : ",\"state\":\"UNAVAILABLE\",\"reason\":\"unloaded\"},");
+}
+
+static void send_index(task *t) {
+    call *c = call_of(t);
+    const fleet *f = c->api->fleet;
+    bool only_ready = false;
+    error err;
+    if (f->watcher.ended < c->awaited_scan) {
+        task_wait(t, &c->api->fleet->waiters, send_index);
+    } else if (read_index_request(&c->body.text, &only_ready, &err)) {
+        buffer_putc(&c->reply.body, '[');
+        for (size_t i = 0; i < f->shelf_count; i++)
+            put_shelf(&c->reply.body, f->shelves[i], only_ready);
+        json_close(&c->reply.body, ']');
+        call_reply_json(c);
+    } else {
+        call_fail(c, &err);
+    }
+}
+
+void handle_index(call *c) {
+    fleet *f = c->api->fleet;
+    if (f->options->control == CONTROL_EXPLICIT) c->awaited_scan = watcher_scan_now(&f->watcher);
+    send_index(&c->task);
+}
+
+static bool check_control(call *c, error *err) {
+    control_mode mode = c->api->fleet->options->control;
+    if (mode != CONTROL_EXPLICIT && mode != CONTROL_ON_DEMAND)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "loading and unloading by request is off; start inferd with "
+                         "--model-control-mode explicit");
+    /* Whoever could send a model could run any graph, and read any file as its weights. */
+    const char *text = buffer_text(&c->body.text);
+    return (!strstr(text, "\"config\"") && !strstr(text, "\"file:")) ||
+           error_set(err, ERR_INVALID,
+                     "a request cannot carry a config or files; put them in the repository");
+}
+
+static void await_load(task *t) {
+    call *c = call_of(t);
+    fleet *f = c->api->fleet;
+    error err;
+    const shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &err);
+    if (s && !shelf_is_settled(s)) {
+        task_wait(t, &f->waiters, await_load);
+        return;
+    }
+    if (s && !s->wanted)
+        error_format(&err, ERR_INVALID, "model '%s' was unloaded while it loaded", s->name);
+    else if (s && shelf_failure(s))
+        error_format(&err, ERR_INVALID, "model '%s' failed to load: %s", s->name,
+                     shelf_failure(s)->text);
+    else if (s)
+        err.kind = ERR_NONE;
+    if (err.kind == ERR_NONE)
+        call_reply(c);
+    else
+        call_fail(c, &err);
+}
+
+static void await_scan(task *t) {
+    call *c = call_of(t);
+    fleet *f = c->api->fleet;
+    if (f->watcher.ended < c->awaited_scan) {
+        task_wait(t, &f->waiters, await_scan);
+        return;
+    }
+    shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &(error){0});
+    if (s) shelf_ask(s);
+    await_load(t);
+}
+
+void handle_load(call *c) {
+    error err;
+    if (!check_control(c, &err)) {
+        call_fail(c, &err);
+        return;
+    }
+    shelf *s = fleet_find_shelf(c->api->fleet, buffer_view(&c->model_name), &err);
+    c->awaited_scan = watcher_scan_now(&c->api->fleet->watcher);
+    if (s) s->awaited_scan = c->awaited_scan;
+    await_scan(&c->task);
+}
+
+static void after_unloading(task *t) {
+    call_reply(call_of(t));
+}
+
+void handle_unload(call *c) {
+    fleet *f = c->api->fleet;
+    error err;
+    shelf *s =
+        check_control(c, &err) ? fleet_find_shelf(f, buffer_view(&c->model_name), &err) : NULL;
+    if (!s) {
+        call_fail(c, &err);
+        return;
+    }
+    s->wanted = s->required = false;
+    fleet_review_soon(f);
+    task_wait(&c->task, &f->waiters, after_unloading);
+}

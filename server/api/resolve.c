@@ -1,0 +1,39 @@
+/* Finds the model that a call names, and holds it, so that an update cannot take it away. */
+#include "base/clock.h"
+#include "server/api/call.h"
+
+/* NULL unless the call must wait for it. */
+static shelf *shelf_to_await(const call *c) {
+    const fleet *f = c->api->fleet;
+    if (f->options->control != CONTROL_ON_DEMAND) return NULL;
+    shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &(error){0});
+    if (!s) return NULL;
+    s->used_at = clock_now();
+    if (!s->wanted) shelf_ask(s);
+    const model *m = shelf_find(s, bytes_of(c->model_version));
+    return (m && m->serving) || shelf_is_settled(s) ? NULL : s;
+}
+
+bool call_find_model(call *c, error *err) {
+    if (c->model || shelf_to_await(c)) return true;
+    model *m =
+        fleet_find(c->api->fleet, buffer_view(&c->model_name), bytes_of(c->model_version), err);
+    if (m) c->model = c->task.job.model = model_hold(m);
+    return m && model_check_open(m, err);
+}
+
+static void look_again(task *t) {
+    call *c = call_of(t);
+    error err;
+    if (!call_find_model(c, &err))
+        call_fail(c, &err);
+    else if (c->model)
+        c->with_model(c);
+    else
+        task_wait(t, &c->api->fleet->waiters, look_again);
+}
+
+void call_await_model(call *c, void (*next)(call *)) {
+    c->with_model = next;
+    look_again(&c->task);
+}

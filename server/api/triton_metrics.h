@@ -1,0 +1,7 @@
+/* The metrics that Triton's dashboards and autoscalers read, under Triton's names. */
+#pragma once
+
+#include "server/api/exposition.h"
+#include "server/models/fleet.h"
+
+void expose_triton_metrics(exposition *e, const fleet *f);

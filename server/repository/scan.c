@@ -1,0 +1,182 @@
+#include "server/repository/scan.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define COMPLAIN(s, ...)                                                                           \
+    ((s)->complaint.kind ? (void)0 : error_format(&(s)->complaint, ERR_INVALID, __VA_ARGS__))
+
+void scan_watch(const scan *s, const char *folder) {
+    /* Where this fails, for a limit or on a network's file system, polling finds the change. */
+    if (s->inotify >= 0)
+        inotify_add_watch(s->inotify, folder,
+                          IN_CLOSE_WRITE | IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE |
+                              IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR);
+}
+
+void scan_add(scan *s, model_source source) {
+    if ((s->count & (s->count - 1)) == 0)
+        s->sources = xrealloc(s->sources, MAX(2 * s->count, 1), sizeof source);
+    source_take_prints(&source);
+    s->sources[s->count++] = source;
+}
+
+/* The length of `name` without its .onnx or .ort, or 0 if it has neither. */
+static size_t stem_size(const char *name) {
+    const char *dot = strrchr(name, '.');
+    bool is_model = dot && (strcasecmp(dot, ".onnx") == 0 || strcmp(dot, ".ort") == 0);
+    return is_model ? (size_t)(dot - name) : 0;
+}
+
+/* Hugging Face's cache has models--OWNER--NAME/snapshots/COMMIT, and the commit in refs/main. */
+static bool add_cached(scan *s, const char *path, const char *name) {
+    const char *after_owner = strncmp(name, "models--", 8) == 0 ? strstr(name + 8, "--") : NULL;
+    if (!after_owner) return false;
+    buffer commit = {0};
+    char *refs = path_join(path, "refs"), *main_ref = path_join(refs, "main");
+    scan_watch(s, refs);
+    if (file_read(main_ref, 64, &commit, &(error){0})) {
+        char *folder = xasprintf("%s/snapshots/%.*s", path,
+                                 (int)strcspn(buffer_text(&commit), "/.\r\n"), commit.data);
+        scan_model_folder(s, folder, after_owner + 2);
+        free(folder);
+    }
+    buffer_free(&commit);
+    free(main_ref);
+    free(refs);
+    return true;
+}
+
+/* Returns whether `path` is a model file or a model's folder. */
+static bool add_model(scan *s, const char *path, const char *name) {
+    if (stem_size(name) == 0 || !path_is_file(path))
+        return add_cached(s, path, name) || scan_model_folder(s, path, name);
+    scan_add(s, (model_source){.name = xstrndup(name, stem_size(name)),
+                               .number = 1,
+                               .version = "1",
+                               .file = xstrdup(path),
+                               .selected = true});
+    return true;
+}
+
+static void scan_repository(scan *s, const char *path) {
+    DIR *listing = opendir(path);
+    size_t before = s->count;
+    s->is_blind |= !listing;
+    if (!listing) COMPLAIN(s, "cannot read %s: %m", path);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (entry->d_name[0] == '.') continue;
+        char *inside = path_join(path, entry->d_name);
+        if (!add_model(s, inside, entry->d_name) && s->is_first && path_is_folder(inside))
+            log_warning("skipping %s, which %s", inside,
+                        access(inside, R_OK | X_OK) == 0
+                            ? "holds no model.onnx, model.ort or version folder"
+                            : "this user may not read");
+        free(inside);
+    }
+    if (listing) closedir(listing);
+    if (s->count == before && s->is_first && s->options->control == CONTROL_AUTO)
+        COMPLAIN(
+            s,
+            "%s holds no models; expected NAME/VERSION/model.onnx, NAME/model.onnx or NAME.onnx "
+            "(with --model-control-mode poll, it may start empty)",
+            path);
+}
+
+/* The name as typed, so that a link is served under its own; but "." and ".." say nothing. */
+static char *name_of(const char *trimmed) {
+    const char *last = path_name(trimmed);
+    char *real = last[strspn(last, ".")] == '\0' ? realpath(trimmed, NULL) : NULL;
+    char *name = xstrdup(real ? path_name(real) : last);
+    free(real);
+    return name;
+}
+
+static void scan_path(scan *s, const char *path) {
+    struct stat link;
+    if (access(path, R_OK) != 0) {
+        s->is_blind = true;
+        COMPLAIN(s,
+                 strstr(path, "://")
+                     ? "cannot read %s: inferd reads only local folders, so copy or mount it"
+                     : "cannot read %s: %m",
+                 path);
+        return;
+    }
+    char *name = name_of(path), *parent = path_folder(path);
+    if (lstat(path, &link) == 0 && !S_ISDIR(link.st_mode)) scan_watch(s, parent);
+    if (!add_model(s, path, name)) {
+        if (path_is_folder(path))
+            scan_repository(s, path);
+        else
+            COMPLAIN(s, "%s is not a folder, an .onnx file or an .ort file", path);
+    }
+    free(parent);
+    free(name);
+}
+
+static const char *place_of(const model_source *s) {
+    return s->folder ? s->folder : s->file;
+}
+
+static int in_order(const void *a, const void *b) {
+    const model_source *x = a, *y = b;
+    int order = strcmp(x->name, y->name);
+    if (!order) order = strcmp(place_of(x), place_of(y));
+    return order ? order : (x->number < y->number) - (x->number > y->number);
+}
+
+/* A name that two claim keeps only the first one's versions, and none of them can load. */
+static void settle_names(scan *s) {
+    size_t kept = 0;
+    for (size_t i = 0; i < s->count; i++) {
+        model_source *each = &s->sources[i], *before = kept > 0 ? &s->sources[kept - 1] : NULL;
+        bool clashes =
+            before && strcmp(before->name, each->name) == 0 &&
+            (before->number == each->number || strcmp(place_of(before), place_of(each)) != 0);
+        if (!clashes && utf8_valid(bytes_of(each->name))) {
+            s->sources[kept++] = *each;
+            continue;
+        }
+        char *text = clashes ? xasprintf("%s and %s would both be served as '%s'; rename one",
+                                         place_of(before), place_of(each), each->name)
+                             : xasprintf("the name of %s is not UTF-8; rename it", place_of(each));
+        COMPLAIN(s, "%s", text);
+        for (size_t k = kept; clashes && k-- > 0 && strcmp(s->sources[k].name, each->name) == 0;) {
+            if (!s->sources[k].problem) s->sources[k].problem = xstrdup(text);
+            source_take_prints(&s->sources[k]);
+        }
+        free(text);
+        source_free(each);
+    }
+    s->count = kept;
+}
+
+void scan_run(scan *s) {
+    for (size_t i = 0; i < s->options->path_count; i++) {
+        const char *path = s->options->paths[i];
+        size_t size = strlen(path);
+        while (size > 1 && path[size - 1] == '/')
+            size--;
+        char *trimmed = xstrndup(path, size);
+        scan_path(s, trimmed);
+        free(trimmed);
+    }
+    if (s->count > 0) qsort(s->sources, s->count, sizeof *s->sources, in_order);
+    settle_names(s);
+}
+
+void scan_free(scan *s) {
+    for (size_t i = 0; i < s->count; i++)
+        source_free(&s->sources[i]);
+    free(s->sources);
+    s->sources = NULL;
+    s->count = 0;
+}

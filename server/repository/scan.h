@@ -1,0 +1,27 @@
+/* Finds models on disk. It blocks, and is for any thread. */
+#pragma once
+
+#include "config/options.h"
+#include "server/repository/source.h"
+
+typedef struct scan {
+    /* What to do. */
+    const options *options;
+    int inotify;   /* is told of each folder that is looked into; or -1 */
+    bool is_first; /* so it warns of folders that it skips, and may complain of finding nothing */
+
+    /* What was found: sorted by name, and a model's versions from the highest down. */
+    model_source *sources;
+    size_t count;
+    error complaint; /* the first thing that is wrong beyond one model; else of kind ERR_NONE */
+    bool is_blind;   /* a path could not be read, so what is missing may well be there */
+} scan;
+
+/* Each of the options' paths is a repository, one model's folder, or a model file. */
+void scan_run(scan *s);
+void scan_free(scan *s);
+
+/* For scan.c: adds the versions in a folder. False if it is no model's. */
+bool scan_model_folder(scan *s, const char *folder, const char *name);
+void scan_add(scan *s, model_source source);
+void scan_watch(const scan *s, const char *folder);

@@ -1,0 +1,110 @@
+/* Finds the versions in one model's folder, and applies its version policy. */
+#include <dirent.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "config/model_settings.h"
+#include "server/repository/scan.h"
+
+typedef struct model_folder {
+    scan *scan;
+    const char *path, *name;
+    model_settings settings;
+    error problem; /* with the settings */
+} model_folder;
+
+/* The last is where Hugging Face's repositories have it. */
+static char *model_file_in(const char *folder, const char *given) {
+    const char *const names[] = {given ? given : "model.onnx", "model.ort", "model.onnx/model.onnx",
+                                 "onnx/model.onnx"};
+    for (size_t i = 0; i < (given ? 1 : COUNT_OF(names)); i++) {
+        char *file = path_join(folder, names[i]);
+        if (path_is_file(file)) return file;
+        free(file);
+    }
+    return NULL;
+}
+
+static void add_version(const model_folder *f, int64_t number, char *file, bool selected) {
+    model_source source = {.name = xstrdup(f->name),
+                           .number = number,
+                           .folder = xstrdup(f->path),
+                           .file = file,
+                           .selected = selected};
+    snprintf(source.version, sizeof source.version, "%" PRId64, number);
+    if (f->problem.kind != ERR_NONE)
+        source.problem = xstrdup(f->problem.text);
+    else if (!file)
+        source.problem =
+            xasprintf("%s/%s holds no %s", f->path, source.version,
+                      f->settings.file_name ? f->settings.file_name : "model.onnx or model.ort");
+    scan_add(f->scan, source);
+}
+
+static int is_version(const struct dirent *entry) {
+    size_t digits = strspn(entry->d_name, "0123456789");
+    return digits > 0 && digits < 19 && entry->d_name[digits] == '\0';
+}
+
+static int64_t number_of(const struct dirent *entry) {
+    return strtoll(entry->d_name, NULL, 10);
+}
+
+static int highest_first(const struct dirent **a, const struct dirent **b) {
+    return (number_of(*a) < number_of(*b)) - (number_of(*a) > number_of(*b));
+}
+
+/* A folder with no model in it yet takes no place among the latest. Returns how many had one. */
+static size_t add_versions(const model_folder *f, struct dirent **entries, int count) {
+    size_t rank = 0;
+    for (int i = 0; i < count; i++) {
+        char *folder = path_join(f->path, entries[i]->d_name);
+        int64_t number = number_of(entries[i]);
+        bool wanted = path_is_folder(folder) && (i == 0 || number != number_of(entries[i - 1])) &&
+                      version_policy_selects(&f->settings.versions, number, rank);
+        if (wanted) {
+            scan_watch(f->scan, folder);
+            char *file = model_file_in(folder, f->settings.file_name);
+            rank += file != NULL;
+            add_version(f, number, file, file || f->settings.versions.latest == 0);
+        }
+        free(folder);
+    }
+    return rank;
+}
+
+static void add_what_there_is(model_folder *f, struct dirent **entries, int count) {
+    scan *s = f->scan;
+    size_t before = s->count;
+    if (add_versions(f, entries, count) > 0) return;
+
+    char *file = model_file_in(f->path, f->settings.file_name);
+    if (file) {
+        while (s->count > before)
+            source_free(&s->sources[--s->count]);
+        add_version(f, 1, file, true);
+    } else if (s->count > before) {
+        s->sources[before].selected = true; /* so that the model counts as failed */
+    } else if (count > 0 && f->settings.versions.named.size > 0) {
+        add_version(f, *(const int64_t *)f->settings.versions.named.data, NULL, true);
+    }
+}
+
+bool scan_model_folder(scan *s, const char *folder, const char *name) {
+    struct dirent **entries;
+    scan_watch(s, folder);
+    int count = scandir(folder, &entries, is_version, highest_first);
+    if (count < 0) return false;
+
+    model_folder f = {.scan = s, .path = folder, .name = name};
+    if (model_settings_read(folder, s->options, &f.settings, &f.problem)) f.problem.kind = ERR_NONE;
+    size_t before = s->count;
+    add_what_there_is(&f, entries, count);
+
+    model_settings_free(&f.settings);
+    while (count > 0)
+        free(entries[--count]);
+    free((void *)entries);
+    return s->count > before;
+}

@@ -1,0 +1,23 @@
+/* A private copy of a version's model file and weights, which is what runners load. Weights are
+ * mapped, so overwriting them would change answers or raise SIGBUS; ONNX Runtime refuses weights
+ * that are links; and a restarted runner must get the same bytes. */
+#pragma once
+
+#include "base/error.h"
+
+/* The folder that holds one process's snapshots. */
+typedef struct snapshot_store {
+    char *folder; /* NULL if there is nowhere to write */
+    int lock;
+} snapshot_store;
+
+/* `parent` may be NULL for the usual places. Also removes the stores of processes that were killed.
+ */
+bool snapshot_store_open(snapshot_store *s, const char *parent, error *err);
+/* Accepts a zeroed store. */
+void snapshot_store_close(snapshot_store *s);
+
+/* These block, and are for any thread. The first clones where the file system can, and gives the
+ * path of the copied model, which the caller frees. */
+char *snapshot_take(const snapshot_store *s, const char *model_file, error *err);
+void snapshot_remove(const char *copied_file);

@@ -1,0 +1,27 @@
+/* One version of one model, as a scan found it on disk. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct model_source {
+    char *name;
+    int64_t number;
+    char version[24]; /* the number, as text */
+    char *folder;     /* where its settings are; NULL for a lone file */
+    char *file;       /* NULL if there is none */
+    char *problem;    /* why it cannot load, if that is already plain */
+    bool selected;    /* by its version policy; else it is listed only for its problem */
+
+    uint64_t print;        /* changes when any of its files does */
+    uint64_t surroundings; /* changes when a file appears that it might lack */
+
+    /* The shelf's. */
+    uint64_t seen_at;
+    bool settled;
+} model_source;
+
+model_source source_copy(const model_source *s);
+void source_free(model_source *s);
+
+/* Looks at the files, and sets `print` and `surroundings`. For any thread. */
+void source_take_prints(model_source *s);

@@ -1,0 +1,38 @@
+/* Scans the repository again whenever it may have changed: on the file system's word, every so
+ * often for those that give none, and when asked. */
+#pragma once
+
+#include "server/chore.h"
+#include "server/repository/scan.h"
+
+typedef struct watcher watcher;
+
+/* `found` may take sources out of the scan. */
+typedef void scan_handler(void *owner, scan *found);
+
+struct watcher {
+    const options *options;
+    scan_handler *handler;
+    void *owner;
+    bool watches;
+    int inotify;
+    uint64_t begun, ended; /* how many scans */
+
+    /* Private. */
+    uv_poll_t *events;
+    uv_timer_t *timer;
+    chore chore;
+    scan scan;
+    uint64_t due, cost, last_cost; /* the scan under way writes `cost` */
+};
+
+/* Unless it `watches`, it scans only when asked. The first scan is the caller's, with this inotify.
+ */
+void watcher_open(watcher *w, const options *o, bool watches, scan_handler *handler, void *owner);
+void watcher_start(watcher *w);
+/* It must stay where it is until the chores are finished. */
+void watcher_close(watcher *w);
+
+void watcher_scan_within(watcher *w, uint64_t delay);
+/* Returns what `ended` will be once a scan that begins after this call is over. */
+uint64_t watcher_scan_now(watcher *w);
