@@ -156,8 +156,13 @@ def test_no_bystander_fails_and_nothing_leaks(serve: Serve, tmp_path: Path) -> N
 
     endure(server, disasters)
 
-    after = settled_holdings(server)
-    assert after["arena bytes"] == 0
-    assert {name: count for name, count in after.items() if count > before[name]} == {}
+    def excess() -> dict[str, float]:
+        return {name: n - before[name] for name, n in holdings(server).items() if n > before[name]}
+
+    # A runner may still be releasing a spare instance.
+    with suppress(AssertionError):
+        wait_for(lambda: not excess(), "")
+    assert excess() == {}
+    assert before["arena bytes"] == 0
     assert server.restarts() >= DISASTERS
     assert server.is_ready()
