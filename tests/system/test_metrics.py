@@ -9,7 +9,7 @@ from harness.client import Metrics
 from harness.models import VECTOR, adder, write_folder
 from harness.pictures import send_photo
 from harness.places import DATA, IMAGES, MODELS, program
-from harness.process import Server, serving
+from harness.process import Serve, Server, serving
 from harness.protocol import fp32
 from harness.waiting import PATIENCE
 
