@@ -24,6 +24,9 @@ typedef struct brief {
     pair_list provider_options;
 } brief;
 
+/* Among a model's provider options: its runs stay on their worker, and out of the shared pool. */
+#define SINGLE_THREADED "session.single_threaded"
+
 void brief_put(buffer *b, const brief *in);
 /* The texts point into the message. The caller frees the options. */
 void brief_get(message *m, brief *out);

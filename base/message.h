@@ -26,7 +26,8 @@ typedef enum message_kind {
     MSG_STARTED,  /* runtime's version; this also ends a survey */
     MSG_GAUGES,   /* a number for each gauge */
     /* Worker socket, to the runner. A worker numbers its runs from 1. */
-    MSG_RUN, /* spans to release; n, n output indices; parts; n, n * (input index, parts tensors) */
+    MSG_RUN, /* spans to release; n, n output indices; parts; n, n * (input index, padding, parts
+                tensors) */
     /* Worker socket, to the front. */
     MSG_LOADED,   /* signature, nodes, nodes on the CPU */
     MSG_DONE,     /* a tensor per output; nanoseconds on inputs, on the run, on outputs */

@@ -20,6 +20,8 @@ typedef struct tensor_spec {
     char *dim_names[MAX_RANK]; /* "" where there is none */
     bool reshaped;             /* between clients, who see `shape`, and the graph */
     shape inner;
+    size_t pad_axis;    /* in a batch, an input is padded and an output trimmed along it; or 0 */
+    uint64_t pad_value; /* one element, as it lies in memory */
 } tensor_spec;
 
 typedef struct spec_list {

@@ -152,6 +152,21 @@ tensor tensor_take_rows(tensor *rest, int64_t rows) {
     return part;
 }
 
+void *tensor_copy_along(const tensor *t, size_t axis, int64_t length, const void *filler,
+                        void *to) {
+    size_t width = datatype_width(t->type), stripes = 1, step = width;
+    for (size_t other = 0; other < t->shape.rank; other++)
+        if (other != axis) *(other < axis ? &stripes : &step) *= (size_t)t->shape.dims[other];
+
+    size_t old = (size_t)t->shape.dims[axis] * step, wanted = (size_t)length * step;
+    for (size_t i = 0; wanted > 0 && i < stripes; i++) {
+        to = mempcpy(to, (const char *)t->data + i * old, MIN(old, wanted));
+        for (size_t filled = old; filled < wanted; filled += width)
+            to = mempcpy(to, filler, width);
+    }
+    return to;
+}
+
 bool tensor_take_string(bytes *rest, bytes *out) {
     uint32_t size;
     if (rest->size < sizeof size) return false;

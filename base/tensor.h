@@ -88,6 +88,10 @@ void tensor_store(datatype type, void *data, size_t index, double value);
 /* Cuts the first `rows` rows off `rest`, which must have that many. */
 tensor tensor_take_rows(tensor *rest, int64_t rows);
 
+/* Copies a tensor of numbers with one axis cut to `length`, or filled out to it with the element at
+ * `filler`. Returns the end of the copy. */
+void *tensor_copy_along(const tensor *t, size_t axis, int64_t length, const void *filler, void *to);
+
 /* Cuts the next BYTES element off `rest`. False if there is no whole one. */
 bool tensor_take_string(bytes *rest, bytes *out);
 /* Appends a BYTES element. To write one in place, put its bytes between an open and a close. */

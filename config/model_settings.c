@@ -15,6 +15,7 @@ static const setting model_table[] = {
     {"instances", SETTING_COUNT, AT(instances), .min = 1, .max = MAX_INSTANCES},
     {"batching", SETTING_CHOICE, AT(batching), .choices = BATCHING_CHOICES},
     {"max_batch", SETTING_COUNT, AT(max_batch), .min = 1, .max = MAX_BATCH},
+    {"padding", SETTING_OBJECT, .at = AT(padding_object)},
     {"batch_delay", SETTING_SECONDS, .at = AT(batch_delay)},
     {"queue_limit", SETTING_COUNT, AT(queue_limit), .min = 1},
     {"queue_timeout", SETTING_SECONDS, .at = AT(queue_timeout)},

@@ -31,7 +31,7 @@ typedef struct model_settings {
     triton_config triton;
     image_settings image;
     line_list labels;
-    json_t *image_object, *versions_object; /* as inferd.json has them */
+    json_t *image_object, *versions_object, *padding_object; /* as inferd.json has them */
 } model_settings;
 
 /* `folder` is NULL for a model that is a lone file. Free `out` whether this succeeds or not. */

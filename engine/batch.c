@@ -97,18 +97,16 @@ static bool read_request(batch *b, message *m, error *err) {
     b->inputs.count = message_get_below(m, b->signature->inputs.count + 1);
     for (size_t i = 0; i < b->inputs.count; i++) {
         if (!read_spec(m, &b->signature->inputs, &b->inputs, i)) return fail_garbled(err);
-        shape *stacked = &b->inputs.tensors[i].shape;
-        for (size_t p = 0; p < part_count; p++) {
+        padding pad = {.axis = message_get_below(m, MAX_RANK)};
+        pad.value = message_get(m);
+        for (size_t p = 0; p < part_count; p++)
             message_get_tensor(m, b->engine->inputs, &parts[p]);
-            if (p == 0)
-                *stacked = parts[0].shape;
-            else
-                stacked->dims[0] += parts[p].shape.dims[0];
-        }
-        if (m->bad) return fail_garbled(err);
+        if (m->bad || part_count == 0) return fail_garbled(err);
+        b->inputs.tensors[i].shape = stacked_shape(parts, part_count, pad);
         if (!check_parts(b, parts, part_count, err))
             return error_within(err, "input '%s'", b->inputs.names[i]);
-        if (!value_stack(&b->engine->backend.runtime, parts, part_count, &b->inputs.values[i], err))
+        if (!value_stack(&b->engine->backend.runtime, parts, part_count, pad, &b->inputs.values[i],
+                         err))
             return false;
     }
     return message_done(m) || fail_garbled(err);

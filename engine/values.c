@@ -57,25 +57,37 @@ static bool fill_strings(OrtValue *value, const tensor *parts, size_t count, err
     return true;
 }
 
-static bool fill_numbers(OrtValue *value, const tensor *parts, size_t count, error *err) {
-    void *to;
-    if (!ort_ok(ort->GetTensorMutableData(value, &to), err)) return false;
-    for (size_t i = 0; i < count; i++)
-        if (parts[i].size > 0) to = mempcpy(to, parts[i].data, parts[i].size);
-    return true;
+shape stacked_shape(const tensor *parts, size_t count, padding pad) {
+    shape whole = parts[0].shape;
+    for (size_t i = 1; i < count; i++) {
+        whole.dims[0] += parts[i].shape.dims[0];
+        if (pad.axis)
+            whole.dims[pad.axis] = MAX(whole.dims[pad.axis], parts[i].shape.dims[pad.axis]);
+    }
+    return whole;
 }
 
-bool value_stack(const runtime *rt, const tensor *parts, size_t count, OrtValue **out, error *err) {
+bool value_stack(const runtime *rt, const tensor *parts, size_t count, padding pad, OrtValue **out,
+                 error *err) {
     datatype type = parts[0].type;
     if (count == 1 && type != TYPE_BYTES) return value_wrap(rt, parts, out, err);
 
-    shape whole = parts[0].shape;
-    for (size_t i = 1; i < count; i++)
-        whole.dims[0] += parts[i].shape.dims[0];
-    return ort_ok(ort->CreateTensorAsOrtValue(rt->allocator, whole.dims, whole.rank,
-                                              onnx_types[type], out),
-                  err) &&
-           (type == TYPE_BYTES ? fill_strings : fill_numbers)(*out, parts, count, err);
+    shape whole = stacked_shape(parts, count, pad);
+    if (!ort_ok(ort->CreateTensorAsOrtValue(rt->allocator, whole.dims, whole.rank, onnx_types[type],
+                                            out),
+                err))
+        return false;
+    if (type == TYPE_BYTES) return fill_strings(*out, parts, count, err);
+
+    void *to;
+    if (!ort_ok(ort->GetTensorMutableData(*out, &to), err)) return false;
+    for (size_t i = 0; i < count; i++) {
+        if (pad.axis)
+            to = tensor_copy_along(&parts[i], pad.axis, whole.dims[pad.axis], &pad.value, to);
+        else if (parts[i].size > 0)
+            to = mempcpy(to, parts[i].data, parts[i].size);
+    }
+    return true;
 }
 
 static bool read_strings(const OrtValue *value, size_t count, buffer *out, error *err) {

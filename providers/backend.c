@@ -83,6 +83,7 @@ static bool set_optimization(OrtSessionOptions *session, const char *level, erro
 
 static bool set_session_option(OrtSessionOptions *session, const char *key, const char *value,
                                error *err) {
+    if (strcmp(key, SINGLE_THREADED) == 0) return true;
     if (strcmp(key, "session.optimization") == 0) return set_optimization(session, value, err);
     if (strcmp(key, "session.enable_mem_pattern") == 0)
         return ort_ok((*value == '1' || *value == 't' ? ort->EnableMemPattern
@@ -117,7 +118,10 @@ static bool switch_on(OrtSessionOptions *session, const char *key, error *err) {
 bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_list *model_options,
                     error *err) {
     const provider *p = b->provider;
-    return ort_ok(ort->DisablePerSessionThreads(session), err) &&
+    return ort_ok(pairs_find(model_options, bytes_of(SINGLE_THREADED))
+                      ? ort->SetIntraOpNumThreads(session, 1)
+                      : ort->DisablePerSessionThreads(session),
+                  err) &&
            switch_on(session, "session.use_env_allocators", err) &&
            /* So that unloading a model gives its weights back to the system, and not to the arena.
             */

@@ -94,6 +94,8 @@ static void append_binary(const inference *i, const job *j, const buffer *classe
         any = true;
         if (classes_of(i, n) > 0)
             buffer_append(&out->body, classes[n].data, classes[n].size);
+        else if (j->trimmed)
+            buffer_append(&out->body, j->outputs[n].data, j->outputs[n].size);
         else
             reply_lend(out, tensor_bytes(&j->outputs[n]));
     }

@@ -24,6 +24,8 @@ void job_free_inputs(job *j) {
 void job_free_outputs(job *j) {
     outcome_release(j->outcome);
     free(j->outputs);
+    free(j->trimmed);
+    j->trimmed = NULL;
     j->outcome = NULL;
     j->outputs = NULL;
 }

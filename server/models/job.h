@@ -30,12 +30,14 @@ typedef struct job {
     error error;
     tensor *outputs;
     outcome *outcome;
+    char *trimmed;       /* holds the outputs that were cut back from a padded length, if any */
     size_t batched_with; /* how many jobs its run had */
 
     /* The queue's. */
     list link;
     replica *running_on;
-    int64_t rows; /* 0 if it cannot be merged */
+    int64_t rows;   /* 0 if it cannot be merged */
+    int64_t length; /* of its padded axes, or 0 */
     uint64_t queued_at;
     unsigned strikes; /* runners that died with it under suspicion */
     bool cancelled;

@@ -1,7 +1,9 @@
 /* A model's beginning and end: its files are copied, it is placed on its devices, and once it has
  * been dismissed and its last request has ended, all of that is undone. */
 #include <stdlib.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "server/loop.h"
 #include "server/models/fleet.h"
 #include "server/models/proof.h"
@@ -31,6 +33,27 @@ static bool take_snapshot(model *m, error *err) {
     return true;
 }
 
+static size_t size_of(const char *folder, const char *name) {
+    struct stat file;
+    char *path = path_join(folder, name);
+    size_t size = stat(path, &file) == 0 ? (size_t)file.st_size : 0;
+    free(path);
+    return size;
+}
+
+/* Only a private file is searched for weights, because it is mapped to do so. */
+static size_t weigh(const char *file, bool is_private) {
+    pair_list weights = {0};
+    char *folder = path_folder(file);
+    size_t size = size_of(folder, path_name(file));
+    if (is_private) weights_find_in_file(file, &weights, &(error){0});
+    for (size_t i = 0; i < weights.count; i++)
+        size += size_of(folder, weights.keys[i]);
+    pairs_free(&weights);
+    free(folder);
+    return size;
+}
+
 static void prepare(chore *c) {
     model *m = CONTAINER_OF(c, model, preparation.chore);
     error *err = &m->preparation.failure;
@@ -38,6 +61,7 @@ static void prepare(chore *c) {
     if (!model_settings_read(now.folder, m->fleet->options, &m->settings, err) ||
         !model_settings_read_labels(now.folder, &m->settings, err) || !take_snapshot(m, err))
         return;
+    m->size = weigh(m->snapshot ? m->snapshot : now.file, m->snapshot);
     source_take_prints(&now);
     err->kind = ERR_NONE;
     if (m->fleet->watcher.watches && now.print != m->source.print)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "config/padding.h"
 #include "server/loop.h"
 #include "server/models/fleet.h"
 #include "server/models/proof.h"
@@ -73,7 +74,9 @@ static void learn_signature(model *m, const signature *s) {
     m->signature = *s;
     signature_copy(s, &m->wire);
     recipe_work_out(&m->signature, m->source.folder, &m->settings, &m->recipe);
-    if (!triton_shape_signature(&m->settings.triton, &m->wire, &err))
+    if (!triton_shape_signature(&m->settings.triton, &m->wire, &err) ||
+        (m->settings.padding_object &&
+         !padding_apply(m->settings.padding_object, &m->signature, &err)))
         model_fail(m, &err);
     else if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);

@@ -26,6 +26,7 @@ struct model {
     const char *name, *version;
     model_source source;
     char *snapshot; /* the copy of its file that runners load, or NULL */
+    size_t size;    /* of that copy, with its weights */
     model_settings settings;
     signature signature; /* the graph's */
     signature wire;      /* the same tensors, as config.pbtxt shows them to clients */
@@ -47,6 +48,10 @@ struct model {
     size_t site_count;
     list replicas, retired;
     bool spare_failed;
+    struct {
+        bool hired;
+        uint64_t backlog, needed_at;
+    } crew;
 
     /* What recovery goes by. */
     unsigned load_strikes; /* runners that died while loading it */

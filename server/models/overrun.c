@@ -7,7 +7,7 @@
 
 static bool all_overrun(const model *m) {
     LIST_EACH (&m->replicas, replica, link, r)
-        if (!r->overrunning) return false;
+        if (!r->overrunning && !r->instance.single_threaded) return false;
     return true;
 }
 

@@ -139,6 +139,7 @@ static sample probe(const proof *p, size_t n) {
     sample how = p->how;
     how.kind = (unsigned)n + 1;
     how.rows = n == 3 ? 2 : 1;
+    how.extra = n == 1 || n == 4 ? MIN(how.length - 1, 2) : 0;
     return how;
 }
 

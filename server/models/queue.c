@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "server/loop.h"
+#include "server/models/batching.h"
+#include "server/models/crew.h"
 #include "server/models/fleet.h"
 #include "server/models/recovery.h"
 #include "server/models/run.h"
@@ -11,8 +13,6 @@
 
 /* How long a model with nothing running waits for a full device before it runs regardless. */
 #define PATIENCE (5 * MILLISECOND)
-/* Merging copies the inputs, and past this the copy costs more than a run of its own. */
-#define MOST_BATCH_BYTES (64 * MIB)
 
 static const error cancelled = {ERR_CANCELLED, "the request was cancelled"};
 
@@ -44,19 +44,6 @@ void queue_leave(job *j) {
     if (--j->model->waiting_count == 0) list_remove(&j->model->in_line);
 }
 
-/* The length of the first axis, if all inputs agree on it and are the ones that the proof had. */
-static int64_t count_rows(const job *j) {
-    int64_t rows = 0;
-    for (size_t i = 0; i < j->input_count; i++) {
-        const shape *s = &j->inputs[i].tensor.shape;
-        if (j->model->signature.inputs.items[j->inputs[i].index].presence != REQUIRED ||
-            s->rank == 0 || (i > 0 && s->dims[0] != rows))
-            return 0;
-        rows = s->dims[0];
-    }
-    return rows;
-}
-
 bool queue_submit(job *j, error *err) {
     assert(on_loop_thread());
     model *m = j->model;
@@ -68,7 +55,7 @@ bool queue_submit(job *j, error *err) {
                          " (--queue-limit); try again shortly",
                          m->name, limit);
 
-    j->rows = count_rows(j);
+    batching_measure(j);
     j->queued_at = clock_now();
     if (j->priority == 0) j->priority = m->settings.priority;
     if (j->patience == 0 && !j->trial) j->patience = m->settings.queue_timeout;
@@ -131,19 +118,6 @@ void queue_fail_all(model *m) {
     }
 }
 
-static bool can_merge(const job *j) {
-    return j->rows > 0 && !j->alone && (j->trial || j->model->batching);
-}
-
-static bool can_share_run(const job *a, const job *b) {
-    if (!can_merge(b) || a->trial != b->trial || a->output_count != b->output_count ||
-        memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
-        return false;
-    for (size_t i = 0; i < a->input_count; i++)
-        if (!shape_equal(&a->inputs[i].tensor.shape, &b->inputs[i].tensor.shape, 1)) return false;
-    return true;
-}
-
 static void take(replica *r, job *j) {
     queue_leave(j);
     list_append(&r->jobs, &j->link);
@@ -151,38 +125,24 @@ static void take(replica *r, job *j) {
     j->running_on = r;
 }
 
-/* Finds the jobs that can join `first` within `limit` rows, and returns the rows of them all. Gives
- * them to `r` unless that is NULL. */
-static int64_t gather(replica *r, const job *first, int64_t limit) {
-    int64_t rows = first->rows;
-    size_t size = first->bytes;
-    LIST_EACH (&first->model->waiting, job, link, j) {
-        if (rows >= limit) break;
-        if (j == first || j->rows > limit - rows || size + j->bytes > MOST_BATCH_BYTES ||
-            !can_share_run(first, j))
-            continue;
-        rows += j->rows;
-        size += j->bytes;
-        if (r) take(r, j);
-    }
-    return rows;
-}
-
 static void form_batch(replica *r, job *first) {
     take(r, first);
-    if (!can_merge(first)) return;
+    if (!batching_allows(first)) return;
     int64_t limit = first->trial ? MAX_BATCH : (int64_t)r->model->settings.max_batch;
     /* A GPU tunes or compiles for each new shape, so keep to the sizes that were warmed. */
     if (!first->trial && !device_is_cpu(r->site->device))
-        limit = INT64_C(1) << (63 - __builtin_clzll((uint64_t)gather(NULL, first, limit)));
-    gather(r, first, limit);
+        limit =
+            INT64_C(1) << (63 - __builtin_clzll((uint64_t)batching_gather(first, limit, NULL, r)));
+    batching_gather(first, limit, take, r);
 }
 
 /* The idle replica on the least busy device. */
 static replica *choose_replica(model *m, const job *j) {
     replica *best = NULL;
+    bool for_crew = crew_is_needed(m);
     LIST_EACH (&m->replicas, replica, link, r) {
-        if (j->pinned_to && j->pinned_to != r) continue;
+        if (j->pinned_to ? j->pinned_to != r : r->instance.single_threaded ? !for_crew : for_crew)
+            continue;
         runner_hurry(&r->instance);
         if (m->state == MODEL_FAILED) return NULL;
         if (instance_is_idle(&r->instance) &&
@@ -200,8 +160,8 @@ static bool take_turn(model *m, bool may_overbook) {
     if (m->exclusive || (recovery_isolates(first) && m->running > 0)) return false;
     replica *r = choose_replica(m, first);
     if (!r) return false;
-    if (m->settings.batch_delay > 0 && !first->trial && can_merge(first) &&
-        timeouts_hold_back(m, first, gather(NULL, first, MAX_BATCH)))
+    if (m->settings.batch_delay > 0 && !first->trial && batching_allows(first) &&
+        timeouts_hold_back(m, first, batching_gather(first, MAX_BATCH, NULL, r)))
         return false;
 
     const device *d = r->site->device;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "server/models/crew.h"
 #include "server/models/fleet.h"
 
 /* Each is another copy of the weights. */
@@ -36,13 +37,22 @@ void replicas_place(model *m, device *d) {
 void replicas_add_spare(model *m) {
     size_t spares = 0;
     LIST_EACH (&m->replicas, replica, link, r)
-        spares += r->spare;
+        spares += r->spare && !r->instance.single_threaded;
     if (spares >= MOST_SPARES || m->spare_failed) return;
 
     log_write(LOG_WARNING, m->name, "gets a spare instance, because its runs are taking too long");
     replica *spare = create(m, LIST_FIRST(&m->replicas, replica, link)->site);
     spare->spare = true;
     attach(spare);
+}
+
+void replicas_add_crew(model *m, size_t count) {
+    log_write(LOG_DEBUG, m->name, "gets %zu single-threaded instances for its backlog", count);
+    while (count-- > 0) {
+        replica *member = create(m, LIST_FIRST(&m->replicas, replica, link)->site);
+        member->spare = member->instance.single_threaded = true;
+        attach(member);
+    }
 }
 
 void replicas_move_apart(model *m, site *where) {
@@ -74,8 +84,9 @@ static void retire_spares(model *m) {
     LIST_EACH (&m->replicas, replica, link, r)
         if (r->overrunning) return;
     m->spare_failed = false;
+    m->crew.hired = crew_is_wanted(m);
     LIST_EACH (&m->replicas, replica, link, r)
-        if (r->spare) replica_retire(r);
+        if (r->spare && !(r->instance.single_threaded && m->crew.hired)) replica_retire(r);
 }
 
 static void stop_apart(site *where) {

@@ -32,6 +32,7 @@ typedef struct replica {
 void replicas_place(model *m, device *d);
 /* Adds one for as long as the others are stuck, unless there are enough spares already. */
 void replicas_add_spare(model *m);
+void replicas_add_crew(model *m, size_t count);
 /* Gives the model a runner of its own there. Its replicas there must not be running. */
 void replicas_move_apart(model *m, site *where);
 

@@ -1,6 +1,8 @@
 #include "server/models/run.h"
 
 #include "server/loop.h"
+#include "server/models/batching.h"
+#include "server/models/crew.h"
 #include "server/models/overrun.h"
 
 /* How long a cancelled run may go on before its runner is killed. Bystanders are waiting. */
@@ -13,7 +15,10 @@ void run_start(replica *r) {
     message_put(request, r->job_count);
     message_put(request, first->input_count);
     for (size_t i = 0; i < first->input_count; i++) {
+        const tensor_spec *spec = &r->model->signature.inputs.items[first->inputs[i].index];
         message_put(request, first->inputs[i].index);
+        message_put(request, spec->pad_axis);
+        message_put(request, spec->pad_value);
         LIST_EACH (&r->jobs, job, link, j)
             message_put_tensor(request, r->model->fleet->inputs, &j->inputs[i].tensor);
     }
@@ -56,19 +61,6 @@ void run_cancel(replica *r, cancel_cause why) {
     if (r->job_count > 0) instance_cancel(&r->instance, grace_for(r->model, why));
 }
 
-static int64_t total_rows(const list *jobs) {
-    int64_t rows = 0;
-    LIST_EACH (jobs, job, link, j)
-        rows += j->rows;
-    return rows;
-}
-
-static bool has_rows(const outcome *o, int64_t rows) {
-    for (size_t i = 0; i < o->count; i++)
-        if (o->outputs[i].shape.rank == 0 || o->outputs[i].shape.dims[0] != rows) return false;
-    return true;
-}
-
 /* Only real inputs show some models for what they are. */
 static void stop_batching(model *m) {
     m->rows_coupled |= m->state != MODEL_READY;
@@ -76,23 +68,6 @@ static void stop_batching(model *m) {
     m->batching = false;
     m->batching_reason = "its outputs do not always have a row for each input row";
     log_write(LOG_WARNING, m->name, "is no longer batched: %s", m->batching_reason);
-}
-
-static void share_out(list *jobs, size_t count, outcome *o) {
-    tensor *rest = xrealloc(NULL, o->count, sizeof *rest);
-    memcpy(rest, o->outputs, o->count * sizeof *rest);
-    LIST_EACH (jobs, job, link, j) {
-        j->outcome = outcome_retain(o);
-        j->batched_with = count;
-        /* What is left after the others is the last one's, whatever its shape. */
-        if (j->link.next == jobs) {
-            j->outputs = rest;
-            return;
-        }
-        j->outputs = xrealloc(NULL, o->count, sizeof *j->outputs);
-        for (size_t i = 0; i < o->count; i++)
-            j->outputs[i] = tensor_take_rows(&rest[i], j->rows);
-    }
 }
 
 static void count_run(const replica *r, const list *jobs, const outcome *o) {
@@ -113,7 +88,7 @@ void run_finish(replica *r, outcome *o, const error *err) {
     list jobs;
     size_t count = run_take_jobs(r, &jobs);
 
-    if (count > 1 && !(o && has_rows(o, total_rows(&jobs)))) {
+    if (count > 1 && !(o && batching_can_split(&jobs, o))) {
         /* One job's inputs may be at fault, and the others must neither fail nor see its error. */
         if (o) stop_batching(m);
         LIST_EACH (&jobs, job, link, j)
@@ -125,7 +100,8 @@ void run_finish(replica *r, outcome *o, const error *err) {
         m->crashes = 0;
         m->longest_run = MAX(m->longest_run, o->times.run + 1);
         count_run(r, &jobs, o);
-        share_out(&jobs, count, o);
+        batching_split(&jobs, count, o);
+        crew_note_run(m, o->times.run);
     }
     /* First give the worker more to do: it would otherwise idle while the replies are written. */
     queue_dispatch(&m->fleet->scheduler);

@@ -23,6 +23,7 @@ shape sample_shape(const tensor_spec *spec, sample how) {
         s.dims[1] = 3;
     for (size_t axis = 0; axis < s.rank; axis++)
         if (s.dims[axis] == DYNAMIC) s.dims[axis] = axis == 0 ? how.rows : how.length;
+    if (spec->pad_axis) s.dims[spec->pad_axis] += how.extra;
     return s;
 }
 
@@ -56,8 +57,10 @@ static bool fill_input(job *j, size_t index, sample how, error *err) {
     char *data = job_alloc(j, t.size, err);
     if (!(t.data = data)) return false;
 
+    /* A mask of anything but ones and zeros makes nonsense of attention. */
     bool held_at_one =
-        datatype_is_integer(t.type) && how.varied != EVERY_INPUT && how.varied != index;
+        datatype_is_integer(t.type) &&
+        (strcasestr(spec->name, "mask") || (how.varied != EVERY_INPUT && how.varied != index));
     unsigned kind = held_at_one ? 0 : how.kind;
     unsigned short seed[3] = {0x330e, (unsigned short)index, (unsigned short)(kind * 7919)};
     for (size_t i = 0; i < count; i++) {

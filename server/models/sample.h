@@ -9,6 +9,7 @@
 typedef struct sample {
     int64_t rows;   /* for a dynamic first axis */
     int64_t length; /* for the other dynamic axes */
+    int64_t extra;  /* added to that on a padded axis */
     unsigned kind;  /* 0: constants; 1 and up: values of a different spread for each */
     size_t varied;  /* the integer input that may hold more than ones, or EVERY_INPUT */
 } sample;

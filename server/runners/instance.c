@@ -73,6 +73,15 @@ static void on_message(void *owner, message *m) {
     if (!understood) process_distrust(p);
 }
 
+static void put_options(instance *i) {
+    pair_list all = {0};
+    for (size_t n = 0; n < i->provider_options->count; n++)
+        pairs_suggest(&all, i->provider_options->keys[n], i->provider_options->values[n]);
+    if (i->single_threaded) pairs_suggest(&all, SINGLE_THREADED, "1");
+    pairs_put(&i->request, &all);
+    pairs_free(&all);
+}
+
 void instance_load(instance *i, process *p) {
     static uint64_t last_id;
     error err;
@@ -88,7 +97,7 @@ void instance_load(instance *i, process *p) {
     message_put(&i->request, i->id);
     message_put_text(&i->request, i->name);
     message_put_text(&i->request, i->path);
-    pairs_put(&i->request, i->provider_options);
+    put_options(i);
     process_send(p, &i->request, peer);
     close(peer);
 }

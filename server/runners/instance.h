@@ -40,6 +40,7 @@ struct instance {
     const instance_events *events;
     const char *name, *path;
     const pair_list *provider_options;
+    bool single_threaded;
 
     /* Read-only outside runners/. */
     runner *runner;

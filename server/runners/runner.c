@@ -98,7 +98,7 @@ static void spawn(uv_timer_t *timer);
 /* Bystanders are waiting, so stay quick while processes get anywhere at all. */
 static void restart_later(runner *r) {
     r->streak = clock_now() - r->born < HEALTHY_LIFE ? r->streak + 1 : 1;
-    uint64_t delay = MILLISECOND * MIN(10 * (r->streak - 1), 100);
+    uint64_t delay = MILLISECOND * MIN(4 * (r->streak - 1), 40);
     if (++r->fruitless > 10) delay = 2 * SECOND;
     timer_once(r->restart, spawn, delay);
 }
