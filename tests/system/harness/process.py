@@ -108,7 +108,7 @@ class Server(Client):
         """Until every model is ready or has failed."""
         wait_for(lambda: b"choosing" not in self.get("/v2/health/ready").body, "the devices")
         wait_for(
-            lambda: all(entry["state"] != "LOADING" for entry in self.index().values()),
+            lambda: b'"LOADING"' not in self.post("/v2/repository/index").body,
             "the models to load",
             patience=4 * PATIENCE,
         )
