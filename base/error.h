@@ -15,6 +15,8 @@ typedef enum error_kind {
     ERR_UNAVAILABLE,
     ERR_DEADLINE,
     ERR_CANCELLED,
+    ERR_UNAUTHORIZED,
+    ERR_TOO_SLOW, /* the client is */
     ERR_KIND_COUNT,
 } error_kind;
 

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -15,6 +16,10 @@ static log_format line_format = LOG_PLAIN;
 void log_configure(log_level least, log_format format) {
     least_level = least;
     line_format = format;
+}
+
+bool log_shows(log_level level) {
+    return level >= least_level;
 }
 
 static void put_time(buffer *line) {
@@ -36,7 +41,6 @@ static void put_json(buffer *line, log_level level, const char *model, const cha
     }
     buffer_puts(line, "\"message\":");
     json_put_string(line, bytes_of(message));
-    buffer_putc(line, '}');
 }
 
 static void put_plain(buffer *line, log_level level, const char *model, const char *message) {
@@ -50,18 +54,46 @@ static void put_plain(buffer *line, log_level level, const char *model, const ch
     json_put_escaped(line, bytes_of(message), false);
 }
 
+/* Whether a reader can tell where it ends without quotes. */
+static bool is_one_word(bytes text) {
+    for (const char *c = text.data; c < text.data + text.size; c++)
+        if (!isgraph((unsigned char)*c) || strchr("\"\\=", *c)) return false;
+    return true;
+}
+
+static void put_field(buffer *line, const log_field *f) {
+    bool json = line_format == LOG_JSON;
+    buffer_puts(line, json ? ",\"" : " ");
+    buffer_puts(line, f->name);
+    buffer_puts(line, json ? "\":" : "=");
+    if (f->is_literal || (!json && is_one_word(f->value)))
+        buffer_append(line, f->value.data, f->value.size);
+    else
+        json_put_string(line, f->value);
+}
+
+static void write_line(log_level level, const char *model, const char *message,
+                       const log_field *fields, size_t count) {
+    buffer line = {0};
+    (line_format == LOG_JSON ? put_json : put_plain)(&line, level, model, message);
+    for (size_t i = 0; i < count; i++)
+        if (fields[i].value.size > 0) put_field(&line, &fields[i]);
+    buffer_puts(&line, line_format == LOG_JSON ? "}\n" : "\n");
+    /* One write, or the lines of threads and runners would interleave. */
+    fwrite(line.data, 1, line.size, stderr);
+    buffer_free(&line);
+}
+
 void log_write(log_level level, const char *model, const char *format, ...) {
-    if (level < least_level) return;
+    if (!log_shows(level)) return;
     char message[2048];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
+    write_line(level, model, message, NULL, 0);
+}
 
-    buffer line = {0};
-    (line_format == LOG_JSON ? put_json : put_plain)(&line, level, model, message);
-    buffer_putc(&line, '\n');
-    /* One write, or the lines of threads and runners would interleave. */
-    fwrite(line.data, 1, line.size, stderr);
-    buffer_free(&line);
+void log_event(log_level level, const char *message, const log_field *fields, size_t count) {
+    write_line(level, NULL, message, fields, count);
 }

@@ -38,6 +38,8 @@ enum { NUMBER_ROOM = 48, NUMBER_BLOCK = 64 };
 
 char *number_write_unsigned(char *out, uint64_t value);
 char *number_write_signed(char *out, int64_t value);
+/* Nanoseconds as milliseconds, with three decimals. */
+char *number_write_milliseconds(char *out, uint64_t duration);
 /* The fewest digits that read back as the same value of `type`. JSON has no NaN or infinities, so
  * they become the strings "NaN", "Infinity" and "-Infinity". */
 char *number_write_float(char *out, datatype type, uint64_t bits);

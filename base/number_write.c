@@ -100,6 +100,15 @@ char *number_write_unsigned(char *out, uint64_t value) {
     return out + text.count;
 }
 
+char *number_write_milliseconds(char *out, uint64_t duration) {
+    uint64_t microseconds = duration / 1000;
+    char *point = number_write_unsigned(out, microseconds / 1000);
+    /* The leading 1 keeps the zeros after it, and then makes way for the point. */
+    char *end = number_write_unsigned(point, 1000 + microseconds % 1000);
+    *point = '.';
+    return end;
+}
+
 char *number_write_signed(char *out, int64_t value) {
     *out = '-';
     return number_write_unsigned(out + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);

@@ -5,9 +5,10 @@
 
 /* clang-format off */
 const setting option_table[] = {
-    {"host", SETTING_TEXT, AT(host), "127.0.0.1", .argument = "ADDRESS", .commands = FOR_MODELS,
+    {"host", SETTING_TEXT, AT(host), "127.0.0.1", .argument = "ADDRESS",
+     .commands = FOR_MODELS | FOR_HEALTH,
      .help = "Address to listen on; 0.0.0.0 or :: takes every interface."},
-    {"port", SETTING_COUNT, AT(port), "8000", .max = 65535, .commands = FOR_MODELS,
+    {"port", SETTING_COUNT, AT(port), "8000", .max = 65535, .commands = FOR_MODELS | FOR_HEALTH,
      .help = "Port to listen on; 0 takes a free one, which the log names."},
     {"device", SETTING_TEXT, AT(device), "auto", .argument = "NAME", .commands = FOR_ALL,
      .help = "Where models run. auto takes every usable GPU, else the CPU. cpu, cuda, cuda:0,1, "
@@ -42,6 +43,21 @@ const setting option_table[] = {
      .help = "Answers the routes that name no model. By default, the only cut-out model."},
     {"cors", SETTING_TEXT, AT(cors), .argument = "ORIGIN", .commands = FOR_SERVE,
      .help = "Lets web pages of these origins, separated by commas, call the server; * is any."},
+    {"api-key-file", SETTING_TEXT, AT(api_key_file), .argument = "FILE", .commands = FOR_SERVE,
+     .help = "Keys, one a line, of which every request but a health check must send one as "
+             "'Authorization: Bearer KEY'. Read again on SIGHUP."},
+    {"tls-cert", SETTING_TEXT, AT(tls_cert), .argument = "FILE", .commands = FOR_SERVE | FOR_HEALTH,
+     .help = "Serve HTTPS with this PEM certificate and its chain. Read again on SIGHUP."},
+    {"tls-key", SETTING_TEXT, AT(tls_key), .argument = "FILE", .commands = FOR_SERVE | FOR_HEALTH,
+     .help = "The certificate's private key, as PEM with no passphrase."},
+    {"max-connections", SETTING_COUNT, AT(max_connections), "16384", 1, .commands = FOR_SERVE,
+     .help = "Open connections; more get 503, except for health checks."},
+    {"idle-timeout", SETTING_SECONDS, AT(idle_timeout), "120", MILLISECOND, .commands = FOR_SERVE,
+     .help = "How long a connection may go without a request. Keep it above a load balancer's."},
+    {"client-timeout", SETTING_SECONDS, AT(client_timeout), "30", MILLISECOND,
+     .commands = FOR_SERVE,
+     .help = "How long a client may take over its headers, or move a body or a reply at under "
+             "1 KiB a second."},
     {"timeout", SETTING_SECONDS, AT(timeout), "120", MILLISECOND, .commands = FOR_SERVE,
      .help = "Deadline of a whole request, after which it gets 504."},
     {"max-body", SETTING_SIZE, AT(max_body), "256MiB", 1, .commands = FOR_PHOTOS,
@@ -86,6 +102,10 @@ const setting option_table[] = {
      .help = "Least level that is logged; debug adds ONNX Runtime's own messages."},
     {"log-format", SETTING_CHOICE, AT(log_format), "plain", .choices = "plain|json",
      .commands = FOR_ALL, .help = "Form of the log on standard error."},
+    {"access-log", SETTING_SWITCH, AT(access_log), .commands = FOR_SERVE,
+     .help = "Log every request, whatever the level."},
+    {"live", SETTING_SWITCH, AT(live), .commands = FOR_HEALTH,
+     .help = "Have health ask only whether the server answers, and not whether it is ready."},
     {"json", SETTING_SWITCH, AT(json), .commands = FOR_INSPECT | FOR_DOCTOR,
      .help = "Print the report of inspect or doctor as JSON."},
     {"config", SETTING_TEXT, AT(config), .argument = "FILE", .commands = FOR_ALL,

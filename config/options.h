@@ -13,6 +13,7 @@ typedef enum command_bit {
     FOR_INSPECT = 2,
     FOR_DOCTOR = 4,
     FOR_CUTOUT = 8,
+    FOR_HEALTH = 64,
     FOR_MODELS = FOR_SERVE | FOR_INSPECT,
     FOR_PHOTOS = FOR_SERVE | FOR_CUTOUT,
     FOR_ALL = 0xff,
@@ -31,6 +32,9 @@ typedef struct options {
     uint64_t port, threads;
     uint64_t timeout, drain_delay, drain_timeout;
     uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;
+    uint64_t max_connections, idle_timeout, client_timeout;
+    char *api_key_file, *tls_cert, *tls_key;
+    bool access_log, live;
     uint64_t instances, max_batch;
     batching_mode batching;
     log_level log_level;

@@ -190,6 +190,7 @@ int main(void) {
     /* Ctrl-C and systemd signal every process at once, but the front must drain first. */
     signal(SIGINT, SIG_IGN);
     signal(SIGTERM, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     crash_install_handlers();
     widen_thread_stacks();

@@ -7,6 +7,7 @@ build            cmake               has_command cmake
 build            ninja-build         has_command ninja
 build            pkg-config          has_command pkg-config
 build            libmicrohttpd-dev   has_library libmicrohttpd
+build            libgnutls28-dev     has_library gnutls
 build            libjansson-dev      has_library jansson
 build            libuv1-dev          has_library libuv
 build            libjpeg-dev         has_library libjpeg
@@ -25,6 +26,7 @@ python           python3-venv        has_python_module ensurepip
 python           python3-dev         has_python_headers
 test             libcmocka-dev       has_library cmocka
 test             curl                has_command curl
+test             openssl             has_command openssl
 conformance      libonnx-testdata    test -d /usr/share/libonnx-testdata
 perf_analyzer    libb64-0d           has_shared_object libb64.so.0d
 vulkan           libvulkan1          has_shared_object libvulkan.so.1

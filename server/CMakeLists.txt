@@ -1,14 +1,17 @@
-pkg_check_modules(network REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75 libuv)
+pkg_check_modules(network REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75 gnutls libuv)
 
 add_layer(server
-    SOURCES budget.c loop.c signals.c task.c
+    SOURCES budget.c loop.c signals.c systemd.c task.c
             api/api.c api/body.c api/call.c api/device_metrics.c api/exposition.c api/health.c
             api/infer.c api/inference_input.c api/inference_read.c api/inference_write.c
             api/metadata.c api/metrics.c api/photos.c api/route.c api/statistics.c
             api/cors.c api/upload.c
+            api/gate.c api/keys.c api/timing.c cli/health.c
             cli/doctor.c cli/example.c cli/inspect.c cli/serve.c
             cli/cutout.c cutout/conveyor.c cutout/worklist.c
             devices/checkup.c devices/device_set.c devices/survey.c
+            http/access_log.c http/admission.c http/connection.c http/handshake.c http/head.c
+            http/idle_memory.c http/patrol.c http/tcp.c http/tls.c http/trace.c
             http/exchange.c http/httpd.c http/inflate.c http/listener.c http/multipart.c
             http/reply.c http/response.c http/url.c
             models/agree.c models/describe.c models/fleet.c models/job.c models/model.c

@@ -14,6 +14,11 @@ void loop_open(size_t pool_threads);
 void loop_close(void);
 bool on_loop_thread(void);
 
+/* When this turn began, to the millisecond. It costs nothing to ask. */
+static inline uint64_t loop_time(void) {
+    return uv_now(uv_default_loop()) * MILLISECOND;
+}
+
 /* Runs the loop until `done`, which may be NULL, says so. False if `timeout` passed first. */
 bool loop_run_until(bool (*done)(void *context), void *context, uint64_t timeout);
 

@@ -20,6 +20,8 @@ static const command commands[] = {
      command_inspect, NULL, LOG_WARNING},
     {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor, NULL,
      LOG_ERROR},
+    {"health", "", "Exit with 0 if the local server is ready.", FOR_HEALTH, command_health, NULL,
+     LOG_ERROR},
 };
 
 static int print_version(void) {

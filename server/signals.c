@@ -10,6 +10,9 @@ static const int numbers[] = {SIGTERM, SIGINT};
 static uv_signal_t *watchers[COUNT_OF(numbers)];
 static bool signalled;
 
+static uv_signal_t *hangups;
+static void (*handle_hangup)(void *context);
+
 static void on_signal(uv_signal_t *watcher, int number) {
     (void)watcher;
     if (signalled) {
@@ -35,4 +38,19 @@ void signals_close(void) {
 
 bool signals_want_stop(void) {
     return signalled;
+}
+
+static void on_hangup(uv_signal_t *watcher, int number) {
+    (void)number;
+    handle_hangup(watcher->data);
+}
+
+void signals_on_hangup(void (*handle)(void *context), void *context) {
+    loop_free_handle(hangups);
+    hangups = NULL;
+    signal(SIGHUP, SIG_IGN);
+    if (!handle) return;
+    handle_hangup = handle;
+    uv_signal_init(uv_default_loop(), hangups = loop_new_handle(UV_SIGNAL, context));
+    uv_signal_start(hangups, on_hangup, SIGHUP);
 }

@@ -13,6 +13,13 @@ static void begin(void *context, exchange *x) {
 }
 
 httpd_plan api_plan(api *a, const options *o) {
-    return (httpd_plan){
-        .timeout = o->timeout, .begin = begin, .context = a, .responses = a->responses};
+    return (httpd_plan){.timeout = o->timeout,
+                        .idle_timeout = o->idle_timeout,
+                        .client_timeout = o->client_timeout,
+                        .max_connections = o->max_connections,
+                        .access_log = o->access_log,
+                        .tls = a->gate.tls ? &a->gate.tls : NULL,
+                        .begin = begin,
+                        .context = a,
+                        .responses = a->responses};
 }

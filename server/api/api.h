@@ -1,6 +1,7 @@
 /* The routes, and what they share. */
 #pragma once
 
+#include "server/api/gate.h"
 #include "server/budget.h"
 #include "server/http/httpd.h"
 #include "server/models/fleet.h"
@@ -9,6 +10,7 @@ typedef struct api {
     fleet *fleet;
     budget requests; /* bodies and inputs */
     budget pixels;   /* decoded photos */
+    gate gate;
     bool draining;
     uint64_t responses[STATUS_LIMIT];
 } api;

@@ -7,10 +7,12 @@
 
 /* A length is only the client's word, so no more than this is set aside on it. */
 #define MOST_RESERVED (8 * MIB)
+/* Routes that run no model read their bodies on the loop thread, and some need no key. */
+#define MOST_WITHOUT_MODEL (256 * KIB)
 
 static bool fail_too_large(const body *b, error *err) {
-    return error_set(err, ERR_TOO_LARGE, "the body is over the limit of %zu bytes (--max-body)",
-                     b->limit);
+    return error_set(err, ERR_TOO_LARGE, "the body is over the limit of %zu bytes (%s)", b->limit,
+                     b->limit_reason);
 }
 
 static bool read_split(body *b, const char *header, error *err) {
@@ -31,12 +33,17 @@ static bool make_binary_room(body *b, size_t length, error *err) {
     return b->binary.data;
 }
 
-bool body_open(body *b, api *a, const exchange *x, bool may_split, error *err) {
+bool body_open(body *b, api *a, const exchange *x, const route *r, error *err) {
     *b = (body){.split = NO_SPLIT, .arena = a->fleet->inputs, .limit = a->fleet->options->max_body};
+    b->limit_reason = "--max-body";
+    if (!route_is(r, RUNS_MODEL) && b->limit > MOST_WITHOUT_MODEL) {
+        b->limit = MOST_WITHOUT_MODEL;
+        b->limit_reason = "for a route that runs no model";
+    }
     claim_init(&b->claim, &a->requests);
     uint64_t length = exchange_length(x);
     if ((length > 0 && !encoding_find(exchange_header(x, "Content-Encoding"), &b->encoding, err)) ||
-        (may_split && !read_split(b, exchange_header(x, SPLIT_HEADER), err)))
+        (route_is(r, TAKES_TENSORS) && !read_split(b, exchange_header(x, SPLIT_HEADER), err)))
         return false;
     if (length == UNKNOWN_LENGTH) return true;
     if (length > b->limit) return fail_too_large(b, err);
@@ -81,6 +88,8 @@ bool body_settle(body *b, error *err) {
         b->text = (buffer){0};
         bool ok = inflate_body(b->encoding, buffer_view(&packed), b->limit, &b->text, err);
         buffer_free(&packed);
+        if (!ok && err->kind == ERR_TOO_LARGE)
+            return fail_too_large(b, err) || error_within(err, "once decompressed");
         if (!ok) return false;
     }
     if (awaits_split(b)) {

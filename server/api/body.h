@@ -16,12 +16,13 @@ typedef struct body {
     /* Private. */
     arena *arena;
     size_t arrived, limit;
+    const char *limit_reason;
     encoding encoding;
     claim claim;
 } body;
 
 /* Refuses what the headers already condemn. Free `b` either way. */
-bool body_open(body *b, api *a, const exchange *x, bool may_split, error *err);
+bool body_open(body *b, api *a, const exchange *x, const route *r, error *err);
 bool body_append(body *b, bytes piece, error *err);
 void body_free(body *b);
 

@@ -2,25 +2,27 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "server/api/cors.h"
+#include "server/api/timing.h"
 #include "server/http/url.h"
 
 static void answer(call *c, reply *r, error_kind ending) {
     if (c->model && route_is(c->route, RUNS_MODEL))
         stats_count_request(&c->model->stats, ending, exchange_age(c->exchange));
+    timing_add_header(r, c->received_at, &c->task.job);
     cors_add_headers(c->api->fleet->options->cors, c->exchange, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
 }
 
 static void answer_error(call *c, const error *err) {
-    log_debug("%s %s failed: %s", exchange_method(c->exchange), exchange_path(c->exchange),
-              err->text);
+    exchange_log_failure(c->exchange, err);
     reply r = reply_of_error(err);
     if (err->kind == ERR_WRONG_METHOD) {
         buffer methods = {0};
         route_put_methods(&methods, exchange_path(c->exchange));
-        reply_add_header(&r, "Allow", "%s", buffer_text(&methods));
+        reply_put_header(&r, "Allow", buffer_view(&methods));
         buffer_free(&methods);
     }
     answer(c, &r, err->kind);
@@ -82,6 +84,7 @@ static void handle(task *t) {
 
 static void on_received(void *owner) {
     call *c = owner;
+    c->received_at = clock_now();
     task_do(&c->task, body_settling_cost(&c->body), settle, handle);
 }
 
@@ -103,10 +106,9 @@ void call_begin(api *a, exchange *x) {
     error err;
     route_match match;
     bool preflight = cors_is_preflight(a->fleet->options->cors, x);
-    bool ok = !preflight &&
-              (c->route = route_find(exchange_method(x), exchange_path(x), &match, &err)) &&
-              find_model(c, match, &err) &&
-              body_open(&c->body, a, x, route_is(c->route, TAKES_TENSORS), &err);
+    c->route = route_find(exchange_method(x), exchange_path(x), &match, &err);
+    bool ok = !preflight && gate_admit(&a->gate, x, c->route, &err) && c->route &&
+              find_model(c, match, &err) && body_open(&c->body, a, x, c->route, &err);
     task_init(&c->task, c->model, on_task_failed);
     if (preflight)
         call_reply(c);

@@ -12,6 +12,7 @@ struct call {
     const route *route;
     model *model; /* NULL unless the route names one */
     body body;
+    uint64_t received_at;
     task task;
     reply reply;
 

@@ -21,16 +21,18 @@ bool cors_is_preflight(const char *allowed, const exchange *x) {
 void cors_add_headers(const char *allowed, const exchange *x, reply *r) {
     if (!allowed) return;
     bytes entry = find_entry(allowed, exchange_header(x, "Origin"));
-    reply_add_header(r, "Vary", "Origin");
+    reply_put_header(r, "Vary", bytes_of("Origin"));
     if (entry.size == 0) return;
-    reply_add_header(r, "Access-Control-Allow-Origin", "%.*s", (int)entry.size, entry.data);
-    reply_add_header(r, "Access-Control-Expose-Headers",
-                     "X-cropbox, Inference-Header-Content-Length, Retry-After");
+    reply_put_header(r, "Access-Control-Allow-Origin", entry);
+    reply_put_header(r, "Timing-Allow-Origin", entry);
+    reply_put_header(r, "Access-Control-Expose-Headers",
+                     bytes_of("X-cropbox, Inference-Header-Content-Length, Retry-After, "
+                              "X-Request-Id, Server-Timing, WWW-Authenticate"));
     if (!cors_is_preflight(allowed, x)) return;
-    reply_add_header(r, "Access-Control-Allow-Methods", "GET, HEAD, POST");
+    reply_put_header(r, "Access-Control-Allow-Methods", bytes_of("GET, HEAD, POST"));
     /* The star does not cover Authorization. */
-    reply_add_header(
-        r, "Access-Control-Allow-Headers",
-        "Authorization, Content-Type, Content-Encoding, Inference-Header-Content-Length, *");
-    reply_add_header(r, "Access-Control-Max-Age", "86400");
+    reply_put_header(r, "Access-Control-Allow-Headers",
+                     bytes_of("Authorization, Content-Type, Content-Encoding, "
+                              "Inference-Header-Content-Length, X-Request-Id, traceparent, *"));
+    reply_put_number(r, "Access-Control-Max-Age", 86400);
 }

@@ -10,6 +10,9 @@ void handle_live(call *c) {
 void handle_ready(call *c) {
     error err = {ERR_UNAVAILABLE, "the server is shutting down"};
     if (c->api->draining || !fleet_check_ready(c->api->fleet, &err)) {
+        /* The cause names models. */
+        if (!c->api->draining && !gate_trusts(&c->api->gate, c->exchange))
+            error_format(&err, ERR_UNAVAILABLE, "not ready; send an API key to learn why");
         call_fail(c, &err);
         return;
     }

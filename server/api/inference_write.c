@@ -95,7 +95,7 @@ static void append_binary(const inference *i, const job *j, const buffer *classe
             reply_lend(out, tensor_bytes(&j->outputs[n]));
     }
     out->content_type = any ? "application/octet-stream" : JSON_TYPE;
-    if (any) reply_add_header(out, SPLIT_HEADER, "%zu", split);
+    if (any) reply_put_number(out, SPLIT_HEADER, split);
 }
 
 bool inference_write(const inference *i, const job *j, reply *out, error *err) {

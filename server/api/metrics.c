@@ -73,7 +73,7 @@ static void expose_errors(exposition *e, const fleet *f) {
         [ERR_INVALID] = "invalid",         [ERR_TOO_LARGE] = "too_large",
         [ERR_UNSUPPORTED] = "unsupported", [ERR_INTERNAL] = "internal",
         [ERR_UNAVAILABLE] = "unavailable", [ERR_DEADLINE] = "deadline",
-        [ERR_CANCELLED] = "cancelled",
+        [ERR_CANCELLED] = "cancelled",     [ERR_TOO_SLOW] = "too_slow",
     };
     expose_family(e, "inferd_request_errors_total", "counter", "Requests that failed.");
     for (size_t i = 0; i < f->model_count; i++) {

@@ -9,6 +9,8 @@ enum {
     NEEDS_READY_MODEL = 1,
     RUNS_MODEL = 2 | NEEDS_READY_MODEL, /* and so counts in its statistics */
     TAKES_TENSORS = 4 | RUNS_MODEL,
+    IS_PUBLIC = 0x100,            /* needs no API key */
+    IS_PROBE = 0x200 | IS_PUBLIC, /* answers even beyond --max-connections */
 };
 
 typedef struct route {

@@ -7,5 +7,6 @@ enum { EXIT_USAGE = 2 };
 
 int command_serve(const options *o);
 int command_inspect(const options *o);
+int command_health(const options *o);
 int command_doctor(const options *o);
 int command_cutout(const options *o);

@@ -127,7 +127,7 @@ static void put_json(buffer *out, const model *m, const char *request) {
 
 static void report(const fleet *f, const options *o) {
     bool everywhere = strcmp(o->host, "0.0.0.0") == 0 || strcmp(o->host, "::") == 0;
-    origin server = origin_of(everywhere ? "localhost" : o->host, (unsigned)o->port);
+    origin server = origin_of(false, everywhere ? "localhost" : o->host, (unsigned)o->port);
     buffer out = {0}, request = {0};
     for (size_t i = 0; i < f->model_count; i++) {
         if (f->models[i]->state != MODEL_READY) continue;

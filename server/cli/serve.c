@@ -5,6 +5,7 @@
 #include "server/http/listener.h"
 #include "server/loop.h"
 #include "server/signals.h"
+#include "server/systemd.h"
 #include "server/task.h"
 
 /* It listens while the models load, so that probes can tell a slow start from a dead server. */
@@ -15,7 +16,8 @@ static httpd *start_listening(api *a, const options *o, error *err) {
     httpd *h = httpd_open(listener, &plan, err);
     if (h)
         log_info("inferd " INFERD_VERSION " is listening on %s",
-                 origin_of(o->host, listener_port(listener)).text);
+                 origin_of(plan.tls, o->host, listener_port(listener)).text);
+    if (h) gate_warn_if_exposed(&a->gate, listener);
     return h;
 }
 
@@ -39,6 +41,7 @@ static bool is_drained(void *context) {
 
 static void drain(api *a, httpd *h, const options *o) {
     a->draining = true;
+    systemd_notify("STOPPING=1");
     loop_run_until(NULL, NULL, o->drain_delay);
     httpd_stop_accepting(h);
     if (!loop_run_until(is_drained, h, o->drain_timeout))
@@ -51,10 +54,15 @@ int command_serve(const options *o) {
     httpd *h = NULL;
     error err;
     api_init(&a, &f, o);
+    if (!gate_open(&a.gate, o, &err)) {
+        log_error("%s", err.text);
+        return EXIT_FAILURE;
+    }
 
     bool ok = fleet_open(&f, o, &err) && (h = start_listening(&a, o, &err)) && fleet_load(&f, &err);
     if (ok) {
         announce(&f);
+        if (!signals_want_stop()) systemd_notify("READY=1");
         loop_run_until(wants_stop, NULL, FOREVER);
         drain(&a, h, o);
     } else {
@@ -63,5 +71,7 @@ int command_serve(const options *o) {
 
     httpd_close(h);
     tasks_await_pool();
-    return fleet_close(&f) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    ok = fleet_close(&f) && ok;
+    gate_close(&a.gate);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -30,3 +30,8 @@ void exchange_query(const exchange *x, pair_list *out);
 /* What the client says its body holds. */
 uint64_t exchange_length(const exchange *x);
 uint64_t exchange_age(const exchange *x);
+
+/* Fails if the connection is beyond the limit. It is then closed after the reply. */
+bool exchange_check_room(exchange *x, error *err);
+/* At the debug level, with the request's id and trace. */
+void exchange_log_failure(const exchange *x, const error *err);

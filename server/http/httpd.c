@@ -1,19 +1,12 @@
+#include <limits.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "server/http/private.h"
 
-/* Half of this is read at a time. Less makes large bodies slow, and more makes small ones slow,
- * because the library clears it for every request. */
-#define CONNECTION_MEMORY (128 * KIB)
 #define PATROL_EVERY (20 * MILLISECOND)
 /* How long a silent connection is given, when draining, in case its request is on the way. */
 #define LINGER (100 * MILLISECOND)
 #define LAST_WORDS (500 * MILLISECOND)
-
-/* Longer than load balancers keep theirs, so that they never reuse one that we are closing. */
-enum { IDLE_SECONDS = 120 };
 
 static void keep_awake(uv_idle_t *handle) {
     (void)handle;
@@ -28,23 +21,16 @@ static void on_sockets(uv_poll_t *poll, int status, int events) {
     httpd_wake(poll->data);
 }
 
-static void on_alarm(uv_timer_t *timer) {
-    httpd_wake(timer->data);
-}
-
 /* Runs once a turn, after the poll, so one run serves every socket and every finished job. */
 static void pump(uv_check_t *check) {
     httpd *h = check->data;
     if (!uv_is_active((uv_handle_t *)h->pending)) return;
     uv_idle_stop(h->pending);
     MHD_run(h->daemon);
+    handshakes_park(h);
 
-    MHD_UNSIGNED_LONG_LONG milliseconds;
-    if (MHD_get_timeout(h->daemon, &milliseconds) != MHD_YES) return;
-    if (milliseconds == 0)
-        httpd_wake(h);
-    else
-        timer_ensure(h->alarm, on_alarm, milliseconds * MILLISECOND);
+    /* It has no timeouts of its own, so any that it names means work that is left over. */
+    if (MHD_get_timeout(h->daemon, &(MHD_UNSIGNED_LONG_LONG){0}) == MHD_YES) httpd_wake(h);
 }
 
 static void on_patrol(uv_timer_t *timer) {
@@ -58,21 +44,41 @@ void httpd_start_patrol(httpd *h) {
 }
 
 /* The library would turn %2F into a separator, and cut the path at %00. */
-static size_t leave_escaped(void *context, struct MHD_Connection *connection, char *text) {
-    (void)context, (void)connection;
+static size_t leave_escaped(void *context, struct MHD_Connection *library, char *text) {
+    (void)context, (void)library;
     return strlen(text);
 }
 
-/* Connections must leave descriptors for restarting a runner. */
-static unsigned connection_limit(void) {
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    return (unsigned)MIN(files.rlim_cur / 4 * 3, 16384);
+/* The library will not start without a certificate or this, but each session gets its own. */
+static int find_no_certificate(void) {
+    return -1;
+}
+
+static struct MHD_Daemon *start_daemon(httpd *h) {
+    struct MHD_OptionItem plain[] = {{MHD_OPTION_END, 0, NULL}};
+    struct MHD_OptionItem secure[] = {
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
+        {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, (void *)find_no_certificate},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_NO_LISTEN_SOCKET;
+    /* clang-format off */
+    return MHD_start_daemon(
+        flags | (h->plan.tls ? MHD_USE_TLS : 0), 0, NULL, NULL, exchange_on_access, h,
+        MHD_OPTION_NOTIFY_CONNECTION, connection_on_change, h,
+        MHD_OPTION_URI_LOG_CALLBACK, connection_on_request_line, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_on_end, h,
+        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+        MHD_OPTION_ARRAY, h->plan.tls ? secure : plain,
+        MHD_OPTION_END);
+    /* clang-format on */
 }
 
 static void join_loop(httpd *h) {
     uv_loop_t *loop = uv_default_loop();
-    h->alarm = loop_new_timer(h);
+    h->sweep = loop_new_timer(h);
     h->patrol = loop_new_timer(h);
     uv_idle_init(loop, h->pending = loop_new_handle(UV_IDLE, h));
     uv_check_init(loop, h->pump = loop_new_handle(UV_CHECK, h));
@@ -87,52 +93,34 @@ httpd *httpd_open(int listener, const httpd_plan *plan, error *err) {
     httpd *h = xcalloc(1, sizeof *h);
     h->plan = *plan;
     list_init(&h->exchanges);
-    /* clang-format off */
-    h->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, exchange_on_access, h,
-        MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_NOTIFY_COMPLETED, exchange_on_end, h,
-        MHD_OPTION_UNESCAPE_CALLBACK, leave_escaped, NULL,
-        MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,
-        MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
-        MHD_OPTION_END);
-    /* clang-format on */
-    if (!h->daemon) {
-        error_format(err, ERR_INTERNAL, "cannot start the HTTP server: %m");
+    for (phase p = 0; p < PHASE_COUNT; p++)
+        list_init(&h->phases[p]);
+    id_source_init(&h->ids);
+    if (!(h->daemon = start_daemon(h))) {
+        if (plan->tls && MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+            error_format(err, ERR_INTERNAL, "this libmicrohttpd has no TLS; install one that has");
+        else
+            error_format(err, ERR_INTERNAL, "cannot start the HTTP server: %m");
         free(h);
         return NULL;
     }
     join_loop(h);
+    admission_open(h, listener);
     return h;
-}
-
-/* The kernel has already told these clients that they are connected. */
-static void accept_backlog(httpd *h, int listener) {
-    for (;;) {
-        struct sockaddr_storage peer;
-        socklen_t size = sizeof peer;
-        int fd = accept4(listener, (struct sockaddr *)&peer, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd < 0) return;
-        MHD_add_connection(h->daemon, fd, (struct sockaddr *)&peer, size);
-    }
 }
 
 void httpd_stop_accepting(httpd *h) {
     if (h->draining) return;
     h->draining = true;
     h->last_busy = clock_now();
-    int listener = MHD_quiesce_daemon(h->daemon);
-    accept_backlog(h, listener);
-    close(listener);
+    admission_close(h);
     httpd_start_patrol(h);
     httpd_wake(h);
 }
 
 bool httpd_is_drained(const httpd *h) {
     if (!list_empty(&h->exchanges) || uv_is_active((uv_handle_t *)h->pending)) return false;
-    return clock_now() - h->last_busy >= LINGER ||
-           !MHD_get_daemon_info(h->daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+    return clock_now() - h->last_busy >= LINGER || h->connection_count == 0;
 }
 
 static bool has_no_exchanges(void *context) {
@@ -148,7 +136,8 @@ void httpd_close(httpd *h) {
 
     /* More may have begun meanwhile, and stopping with one suspended would abort the process. */
     exchanges_abort(h, &closing);
-    void *handles[] = {h->sockets, h->pending, h->pump, h->alarm, h->patrol};
+    handshakes_abort(h);
+    void *handles[] = {h->sockets, h->pending, h->pump, h->sweep, h->patrol};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         loop_free_handle(handles[i]);
     MHD_stop_daemon(h->daemon);

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "server/http/exchange.h"
+#include "server/http/tls.h"
 
 typedef struct httpd httpd;
 
 enum { STATUS_LIMIT = 600 };
 
 typedef struct httpd_plan {
-    uint64_t timeout;
+    uint64_t timeout, idle_timeout, client_timeout;
+    size_t max_connections;
+    bool access_log;
+    credentials *const *tls; /* where the current ones are kept; NULL for plain HTTP */
     /* A request's headers have arrived. This must call exchange_own() or exchange_reply(). */
     void (*begin)(void *context, exchange *x);
     void *context;

@@ -57,8 +57,7 @@ bool inflate_body(encoding how, bytes packed, size_t limit, buffer *out, error *
 
     if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
         return error_set(err, ERR_TOO_LARGE,
-                         "the body decompresses to more than the limit of %zu bytes (--max-body)",
-                         limit);
+                         "the body decompresses to more than the limit of %zu bytes", limit);
     return (result == LIBDEFLATE_SUCCESS && packed.size == 0) ||
            error_set(err, ERR_INVALID,
                      "the body is not whole %s data, as its Content-Encoding says",

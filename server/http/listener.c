@@ -7,11 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-origin origin_of(const char *host, unsigned port) {
+origin origin_of(bool tls, const char *host, unsigned port) {
     origin out;
     bool is_v6 = strchr(host, ':');
-    snprintf(out.text, sizeof out.text, "http://%s%.255s%s:%u", is_v6 ? "[" : "", host,
-             is_v6 ? "]" : "", port);
+    snprintf(out.text, sizeof out.text, "http%s://%s%.255s%s:%u", tls ? "s" : "", is_v6 ? "[" : "",
+             host, is_v6 ? "]" : "", port);
     return out;
 }
 
@@ -46,15 +46,18 @@ static const char *cure_for(int cause) {
     }
 }
 
-int listener_open(const char *host, unsigned port, error *err) {
+static struct addrinfo *resolve(const char *host, unsigned port, error *err) {
     char service[16];
     snprintf(service, sizeof service, "%u", port);
     struct addrinfo *addresses, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     int failure = getaddrinfo(host, service, &hints, &addresses);
-    if (failure) {
-        error_format(err, ERR_INVALID, "--host %s: %s", host, gai_strerror(failure));
-        return -1;
-    }
+    if (failure) error_format(err, ERR_INVALID, "--host %s: %s", host, gai_strerror(failure));
+    return failure ? NULL : addresses;
+}
+
+int listener_open(const char *host, unsigned port, error *err) {
+    struct addrinfo *addresses = resolve(host, port, err);
+    if (!addresses) return -1;
     int fd = listen_at(prefer_v4(addresses));
     if (fd < 0)
         error_format(err, ERR_INTERNAL, "cannot listen on %s port %u: %m%s", host, port,
@@ -67,4 +70,36 @@ unsigned listener_port(int socket) {
     struct sockaddr_in6 address = {0}; /* the port is at the same place for IPv4 */
     getsockname(socket, (struct sockaddr *)&address, &(socklen_t){sizeof address});
     return ntohs(address.sin6_port);
+}
+
+bool listener_is_loopback(int socket) {
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address = {.v6 = {0}};
+    getsockname(socket, &address.any, &(socklen_t){sizeof address});
+    if (address.any.sa_family == AF_INET)
+        return ntohl(address.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    const struct in6_addr *v6 = &address.v6.sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(v6) ||
+           (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+int listener_dial(const char *host, unsigned port, int seconds, error *err) {
+    struct addrinfo *addresses = resolve(host, port, err);
+    if (!addresses) return -1;
+    const struct addrinfo *address = prefer_v4(addresses);
+    const struct timeval patience = {.tv_sec = seconds};
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
+        connect(fd, address->ai_addr, address->ai_addrlen) != 0) {
+        error_format(err, ERR_UNAVAILABLE, "cannot connect: %s",
+                     strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
+        if (fd >= 0) close(fd);
+        fd = -1;
+    }
+    freeaddrinfo(addresses);
+    return fd;
 }

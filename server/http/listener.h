@@ -1,14 +1,19 @@
-/* The listening socket. */
+/* The listening socket, and the way to it. */
 #pragma once
 
 #include "base/error.h"
 
-/* "http://127.0.0.1:8000" or "http://[::1]:8000". */
+/* "http://127.0.0.1:8000" or "https://[::1]:8000". */
 typedef struct origin {
     char text[300];
 } origin;
-origin origin_of(const char *host, unsigned port);
+origin origin_of(bool tls, const char *host, unsigned port);
 
 /* Returns a socket that does not block, or -1. */
 int listener_open(const char *host, unsigned port, error *err);
 unsigned listener_port(int socket);
+bool listener_is_loopback(int socket);
+
+/* Connects to where listener_open() would listen. Returns a socket that blocks for at most
+ * `seconds` at a time, or -1. */
+int listener_dial(const char *host, unsigned port, int seconds, error *err);

@@ -4,8 +4,20 @@
 #include <stdio.h>
 
 #include "base/json_write.h"
+#include "base/number.h"
 
 #define WORTH_LENDING (16 * KIB)
+
+void reply_put_header(reply *r, const char *name, bytes value) {
+    buffer_append(&r->headers, name, strlen(name) + 1);
+    buffer_append(&r->headers, value.data, value.size);
+    buffer_putc(&r->headers, '\0');
+}
+
+void reply_put_number(reply *r, const char *name, uint64_t value) {
+    char text[NUMBER_ROOM];
+    reply_put_header(r, name, (bytes){text, (size_t)(number_write_unsigned(text, value) - text)});
+}
 
 void reply_add_header(reply *r, const char *name, const char *format, ...) {
     char value[512];
@@ -13,8 +25,7 @@ void reply_add_header(reply *r, const char *name, const char *format, ...) {
     va_start(args, format);
     vsnprintf(value, sizeof value, format, args);
     va_end(args);
-    buffer_append(&r->headers, name, strlen(name) + 1);
-    buffer_append(&r->headers, value, strlen(value) + 1);
+    reply_put_header(r, name, bytes_of(value));
 }
 
 void reply_lend(reply *r, bytes data) {
@@ -22,6 +33,14 @@ void reply_lend(reply *r, bytes data) {
         buffer_append(&r->body, data.data, data.size);
     else
         buffer_append(&r->loans, &(loan){r->body.size, data}, sizeof(loan));
+}
+
+size_t reply_size(const reply *r) {
+    const loan *loans = (const loan *)r->loans.data;
+    size_t size = r->body.size;
+    for (size_t i = 0; i < r->loans.size / sizeof *loans; i++)
+        size += loans[i].data.size;
+    return size;
 }
 
 void reply_free(reply *r) {
@@ -34,14 +53,16 @@ void reply_free(reply *r) {
 
 reply reply_of_error(const error *err) {
     static const unsigned statuses[ERR_KIND_COUNT] = {
-        [ERR_INVALID] = 400,      [ERR_NOT_FOUND] = 404,
-        [ERR_WRONG_METHOD] = 405, [ERR_TOO_LARGE] = 413,
-        [ERR_UNSUPPORTED] = 415,  [ERR_INTERNAL] = 500,
-        [ERR_UNAVAILABLE] = 503,  [ERR_DEADLINE] = 504,
-        [ERR_CANCELLED] = 499, /* nginx's "client closed request": counted, and never read */
+        [ERR_INVALID] = 400,     [ERR_NOT_FOUND] = 404,   [ERR_WRONG_METHOD] = 405,
+        [ERR_TOO_LARGE] = 413,   [ERR_UNSUPPORTED] = 415, [ERR_INTERNAL] = 500,
+        [ERR_UNAVAILABLE] = 503, [ERR_DEADLINE] = 504,    [ERR_UNAUTHORIZED] = 401,
+        [ERR_TOO_SLOW] = 408,    [ERR_CANCELLED] = 499, /* nginx's "client closed request": counted,
+                                                           and never read */
     };
     reply r = {.status = statuses[err->kind], .content_type = JSON_TYPE};
-    if (err->kind == ERR_UNAVAILABLE) reply_add_header(&r, "Retry-After", "1");
+    if (err->kind == ERR_UNAVAILABLE) reply_put_number(&r, "Retry-After", 1);
+    if (err->kind == ERR_UNAUTHORIZED)
+        reply_put_header(&r, "WWW-Authenticate", bytes_of("Bearer realm=\"inferd\""));
     buffer_puts(&r.body, "{\"error\":");
     json_put_string(&r.body, bytes_of(err->text));
     buffer_putc(&r.body, '}');

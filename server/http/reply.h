@@ -23,10 +23,13 @@ typedef struct loan {
     bytes data;
 } loan;
 
-/* `format` must yield one line of ASCII, and so never a user's text. */
+/* A value must be one line of ASCII, and so never a user's text. */
+void reply_put_header(reply *r, const char *name, bytes value);
+void reply_put_number(reply *r, const char *name, uint64_t value);
 void reply_add_header(reply *r, const char *name, const char *format, ...) PRINTF_LIKE(3);
 /* Adds to the body, copying only what is small. */
 void reply_lend(reply *r, bytes data);
+size_t reply_size(const reply *r);
 void reply_free(reply *r);
 
 /* {"error":"..."}, with the status that belongs to the kind. */

@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-int connection_socket(struct MHD_Connection *connection) {
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-}
+#define ID_HEADER "X-Request-Id"
 
 /* Cuts the next name and value off a reply's headers. */
 static bool take_header(bytes *rest, const char **name, const char **value) {
@@ -49,7 +47,7 @@ static struct MHD_Response *create(reply *r) {
     return response;
 }
 
-enum MHD_Result response_queue(struct MHD_Connection *connection, reply *r) {
+enum MHD_Result response_queue(connection *c, reply *r, const char *request_id) {
     enum MHD_Result result = MHD_NO;
     struct MHD_Response *response = create(r);
     if (response) {
@@ -57,14 +55,25 @@ enum MHD_Result response_queue(struct MHD_Connection *connection, reply *r) {
         if (r->content_type) MHD_add_response_header(response, "Content-Type", r->content_type);
         for (bytes rest = {r->headers.data, r->headers.size}; take_header(&rest, &name, &value);)
             MHD_add_response_header(response, name, value);
-        result = MHD_queue_response(connection, r->status, response);
+        MHD_add_response_header(response, ID_HEADER, request_id);
+        result = MHD_queue_response(c->library, r->status, response);
         MHD_destroy_response(response);
     }
     reply_free(r);
     return result;
 }
 
-void response_interject(struct MHD_Connection *connection, reply *r) {
+static void say_last(connection *c, bytes words) {
+    if (c->session) {
+        gnutls_record_send(c->session, words.data, words.size);
+        gnutls_bye(c->session, GNUTLS_SHUT_WR);
+    } else {
+        send(c->socket, words.data, words.size, MSG_NOSIGNAL);
+    }
+    shutdown(c->socket, SHUT_WR);
+}
+
+void response_interject(connection *c, reply *r, const char *request_id) {
     buffer out = {0};
     const char *name, *value;
     buffer_printf(&out, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Length: %zu\r\n", r->status,
@@ -72,12 +81,9 @@ void response_interject(struct MHD_Connection *connection, reply *r) {
     if (r->content_type) buffer_printf(&out, "Content-Type: %s\r\n", r->content_type);
     for (bytes rest = {r->headers.data, r->headers.size}; take_header(&rest, &name, &value);)
         buffer_printf(&out, "%s: %s\r\n", name, value);
-    buffer_puts(&out, "\r\n");
+    buffer_printf(&out, ID_HEADER ": %s\r\n\r\n", request_id);
     buffer_append(&out, r->body.data, r->body.size);
-
-    int socket = connection_socket(connection);
-    send(socket, out.data, out.size, MSG_NOSIGNAL);
-    shutdown(socket, SHUT_WR);
+    say_last(c, buffer_view(&out));
     buffer_free(&out);
     reply_free(r);
 }

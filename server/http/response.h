@@ -1,15 +1,11 @@
 /* Puts a reply on the wire. Each function takes over what the reply holds. */
 #pragma once
 
-#include <microhttpd.h>
+#include "server/http/connection.h"
 
-#include "server/http/reply.h"
-
-enum MHD_Result response_queue(struct MHD_Connection *connection, reply *r);
+enum MHD_Result response_queue(connection *c, reply *r, const char *request_id);
 
 /* Writes a small reply straight to the socket, and closes that direction. The library sends nothing
  * while a body is arriving, and if it refuses one at the start, it resets the connection under a
  * client that is still sending, which then never reads why. */
-void response_interject(struct MHD_Connection *connection, reply *r);
-
-int connection_socket(struct MHD_Connection *connection);
+void response_interject(connection *c, reply *r, const char *request_id);

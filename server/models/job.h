@@ -28,7 +28,8 @@ typedef struct job {
     error error;
     tensor *outputs;
     outcome *outcome;
-    size_t batched_with; /* how many jobs its run had */
+    size_t batched_with;           /* how many jobs its run had */
+    uint64_t started_at, ended_at; /* of that run; 0 if there was none */
 
     /* The queue's. */
     list link;

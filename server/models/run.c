@@ -127,6 +127,11 @@ void run_finish(replica *r, outcome *o, const error *err) {
         count_run(r, &jobs, o);
         share_out(&jobs, count, o);
     }
+    uint64_t now = clock_now();
+    LIST_EACH (&jobs, job, link, j) {
+        j->started_at = r->started_at;
+        j->ended_at = now;
+    }
     /* First give the worker more to do: it would otherwise idle while the replies are written. */
     queue_dispatch(&m->fleet->scheduler);
     for (job *j; (j = LIST_FIRST(&jobs, job, link));) {

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from . import BenchError
+from .guards import print_health_under_load, print_idle_memory
 from .load import Figures, check_answer, measure, medians
 from .peers import BUILD, PEERS
 from .recovery import print_recovery
@@ -48,7 +49,7 @@ def positive(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS] + ["json", "recovery"]
+    names = [workload.name for workload in WORKLOADS] + ["json", "recovery", "health", "idle"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--only", choices=names, help="run one workload")
     parser.add_argument("--rounds", type=positive, default=5, help="turns per server (%(default)s)")
@@ -72,6 +73,10 @@ def main() -> None:
             subprocess.run([BUILD / "json_speed"], check=True)
         if options.only in (None, "recovery"):
             print_recovery()
+        if options.only in (None, "health"):
+            print_health_under_load(options.seconds)
+        if options.only in (None, "idle"):
+            print_idle_memory()
     except BenchError as error:
         sys.exit(f"bench: {error}")
 

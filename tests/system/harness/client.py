@@ -1,6 +1,7 @@
 """An HTTP client that separates sending from waiting, so one thread can have many calls open."""
 
 import http.client
+import ssl
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,13 @@ HOST = "127.0.0.1"
 
 def model_path(model: str, action: str = "") -> str:
     return f"/v2/models/{quote(model, safe='')}/{action}".removesuffix("/")
+
+
+def trusting() -> ssl.SSLContext:
+    """TLS that takes any certificate."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
 
 
 class Connection(http.client.HTTPConnection):
@@ -33,6 +41,12 @@ class Connection(http.client.HTTPConnection):
             return self.reply()
         finally:
             self.close()
+
+
+class SecureConnection(Connection):
+    def connect(self) -> None:
+        super().connect()
+        self.sock = trusting().wrap_socket(self.sock)
 
 
 class Metrics:
@@ -55,6 +69,7 @@ class Metrics:
 
 class Client:
     port: int
+    scheme = "http"
 
     @property
     def address(self) -> str:
@@ -62,10 +77,10 @@ class Client:
 
     @property
     def url(self) -> str:
-        return f"http://{self.address}"
+        return f"{self.scheme}://{self.address}"
 
     def connect(self) -> Connection:
-        return Connection(self.port)
+        return (SecureConnection if self.scheme == "https" else Connection)(self.port)
 
     def send(self, method: str, path: str, request: Request | None = None) -> Connection:
         connection = self.connect()

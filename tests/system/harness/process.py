@@ -20,7 +20,7 @@ from harness.waiting import PATIENCE, wait_for
 Environment = Mapping[str, str]
 
 # Variables of the caller's that would change what the tests see.
-UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES")
+UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES", "NOTIFY_SOCKET")
 # Most tests count on one runner, even on a machine with GPUs.
 ON_THE_CPU = {"INFERD_DEVICE": "cpu"}
 
@@ -102,7 +102,8 @@ class Server(Client):
         return wait_for(search, f"'{pattern}' in the log")
 
     def wait_until_listening(self) -> None:
-        self.port = int(self.wait_for_log(r"listening on http://127\.0\.0\.1:(\d+)")[1])
+        found = self.wait_for_log(r"listening on (https?)://127\.0\.0\.1:(\d+)")
+        self.scheme, self.port = found[1], int(found[2])
 
     def wait_until_settled(self) -> None:
         """Until every model is ready or has failed."""

@@ -1,0 +1,18 @@
+/* A line of the log for each request. It never holds a query, a body or a key. */
+#pragma once
+
+#include "server/http/connection.h"
+
+typedef struct access_record {
+    const connection *connection;
+    const char *method, *path, *user_agent; /* each may be NULL */
+    const char *request_id;
+    bytes traceparent;
+    unsigned status;
+    uint64_t received, sent, duration;
+    bool cut_short; /* the client did not get all of the reply */
+} access_record;
+
+void access_log_write(const access_record *r);
+/* For debugging, and so whether or not there is an access log. */
+void access_log_failure(const access_record *r, const error *err);
