@@ -21,6 +21,8 @@ struct process {
     uv_process_t *child; /* NULL once it has ended */
     channel *control;    /* NULL once it is stopping */
     uv_timer_t *timer;   /* flushes releases; then, bounds the stop */
+    const arena *inputs;
+    int far_end; /* the child's end of `control`, kept until it first speaks; then -1 */
     error refusal;
     char step[160];
 
@@ -38,8 +40,14 @@ static void unreference(process *p) {
     free(p);
 }
 
+static void close_far_end(process *p) {
+    if (p->far_end >= 0) close(p->far_end);
+    p->far_end = -1;
+}
+
 static void on_message(void *owner, message *m) {
     process *p = owner;
+    close_far_end(p);
     if (m && m->kind == MSG_STEP)
         snprintf(p->step, sizeof p->step, "%s", message_get_text(m));
     else if (m && m->kind == MSG_FAILED)
@@ -50,6 +58,7 @@ static void on_message(void *owner, message *m) {
 
 static void close_handles(process *p) {
     list_remove(&p->link);
+    close_far_end(p);
     channel_close(p->control);
     loop_free_handle(p->child);
     loop_free_handle(p->timer);
@@ -57,10 +66,14 @@ static void close_handles(process *p) {
     p->child = NULL;
 }
 
+static bool start_child(process *p, error *err);
+
 static void on_end(uv_process_t *child, int64_t status, int signal) {
     process *p = child->data;
     p->child = NULL; /* reaped: its id may be another's by now */
     loop_free_handle(child);
+    /* A runner ignores SIGHUP from its first line on, so this one has yet to read its brief. */
+    if (signal == SIGHUP && p->control && p->far_end >= 0 && start_child(p, &p->refusal)) return;
     if (p->control) channel_drain(p->control);
     close_handles(p);
 
@@ -83,14 +96,14 @@ static char *runner_path(void) {
     return path;
 }
 
-static bool start_child(process *p, const process_plan *plan, int control, error *err) {
+static bool start_child(process *p, error *err) {
     /* Standard output is the front's: a library's chatter must not land in a command's result. */
     uv_stdio_container_t files[] = {
         [STDIN_FILENO] = {UV_IGNORE, .data.fd = -1},
         [STDOUT_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
         [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-        [RUNNER_CONTROL_FD] = {UV_INHERIT_FD, .data.fd = control},
-        [RUNNER_INPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(plan->inputs)},
+        [RUNNER_CONTROL_FD] = {UV_INHERIT_FD, .data.fd = p->far_end},
+        [RUNNER_INPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(p->inputs)},
         [RUNNER_OUTPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(p->outputs)},
     };
     uv_process_options_t how = {.exit_cb = on_end,
@@ -100,7 +113,6 @@ static bool start_child(process *p, const process_plan *plan, int control, error
                                 .stdio = files};
     p->child = loop_new_handle(UV_PROCESS, p);
     int failure = uv_spawn(uv_default_loop(), p->child, &how);
-    close(control);
     return !failure || error_set(err, ERR_INTERNAL,
                                  "cannot start %s, which must lie beside "
                                  "inferd: %s",
@@ -122,13 +134,13 @@ process *process_spawn(const process_plan *plan, const process_events *events, v
                    .events = events,
                    .owner = owner,
                    .timer = loop_new_timer(p),
+                   .inputs = plan->inputs,
+                   .far_end = -1,
                    .step = "starting"};
     list_append(&living, &p->link);
 
-    int control;
     if ((p->outputs = arena_create(ARENA_READER, err)) &&
-        (p->control = channel_open(on_message, p, &control, err)) &&
-        start_child(p, plan, control, err)) {
+        (p->control = channel_open(on_message, p, &p->far_end, err)) && start_child(p, err)) {
         send_start(p, &plan->brief);
         return p;
     }

@@ -114,11 +114,14 @@ def test_a_bad_file_on_sighup_keeps_the_old_keys(serve: Serve, keys: Path) -> No
 
 
 def test_sighup_harms_no_process(serve: Serve) -> None:
-    server = serve(MODEL)
+    server = serve(MODEL, settle=False)
+    hang_up(server)  # as likely as not, a runner is just starting
+    server.wait_until_settled()
     runners = server.runners()
     hang_up(server)
     assert server.infer("identity_fp32", VECTOR).status == 200
     assert server.runners() == runners
+    assert server.restarts() == 0
 
 
 @pytest.mark.parametrize(
