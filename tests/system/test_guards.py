@@ -94,7 +94,8 @@ def test_a_doubtful_length_is_refused_and_nothing_after_it_is_served(
     with dial(guarded) as peer:
         peer.sendall(head("GET", LIVE, *headers) + b"0\r\n\r\n" + head("GET", LIVE))
         said = read_to_end(peer)
-    assert said.startswith(b"HTTP/1.1 400 ")
+    # libmicrohttpd 1.0 refuses an unknown coding itself, with 501.
+    assert said.startswith((b"HTTP/1.1 400 ", b"HTTP/1.1 501 "))
     assert b"200 OK" not in said
 
 
