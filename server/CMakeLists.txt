@@ -1,12 +1,11 @@
-pkg_check_modules(network REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75 libuv)
-pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET GLOBAL gnutls)
+pkg_check_modules(network REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd>=0.9.75 gnutls libuv)
 # Only its headers: pull loads the library when it needs it.
 pkg_check_modules(curl REQUIRED libcurl>=7.61)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_layer(server SOURCES ${sources} USES base config image deflate_library PkgConfig::network)
-target_link_libraries(server PRIVATE PkgConfig::gnutls ${CMAKE_DL_LIBS})
+target_link_libraries(server PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(server SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 embed_file(server catalogue_json pull/catalogue.json)
 set_source_files_properties(devices/device_set.c PROPERTIES

@@ -16,6 +16,7 @@ struct call {
     void (*with_model)(call *);
     uint64_t awaited_scan;
     body body;
+    uint64_t received_at;
     task task;
     reply reply;
 

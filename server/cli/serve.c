@@ -5,13 +5,18 @@
 #include "server/http/listener.h"
 #include "server/loop.h"
 #include "server/signals.h"
+#include "server/systemd.h"
 #include "server/task.h"
 
-static httpd *listen_on(uint64_t port, httpd_plan plan, const char *what, const options *o,
-                        error *err) {
-    int listener = listener_open(o->host, (unsigned)port, err);
+static httpd *start_listening(api *a, bool for_metrics, const options *o, error *err) {
+    int listener = listener_open(o->host, (unsigned)(for_metrics ? o->metrics_port : o->port), err);
+    httpd_plan plan = (for_metrics ? api_metrics_plan : api_plan)(a, o);
     httpd *h = listener >= 0 ? httpd_open(listener, &plan, err) : NULL;
-    if (h) log_info("%s on %s", what, origin_of(o->host, listener_port(listener)).text);
+    if (!h) return NULL;
+    log_info("%s on %s",
+             for_metrics ? "metrics are also" : "inferd " INFERD_VERSION " is listening",
+             origin_of(plan.tls, o->host, listener_port(listener)).text);
+    if (!for_metrics) gate_warn_if_exposed(&a->gate, listener);
     return h;
 }
 
@@ -36,6 +41,7 @@ static bool is_drained(void *context) {
 
 static void drain(api *a, httpd *h, const options *o) {
     a->draining = true;
+    systemd_notify("STOPPING=1");
     loop_run_until(NULL, NULL, o->drain_delay);
     httpd_stop_accepting(h);
     if (!loop_run_until(is_drained, h, o->drain_timeout))
@@ -48,16 +54,18 @@ int command_serve(const options *o) {
     httpd *h = NULL, *metrics = NULL;
     error err;
     api_init(&a, &f, o);
+    if (!gate_open(&a.gate, o, &err)) {
+        log_error("%s", err.text);
+        return EXIT_FAILURE;
+    }
 
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
-    bool ok = fleet_open(&f, o, FLEET_SERVES, &err) &&
-              (h = listen_on(o->port, api_plan(&a, o), "inferd " INFERD_VERSION " is listening", o,
-                             &err)) &&
-              (!o->metrics_port || (metrics = listen_on(o->metrics_port, api_metrics_plan(&a, o),
-                                                        "metrics are also", o, &err))) &&
+    bool ok = fleet_open(&f, o, FLEET_SERVES, &err) && (h = start_listening(&a, false, o, &err)) &&
+              (!o->metrics_port || (metrics = start_listening(&a, true, o, &err))) &&
               fleet_load(&f, &err);
     if (ok) {
         announce(&f);
+        if (!signals_want_stop()) systemd_notify("READY=1");
         loop_run_until(wants_stop, NULL, FOREVER);
         drain(&a, h, o);
     } else {
@@ -67,5 +75,7 @@ int command_serve(const options *o) {
     httpd_close(h);
     httpd_close(metrics);
     tasks_await_pool();
-    return fleet_close(&f) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    ok = fleet_close(&f) && ok;
+    gate_close(&a.gate);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -32,6 +32,7 @@ typedef struct job {
     outcome *outcome;
     char *trimmed;       /* holds the outputs that were cut back from a padded length, if any */
     size_t batched_with; /* how many jobs its run had */
+    uint64_t started_at, ended_at; /* of that run; 0 if there was none */
 
     /* The queue's. */
     list link;
