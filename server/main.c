@@ -26,7 +26,7 @@ static const command commands[] = {
      command_inspect, LOG_WARNING},
     {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor,
      LOG_ERROR},
-    {"health", "", "Exit with 0 if the local server is ready.", FOR_HEALTH, command_health, NULL,
+    {"health", "", "Exit with 0 if the local server is ready.", FOR_HEALTH, command_health,
      LOG_ERROR},
 };
 

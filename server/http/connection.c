@@ -77,7 +77,9 @@ static void expire(httpd *h, phase which, uint64_t allowed, void (*end)(connecti
 }
 
 static void cool(httpd *h) {
-    size_t budget = MOST_COOLED_AT_ONCE;
+    /* A block that the library has just unmapped may by now be a pool thread's, and being written.
+     */
+    size_t budget = uv_default_loop()->active_reqs.count == 0 ? MOST_COOLED_AT_ONCE : 0;
     LIST_EACH (&h->phases[PHASE_WARM], connection, link, c) {
         if (h->warm_count <= KEPT_WARM || budget-- == 0 || loop_time() - c->since < SWEEP_EVERY)
             return;
