@@ -44,8 +44,7 @@ static void read_ultralytics(const pair_list *metadata, image_settings *s) {
     char *rest;
     double height = strtod(size + strspn(size, "[( "), &rest),
            width = strtod(rest + strspn(rest, ", "), NULL);
-    image_suggest_number(s, METADATA, "height", height);
-    image_suggest_number(s, METADATA, "width", width > 0 ? width : height);
+    image_suggest_canvas(s, METADATA, height, width > 0 ? width : height);
 
     if (strcmp(task, "classify") == 0) {
         image_suggest(s, METADATA, "task", "classify");
@@ -61,8 +60,7 @@ static void read_ultralytics(const pair_list *metadata, image_settings *s) {
         image_suggest(s, METADATA, "boxes", "rows");
 }
 
-/* The well-known grey MNIST model claims 0..255 and is meant for 0..1, so only colour is believed.
- */
+/* The well-known MNIST model claims 0..255 and is meant for 0..1, so only colour is believed. */
 static void read_onnx_image(const pair_list *metadata, image_settings *s) {
     const char *format = entry(metadata, "Image.BitmapPixelFormat");
     const char *range = entry(metadata, "Image.NominalPixelRange");

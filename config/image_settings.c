@@ -111,3 +111,9 @@ void image_suggest_number(image_settings *s, const char *origin, const char *key
     bool whole = number == floor(number) && fabs(number) < 1e15;
     suggest_and_free(s, origin, key, whole ? json_integer((json_int_t)number) : json_real(number));
 }
+
+void image_suggest_canvas(image_settings *s, const char *origin, double height, double width) {
+    if (s->fit == FIT_KEEP) return;
+    image_suggest_number(s, origin, "height", height);
+    image_suggest_number(s, origin, "width", width);
+}

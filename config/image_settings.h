@@ -40,8 +40,7 @@ typedef enum activation {
 
 typedef enum box_layout {
     BOXES_AUTO,
-    BOXES_CORNERS, /* [N,4] as x1,y1,x2,y2, with [N,classes] scores, or [N] scores and [N] classes
-                    */
+    BOXES_CORNERS, /* [N,4] as x1,y1,x2,y2, with [N,classes] scores, or [N] scores and classes */
     BOXES_YOLO,    /* [4+classes,N]: centre and size, then a score for each class */
     BOXES_YOLOV5,  /* [N,5+classes]: the same with an objectness between */
     BOXES_ROWS,    /* [N,6]: corners, score and class, already thinned out */
@@ -94,3 +93,5 @@ const char *image_origin(const image_settings *s, const char *key);
 void image_suggest_json(image_settings *s, const char *origin, const char *key, json_t *value);
 void image_suggest(image_settings *s, const char *origin, const char *key, const char *text);
 void image_suggest_number(image_settings *s, const char *origin, const char *key, double number);
+/* Also nothing if the photo is to keep its proportions. */
+void image_suggest_canvas(image_settings *s, const char *origin, double height, double width);

@@ -66,6 +66,12 @@ static bool read_image_input(const tensor_spec *spec, image_settings *s, recipe 
     r->channels = channels == 1 ? 1 : 3;
     image_suggest(s, GRAPH, "input", spec->name);
     image_suggest(s, GRAPH, "layout", planar ? "NCHW" : "NHWC");
+    /* Such a graph normalises for itself, whatever the files of the model that it came from say. */
+    if (r->type == TYPE_UINT8) {
+        image_suggest_number(s, GRAPH, "scale", 1);
+        image_suggest_number(s, GRAPH, "mean", 0);
+        image_suggest_number(s, GRAPH, "std", 1);
+    }
     return take_side(s, "height", s->height, dims[planar], err) &&
            take_side(s, "width", s->width, dims[planar + 1], err);
 }
@@ -81,10 +87,17 @@ static void add_defaults(image_settings *s, const recipe *r) {
     }
     image_suggest(s, DEFAULT, "filter", "bilinear");
     if (r->channels == 3) image_suggest(s, DEFAULT, "channels", "RGB");
-    if (!s->scale_by_max)
-        image_suggest_number(s, DEFAULT, "scale", r->type == TYPE_UINT8 ? 1 : 1 / 255.0);
+    if (!s->scale_by_max) image_suggest_number(s, DEFAULT, "scale", 1 / 255.0);
     image_suggest_number(s, DEFAULT, "mean", 0);
     image_suggest_number(s, DEFAULT, "std", 1);
+}
+
+static bool check_fit(const image_settings *s, error *err) {
+    return (s->width && s->height) || s->fit == FIT_KEEP ||
+           error_set(err, ERR_INVALID,
+                     "the \"fit\" from %s needs a canvas; set \"width\" and \"height\" under "
+                     "\"image\" in its inferd.json",
+                     image_origin(s, "fit"));
 }
 
 void recipe_work_out(const signature *graph, const char *folder, model_settings *settings,
@@ -103,9 +116,9 @@ void recipe_work_out(const signature *graph, const char *folder, model_settings 
     if (out->takes_images) {
         hints_from_metadata(&graph->metadata, s, &settings->labels);
         add_defaults(s, out);
-    } else {
-        error_prepend(&err, "it takes no photo");
+        out->takes_images = check_fit(s, &err);
     }
+    if (!out->takes_images) error_prepend(&err, "it takes no photo");
     if (!out->takes_images || !recipe_read_outputs(graph, settings, out, &err)) out->problem = err;
 }
 

@@ -32,7 +32,12 @@ static bool holds_boxes(const tensor_spec *spec) {
     int64_t last = rank > 0 ? spec->shape.dims[rank - 1] : 0;
     bool named = strcasestr(spec->name, "box");
     return datatype_is_float(spec->type) && (rank == 3 || (rank == 2 && named)) &&
-           (last == 4 || (last == DYNAMIC && named));
+           (last == 4 || (last == DYNAMIC && named)) && !is_named_as_scores(spec);
+}
+
+/* Some classifiers give their best class first, and then the scores. */
+static bool holds_more_than_a_class(const tensor_spec *spec) {
+    return holds_numbers(spec) && !(datatype_is_integer(spec->type) && spec->shape.rank <= 1);
 }
 
 static bool holds_classes(const tensor_spec *spec) {
@@ -102,7 +107,9 @@ static void suggest_boxes(const spec_list *outputs, model_settings *settings, co
         : strcasestr(spec->name, "logit") && r->classes == NO_TENSOR ? BOXES_DETR
                                                                      : BOXES_CORNERS;
     image_settings *s = &settings->image;
-    image_suggest(s, GRAPH, "boxes", names[layout]);
+    /* Six columns are also those of YOLOv5 with one class. Only the number of rows tells. */
+    if (layout != BOXES_ROWS || spec->shape.dims[spec->shape.rank - 2] != DYNAMIC)
+        image_suggest(s, GRAPH, "boxes", names[layout]);
     bool two_outputs = r->boxes != NO_TENSOR;
     image_suggest_number(s, "the default", "threshold", two_outputs ? 0.5 : 0.25);
     if (s->boxes != BOXES_DETR && s->boxes != BOXES_ROWS)
@@ -119,7 +126,8 @@ static bool choose_output(const spec_list *outputs, const image_settings *s, rec
     r->output = s->task == TASK_CLASSIFY
                     ? find_either(outputs, is_named_as_scores, may_hold_scores, NO_TENSOR)
                     : NO_TENSOR;
-    if (r->output == NO_TENSOR) r->output = find(outputs, holds_numbers, NO_TENSOR);
+    if (r->output == NO_TENSOR)
+        r->output = find_either(outputs, holds_more_than_a_class, holds_numbers, NO_TENSOR);
     return r->output != NO_TENSOR || error_set(err, ERR_INVALID, "it has no output of numbers");
 }
 

@@ -9,11 +9,12 @@ static double distortion(int64_t height, int64_t width, uint64_t canvas_height,
     if (height == 1 || width == 1 || height == 0 || width == 0) return 0;
     if (height == DYNAMIC && width == DYNAMIC) return 1;
     if (height == DYNAMIC || width == DYNAMIC) return 0;
-    if (!canvas_height || !canvas_width) return 1.2;
-    double ratio =
-        ((double)height / (double)canvas_height) / ((double)width / (double)canvas_width);
+    /* An unknown canvas is more or less square, which a table of boxes is not. */
+    bool known = canvas_height && canvas_width;
+    double ratio = (double)height / (double)width;
+    if (known) ratio *= (double)canvas_width / (double)canvas_height;
     ratio = MAX(ratio, 1 / ratio);
-    return ratio < 1.25 ? ratio : 0;
+    return ratio < (known ? 1.25 : 3) ? ratio : 0;
 }
 
 bool shape_as_map(const shape *s, uint64_t canvas_width, uint64_t canvas_height, map_shape *out) {

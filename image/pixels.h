@@ -34,6 +34,8 @@ typedef struct mask_format {
     uint32_t classes, subject; /* how many, where 0 means 1, and which one is the mask */
     size_t class_stride;
 
+    bool indices; /* of any numeric type: the subject is whatever is not 0 */
+
     /* The steps from an element to 0..1, in their order. What is still outside is clamped. */
     bool byte_range; /* divide by 255; UINT8 always is */
     bool logits;     /* a sigmoid, or a softmax if there are several classes */

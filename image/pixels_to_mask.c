@@ -5,7 +5,8 @@
 #include "image/vector.h"
 
 static bool check_format(const tensor *t, const mask_format *f, error *err) {
-    if (!datatype_is_float(t->type) && t->type != TYPE_UINT8 && t->type != TYPE_BOOL)
+    if (f->indices ? t->type == TYPE_BYTES
+                   : !datatype_is_float(t->type) && t->type != TYPE_UINT8 && t->type != TYPE_BOOL)
         return error_set(err, ERR_INVALID, "a mask must be of a float type, UINT8 or BOOL, not %s",
                          datatype_name(t->type));
     size_t classes = MAX(f->classes, 1);
@@ -20,6 +21,7 @@ static bool check_format(const tensor *t, const mask_format *f, error *err) {
 
 static float activated(const tensor *t, const mask_format *f, size_t pixel) {
     size_t at = f->first + pixel * f->stride;
+    if (f->indices) return element_at(t, at) != 0 ? 1 : 0;
     float unit = f->byte_range || t->type == TYPE_UINT8 ? 1 / 255.0F : 1;
     float value = element_at(t, at + f->subject * f->class_stride) * unit;
     if (!f->logits) return value;

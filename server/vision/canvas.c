@@ -22,7 +22,7 @@ static image_size scaled_down(image_size photo, double scale) {
 }
 
 static uint32_t side_in_steps(uint64_t fixed, uint32_t side, uint64_t step) {
-    return (uint32_t)(fixed ? fixed : step * whole_side(round((double)side / (double)step)));
+    return (uint32_t)(fixed ? fixed : MAX(side / step, 1) * step);
 }
 
 /* For a model that leaves one side or both to us. */
@@ -46,11 +46,17 @@ static double crop_fraction(const image_settings *s) {
     return s->crop_fraction.count > 0 ? s->crop_fraction.values[0] : 1;
 }
 
+/* The canvas with the margin that is to be cut off around it. */
+static image_size size_with_margin(const image_settings *s) {
+    return scaled_down((image_size){(uint32_t)s->width, (uint32_t)s->height}, 1 / crop_fraction(s));
+}
+
 static image_size size_to_crop(const image_settings *s, image_size photo) {
     if (s->short_side)
         return scaled_down(photo, (double)s->short_side / MIN(photo.width, photo.height));
-    return scaled_down(photo, fmax(floor((double)s->width / crop_fraction(s)) / photo.width,
-                                   floor((double)s->height / crop_fraction(s)) / photo.height));
+    image_size least = size_with_margin(s);
+    return scaled_down(
+        photo, fmax((double)least.width / photo.width, (double)least.height / photo.height));
 }
 
 static image_size size_to_letterbox(const image_settings *s, image_size photo) {
@@ -65,9 +71,11 @@ static void place(const image_settings *s, image_size photo, pixel_format *f) {
     if (!fixed) canvas = size_in_proportion(s, photo);
     f->width = canvas.width;
     f->height = canvas.height;
-    if (!fixed || (s->fit != FIT_CROP && s->fit != FIT_LETTERBOX)) return;
+    if (!fixed) return;
 
-    image_size size = (s->fit == FIT_CROP ? size_to_crop : size_to_letterbox)(s, photo);
+    image_size size = s->fit == FIT_CROP        ? size_to_crop(s, photo)
+                      : s->fit == FIT_LETTERBOX ? size_to_letterbox(s, photo)
+                                                : size_with_margin(s);
     f->place = (placement){.width = size.width, .height = size.height};
     if (s->anchor == ANCHOR_CORNER) return;
     f->place.x = (int32_t)(((int64_t)canvas.width - size.width) / 2);
@@ -102,9 +110,9 @@ uint32_t canvas_least_side(const model *m) {
     if (!s->width || !s->height)
         return (uint32_t)(s->short_side || s->width || s->height ? 0 : s->long_side);
     /* A crop's long side follows the photo. Allow for one twice as long as it is wide. */
-    double side = (double)MAX(s->width, s->height);
-    return (uint32_t)(s->fit == FIT_CROP ? 2 * fmax(side / crop_fraction(s), (double)s->short_side)
-                                         : side);
+    image_size least = size_with_margin(s);
+    uint64_t side = MAX(least.width, least.height);
+    return (uint32_t)(s->fit == FIT_CROP ? 2 * MAX(side, s->short_side) : side);
 }
 
 tensor canvas_tensor(const model *m, const pixel_format *f, size_t photos) {

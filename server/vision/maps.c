@@ -33,18 +33,23 @@ static void guess_range(const tensor *t, mask_format *f) {
     f->logits = !f->byte_range && (least < -0.5 || most > 1.5);
 }
 
+/* One plane of whole numbers. Bytes may also be a mask, so then the task decides. */
+static bool holds_indices(const sighting *s, const map_shape *map) {
+    datatype type = s->outputs->type;
+    return map->planes == 1 && datatype_is_integer(type) &&
+           (type != TYPE_UINT8 || s->model->settings.image.task == TASK_SEGMENT);
+}
+
 /* With several planes, the subject is whatever is not the first. */
 static bool read_mask(const sighting *s, const map_shape *map, mask *out, error *err) {
     const image_settings *settings = &s->model->settings.image;
     const tensor *t = s->outputs;
-    if (!datatype_is_float(t->type) && t->type != TYPE_UINT8 && t->type != TYPE_BOOL)
-        return result_fail_output(t, "which holds classes and no mask; ask it to segment", err);
-
     mask_format f = {.width = (uint32_t)map->width,
                      .height = (uint32_t)map->height,
                      .stride = map->interleaved ? (size_t)map->planes : 1,
                      .classes = (uint32_t)map->planes,
                      .class_stride = map->interleaved ? 1 : (size_t)(map->width * map->height),
+                     .indices = holds_indices(s, map),
                      .subject = map->planes == 2,
                      .inverted = map->planes > 2,
                      .logits = settings->activation > ACTIVATION_NONE,
@@ -99,8 +104,7 @@ static bool read_classes(const sighting *s, const map_shape *map, image *out, er
                         .class_stride = map->interleaved ? 1 : (size_t)(map->width * map->height),
                         .where = way_back(s)};
     if (map->planes > 1) return segment_scores(t, &f, s->size, out, err);
-    if (datatype_is_integer(t->type) && s->model->settings.image.task == TASK_SEGMENT)
-        return segment_indices(t, &f, s->size, out, err);
+    if (holds_indices(s, map)) return segment_indices(t, &f, s->size, out, err);
 
     const number_list *given =
         s->options->threshold.count ? &s->options->threshold : &s->model->settings.image.threshold;

@@ -24,10 +24,14 @@ static activation choose_activation(activation given, score_row row) {
 bool make_classes(const sighting *s, result *out, error *err) {
     const tensor *t = s->outputs;
     score_row row = {t, 0, 1, tensor_count(t)};
-    if (!shape_is_vector(&t->shape) || row.count == 0)
+    if (!shape_is_vector(&t->shape) || row.count == 0 ||
+        (row.count == 1 && datatype_is_integer(t->type)))
         return result_fail_output(t, "not one score for each class", err);
 
-    activation how = choose_activation(s->model->settings.image.activation, row);
+    activation given = s->model->settings.image.activation;
+    /* A quantised model's probabilities are in 255ths. */
+    bool in_bytes = t->type == TYPE_UINT8 && given == ACTIVATION_AUTO;
+    activation how = in_bytes ? ACTIVATION_NONE : choose_activation(given, row);
     double log_total = how == ACTIVATION_SOFTMAX ? scores_log_total(row) : 0;
     size_t count = MIN(s->options->top ? s->options->top : USUAL_TOP, row.count);
     size_t *best = xcalloc(count, sizeof *best);
@@ -38,7 +42,8 @@ bool make_classes(const sighting *s, result *out, error *err) {
         buffer_putc(&out->data, '{');
         result_put_class(&out->data, s->model, best[i]);
         buffer_puts(&out->data, ",\"score\":");
-        result_put_float(&out->data, score_activate(score_at(row, best[i]), how, log_total));
+        double score = score_at(row, best[i]) / (in_bytes ? 255 : 1);
+        result_put_float(&out->data, score_activate(score, how, log_total));
         buffer_puts(&out->data, "},");
     }
     json_close(&out->data, ']');
