@@ -63,7 +63,7 @@ static void put_specs(buffer *out, const char *title, const spec_list *specs) {
 
 static void put_photos(buffer *out, const model *m, const char *server) {
     const image_settings *s = &m->settings.image;
-    if (!m->recipe.takes_images && !m->settings.image_object) return;
+    if (!image_origin(s, "layout") && !m->settings.image_object) return;
     buffer_puts(out, "\nPhotos\n");
     for (const setting *row = image_table; m->recipe.takes_images && row->name; row++) {
         const char *value = pairs_find(&s->texts, bytes_of(row->name));
