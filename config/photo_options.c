@@ -16,10 +16,12 @@ static const setting table[] = {
     {"iou", SETTING_NUMBERS, AT(iou), .max = 1},
     {"top", SETTING_COUNT, AT(top), .min = 1},
     {"normalize", SETTING_SWITCH, .at = AT(normalize)},
-    /* rembg's: alpha matting, only the mask, post-process the mask. */
-    {"a", SETTING_SWITCH, .at = AT(refine)},
+    /* rembg's: only the mask, post-process the mask, and its three ways to refine. */
     {"om", SETTING_SWITCH, .at = AT(mask_only)},
     {"ppm", SETTING_SWITCH, .at = AT(clean)},
+    {"a", SETTING_SWITCH, .at = AT(refine)},
+    {"dc", SETTING_SWITCH, .at = AT(refine)},
+    {"vm", SETTING_SWITCH, .at = AT(refine)},
     {0},
 };
 
@@ -54,7 +56,11 @@ static bool read_one(const char *key, const char *value, photo_options *out, err
                          "'%.40s' is not a colour such as ffffff or 255,255,255,255", value);
     }
     const setting *row = setting_find(table, bytes_of(key));
-    return !row || setting_parse(row, strcasecmp(value, "jpg") == 0 ? "jpeg" : value, out, err);
+    bool refined = out->refine;
+    bool ok = !row || setting_parse(row, strcasecmp(value, "jpg") == 0 ? "jpeg" : value, out, err);
+    /* Of the names for it, a client sends one as true and the others as false. */
+    out->refine |= refined;
+    return ok;
 }
 
 static bool check_range(const char *key, const number_list *n, double most, error *err) {

@@ -23,10 +23,10 @@ static void send_result(task *t) {
 /* rembg's clients name one of its models, often without knowing it. */
 static bool is_rembg_model(const char *name) {
     static const char *const families[] = {"u2net", "silueta", "isnet", "birefnet",
-                                           "bria",  "sam",     "dis_",  "ben_"};
+                                           "bria",  "dis_",    "ben_"};
     for (size_t i = 0; i < COUNT_OF(families); i++)
         if (bytes_start_with(bytes_of(name), bytes_of(families[i]))) return true;
-    return false;
+    return strcmp(name, "sam") == 0;
 }
 
 static bool choose_model(call *c, error *err) {

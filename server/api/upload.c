@@ -45,7 +45,13 @@ static bool is_image_key(bytes key) {
     return false;
 }
 
-/* The first part that is a file. A browser also sends an empty one for an input left unfilled. */
+/* The first file, or else the longest field. A browser sends an empty file for an unfilled input.
+ */
+static bool is_likelier(const form_part *part, const form_part *best) {
+    if (best->data.size == 0) return true;
+    return !best->is_file && part->data.size > (part->is_file ? 0 : best->data.size);
+}
+
 static bool read_form(bytes body, const char *content_type, pair_list *fields, bytes *file,
                       error *err) {
     multipart form;
@@ -55,7 +61,7 @@ static bool read_form(bytes body, const char *content_type, pair_list *fields, b
         if (!multipart_next(&form, &part, err)) return false;
         if (!part.is_file && part.data.size <= LONGEST_FIELD && !is_image_key(part.name))
             add_field(fields, part.name, part.data);
-        else if (best.data.size == 0 || (part.is_file && !best.is_file && part.data.size > 0))
+        else if (is_likelier(&part, &best))
             best = part;
     }
     *file = best.data;
@@ -63,18 +69,23 @@ static bool read_form(bytes body, const char *content_type, pair_list *fields, b
 }
 
 static void read_member(json_reader *r, bytes key, pair_list *fields, bytes *file) {
-    bytes value = {.data = (json_peek(r), r->at)};
-    if (*r->at == '"')
+    char first = json_peek(r);
+    bytes value = {.data = r->at};
+    if (first == '"')
         json_read_string(r, "a value", &value);
     else if (is_image_key(key))
         json_fail_type(r, "the image", "a string in base64");
     else if (json_skip(r))
         value.size = (size_t)(r->at - value.data);
 
-    if (is_image_key(key) || (value.size > LONGEST_FIELD && !file->data && upload_is_text(value)))
-        *file = value;
-    else if (value.size <= LONGEST_FIELD)
+    bool holds_file = bytes_start_with(value, bytes_of("data:image/")) ||
+                      (value.size > LONGEST_FIELD && upload_is_text(value));
+    if (is_image_key(key) || holds_file) {
+        /* The longest, because "file" may be only the name of what "image" holds. */
+        if (value.size >= file->size) *file = value;
+    } else if (value.size <= LONGEST_FIELD) {
         add_field(fields, key, value);
+    }
 }
 
 static bool read_json(buffer *body, pair_list *fields, bytes *file, error *err) {
