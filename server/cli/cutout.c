@@ -34,11 +34,7 @@ static bool list_work(const options *o, const photo_options *how, worklist *out,
     snprintf(suffix, sizeof suffix, "_nbg%s.%s", how->crop ? "_cropped" : "",
              extensions[how->format]);
     worklist_order order = {o->paths, o->path_count, o->cutout.output, suffix, o->cutout.overwrite};
-    if (!worklist_make(&order, out, err)) return false;
-    return out->count == 0 || strcmp(out->items->output, STANDARD_STREAM) != 0 ||
-           !isatty(STDOUT_FILENO) ||
-           error_set(err, ERR_INVALID,
-                     "standard output is a terminal; redirect it, or name a file with -o");
+    return worklist_make(&order, out, err);
 }
 
 /* The caller frees the path. */
@@ -83,18 +79,9 @@ static bool cut_out_with(const char *path, const options *given, conveyor *c, er
                            : ok && error_set(err, ERR_INTERNAL, "a runner failed while stopping");
 }
 
-static bool has_work(const worklist *w) {
-    for (size_t i = 0; i < w->count; i++)
-        if (!w->items[i].finished) return true;
-    return false;
-}
-
 static bool cut_out(const options *o, conveyor *c, error *err) {
     if (c->list->count == 0) return error_set(err, ERR_INVALID, "found no photos there");
-    if (!has_work(c->list)) {
-        c->skipped = c->list->count;
-        return true;
-    }
+    if (!conveyor_prepare(c)) return true;
     char *path = locate_model(o, err);
     bool ok = path && cut_out_with(path, o, c, err);
     free(path);
@@ -102,7 +89,7 @@ static bool cut_out(const options *o, conveyor *c, error *err) {
 }
 
 static void summarise(const conveyor *c) {
-    if (c->list->count == 1 && c->made == 1 && strcmp(c->list->items->output, STANDARD_STREAM) != 0)
+    if (c->list->count == 1 && c->made == 1 && !is_standard_stream(c->list->items->output))
         fprintf(stderr, "Wrote %s\n", c->list->items->output);
     else if (c->list->count > 1 || c->skipped > 0)
         fprintf(stderr, "%zu cut out, %zu skipped as finished, %zu failed%s\n", c->made, c->skipped,

@@ -20,14 +20,10 @@ static parcel *parcel_of(task *t) {
     return CONTAINER_OF(t, parcel, task);
 }
 
-static bool is_standard(const char *path) {
-    return strcmp(path, STANDARD_STREAM) == 0;
-}
-
 static void note_failure(conveyor *c, const work_item *item, const char *why) {
     c->failed++;
     progress_clear();
-    log_error("%s: %s", is_standard(item->input) ? "standard input" : item->input, why);
+    log_error("%s: %s", is_standard_stream(item->input) ? "standard input" : item->input, why);
 }
 
 static void destroy(parcel *p) {
@@ -54,7 +50,8 @@ static void after_writing(task *t) {
 static bool write_result(task *t, error *err) {
     const char *path = parcel_of(t)->item->output;
     bytes data = buffer_view(&photo_result(t)->data);
-    if (!is_standard(path)) return path_make_parents(path, err) && file_replace(path, data, err);
+    if (!is_standard_stream(path))
+        return path_make_parents(path, err) && file_replace(path, data, err);
     return (fwrite(data.data, 1, data.size, stdout) == data.size && fflush(stdout) == 0) ||
            error_set(err, ERR_INTERNAL, "cannot write to standard output: %m");
 }
@@ -69,11 +66,22 @@ static void after_reading(task *t) {
     photo_start(t, &order, &p->conveyor->pixels, after_cutting);
 }
 
+/* Not through /dev/stdin, which cannot be opened if it is a socket. */
+static bool read_standard_input(size_t limit, buffer *out, error *err) {
+    while (out->size < limit && !feof(stdin) && !ferror(stdin)) {
+        size_t wanted = MIN(limit - out->size, 64 * KIB);
+        char *room = buffer_reserve(out, wanted);
+        out->size += fread(room, 1, wanted, stdin);
+    }
+    return !ferror(stdin) || error_set(err, ERR_INVALID, "cannot read it: %m");
+}
+
 static bool read_photo(task *t, error *err) {
     parcel *p = parcel_of(t);
     size_t limit = t->job.model->fleet->options->max_body;
-    return file_read(is_standard(p->item->input) ? "/dev/stdin" : p->item->input, limit + 1,
-                     &p->file, err) &&
+    const char *path = p->item->input;
+    return (is_standard_stream(path) ? read_standard_input(limit + 1, &p->file, err)
+                                     : file_read(path, limit + 1, &p->file, err)) &&
            (p->file.size <= limit ||
             error_set(err, ERR_TOO_LARGE, "it is over the limit of %zu bytes (--max-body)", limit));
 }
@@ -101,21 +109,25 @@ static bool feed(void *context) {
     while (!signals_want_stop() && c->next < c->list->count &&
            c->under_way < most_under_way(c->model)) {
         const work_item *item = &c->list->items[c->next++];
-        if (item->refusal)
-            note_failure(c, item, item->refusal);
-        else if (!item->finished)
-            launch(c, item);
+        if (!item->refusal && !item->finished) launch(c, item);
     }
     return c->under_way == 0 || signals_want_stop();
+}
+
+bool conveyor_prepare(conveyor *c) {
+    for (const work_item *item = c->list->items; item < c->list->items + c->list->count; item++) {
+        if (item->refusal) note_failure(c, item, item->refusal);
+        c->skipped += item->finished;
+    }
+    return c->skipped + c->failed < c->list->count;
 }
 
 void conveyor_run(conveyor *c) {
     list_init(&c->parcels);
     budget_init(&c->pixels, c->model->fleet->options->image_memory);
-    for (size_t i = 0; i < c->list->count; i++)
-        c->skipped += c->list->items[i].finished;
     if (c->list->count > 1)
-        c->progress = progress_start("Cutting out", PROGRESS_ITEMS, c->skipped, c->list->count);
+        c->progress =
+            progress_start("Cutting out", PROGRESS_ITEMS, c->skipped + c->failed, c->list->count);
 
     loop_run_until(feed, c, FOREVER);
     progress_end(c->progress);

@@ -19,6 +19,9 @@ typedef struct conveyor {
     progress *progress;
 } conveyor;
 
+/* Reports the refused items and counts the finished. Whether any are left that need a model. */
+bool conveyor_prepare(conveyor *c);
+
 /* Runs the loop until all is done or a signal comes. What is then still with a runner ends when the
  * fleet closes, so the conveyor must outlive that. */
 void conveyor_run(conveyor *c);

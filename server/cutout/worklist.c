@@ -1,13 +1,17 @@
 #include "server/cutout/worklist.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fts.h>
 #include <search.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
+
+#define PHOTO_EXTENSIONS "jpg jpeg jpe jfif png webp bmp gif tif tiff heic heif avif"
 
 typedef struct identity {
     dev_t device;
@@ -76,12 +80,22 @@ static work_item *add(builder *b, const char *input, const char *relative) {
     return &w->items[w->count++];
 }
 
+static void add_file(builder *b, const char *path, const char *relative) {
+    struct stat file;
+    char *refusal = NULL;
+    if ((is_standard_stream(path) ? fstat(STDIN_FILENO, &file) : stat(path, &file)) == 0)
+        remember(b, &file, true);
+    else
+        refusal = xasprintf("cannot read it: %m");
+    add(b, path, relative)->refusal = refusal;
+}
+
 static int by_name(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
 static void visit(builder *b, FTS *walk, FTSENT *entry, size_t skip) {
-    static const char photos[] = "jpg jpeg jpe jfif png webp bmp gif tif tiff heic heif avif";
+    bool is_photo = extension_among(entry->fts_name, PHOTO_EXTENSIONS);
     const char *relative = entry->fts_path + MIN(skip, entry->fts_pathlen);
     relative += strspn(relative, "/");
     if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
@@ -89,7 +103,9 @@ static void visit(builder *b, FTS *walk, FTSENT *entry, size_t skip) {
     } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
         add(b, entry->fts_path, relative)->refusal =
             xasprintf("cannot read it: %s", strerror(entry->fts_errno));
-    } else if (entry->fts_info == FTS_F && extension_among(entry->fts_name, photos)) {
+    } else if (is_photo && (entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS)) {
+        add_file(b, entry->fts_path, relative);
+    } else if (is_photo && entry->fts_info == FTS_F) {
         bool is_input = !looks_like_result(entry->fts_name);
         remember(b, entry->fts_statp, is_input);
         if (is_input) add(b, entry->fts_path, relative);
@@ -112,18 +128,31 @@ static void add_folder(builder *b, const char *path) {
 }
 
 static void add_input(builder *b, const char *path) {
-    struct stat file;
-    if (strcmp(path, STANDARD_STREAM) == 0) {
-        add(b, path, "stdin");
-    } else if (stat(path, &file) != 0) {
-        char *refusal = xasprintf("cannot read it: %m");
-        add(b, path, path_name(path))->refusal = refusal;
-    } else if (S_ISDIR(file.st_mode)) {
+    if (is_standard_stream(path))
+        add_file(b, path, "stdin");
+    else if (path_is_folder(path))
         add_folder(b, path);
-    } else {
-        remember(b, &file, true);
-        add(b, path, path_name(path));
+    else
+        add_file(b, path, path_name(path));
+}
+
+/* Asks the disk, because another run may be given the twin, and would find this one's result. */
+static bool has_twin_beside(const char *path) {
+    int stem = (int)stem_size(path);
+    const char *own = path + stem + (path[stem] == '.');
+    bool found = false;
+    for (const char *at = PHOTO_EXTENSIONS; !found && *at; at += strspn(at, " ")) {
+        int size = (int)strcspn(at, " ");
+        char *twin = xasprintf("%.*s.%.*s", stem, path, size, at), *extension = twin + stem + 1;
+        if (strcasecmp(extension, own) != 0 && !(found = path_is_file(twin))) {
+            for (char *c = extension; *c; c++)
+                *c = (char)toupper((unsigned char)*c);
+            found = path_is_file(twin);
+        }
+        free(twin);
+        at += size;
     }
+    return found;
 }
 
 static int compare_stems(const work_item *a, const work_item *b) {
@@ -135,6 +164,24 @@ static int compare_stems(const work_item *a, const work_item *b) {
 static int by_stem(const void *a, const void *b) {
     int order = compare_stems(a, b);
     return order ? order : strcmp(((const work_item *)a)->input, ((const work_item *)b)->input);
+}
+
+static void free_item(work_item *item) {
+    free(item->input);
+    free(item->output);
+    free(item->refusal);
+}
+
+/* In a sorted list: a photo that was named twice, or both by itself and through its folder. */
+static void drop_repeats(worklist *w) {
+    size_t kept = 1;
+    for (size_t i = 1; i < w->count; i++) {
+        if (by_stem(&w->items[kept - 1], &w->items[i]) == 0)
+            free_item(&w->items[i]);
+        else
+            w->items[kept++] = w->items[i];
+    }
+    w->count = kept;
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -151,10 +198,11 @@ static void name_outputs(worklist *w, const char *suffix) {
     void *taken = NULL;
     bool follows_twin = false;
     qsort(w->items, w->count, sizeof *w->items, by_stem);
+    drop_repeats(w);
     for (work_item *item = w->items, *end = item + w->count; item < end; item++) {
         bool precedes_twin = item + 1 < end && compare_stems(item, item + 1) == 0;
         char *base = item->output, *dot = base + stem_size(base);
-        if (*dot) *dot = follows_twin || precedes_twin ? '_' : '\0';
+        if (*dot) *dot = follows_twin || precedes_twin || has_twin_beside(item->input) ? '_' : '\0';
         follows_twin = precedes_twin;
 
         item->output = xasprintf("%s%s", base, suffix);
@@ -168,13 +216,17 @@ static void name_outputs(worklist *w, const char *suffix) {
     tdestroy(taken, forget);
 }
 
+static bool is_older(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec < b.tv_sec : a.tv_nsec < b.tv_nsec;
+}
+
 /* A result counts as finished unless its photo has changed since. */
 static void check_output(const builder *b, work_item *item, bool redo) {
     struct stat input, output;
     if (item->refusal || stat(item->output, &output) != 0) return;
     const identity *known = recall(b, &output);
-    bool current =
-        output.st_size > 0 && stat(item->input, &input) == 0 && output.st_mtime >= input.st_mtime;
+    bool current = S_ISREG(output.st_mode) && output.st_size > 0 &&
+                   stat(item->input, &input) == 0 && !is_older(output.st_mtim, input.st_mtim);
     if (current && !redo)
         item->finished = true;
     else if (known && known->is_input)
@@ -187,23 +239,29 @@ static void check_output(const builder *b, work_item *item, bool redo) {
 
 static bool names_stdin(const worklist_order *order) {
     for (size_t i = 0; i < order->input_count; i++)
-        if (strcmp(order->inputs[i], STANDARD_STREAM) == 0) return true;
+        if (is_standard_stream(order->inputs[i])) return true;
     return false;
 }
 
 bool worklist_make(const worklist_order *order, worklist *out, error *err) {
     builder b = {.order = order, .list = out};
     const char *output = order->output || !names_stdin(order) ? order->output : STANDARD_STREAM;
-    bool to_stdout = output && strcmp(output, STANDARD_STREAM) == 0,
+    bool to_stdout = output && is_standard_stream(output),
          to_one = to_stdout || worklist_file_extension(output);
     *out = (worklist){0};
     if (to_one && (order->input_count > 1 || path_is_folder(order->inputs[0])))
         return error_set(err, ERR_INVALID, "%s can take only one photo; name a folder with -o",
                          to_stdout ? "standard output" : output);
 
+    if (to_stdout && isatty(STDOUT_FILENO))
+        return error_set(err, ERR_INVALID,
+                         "standard output is a terminal; redirect it, or name a file with -o");
+    if (names_stdin(order) && isatty(STDIN_FILENO))
+        return error_set(err, ERR_INVALID, "standard input is a terminal; redirect a photo to it");
+
     for (size_t i = 0; i < order->input_count; i++)
         add_input(&b, order->inputs[i]);
-    if (to_one) {
+    if (out->count > 0 && to_one) {
         free(out->items->output);
         out->items->output = xstrdup(output);
     } else if (out->count > 0) {
@@ -216,10 +274,7 @@ bool worklist_make(const worklist_order *order, worklist *out, error *err) {
 }
 
 void worklist_free(worklist *w) {
-    for (size_t i = 0; i < w->count; i++) {
-        free(w->items[i].input);
-        free(w->items[i].output);
-        free(w->items[i].refusal);
-    }
+    for (size_t i = 0; i < w->count; i++)
+        free_item(&w->items[i]);
     free(w->items);
 }

@@ -1,9 +1,15 @@
 /* Which photos `inferd cutout` reads, and where each result goes. */
 #pragma once
 
+#include <string.h>
+
 #include "base/error.h"
 
 #define STANDARD_STREAM "-"
+
+static inline bool is_standard_stream(const char *path) {
+    return strcmp(path, STANDARD_STREAM) == 0;
+}
 
 typedef struct work_item {
     char *input, *output;
