@@ -1,28 +1,19 @@
-"""Sending photos, and reading the pictures that come back."""
+"""Making and sending photos, and reading the pictures that come back."""
 
 import io
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from harness.client import Client, model_path
 from harness.protocol import Reply, Request
 
-
-def send_photo(server: Client, model: str, task: str, photo: Path | Request) -> Reply:
-    request = photo if isinstance(photo, Request) else Request(photo.read_bytes())
-    return server.post(model_path(model, task), request)
-
-
-def png_of(reply: Reply, mode: str) -> Image.Image:
-    """The picture of a successful reply, which must be a PNG in the given Pillow mode."""
-    assert reply.status == 200, reply
-    assert reply.headers["Content-Type"] == "image/png"
-    picture = Image.open(io.BytesIO(reply.body))
-    assert (picture.format, picture.mode) == ("PNG", mode)
-    return picture
+BILINEAR, BICUBIC = Image.Resampling.BILINEAR, Image.Resampling.BICUBIC
+Photo = Path | Request | Image.Image
 
 
 def encoded(picture: Image.Image, file_format: str = "PNG") -> Request:
@@ -31,8 +22,65 @@ def encoded(picture: Image.Image, file_format: str = "PNG") -> Request:
     return Request(file.getvalue())
 
 
-def distance(a: Image.Image | ArrayLike, b: Image.Image | ArrayLike) -> float:
-    """The mean absolute difference between two pictures of one size, from 0 to 255."""
+def noise(width: int, height: int, seed: int = 0) -> Image.Image:
+    """A photo in which a shift by one pixel, or another filter, changes everything."""
+    return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), "u1"))
+
+
+def send_photo(server: Client, model: str, task: str, photo: Photo, **options: object) -> Reply:
+    if isinstance(photo, Path):
+        photo = Request(photo.read_bytes())
+    elif isinstance(photo, Image.Image):
+        photo = encoded(photo)
+    return server.post(f"{model_path(model, task)}?{urlencode(options)}".rstrip("?"), photo)
+
+
+def as_files(*photos: Image.Image) -> NDArray[Any]:
+    """A BYTES tensor."""
+    return np.array([encoded(photo).body for photo in photos], object)
+
+
+def seen_by(server: Client, model: str, photo: Image.Image) -> NDArray[Any]:
+    """The tensor that an echo() model is given for the photo."""
+    return server.infer(model, {"image": as_files(photo)}, binary=True).output()
+
+
+def planes(picture: Image.Image, mean: ArrayLike = 0, std: ArrayLike = 1) -> NDArray[np.float32]:
+    """The usual input of a model: [1,C,H,W], from 0 to 1 before it is normalised."""
+    samples = (np.atleast_3d(np.asarray(picture)) / 255 - np.asarray(mean)) / np.asarray(std)
+    return np.asarray(samples.transpose(2, 0, 1)[None], np.float32)
+
+
+def centre(picture: Image.Image, width: int, height: int) -> Image.Image:
+    left, top = (picture.width - width) // 2, (picture.height - height) // 2
+    return picture.crop((left, top, left + width, top + height))
+
+
+def picture_of(reply: Reply, file_format: str, mode: str) -> Image.Image:
+    """The picture of a successful reply, which must be of this format and Pillow mode."""
+    assert reply.status == 200, reply
+    assert reply.headers["Content-Type"] == f"image/{file_format.lower()}"
+    picture = Image.open(io.BytesIO(reply.body))
+    assert (picture.format, picture.mode) == (file_format, mode)
+    return picture
+
+
+def png_of(reply: Reply, mode: str) -> Image.Image:
+    return picture_of(reply, "PNG", mode)
+
+
+def differences(a: Image.Image | ArrayLike, b: Image.Image | ArrayLike) -> NDArray[Any]:
     first, second = np.asarray(a, float), np.asarray(b, float)
     assert first.shape == second.shape
-    return float(np.abs(first - second).mean())
+    return np.asarray(np.abs(first - second))
+
+
+def distance(a: Image.Image | ArrayLike, b: Image.Image | ArrayLike) -> float:
+    """The mean absolute difference between two pictures of one size, from 0 to 255."""
+    return float(differences(a, b).mean())
+
+
+def luma_mask(photo: Image.Image) -> Image.Image:
+    """What the luma models of tests/data make of it: the mean of its channels, at 64x64."""
+    small = np.asarray(photo.convert("RGB").resize((64, 64), BILINEAR))
+    return Image.fromarray(small.mean(axis=2).round().astype(np.uint8)).resize(photo.size, BILINEAR)
