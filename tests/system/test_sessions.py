@@ -8,29 +8,10 @@ import pytest
 from harness.models import ENDLESS_TRIPS, VECTOR, write_model
 from harness.places import MODELS
 from harness.process import Serve, has_exited, run
-from harness.recorder import Recorder
+from harness.recorder import Recorder, check_teardown
 from harness.waiting import wait_for
 
 TWO_MODELS = (MODELS / "identity_fp32", MODELS / "slow_loop")
-
-
-def check_teardown(recorder: Recorder, sessions: int) -> None:
-    """Each session lived and ended on a thread of its own, and then the environment ended."""
-    calls, lives = recorder.calls(), recorder.sessions()
-    assert (recorder.count("CreateEnv"), recorder.count("ReleaseEnv")) == (1, 1)
-    assert calls[-1].name == "ReleaseEnv"
-
-    assert len(lives) == sessions
-    for life in lives:
-        assert [call.name for call in life if call.name != "Run"] == [
-            "CreateSession",
-            "ReleaseSession",
-        ]
-        assert life[-1].name == "ReleaseSession"
-        assert len({call.thread for call in life}) == 1
-    workers = {life[0].thread for life in lives}
-    assert len(workers) == sessions
-    assert calls[-1].thread not in workers
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)

@@ -57,3 +57,22 @@ class Recorder:
             if call.name in ("CreateSession", "Run", "ReleaseSession"):
                 latest[key].append(call)
         return lives
+
+
+def check_teardown(recorder: Recorder, sessions: int) -> None:
+    """Each session lived and ended on a thread of its own, and then the environment ended."""
+    calls, lives = recorder.calls(), recorder.sessions()
+    assert (recorder.count("CreateEnv"), recorder.count("ReleaseEnv")) == (1, 1)
+    assert calls[-1].name == "ReleaseEnv"
+
+    assert len(lives) == sessions
+    for life in lives:
+        assert [call.name for call in life if call.name != "Run"] == [
+            "CreateSession",
+            "ReleaseSession",
+        ]
+        assert life[-1].name == "ReleaseSession"
+        assert len({call.thread for call in life}) == 1
+    workers = {life[0].thread for life in lives}
+    assert len(workers) == sessions
+    assert calls[-1].thread not in workers
