@@ -32,6 +32,23 @@ want_perf_analyzer() {
         install scripts/perf_analyzer "$deps/bin/"
 }
 
+# Only its models are used.
+fetch_rapidocr() {
+    say "Installing RapidOCR's models from its wheel"
+    unpack_wheels "$1" rapidocr-onnxruntime==1.4.4
+}
+
+fetch_torch() {
+    say "Installing torch and transformers, which take several GB, in .deps/torch"
+    python3 -m venv "$1" &&
+        "$1/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+            --requirement tests/requirements-exports.txt
+}
+
+need_torch() {
+    [[ -d $deps/torch ]] || install_folder "$deps/torch" fetch_torch || die "Could not install torch."
+}
+
 # Puts the programs on PATH. Call need_python first.
 want_clients() {
     mkdir -p "$deps/bin"
@@ -39,4 +56,6 @@ want_clients() {
     install_packages conformance || say "Going on without ONNX's conformance cases."
     want_promtool || say "Going on without promtool, which could not be installed."
     want_perf_analyzer || say "Going on without perf_analyzer, which could not be installed."
+    [[ -d $deps/rapidocr ]] || install_folder "$deps/rapidocr" fetch_rapidocr ||
+        say "Going on without RapidOCR's models, which could not be installed."
 }

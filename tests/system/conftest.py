@@ -14,7 +14,11 @@ from harness.recorder import Recorder  # noqa: E402
 from harness.stand_in import StandInGpus  # noqa: E402
 
 # Tests with one of these marks run only when the option of that name is given, and then alone.
-TARGETS = {"gpu": "real NVIDIA GPUs", "cuda_libraries": "the real CUDA libraries"}
+TARGETS = {
+    "gpu": "real NVIDIA GPUs",
+    "cuda_libraries": "the real CUDA libraries",
+    "exports": "torch and the hub",
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -1,0 +1,68 @@
+"""Models exported from the hub need no settings to answer as transformers does."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from harness.pictures import send_photo
+from harness.places import DEPS, EXAMPLES, ROOT
+from harness.process import Server, serving
+from harness.protocol import Json
+
+pytestmark = pytest.mark.exports
+
+EXPORTS = DEPS / "exports"
+PHOTOS = [EXAMPLES / "product.jpg", *sorted((ROOT.parent / "shared/photos").glob("*.png"))]
+each_photo = pytest.mark.parametrize("photo", PHOTOS, ids=lambda photo: photo.name)
+
+
+@pytest.fixture(scope="module")
+def answers() -> Json:
+    """Those of transformers, by model and photo."""
+    script = Path(__file__).parent / "exports/export.py"
+    printed = subprocess.check_output([DEPS / "torch/bin/python", script, EXPORTS, *PHOTOS])
+    return dict(json.loads(printed))
+
+
+@pytest.fixture(scope="module")
+def exported(answers: Json) -> Iterator[Server]:
+    with serving(*(EXPORTS / name for name in answers), "--batching", "off") as server:
+        yield server
+
+
+def ask(server: Server, model: str, task: str, photo: Path) -> Json:
+    """Without its colour profile, which transformers ignores."""
+    pixels = Image.fromarray(np.asarray(Image.open(photo)))
+    return dict(send_photo(server, model, task, pixels).json())
+
+
+@each_photo
+def test_resnet(exported: Server, answers: Json, photo: Path) -> None:
+    assert ask(exported, "resnet-50", "classify", photo)["classes"] == [
+        entry | {"score": pytest.approx(entry["score"], abs=1e-4)}
+        for entry in answers["resnet-50"][photo.name]
+    ]
+
+
+@each_photo
+def test_detr(exported: Server, answers: Json, photo: Path) -> None:
+    limits = np.tile(Image.open(photo).size, 2)
+    assert ask(exported, "detr-resnet-50", "detect", photo)["objects"] == [
+        found
+        | {
+            "score": pytest.approx(found["score"], abs=1e-3),
+            "box": pytest.approx(np.clip(found["box"], 0, limits), abs=0.1),
+        }
+        for found in answers["detr-resnet-50"][photo.name]
+    ]
+
+
+@each_photo
+def test_dinov2(exported: Server, answers: Json, photo: Path) -> None:
+    embedding = ask(exported, "dinov2-small", "embed", photo)["embedding"]
+    np.testing.assert_allclose(embedding, answers["dinov2-small"][photo.name], atol=1e-3)
