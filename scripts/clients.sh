@@ -59,3 +59,10 @@ want_clients() {
     [[ -d $deps/rapidocr ]] || install_folder "$deps/rapidocr" fetch_rapidocr ||
         say "Going on without RapidOCR's models, which could not be installed."
 }
+
+# The same, for the benchmark.
+want_bench_clients() {
+    mkdir -p "$deps/bin"
+    PATH=$deps/bin:$PATH
+    want_perf_analyzer || say "Going on without perf_analyzer, which could not be installed."
+}

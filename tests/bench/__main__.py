@@ -1,45 +1,26 @@
-"""Compares inferd, with its default settings, against a tuned FastAPI server; times recovery."""
+"""Compares inferd, with its default settings, against other servers and against its goals."""
 
 import argparse
+import resource
+import shlex
 import signal
-import subprocess
 import sys
-from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
-from . import BenchError
-from .guards import print_health_under_load, print_idle_memory
-from .load import Figures, check_answer, measure, medians
-from .peers import BUILD, PEERS
-from .recovery import print_recovery
-from .report import Results, print_results, print_setting
-from .server import Server, serving
-from .workloads import WORKLOADS, Case, Workload
+import onnxruntime
 
-CONNECTIONS = [1, 32]
-WARM_UP_SECONDS = 1
+from . import BenchError, Unavailable
+from .chart import draw
+from .contest import Contest
+from .peers import PEERS
+from .report import goals_table, loop_thread, render, setting
+from .results import Section
+from .server import Server
+from .workloads import WORKLOADS
 
-
-def take_turns(
-    servers: list[Server], case: Case, connections: int, rounds: int, seconds: int
-) -> dict[str, Figures]:
-    """Alternates the servers, so that a slow spell of the machine falls on all of them."""
-    turns: dict[str, list[Figures]] = {server.name: [] for server in servers}
-    for _ in range(rounds):
-        for server in servers:
-            turns[server.name].append(measure(server, case, connections, seconds))
-    return {name: medians(figures) for name, figures in turns.items()}
-
-
-def compare(workload: Workload, rounds: int, seconds: int) -> Results:
-    with ExitStack() as stack:
-        case = workload.prepare(Path(stack.enter_context(TemporaryDirectory())))
-        servers = [stack.enter_context(serving(peer, case.model)) for peer in PEERS]
-        for server in servers:
-            check_answer(server, case)
-            measure(server, case, max(CONNECTIONS), WARM_UP_SECONDS)
-        return {count: take_turns(servers, case, count, rounds, seconds) for count in CONNECTIONS}
+FAMILIES = list(dict.fromkeys(peer.family for peer in PEERS))
+ERRORS_ONLY = 3
 
 
 def positive(text: str) -> int:
@@ -48,37 +29,80 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def families(text: str) -> list[str]:
+    names = [] if text == "none" else text.split(",")
+    if not set(names) <= set(FAMILIES):
+        raise argparse.ArgumentTypeError(f"choose from {','.join(FAMILIES)}, or none")
+    return names
+
+
+def guest(text: str) -> Server:
+    name, _, url = text.partition("=")
+    parts = urlsplit(url)
+    if parts.scheme != "http" or parts.hostname not in ("localhost", "127.0.0.1", "::1"):
+        raise argparse.ArgumentTypeError("it takes NAME=http://127.0.0.1:PORT, on this machine")
+    if name in ["", "inferd", *(peer.name for peer in PEERS)]:
+        raise argparse.ArgumentTypeError("give it a name of its own")
+    return Server(name, f"http://{parts.netloc}")
+
+
 def parse_options() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS] + ["json", "recovery", "health", "idle"]
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--only", choices=names, help="run one workload")
-    parser.add_argument("--rounds", type=positive, default=5, help="turns per server (%(default)s)")
-    parser.add_argument("--seconds", type=positive, default=3, help="per turn (%(default)s)")
+    add = parser.add_argument
+    add("--only", action="append", choices=WORKLOADS, metavar="NAME", help="any of: %(choices)s")
+    add("--peers", type=families, default=",".join(FAMILIES), help="or none (%(default)s)")
+    add(
+        "--peer",
+        type=guest,
+        action="append",
+        default=[],
+        metavar="NAME=URL",
+        help="another server, which serves the models that a run leaves in build/bench/models",
+    )
+    add("--rounds", type=positive, default=3, help="turns per server (%(default)s)")
+    add("--seconds", type=positive, default=2, help="per turn (%(default)s)")
+    add("--markdown", type=Path, metavar="FILE", help="write the results, and a chart beside them")
     return parser.parse_args()
+
+
+def run(name: str, contest: Contest) -> tuple[Section, bool]:
+    """Also tells whether inferd did its part."""
+    try:
+        return WORKLOADS[name](contest), True
+    except Unavailable as error:
+        return Section(name, f"Skipped: {error}."), True
+    except BenchError as error:
+        return Section(name, f"FAILED: {error}"), False
 
 
 def main() -> None:
     options = parse_options()
+    contest = Contest(options.rounds, options.seconds, options.peers, options.peer)
     # The servers are in process groups of their own, and would outlive an abrupt end.
     for ending in [signal.SIGHUP, signal.SIGINT, signal.SIGTERM]:
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    onnxruntime.set_default_logger_severity(ERRORS_ONLY)
 
-    print_setting(options.rounds, options.seconds)
-    try:
-        for workload in WORKLOADS:
-            if options.only in (None, workload.name):
-                print_results(workload, compare(workload, options.rounds, options.seconds))
-        if options.only in (None, "json"):
-            sys.stdout.flush()
-            subprocess.run([BUILD / "json_speed"], check=True)
-        if options.only in (None, "recovery"):
-            print_recovery()
-        if options.only in (None, "health"):
-            print_health_under_load(options.seconds)
-        if options.only in (None, "idle"):
-            print_idle_memory()
-    except BenchError as error:
-        sys.exit(f"bench: {error}")
+    sections, sound = [], True
+    for name in options.only or WORKLOADS:
+        section, worked = run(name, contest)
+        print(render(section), flush=True)
+        sections.append(section)
+        sound &= worked
+
+    goals = [goal for section in sections for goal in section.goals]
+    loop = loop_thread(sections)
+    method = setting(contest, shlex.join(["./dev", "bench", *sys.argv[1:]]))
+    verdicts = Section("Goals", "", [goals_table(goals)])
+    print("\n".join(render(each) for each in [loop, method, verdicts] if each.tables[0].rows))
+    if options.markdown:
+        chart = options.markdown.with_suffix(".svg")
+        chart.write_text(draw(goals))
+        verdicts.summary = f"![inferd against its peers]({chart.name})"
+        options.markdown.write_text("\n".join(map(render, [verdicts, method, *sections, loop])))
+    sys.exit(0 if sound else "bench: a workload FAILED")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 /* Times the reader and the writer of tensor JSON against jansson, on one image's worth of floats.
- */
+ * Each line of output has the task, our milliseconds and jansson's, separated by tabs. */
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static void compare(const char *what, void (*ours)(buffer *), void (*theirs)(buf
                     buffer *text) {
     memset(buffer_reserve(text, JSON_PADDING), 0, JSON_PADDING);
     double slow = best_milliseconds(theirs, text), quick = best_milliseconds(ours, text);
-    printf("%-24s %9.1f %10.1f %9.1fx\n", what, quick, slow, slow / quick);
+    printf("%s\t%f\t%f\n", what, quick, slow);
 }
 
 int main(void) {
@@ -65,11 +65,9 @@ int main(void) {
     }
     buffer_putc(&text, ']');
 
-    printf("\njson: %d floats, best of %d\n%-24s inferd ms jansson ms  inferd is\n", COUNT, ROUNDS,
-           "");
-    compare("read, as Python writes", read_ours, read_jansson, &text);
-    compare("write", write_ours, write_jansson, &text);
-    compare("read, shortest digits", read_ours, read_jansson, &text);
+    compare("Read, as Python writes", read_ours, read_jansson, &text);
+    compare("Write", write_ours, write_jansson, &text);
+    compare("Read, shortest digits", read_ours, read_jansson, &text);
     json_decref(tree);
     buffer_free(&text);
     return 0;

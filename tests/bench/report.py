@@ -1,21 +1,20 @@
-"""Prints what was measured, and on what."""
+"""The results as Markdown, with its tables padded so that it reads well in a terminal too."""
 
-import os
 import platform
 import re
+import textwrap
 from importlib.metadata import version
 from pathlib import Path
 
 import psutil
 
-from .load import Figures
-from .peers import BUILD
-from .workloads import Workload
+from . import BUILD, CORES
+from .contest import Contest
+from .environments import installed
+from .peers import PEERS
+from .results import Goal, Section, Table, show
 
-# By number of connections, then by peer.
-Results = dict[int, dict[str, Figures]]
-
-ROW = "{:>11}  {:<8} {:>8} {:>8} {:>8} {:>11} {:>10}"
+WIDTH = 100
 
 
 def processor() -> str:
@@ -31,39 +30,65 @@ def inferd_runtime_version() -> str:
     return next((name.name.partition(".so.")[2] for name in names), "unknown")
 
 
-def print_setting(rounds: int, seconds: int) -> None:
-    cores, memory = len(os.sched_getaffinity(0)), psutil.virtual_memory().total / 2**30
-    ours, theirs = inferd_runtime_version(), version("onnxruntime")
-    packages = ", ".join(f"{name} {version(name)}" for name in ["fastapi", "uvicorn", "orjson"])
-    print(f"Hardware: {processor()}, {cores} cores, {memory:.0f} GiB, Linux {platform.release()}")
-    print(f"Software: ONNX Runtime {ours}; Python {platform.python_version()}, {packages}")
-    if ours != theirs:
-        print(f"WARNING:  Python has ONNX Runtime {theirs}, so more than the servers differ")
-    print(f"Load:     wrk on the same cores, over loopback; medians of {rounds} x {seconds} s")
-
-
-def lead_over(peer: str, figures: dict[str, Figures]) -> float:
-    return figures["inferd"].requests_per_second / figures[peer].requests_per_second
-
-
-def print_results(workload: Workload, results: Results) -> None:
-    print(f"\n{workload.name}: {workload.summary}")
-    print(
-        ROW.format("connections", "server", "req/s", "p50 ms", "p99 ms", "CPU ms/req", "inferd is")
+def setting(contest: Contest, command: str) -> Section:
+    memory = psutil.virtual_memory().total / 2**30
+    table = Table(["Server", "Version", "ONNX Runtime", "Tuning"])
+    table.rows.append(["inferd", "", inferd_runtime_version(), "Default settings"])
+    for peer in PEERS:
+        if peer.family in contest.families and (environment := installed(peer.family)):
+            versions = ", ".join(f"{name} {environment.version(name)}" for name in peer.packages)
+            table.rows.append([peer.name, versions, environment.version("onnxruntime"), peer.tuning])
+    limit = "A one-thread caller per core under load; every core for one request"
+    table.rows.append(["in process", "", version("onnxruntime"), limit])
+    return Section(
+        "Setting",
+        f"`{command}` on {processor()}, {CORES} cores, {memory:.0f} GiB, Linux "
+        f"{platform.release()}, Python {platform.python_version()}. The clients run on the same "
+        "cores, over loopback. The servers take turns, after their answers are checked. Figures "
+        f"are medians of {contest.rounds} turns of {contest.seconds} s.",
+        [table],
     )
-    for connections, by_peer in results.items():
-        for peer, figures in by_peer.items():
-            cells = [
-                f"{figures.requests_per_second:,.0f}",
-                f"{figures.p50_ms:.2f}",
-                f"{figures.p99_ms:.2f}",
-                f"{figures.cpu_ms_per_request:.3f}",
-                "" if peer == "inferd" else f"{lead_over(peer, by_peer):.2f}x",
-            ]
-            print(ROW.format(connections, peer, *cells).rstrip())
 
-    for goal in workload.goals:
-        lead = lead_over(goal.peer, results[goal.connections])
-        verdict = "met" if lead >= goal.ratio else "MISSED"
-        wanted = f"{goal.ratio}x {goal.peer} at {goal.connections} connections"
-        print(f"Goal of {wanted}: {verdict} ({lead:.2f}x)")
+
+def loop_thread(sections: list[Section]) -> Section:
+    table = Table(["Work", "Requests/s", "Loop µs/request", "Requests/s that fill the loop"])
+    for section in sections:
+        if (figures := section.busiest) and figures.loop_ms > 0:
+            cost = figures.loop_ms
+            table.rows.append([section.title, figures.per_second, 1e3 * cost, 1e3 / cost])
+    return Section(
+        "The loop thread",
+        "The CPU time of the front's one loop thread under load, and so the rate at which it would "
+        "become the limit, however many cores or GPUs ran the model.",
+        [table],
+    )
+
+
+def goals_table(goals: list[Goal]) -> Table:
+    table = Table(["Work", "Goal", "inferd", "Against", "Unit", "Ratio", "Verdict"])
+    for goal in goals:
+        figures = goal.ours, goal.theirs, goal.unit, goal.ratio
+        table.rows.append([goal.work, goal.wanted, *figures, goal.verdict])
+    return table
+
+
+def render_table(table: Table) -> str:
+    columns = []
+    for title, *cells in zip(table.header, *table.rows, strict=True):
+        texts = [show(cell) for cell in [title, *cells]]
+        # A column of prose is left ragged.
+        width = max(map(len, texts)) if max(map(len, texts)) < WIDTH / 2 else len(texts[0])
+        numeric = not any(isinstance(cell, str) for cell in cells)
+        head, *body = (text.rjust(width) if numeric else text.ljust(width) for text in texts)
+        columns.append([head, "-" * (width - 1) + (":" if numeric else "-"), *body])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
+
+
+def render(section: Section) -> str:
+    parts = [
+        f"## {section.title}",
+        textwrap.fill(section.summary, WIDTH, break_on_hyphens=False),
+        *(render_table(table) for table in section.tables if table.rows),
+        *(textwrap.fill(note, WIDTH, break_on_hyphens=False) for note in section.notes),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

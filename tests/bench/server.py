@@ -1,79 +1,146 @@
 """One running server: started, asked, accounted for and stopped."""
 
+import math
 import os
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from http.client import HTTPConnection
+from dataclasses import dataclass, field
+from http.client import HTTPConnection, HTTPException, HTTPMessage
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import psutil
 
 from . import BenchError
-from .peers import PEERS
+from .models import Model
+from .peers import HOST, Command, Peer, free_port
 
-HOST = "127.0.0.1"
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 120
+GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Request:
+    route: str
+    body: bytes | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+    def on_the_wire(self) -> bytes:
+        body = self.body or b""
+        headers = {"Host": HOST, "Content-Length": len(body), **self.headers}
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        return f"POST {self.route} HTTP/1.1\r\n{lines}\r\n".encode() + body
+
+
+@dataclass(frozen=True)
+class Reply:
+    body: bytes
+    headers: HTTPMessage
 
 
 @dataclass(frozen=True)
 class Server:
+    """A server that someone else started, so that nothing is known of what it uses."""
+
     name: str
-    port: int
+    url: str
+
+    def ask(self, request: Request) -> Reply:
+        address, method = urlsplit(self.url).netloc, "POST" if request.body else "GET"
+        try:
+            with closing(HTTPConnection(address, timeout=PATIENCE_SECONDS)) as connection:
+                connection.request(method, request.route, request.body, request.headers)
+                response = connection.getresponse()
+                body = response.read()
+        except (OSError, HTTPException) as error:
+            raise BenchError(f"{self.name} did not answer: {error}") from error
+        if response.status != 200:
+            raise BenchError(f"{self.name} answered with {response.status}: {body[:300]!r}")
+        return Reply(body, response.headers)
+
+    def cpu_seconds(self) -> float:
+        return math.nan
+
+    def main_thread_seconds(self) -> float:
+        return math.nan
+
+
+@dataclass(frozen=True)
+class Child(Server):
     process: subprocess.Popen[bytes]
     log: Path
+    started: float
 
-    def url(self, route: str) -> str:
-        return f"http://{HOST}:{self.port}{route}"
+    def wait_for_answer(self, request: Request) -> Reply:
+        while self.process.poll() is None and time.perf_counter() < self.started + PATIENCE_SECONDS:
+            with suppress(BenchError):
+                return self.ask(request)
+            # Often enough to time a start within 2%, and too seldom to slow it.
+            time.sleep(max(0.001, (time.perf_counter() - self.started) / 50))
+        raise BenchError(f"{self.name} did not start. It said: {self.log.read_text()[-1000:]}")
 
-    def ask(self, method: str, route: str, body: bytes | None = None) -> bytes:
-        with closing(HTTPConnection(HOST, self.port, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request(method, route, body, {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            reply = response.read()
-        if response.status != 200:
-            raise BenchError(f"{self.name} answered {route} with {response.status}: {reply!r}")
-        return reply
-
-    def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while self.process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError, BenchError):
-                self.ask("GET", "/v2/health/ready")
-                return
-            time.sleep(0.05)
-        raise BenchError(f"{self.name} did not become ready. It said:\n{self.log.read_text()}")
+    def processes(self) -> list[psutil.Process]:
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
 
     def cpu_seconds(self) -> float:
         """User and system time of the whole process tree so far."""
-        parent = psutil.Process(self.process.pid)
-        times = [process.cpu_times() for process in [parent, *parent.children(recursive=True)]]
+        times = [process.cpu_times() for process in self.processes()]
         return float(sum(t.user + t.system + t.children_user + t.children_system for t in times))
 
+    def main_thread_seconds(self) -> float:
+        pid = self.process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
 
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as listener:
-        return int(listener.getsockname()[1])
+    def rss_mb(self) -> float:
+        return float(sum(process.memory_info().rss for process in self.processes()) / 1e6)
+
+    def pss_mb(self) -> float:
+        return float(sum(process.memory_full_info().pss for process in self.processes()) / 1e6)
 
 
 @contextmanager
-def serving(peer: str, model: Path) -> Iterator[Server]:
-    port, log = free_port(), model.with_suffix(f".{peer}.log")
+def running(command: Command, log: Path) -> Iterator[subprocess.Popen[bytes]]:
     # The figures are for default settings, whatever the caller has exported.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("INFERD_")}
+    tuning = ("INFERD_", "MLSERVER_", "OMP_", "PYTHON")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(tuning)}
     with log.open("wb") as output:
         process = subprocess.Popen(
-            PEERS[peer](model, port), stdout=output, stderr=output, env=env, start_new_session=True
+            [str(argument) for argument in command.arguments],
+            env=env | {name: str(value) for name, value in command.variables.items()},
+            cwd=log.parent,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         )
     try:
-        server = Server(peer, port, process, log)
-        server.wait_until_ready()
-        yield server
+        yield process
     finally:
+        # Asked first, because a Triton that is killed leaves its shared memory behind.
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(GRACE_SECONDS)
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@contextmanager
+def starting(peer: Peer, model: Model) -> Iterator[Child]:
+    with TemporaryDirectory() as scratch:
+        port, log = free_port(), Path(scratch, "log")
+        command = peer.command(model, port, Path(scratch))
+        started = time.perf_counter()
+        with running(command, log) as process:
+            yield Child(peer.name, f"http://{HOST}:{port}", process, log, started)
+
+
+@contextmanager
+def serving(peer: Peer, model: Model) -> Iterator[Child]:
+    with starting(peer, model) as server:
+        server.wait_for_answer(Request(peer.ready_route))
+        yield server

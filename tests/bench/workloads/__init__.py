@@ -1,0 +1,18 @@
+"""The comparisons, by the names that --only takes."""
+
+from collections.abc import Callable
+
+from ..contest import Contest
+from ..results import Section
+from . import recovery, tensor_json, tensors
+
+WORKLOADS: dict[str, Callable[[Contest], Section]] = {
+    "tiny": tensors.tiny,
+    "wide": tensors.wide,
+    "squeezenet": tensors.squeezenet,
+    "resnet50": tensors.resnet50,
+    "selfie-json": tensors.selfie_json,
+    "minilm": tensors.minilm,
+    "json": tensor_json.tensor_json,
+    "recovery": recovery.recovery,
+}

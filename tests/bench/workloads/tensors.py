@@ -1,0 +1,190 @@
+"""Tensors in, tensors out: throughput and latency against the other servers and the limit."""
+
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from .. import CORES, models
+from ..cases import Case, make_case, noise
+from ..contest import Contest, excusing
+from ..in_process import best_callers
+from ..load import Figures, medians, perf_analyzer, wrk
+from ..peers import FASTAPI, INFERD, MLSERVER, TRITON, Peer
+from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
+from ..server import Server
+from ..servers.protocol import Tensors
+
+LIMIT = "in process"
+WARM_UP_SECONDS = 1
+# Enough to keep every core busy, and few enough that little is unfinished when a turn ends.
+FEW = 4 * CORES
+
+
+@dataclass
+class Trial:
+    """One load. `figures` is filled in by `compare`."""
+
+    connections: int
+    peers: list[Peer]
+    client: Callable[[Server, Case, int, int], Figures] = wrk
+    with_limit: bool = False
+    figures: dict[str, Figures] = field(default_factory=dict)
+
+    def of(self, name: str) -> Figures:
+        return self.figures.get(name, Figures())
+
+    def throughput_goal(self, work: str, target: float, rival: str) -> Goal:
+        ours, theirs = self.of(INFERD.name).per_second, self.of(rival).per_second
+        return Goal(work, "requests/s", Bound.AT_LEAST, target, rival, ours, theirs)
+
+    def latency_goal(self, work: str, target: float, rival: str) -> Goal:
+        ours, theirs = self.of(INFERD.name).p50_ms, self.of(rival).p50_ms
+        return Goal(work, "ms at p50", Bound.AT_MOST, target, rival, ours, theirs)
+
+
+def warm_up(server: Server, case: Case, connections: int) -> None:
+    """Checks every answer while the server is busy, so that batched answers are checked too."""
+    wrk(server, case, connections, WARM_UP_SECONDS)
+    exchanges = case.exchanges * max(1, connections // len(case.exchanges))
+    with ThreadPoolExecutor(connections) as pool:
+        list(pool.map(lambda exchange: exchange.verify(server), exchanges))
+
+
+def compare(contest: Contest, section: Section, case: Case, *trials: Trial) -> None:
+    peers = list(dict.fromkeys(peer for trial in trials for peer in trial.peers))
+    busiest = max(trials, key=lambda trial: trial.connections)
+    table = Table(["Client", "Connections", "Server", *FIGURE_COLUMNS])
+    with contest.serving(case.model, peers, section) as started:
+        servers = []
+        for server in started + contest.guests:
+            with excusing(server.name, section):
+                warm_up(server, case, busiest.connections)
+                servers.append(server)
+
+        for trial in trials:
+            client = trial.client.__name__
+            if not shutil.which(client):
+                section.notes.append(f"{client} is not installed.")
+                continue
+            invited = {peer.name for peer in [INFERD, *trial.peers]}
+            turns: dict[str, Callable[[], Figures]] = {
+                server.name: partial(trial.client, server, case, trial.connections, contest.seconds)
+                for server in servers
+                if server.name in invited or (server in contest.guests and trial.client is wrk)
+            }
+            if trial.with_limit:
+                callers = best_callers(case, trial.connections)
+                turns[LIMIT] = partial(callers.measure, contest.seconds)
+            if trial.client is perf_analyzer and TRITON.name not in turns:
+                continue
+            for name, rounds in contest.take_turns(turns, section).items():
+                trial.figures[name] = medians(rounds)
+                row = [client, trial.connections, name, *figure_cells(trial.figures[name])]
+                table.rows.append(row)
+    section.tables.append(table)
+    section.busiest = busiest.of(INFERD.name)
+
+
+def best_peer(trials: list[Trial], merit: Callable[[Figures], float]) -> tuple[Trial, str]:
+    """With the trial in which it did best, so that inferd is compared under the same client."""
+    entries = [(trial, name) for trial in trials for name in trial.figures if name != INFERD.name]
+    nobody = (trials[0], "the best peer")
+    return max(entries, key=lambda entry: merit(entry[0].of(entry[1])), default=nobody)
+
+
+def tiny_case() -> Case:
+    return make_case(models.tiny(), {"x": noise(1, 4)})
+
+
+def tiny(contest: Contest) -> Section:
+    section = Section("Tiny MLP", "A 4-16-3 perceptron, sent one row as JSON.")
+    lone, busy = (
+        [Trial(count, [FASTAPI, TRITON, MLSERVER]), Trial(count, [TRITON], perf_analyzer)]
+        for count in (1, 32)
+    )
+    compare(contest, section, tiny_case(), *lone, *busy)
+    trial, rival = best_peer(busy, lambda figures: figures.per_second)
+    section.goals.append(trial.throughput_goal("Tiny MLP, 32 connections", 4, rival))
+    trial, rival = best_peer(lone, lambda figures: -figures.p50_ms)
+    section.goals.append(trial.latency_goal("Tiny MLP, one connection", 0.6, rival))
+    return section
+
+
+def wide(contest: Contest) -> Section:
+    section = Section(
+        "Wide MLP",
+        "A 768-3072-768 x4 perceptron with 75 MB of weights, sent one row as JSON. In process, "
+        "the 32 rows are shared out as one batch for each core.",
+    )
+    by_wrk = Trial(32, [FASTAPI, TRITON, MLSERVER], with_limit=True)
+    by_analyzer = Trial(32, [TRITON], perf_analyzer)
+    compare(contest, section, make_case(models.wide(), {"x": noise(1, 768)}), by_wrk, by_analyzer)
+    section.goals = [
+        by_wrk.throughput_goal("Wide MLP, 32 connections", 6, FASTAPI.name),
+        by_analyzer.throughput_goal("Wide MLP, perf_analyzer", 1, TRITON.name),
+    ]
+    return section
+
+
+def against_the_limit(contest: Contest, section: Section, case: Case) -> Section:
+    lone, busy = Trial(1, [], with_limit=True), Trial(FEW, [FASTAPI, TRITON], with_limit=True)
+    compare(contest, section, case, lone, busy)
+    section.goals = [
+        busy.throughput_goal(f"{section.title}, {FEW} connections", 0.92, LIMIT),
+        lone.latency_goal(f"{section.title}, one connection", 1.05, LIMIT),
+    ]
+    return section
+
+
+def squeezenet_case() -> Case:
+    image = (noise(1, 3, 224, 224) * 255 - 117).astype(np.float16)
+    return make_case(models.squeezenet(), {"data_0": image}, binary=True)
+
+
+def squeezenet(contest: Contest) -> Section:
+    section = Section("SqueezeNet", "Float16, sent one 224x224 image as a binary tensor.")
+    return against_the_limit(contest, section, squeezenet_case())
+
+
+def resnet50(contest: Contest) -> Section:
+    section = Section("ResNet-50", "Random weights, sent one 224x224 image as a binary tensor.")
+    case = make_case(models.resnet50(), {"x": noise(1, 3, 224, 224)}, binary=True)
+    return against_the_limit(contest, section, case)
+
+
+def selfie_json(contest: Contest) -> Section:
+    section = Section(
+        "Selfie model as JSON",
+        "196,608 floats in and 65,536 out, as flat JSON; the request is as Python writes it.",
+    )
+    trial = Trial(FEW, [FASTAPI])
+    case = make_case(models.selfie(), {"input_1:0": noise(1, 256, 256, 3)})
+    compare(contest, section, case, trial)
+    section.goals = [trial.throughput_goal("Selfie model, flat JSON", 3, FASTAPI.name)]
+    return section
+
+
+def texts(count: int, shortest: int, longest: int) -> list[Tensors]:
+    random = np.random.default_rng(0)
+    lengths = random.permutation(np.geomspace(shortest, longest, count).round().astype(int))
+    tokens = [random.integers(1000, 30000, (1, length)) for length in lengths]
+    return [
+        dict(zip(models.TOKEN_INPUTS, [ids, np.ones_like(ids), np.zeros_like(ids)], strict=True))
+        for ids in tokens
+    ]
+
+
+def minilm(contest: Contest) -> Section:
+    section = Section(
+        "MiniLM",
+        "all-MiniLM-L6-v2, sent 64 texts of 8 to 128 tokens (log-uniform, median 32) as binary "
+        "tensors. inferd has padded batching on, and each answer is checked against a lone run.",
+    )
+    trial = Trial(32, [FASTAPI])
+    compare(contest, section, make_case(models.minilm(), *texts(64, 8, 128), binary=True), trial)
+    section.goals = [trial.throughput_goal("MiniLM, mixed lengths", 1.5, FASTAPI.name)]
+    return section
