@@ -21,7 +21,9 @@ text { font: 12px system-ui, "DejaVu Sans", sans-serif; fill: #1f2328 }
 
 
 def text(x: float, y: float, words: str, style: str = "", anchor: str = "start") -> str:
-    return f'<text x="{x:.0f}" y="{y}" class="{style}" text-anchor="{anchor}">{escape(words)}</text>'
+    return (
+        f'<text x="{x:.0f}" y="{y}" class="{style}" text-anchor="{anchor}">{escape(words)}</text>'
+    )
 
 
 def bar(y: int, name: str, value: float, longest: float, style: str) -> str:
@@ -41,7 +43,9 @@ def panel(goal: Goal, index: int) -> str:
     parts = [
         f'<g transform="translate({MARGIN + column * PANEL_WIDTH} {MARGIN + row * PANEL_HEIGHT})">',
         text(0, 12, goal.work, "title"),
-        text(right, 12, f"{show(goal.ratio)}x {goal.verdict}", f"title {goal.verdict.lower()}", "end"),
+        text(
+            right, 12, f"{show(goal.ratio)}x {goal.verdict}", f"title {goal.verdict.lower()}", "end"
+        ),
         text(0, 28, f"{goal.unit}; {better} is better", "quiet"),
         text(right, 28, f"goal {goal.target:g}x", "quiet", "end"),
         bar(36, "inferd", goal.ours, longest, "ours"),

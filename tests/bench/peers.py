@@ -76,17 +76,20 @@ def triton(model: Model, port: int, scratch: Path) -> Command:
     """The wheel's own server binary, without PyTriton's proxy, which would add a hop."""
     packages = environment("triton").packages
     home, folder = packages / "pytriton/tritonserver", scratch / "models" / model.name
-    stub = home / "python_backend_stubs" / sysconfig.get_python_version()
+    stubs = home / "python_backend_stubs" / sysconfig.get_python_version()
+    backend = scratch / "backends/python"
+    backend.mkdir(parents=True)
+    for file in [*(home / "backends/python").iterdir(), *stubs.iterdir()]:
+        (backend / file.name).symlink_to(file)
     (folder / "1").mkdir(parents=True)
     (folder / "config.pbtxt").write_text(triton_config(model))
     (folder / "1/model.onnx").symlink_to(model.file)
-    (folder / "triton_python_backend_stub").symlink_to(stub / "triton_python_backend_stub")
     shutil.copy(HERE / "servers/triton_model.py", folder / "1/model.py")
     return Command(
         [
             home / "bin/tritonserver",
             f"--model-repository={folder.parent}",
-            f"--backend-directory={home / 'backends'}",
+            f"--backend-directory={backend.parent}",
             f"--http-address={HOST}",
             f"--http-port={port}",
             "--allow-grpc=false",

@@ -37,7 +37,9 @@ def setting(contest: Contest, command: str) -> Section:
     for peer in PEERS:
         if peer.family in contest.families and (environment := installed(peer.family)):
             versions = ", ".join(f"{name} {environment.version(name)}" for name in peer.packages)
-            table.rows.append([peer.name, versions, environment.version("onnxruntime"), peer.tuning])
+            table.rows.append(
+                [peer.name, versions, environment.version("onnxruntime"), peer.tuning]
+            )
     limit = "A one-thread caller per core under load; every core for one request"
     table.rows.append(["in process", "", version("onnxruntime"), limit])
     return Section(

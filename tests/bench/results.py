@@ -42,7 +42,9 @@ class Goal:
     def verdict(self) -> str:
         if math.isnan(self.ratio):
             return "not measured"
-        met = self.ratio <= self.target if self.bound is Bound.AT_MOST else self.ratio >= self.target
+        met = (
+            self.ratio <= self.target if self.bound is Bound.AT_MOST else self.ratio >= self.target
+        )
         return "met" if met else "MISSED"
 
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import signal
 import subprocess
 import time
@@ -81,7 +82,9 @@ class Child(Server):
                 return self.ask(request)
             # Often enough to time a start within 2%, and too seldom to slow it.
             time.sleep(max(0.001, (time.perf_counter() - self.started) / 50))
-        raise BenchError(f"{self.name} did not start. It said: {self.log.read_text()[-1000:]}")
+        said = self.log.read_text()
+        errors = [line for line in said.splitlines() if re.search("error|fail", line, re.I)]
+        raise BenchError(f"{self.name} did not start: {' '.join(errors)[:600] or said[-600:]}")
 
     def processes(self) -> list[psutil.Process]:
         parent = psutil.Process(self.process.pid)

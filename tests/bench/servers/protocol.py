@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 Tensors = dict[str, NDArray[Any]]
 
 JSON_LENGTH = "Inference-Header-Content-Length"
-DTYPES = {"FP16": np.dtype("float16"), "FP32": np.dtype("float32"), "INT64": np.dtype("int64")}
+DTYPES: dict[str, np.dtype[Any]] = {
+    "FP16": np.dtype("float16"),
+    "FP32": np.dtype("float32"),
+    "INT64": np.dtype("int64"),
+}
 DATATYPES = {dtype: name for name, dtype in DTYPES.items()}
 
 

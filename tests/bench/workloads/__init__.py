@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..contest import Contest
 from ..results import Section
-from . import recovery, tensor_json, tensors
+from . import cutouts, folder, footprint, growth, overload, recovery, tensor_json, tensors
 
 WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "tiny": tensors.tiny,
@@ -13,6 +13,13 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "resnet50": tensors.resnet50,
     "selfie-json": tensors.selfie_json,
     "minilm": tensors.minilm,
+    "cutout": cutouts.selfie,
+    "cutout-rembg": cutouts.as_rembg,
+    "cutout-large": cutouts.large,
+    "folder": folder.folder,
+    "footprint": footprint.footprint,
+    "overload": overload.overload,
+    "growth": growth.growth,
     "json": tensor_json.tensor_json,
     "recovery": recovery.recovery,
 }

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -102,10 +102,8 @@ def tiny_case() -> Case:
 
 def tiny(contest: Contest) -> Section:
     section = Section("Tiny MLP", "A 4-16-3 perceptron, sent one row as JSON.")
-    lone, busy = (
-        [Trial(count, [FASTAPI, TRITON, MLSERVER]), Trial(count, [TRITON], perf_analyzer)]
-        for count in (1, 32)
-    )
+    peers = [FASTAPI, TRITON, MLSERVER]
+    lone, busy = [Trial(1, peers)], [Trial(32, peers), Trial(32, [TRITON], perf_analyzer)]
     compare(contest, section, tiny_case(), *lone, *busy)
     trial, rival = best_peer(busy, lambda figures: figures.per_second)
     section.goals.append(trial.throughput_goal("Tiny MLP, 32 connections", 4, rival))
@@ -130,8 +128,8 @@ def wide(contest: Contest) -> Section:
     return section
 
 
-def against_the_limit(contest: Contest, section: Section, case: Case) -> Section:
-    lone, busy = Trial(1, [], with_limit=True), Trial(FEW, [FASTAPI, TRITON], with_limit=True)
+def against_the_limit(contest: Contest, section: Section, case: Case, *peers: Peer) -> Section:
+    lone, busy = Trial(1, [], with_limit=True), Trial(FEW, list(peers), with_limit=True)
     compare(contest, section, case, lone, busy)
     section.goals = [
         busy.throughput_goal(f"{section.title}, {FEW} connections", 0.92, LIMIT),
@@ -147,13 +145,17 @@ def squeezenet_case() -> Case:
 
 def squeezenet(contest: Contest) -> Section:
     section = Section("SqueezeNet", "Float16, sent one 224x224 image as a binary tensor.")
-    return against_the_limit(contest, section, squeezenet_case())
+    return against_the_limit(contest, section, squeezenet_case(), FASTAPI, TRITON)
 
 
 def resnet50(contest: Contest) -> Section:
-    section = Section("ResNet-50", "Random weights, sent one 224x224 image as a binary tensor.")
+    section = Section(
+        "ResNet-50",
+        "Random weights, sent one 224x224 image as a binary tensor. Turns are twice as long, so "
+        "that the requests cut off at the end of one count for less.",
+    )
     case = make_case(models.resnet50(), {"x": noise(1, 3, 224, 224)}, binary=True)
-    return against_the_limit(contest, section, case)
+    return against_the_limit(replace(contest, seconds=2 * contest.seconds), section, case)
 
 
 def selfie_json(contest: Contest) -> Section:
