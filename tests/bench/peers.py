@@ -1,6 +1,7 @@
 """The servers that take part, and how each is tuned and started."""
 
 import json
+import os
 import shutil
 import socket
 import sys
@@ -74,8 +75,8 @@ def triton_config(model: Model) -> str:
 
 def triton(model: Model, port: int, scratch: Path) -> Command:
     """The wheel's own server binary, without PyTriton's proxy, which would add a hop."""
-    packages = environment("triton").packages
-    home, folder = packages / "pytriton/tritonserver", scratch / "models" / model.name
+    wheels = environment("triton")
+    home, folder = wheels.packages / "pytriton/tritonserver", scratch / "models" / model.name
     stubs = home / "python_backend_stubs" / sysconfig.get_python_version()
     backend = scratch / "backends/python"
     backend.mkdir(parents=True)
@@ -97,8 +98,10 @@ def triton(model: Model, port: int, scratch: Path) -> Command:
             "--disable-auto-complete-config",
         ],
         {
+            # The backend's Python takes its packages from the first environment on the PATH.
+            "PATH": f"{wheels.folder / 'bin'}:{os.defpath}",
             "PYTHONHOME": sys.base_prefix,
-            "PYTHONPATH": packages,
+            "PYTHONPATH": wheels.packages,
             "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),
         },
     )

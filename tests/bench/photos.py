@@ -11,7 +11,7 @@ from .servers.pillow_pipeline import find_mask
 
 QUALITY = 92
 # In levels of 255. It makes the 12-megapixel file about as large as a camera's.
-GRAIN = 4
+GRAIN = 3.5
 # The mean errors allowed, in levels of 255, which leave room for other resizing filters.
 ALPHA_ERROR, COLOUR_ERROR = 4, 1
 

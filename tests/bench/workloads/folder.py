@@ -3,6 +3,7 @@
 import json
 import math
 import resource
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -28,6 +29,13 @@ def command(peer: Peer, model: Model, photos: Path, results: Path) -> Command:
         return Command([BUILD / "inferd", "cutout", photos, "--model", model.folder, "-o", results])
     extras = json.dumps({"model_path": str(model.file)})
     return rembg_command(model, "p", "-m", "u2net_custom", "-x", extras, photos, results)
+
+
+def fill(folder: Path, jpegs: list[bytes], count: int) -> Path:
+    folder.mkdir()
+    for index in range(count):
+        (folder / f"{index:03}.jpg").write_bytes(jpegs[index % len(jpegs)])
+    return folder
 
 
 def children_cpu_seconds() -> float:
@@ -59,19 +67,20 @@ def folder(contest: Contest) -> Section:
     table = Table(["Program", "Seconds", "Photos/s", "CPU ms/photo", "MB/photo"])
     rates = {REMBG.name: math.nan}
     with TemporaryDirectory() as scratch:
-        photos = Path(scratch, "photos")
-        photos.mkdir()
-        for index in range(PHOTOS):
-            (photos / f"{index:03}.jpg").write_bytes(jpegs[index % len(jpegs)])
-
+        sample = fill(Path(scratch, "sample"), jpegs, 1)
+        photos = fill(Path(scratch, "photos"), jpegs, PHOTOS)
         for peer in contest.entrants(REMBG):
             with excusing(peer.name, section):
                 results, log = Path(scratch, peer.name), Path(scratch, "log")
+                # This also lets rembg compile and cache its Numba functions, once and for all.
+                time_command(command(peer, model, sample, results), log)
+                expectation.check(next(results.iterdir()).read_bytes(), peer.name)
+                shutil.rmtree(results)
+
                 seconds, cpu = time_command(command(peer, model, photos, results), log)
-                files = sorted(results.glob("*.png"))
+                files = list(results.glob("*.png"))
                 if len(files) != PHOTOS:
                     raise BenchError(f"{peer.name} made {len(files)} of {PHOTOS} cut-outs")
-                expectation.check(files[0].read_bytes(), peer.name)
                 megabytes = sum(file.stat().st_size for file in files) / 1e6
                 rate = rates[peer.name] = PHOTOS / seconds
                 table.rows.append(

@@ -48,6 +48,7 @@ class Trial:
 
 def warm_up(server: Server, case: Case, connections: int) -> None:
     """Checks every answer while the server is busy, so that batched answers are checked too."""
+    case.exchanges[0].verify(server)
     wrk(server, case, connections, WARM_UP_SECONDS)
     exchanges = case.exchanges * max(1, connections // len(case.exchanges))
     with ThreadPoolExecutor(connections) as pool:
