@@ -39,6 +39,7 @@ def bar(y: int, name: str, value: float, longest: float, style: str) -> str:
 def panel(goal: Goal, index: int) -> str:
     row, column = divmod(index, COLUMNS)
     better = "more" if goal.bound is Bound.AT_LEAST else "less"
+    limit = "at most" if goal.bound is Bound.AT_MOST else "at least"
     longest, right = max(goal.ours, goal.theirs), PANEL_WIDTH - 2 * MARGIN
     parts = [
         f'<g transform="translate({MARGIN + column * PANEL_WIDTH} {MARGIN + row * PANEL_HEIGHT})">',
@@ -47,7 +48,7 @@ def panel(goal: Goal, index: int) -> str:
             right, 12, f"{show(goal.ratio)}x {goal.verdict}", f"title {goal.verdict.lower()}", "end"
         ),
         text(0, 28, f"{goal.unit}; {better} is better", "quiet"),
-        text(right, 28, f"goal {goal.target:g}x", "quiet", "end"),
+        text(right, 28, f"goal: {limit} {goal.target:g}x", "quiet", "end"),
         bar(36, "inferd", goal.ours, longest, "ours"),
         bar(54, goal.rival, goal.theirs, longest, "theirs"),
         "</g>",

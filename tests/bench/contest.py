@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+import psutil
+
 from . import BenchError
 from .models import Model
 from .peers import INFERD, Peer
@@ -19,7 +21,7 @@ def excusing(name: str, section: Section) -> Iterator[None]:
     """A peer's failure becomes a note, and the run goes on. inferd has no excuse."""
     try:
         yield
-    except BenchError as error:
+    except (BenchError, psutil.NoSuchProcess) as error:
         if name == INFERD.name:
             raise
         section.notes.append(f"{name} could not run: {' '.join(str(error).split())}")

@@ -115,6 +115,7 @@ def mlserver(model: Model, port: int, scratch: Path) -> Command:
         "metrics_endpoint": None,
         "debug": False,
         "gzip_enabled": False,
+        # Passing requests to workers costs it more than they gain.
         "parallel_workers": 0,
     }
     settings: dict[str, object] = {
@@ -174,6 +175,7 @@ MLSERVER = Peer(
     ("mlserver",),
     "A custom runtime in the server's process, with ONNX Runtime on every core; adaptive batching "
     "(32 rows or 5 ms) for the wide MLP; no metrics, gzip or access log",
+    "/v2/models/{model}/ready",
 )
 REMBG = Peer(
     "rembg",

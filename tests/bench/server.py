@@ -145,5 +145,5 @@ def starting(peer: Peer, model: Model) -> Iterator[Child]:
 @contextmanager
 def serving(peer: Peer, model: Model) -> Iterator[Child]:
     with starting(peer, model) as server:
-        server.wait_for_answer(Request(peer.ready_route))
+        server.wait_for_answer(Request(peer.ready_route.format(model=model.name)))
         yield server

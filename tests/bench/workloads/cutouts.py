@@ -114,5 +114,5 @@ def large(contest: Contest) -> Section:
         "gives the mask, beside random convolutions of 44 million weights and 58 billion "
         "multiply-adds.",
     )
-    compare(contest, section, models.remover(large=True), PILLOW, REMBG)
+    compare(contest, section, models.remover(large=True), PILLOW)
     return section
