@@ -43,19 +43,24 @@ def run_client(program: str, arguments: list[str], seconds: int) -> str:
     return done.stdout
 
 
-def wrk(server: Server, case: Case, connections: int, seconds: int) -> Figures:
+def run_wrk(
+    server: Server, requests: list[bytes], connections: int, seconds: int
+) -> dict[str, int]:
     script = Path(__file__).with_name("wrk.lua")
     load = ["--threads=1", f"--connections={connections}", f"--duration={seconds}s"]
     with TemporaryDirectory() as folder:
-        files = [f"{folder}/{index}" for index in range(len(case.exchanges))]
-        for file, exchange in zip(files, case.exchanges, strict=True):
-            Path(file).write_bytes(exchange.request.on_the_wire())
+        files = [f"{folder}/{index}" for index in range(len(requests))]
+        for file, request in zip(files, requests, strict=True):
+            Path(file).write_bytes(request)
         arguments = [*load, "--timeout=30s", f"--script={script}", server.url, "--", *files]
-        cpu, loop = server.cpu_seconds(), server.main_thread_seconds()
-        output = run_client("wrk", arguments, seconds)
-        cpu, loop = server.cpu_seconds() - cpu, server.main_thread_seconds() - loop
+        return dict(json.loads(run_client("wrk", arguments, seconds).splitlines()[-1]))
 
-    totals = json.loads(output.splitlines()[-1])
+
+def wrk(server: Server, case: Case, connections: int, seconds: int) -> Figures:
+    requests = [exchange.request.on_the_wire() for exchange in case.exchanges]
+    cpu, loop = server.cpu_seconds(), server.main_thread_seconds()
+    totals = run_wrk(server, requests, connections, seconds)
+    cpu, loop = server.cpu_seconds() - cpu, server.main_thread_seconds() - loop
     count = totals["requests"]
     if totals["error_statuses"] or totals["socket_errors"] or not count:
         raise BenchError(f"{server.name} failed under {connections} connections: {totals}")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..contest import Contest
 from ..results import Section
-from . import cutouts, folder, footprint, growth, overload, recovery, tensor_json, tensors
+from . import cutouts, folder, footprint, growth, guards, overload, recovery, tensor_json, tensors
 
 WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "tiny": tensors.tiny,
@@ -22,4 +22,6 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "growth": growth.growth,
     "json": tensor_json.tensor_json,
     "recovery": recovery.recovery,
+    "health": guards.health,
+    "idle": guards.idle,
 }
