@@ -1,0 +1,27 @@
+"""The comparisons, by the names that --only takes."""
+
+from collections.abc import Callable
+
+from ..contest import Contest
+from ..results import Section
+from . import cutouts, folder, footprint, growth, guards, overload, recovery, tensor_json, tensors
+
+WORKLOADS: dict[str, Callable[[Contest], Section]] = {
+    "tiny": tensors.tiny,
+    "wide": tensors.wide,
+    "squeezenet": tensors.squeezenet,
+    "resnet50": tensors.resnet50,
+    "selfie-json": tensors.selfie_json,
+    "minilm": tensors.minilm,
+    "cutout": cutouts.selfie,
+    "cutout-rembg": cutouts.as_rembg,
+    "cutout-large": cutouts.large,
+    "folder": folder.folder,
+    "footprint": footprint.footprint,
+    "overload": overload.overload,
+    "growth": growth.growth,
+    "json": tensor_json.tensor_json,
+    "recovery": recovery.recovery,
+    "health": guards.health,
+    "idle": guards.idle,
+}
