@@ -85,10 +85,7 @@ void exchange_reply(exchange *x, reply *r) {
     x->status = x->reply.status;
     x->reply_size = reply_size(&x->reply);
     x->httpd->plan.responses[x->status]++;
-    if (x->stage != STAGE_SUSPENDED) return;
-    x->stage = STAGE_WORKING;
-    MHD_resume_connection(x->connection->library);
-    httpd_wake(x->httpd);
+    exchange_end_wait(x);
 }
 
 static enum MHD_Result send_reply(exchange *x) {
@@ -125,6 +122,7 @@ static enum MHD_Result on_headers(exchange *x, const char *version) {
     x->began = clock_now();
     x->deadline = x->began + h->plan.timeout;
     list_append(&h->exchanges, &x->link);
+    h->exchange_count++;
     httpd_start_patrol(h);
 
     error err;
@@ -153,14 +151,15 @@ static void on_piece(exchange *x, bytes data) {
     if (!x->events && x->stage == STAGE_BODY) interject_unless_brief(x);
 }
 
-/* Called when the body has ended, and again after a resume. */
+/* Called when the body has ended, and then until there is a reply. */
 static enum MHD_Result on_whole(exchange *x) {
     if (x->stage == STAGE_LINGERING) return MHD_NO;
-    x->stage = STAGE_WORKING;
-    if (x->events) x->events->received(x->owner);
+    if (x->stage == STAGE_BODY) {
+        x->stage = STAGE_WORKING;
+        if (x->events) x->events->received(x->owner);
+    }
     if (!x->events) return send_reply(x);
-    x->stage = STAGE_SUSPENDED;
-    MHD_suspend_connection(x->connection->library);
+    exchange_wait(x);
     return MHD_YES;
 }
 
@@ -194,6 +193,7 @@ void exchange_on_end(void *context, struct MHD_Connection *library, void **state
     connection_end_request(connection_of(library));
     if (!x) return;
     bool cut_short = x->stage == STAGE_SENDING && how != MHD_REQUEST_TERMINATED_COMPLETED_OK;
+    exchange_end_wait(x);
     x->stage = STAGE_GONE;
     exchange_abort(x, &client_left);
     if (h->plan.access_log) {
@@ -203,6 +203,7 @@ void exchange_on_end(void *context, struct MHD_Connection *library, void **state
     }
     if (h->draining) h->last_busy = clock_now();
     list_remove(&x->link);
+    h->exchange_count--;
     reply_free(&x->reply);
     free(x);
     *state = NULL;

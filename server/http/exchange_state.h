@@ -8,6 +8,7 @@ typedef enum stage {
     STAGE_HEADERS,
     STAGE_BODY,
     STAGE_WORKING,
+    STAGE_HOVERING,
     STAGE_SUSPENDED,
     STAGE_SENDING,
     STAGE_LINGERING, /* answered behind the library's back; the rest of the body is thrown away */
@@ -21,7 +22,7 @@ struct exchange {
     const char *method, *path;
     head head;
     char made_id[MADE_ID_SIZE + 1];
-    uint64_t began, deadline, arrived;
+    uint64_t began, deadline, arrived, hover_until;
     stage stage;
 
     /* The patrol's: the stage that it last saw, when it looks again, and the bytes moved so far. */
@@ -36,6 +37,10 @@ struct exchange {
 };
 
 extern const error client_left;
+
+/* waiting.c: the time between a whole request and its reply. */
+void exchange_wait(exchange *x);
+void exchange_end_wait(exchange *x);
 
 /* Makes the owner reply, if it has not. */
 void exchange_abort(exchange *x, const error *why);

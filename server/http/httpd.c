@@ -30,7 +30,9 @@ static void pump(uv_check_t *check) {
     handshakes_park(h);
 
     /* It has no timeouts of its own, so any that it names means work that is left over. */
-    if (MHD_get_timeout(h->daemon, &(MHD_UNSIGNED_LONG_LONG){0}) == MHD_YES) httpd_wake(h);
+    if (!exchanges_only_hover(h) &&
+        MHD_get_timeout(h->daemon, &(MHD_UNSIGNED_LONG_LONG){0}) == MHD_YES)
+        httpd_wake(h);
 }
 
 static void on_patrol(uv_timer_t *timer) {
@@ -80,6 +82,7 @@ static void join_loop(httpd *h) {
     uv_loop_t *loop = uv_default_loop();
     h->sweep = loop_new_timer(h);
     h->patrol = loop_new_timer(h);
+    h->hover_end = loop_new_timer(h);
     uv_idle_init(loop, h->pending = loop_new_handle(UV_IDLE, h));
     uv_check_init(loop, h->pump = loop_new_handle(UV_CHECK, h));
     uv_check_start(h->pump, pump);
@@ -137,7 +140,7 @@ void httpd_close(httpd *h) {
     /* More may have begun meanwhile, and stopping with one suspended would abort the process. */
     exchanges_abort(h, &closing);
     handshakes_abort(h);
-    void *handles[] = {h->sockets, h->pending, h->pump, h->sweep, h->patrol};
+    void *handles[] = {h->sockets, h->pending, h->pump, h->sweep, h->patrol, h->hover_end};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         loop_free_handle(handles[i]);
     MHD_stop_daemon(h->daemon);

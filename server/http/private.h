@@ -23,6 +23,7 @@ struct httpd {
     size_t connection_count, warm_count;
     bool handshakes_moved;
     list exchanges; /* oldest first */
+    size_t exchange_count, hovering_count, suspended_count;
     id_source ids;
     bool draining;
     uint64_t last_busy; /* kept only while draining */
@@ -30,7 +31,7 @@ struct httpd {
     uv_poll_t *sockets;
     uv_idle_t *pending; /* active while the library has work, which keeps the loop from sleeping */
     uv_check_t *pump;
-    uv_timer_t *patrol, *sweep;
+    uv_timer_t *patrol, *sweep, *hover_end;
 };
 
 /* httpd.c. Waking has the library run before the loop next sleeps. */
@@ -61,6 +62,9 @@ enum MHD_Result exchange_on_access(void *context, struct MHD_Connection *library
                                    size_t *size, void **state);
 void exchange_on_end(void *context, struct MHD_Connection *library, void **state,
                      enum MHD_RequestTerminationCode how);
+
+/* waiting.c. Whether the loop may sleep although the library claims to have work. */
+bool exchanges_only_hover(httpd *h);
 
 /* patrol.c: ends the exchanges whose deadline has passed, or whose client is slow or has left. */
 void exchanges_patrol(httpd *h);
