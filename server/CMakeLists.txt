@@ -8,6 +8,7 @@ add_layer(server SOURCES ${sources} USES base config image deflate_library PkgCo
 target_link_libraries(server PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(server SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 embed_file(server catalogue_json pull/catalogue.json)
+include(page/Page.cmake)
 set_source_files_properties(devices/device_set.c PROPERTIES
     COMPILE_DEFINITIONS INFERD_DEFAULT_RUNTIME="${ONNXRUNTIME_LIBRARY}")
 

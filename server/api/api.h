@@ -5,6 +5,7 @@
 #include "server/budget.h"
 #include "server/http/httpd.h"
 #include "server/models/fleet.h"
+#include "server/page/examination.h"
 
 typedef struct api {
     fleet *fleet;
@@ -13,6 +14,7 @@ typedef struct api {
     gate gate;
     bool draining;
     uint64_t responses[STATUS_LIMIT];
+    examination examination;
 } api;
 
 void api_init(api *a, fleet *f, const options *o);

@@ -22,6 +22,13 @@ void handle_unload(call *c);
 void handle_statistics(call *c);
 void handle_metrics(call *c);
 
+/* page/page.c, page/insight.c */
+void handle_page(call *c);
+void handle_page_file(call *c);
+void handle_openapi(call *c);
+void handle_doctor(call *c);
+void handle_example(call *c);
+
 /* infer.c, photos.c */
 void handle_infer(call *c);
 void handle_photo(call *c);

@@ -121,6 +121,14 @@ static void expose_arenas(exposition *e, const fleet *f) {
     expose_count(e, process_output_bytes());
 }
 
+static void expose_memory(exposition *e) {
+    expose_family(e, "inferd_resident_memory_bytes", "gauge", "Memory that is in RAM.");
+    expose_label(e, "process", "front");
+    expose_count(e, resident_bytes_of_front());
+    expose_label(e, "process", "runners");
+    expose_count(e, resident_bytes_of_runners());
+}
+
 static void expose_server(exposition *e, const api *a) {
     expose_family(e, "inferd_http_responses_total", "counter", "Responses on all routes.");
     for (unsigned status = 0; status < STATUS_LIMIT; status++) {
@@ -145,6 +153,7 @@ void handle_metrics(call *c) {
     expose_placement(&e, f);
     expose_devices(&e, &f->devices);
     expose_arenas(&e, f);
+    expose_memory(&e);
     expose_server(&e, c->api);
     if (f->options->triton_metrics) expose_triton_metrics(&e, f);
     buffer_free(&e.labels);

@@ -21,6 +21,12 @@ static const route routes[] = {
     {"GET", "/v2/models/" MODEL "/ready", handle_model_ready, .traits = 0},
     {"GET", "/v2/models/" MODEL "/config", handle_model_config, .traits = NEEDS_READY_MODEL},
     {"GET", "/v2/models/" MODEL "/stats", handle_statistics, .traits = 0},
+    {"GET", "/v2/models/" MODEL "/example", handle_example, .traits = NEEDS_READY_MODEL},
+    {"GET", "/v2/doctor", handle_doctor, .traits = 0},
+    {"POST", "/v2/doctor", handle_doctor, .traits = 0},
+    {"GET", "/", handle_page, .traits = 0 /* public */},
+    {"GET", "/page/{file}", handle_page_file, .traits = 0 /* public */},
+    {"GET", "/openapi.json", handle_openapi, .traits = 0 /* public */},
     {"POST", "/v2/repository/index", handle_index, .traits = 0},
     {"POST", "/v2/repository/models/" MODEL "/load", handle_load, .traits = 0},
     {"POST", "/v2/repository/models/" MODEL "/unload", handle_unload, .traits = 0},
@@ -52,9 +58,11 @@ static bool matches(const char *pattern, const char *path, route_match *out) {
     *out = (route_match){0};
     const char *blank = strchr(pattern, '{');
     if (blank) {
-        if (!take_text(&path, pattern, (size_t)(blank - pattern)) || !take_model(&path, out))
+        bool is_model = strncmp(blank, MODEL, strlen(MODEL)) == 0;
+        if (!take_text(&path, pattern, (size_t)(blank - pattern)) ||
+            !(is_model ? take_model(&path, out) : take_segment(&path, &(bytes){0})))
             return false;
-        pattern = blank + strlen(MODEL);
+        pattern = strchr(blank, '}') + 1;
     }
     return take_text(&path, pattern, strlen(pattern)) && (!*path || strcmp(path, "/") == 0);
 }

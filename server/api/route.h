@@ -15,7 +15,7 @@ enum {
 
 typedef struct route {
     const char *method;
-    const char *pattern; /* {model} stands for a name, and perhaps /versions/N */
+    const char *pattern; /* {model} stands for a name, and perhaps /versions/N; {file} for any */
     void (*handle)(call *c);
     unsigned traits;
     image_task task;

@@ -75,6 +75,7 @@ int command_serve(const options *o) {
     httpd_close(h);
     httpd_close(metrics);
     tasks_await_pool();
+    examination_close(&a.examination);
     ok = fleet_close(&f) && ok;
     gate_close(&a.gate);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;

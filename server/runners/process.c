@@ -222,3 +222,25 @@ void process_release_output(process *p, const tensor *t) {
 size_t process_output_bytes(void) {
     return held_bytes;
 }
+
+static uint64_t resident_bytes(int pid) {
+    char path[32];
+    buffer text = {0};
+    snprintf(path, sizeof path, "/proc/%d/statm", pid);
+    const char *second_field =
+        file_read(path, 256, &text, &(error){0}) ? strchr(buffer_text(&text), ' ') : NULL;
+    uint64_t pages = second_field ? strtoull(second_field, NULL, 10) : 0;
+    buffer_free(&text);
+    return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t resident_bytes_of_front(void) {
+    return resident_bytes(getpid());
+}
+
+uint64_t resident_bytes_of_runners(void) {
+    uint64_t total = 0;
+    LIST_EACH (&living, process, link, p)
+        total += resident_bytes(process_id(p));
+    return total;
+}

@@ -50,3 +50,7 @@ void process_release_output(process *p, const tensor *t);
 void process_put_releases(process *p, buffer *b);
 /* In all processes, living or dead. */
 size_t process_output_bytes(void);
+
+/* A page that several processes share counts in each. */
+uint64_t resident_bytes_of_front(void);
+uint64_t resident_bytes_of_runners(void);

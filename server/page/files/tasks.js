@@ -1,0 +1,29 @@
+// What can be done with a photo: each task's options, and the view of its result.
+
+import { viewClasses, viewCutout, viewEmbedding, viewObjects, viewSegments } from "./views.js";
+
+// An option is sent only if it is not `usual`, and only if the option that it `needs` is on.
+const FORMATS = { png: "PNG", webp: "WebP", jpeg: "JPEG" };
+const matting = [
+  { name: "format", label: "Format", kind: "choice", usual: "png", choices: FORMATS },
+  { name: "refine", label: "Refine the edge", kind: "toggle", usual: false },
+  { name: "crop", label: "Crop to the subject", kind: "toggle", usual: false },
+  { name: "padding", label: "Padding", kind: "number", usual: "0", min: 0, needs: "crop" },
+];
+const background = { name: "background", label: "Background", kind: "colour", usual: "" };
+const top = { name: "top", label: "Classes to list", kind: "number", usual: "5", min: 1, max: 100 };
+const share = (name, label) => ({ name, label, kind: "number", usual: "", min: 0, max: 1, step: 0.05 });
+const normalize = { name: "normalize", label: "Scale to length 1", kind: "toggle", usual: false };
+
+export const TASKS = {
+  cutout: { title: "Cut out", options: [...matting, background], view: viewCutout, format: "png" },
+  mask: { title: "Mask", options: matting, view: viewCutout, format: "png" },
+  classify: { title: "Classify", options: [top], view: viewClasses },
+  detect: {
+    title: "Detect",
+    options: [share("threshold", "Least score"), share("iou", "Most overlap")],
+    view: viewObjects,
+  },
+  segment: { title: "Segment", options: [], view: viewSegments, format: "png" },
+  embed: { title: "Embed", options: [normalize], view: viewEmbedding },
+};

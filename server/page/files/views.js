@@ -1,0 +1,122 @@
+// How each task's result is drawn. A view reads the reply, and returns a function from the reply's
+// address to {picture, list, summary}.
+
+import { jsonOf } from "./api.js";
+import { h, restyle } from "./dom.js";
+import { counted, percent, rounded } from "./format.js";
+import { bars, card, emptyState, scroller } from "./widgets.js";
+
+const MOST_LISTED = 100;
+const MOST_LABELLED = 30;
+const MOST_CELLS = 2048;
+
+let divide = 50; // Kept, so that changing an option does not move the slider.
+
+const colourOf = (index) => `hsl(${(155 + index * 137.5) % 360} 80% 62%)`;
+
+function frame({ width, height }, ...layers) {
+  return h(".frame", { style: { "--ratio": width / height } }, layers);
+}
+
+function onPhoto(photo, ...layers) {
+  if (photo.width) return frame(photo, h("img", { src: photo.url, alt: photo.file.name }), layers);
+  return emptyState("No preview", h("p", "The server read this file, but your browser cannot."));
+}
+
+function placed({ width, height }, [x, y, w, tall]) {
+  const [left, top] = [percent(x / width), percent(y / height)];
+  return { left, top, width: percent(w / width), height: percent(tall / height) };
+}
+
+function listCard(title, rows) {
+  const none = h("p.quiet.padded", "Nothing scored high enough.");
+  const list = scroller("div.padded", title, bars(rows.slice(0, MOST_LISTED)));
+  return card(title, null, rows.length ? list : none);
+}
+
+const scored = ({ label, score }) => ({
+  label,
+  share: Number(score),
+  text: score >= 0 && score <= 1 ? percent(score) : rounded(Number(score)),
+});
+
+function comparison(photo, url, box) {
+  const result = h("img", { src: url, alt: "The result", style: box ? placed(photo, box) : {} });
+  const slider = h("input", {
+    type: "range",
+    value: divide,
+    "aria-label": "Divide between the photo and the result",
+    oninput() {
+      divide = slider.value;
+      restyle(whole, { "--divide": `${divide}%` });
+    },
+  });
+  const labels = [h("span.corner", "Before"), h("span.corner.right", "After")];
+  const whole = onPhoto(photo, h(".after.chequered", result), labels, slider, h(".handle"));
+  restyle(whole, { "--divide": `${divide}%` });
+  return whole;
+}
+
+export async function viewCutout({ photo, reply }) {
+  const bitmap = await createImageBitmap(reply.body);
+  const { width, height } = bitmap;
+  bitmap.close();
+  const box = reply.headers.get("X-cropbox")?.split(",").map(Number);
+  const alone = (src) => frame({ width, height }, h("img.chequered", { src, alt: "The result" }));
+  return (url) => ({
+    picture: photo.width ? comparison(photo, url, box) : alone(url),
+    summary: `${width} × ${height}`,
+  });
+}
+
+export async function viewClasses({ photo, reply }) {
+  const { classes } = await jsonOf(reply);
+  return () => ({
+    picture: onPhoto(photo),
+    list: listCard("Classes", classes.map(scored)),
+    summary: counted(classes.length, "class", "classes"),
+  });
+}
+
+export async function viewObjects({ photo, reply }) {
+  const { objects } = await jsonOf(reply);
+  const outline = ({ index, label, box: [x1, y1, x2, y2] }, rank) => {
+    const style = { ...placed(photo, [x1, y1, x2 - x1, y2 - y1]), "--colour": colourOf(index) };
+    return h(".box", { style, "aria-hidden": "true" }, rank < MOST_LABELLED && h("span", label));
+  };
+  const row = (object) => ({ ...scored(object), colour: colourOf(object.index) });
+  return () => ({
+    picture: onPhoto(photo, objects.map(outline)),
+    list: listCard("Objects", objects.map(row)),
+    summary: counted(objects.length, "object"),
+  });
+}
+
+export async function viewSegments({ photo, ask }) {
+  const { width, height, classes } = await jsonOf(await ask("format=json"));
+  const row = ({ label, area, color }) => ({
+    ...scored({ label, score: area / (width * height) }),
+    colour: `#${color}`,
+  });
+  return (url) => ({
+    picture: onPhoto(photo, h("img.overlay", { src: url, alt: "Its segments, in colour" })),
+    list: listCard("Share of the photo", classes.sort((a, b) => b.area - a.area).map(row)),
+    summary: counted(classes.length, "class", "classes"),
+  });
+}
+
+export async function viewEmbedding({ photo, reply }) {
+  const { embedding } = await jsonOf(reply);
+  const values = embedding.slice(0, MOST_CELLS).map((value) => Number(value) || 0);
+  const peak = Math.max(...values.map(Math.abs)) || 1;
+  const cell = (value) => {
+    const background = `var(--series-${value < 0 ? 3 : 1})`;
+    return h("i", { style: { background, opacity: 0.08 + Math.abs(value) / peak } });
+  };
+  const picture = { role: "img", "aria-label": "The values, as shades" };
+  return () => ({
+    picture: onPhoto(photo),
+    list: card("Embedding", null, h(".cells.padded", picture, values.map(cell))),
+    summary: counted(embedding.length, "dimension"),
+  });
+}

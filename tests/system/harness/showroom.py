@@ -1,0 +1,37 @@
+"""A repository with a model for each task, and with the worst names that a model can have."""
+
+import shutil
+from pathlib import Path
+
+from harness.models import adder, write_folder
+from harness.places import DATA, EXAMPLES, MODELS
+
+HOSTILE = "<img src=x onerror=alert(1)> it's \"$(id)\" `a` \\ #?%41 ü"
+
+CLASSIFIER = """(float[1,3,8,8] image) => (float[1,3] logits) {
+    means = GlobalAveragePool(image)
+    logits = Flatten(means)
+}"""
+EMBEDDER = CLASSIFIER.replace("logits", "embedding")
+# Finds the same two things in any photo. A row is corners, score and class.
+DETECTOR = """(float[1,3,64,64] image) => (float[1,2,6] found)
+    <float[1,2,6] rows = {16, 8, 48, 40, 0.9, 0, 4, 44, 20, 60, 0.6, 1}> {
+    found = Identity(rows)
+}"""
+
+
+def write_showroom(folder: Path) -> Path:
+    shutil.copytree(EXAMPLES / "models", folder, dirs_exist_ok=True)
+    for name in ("identity_bytes", "identity_int64", "identity_all", "luma_nchw"):
+        shutil.copytree(MODELS / name, folder / name)
+    shutil.copytree(MODELS / "identity_bytes", folder / HOSTILE)
+    shutil.copytree(DATA / "broken-models/unknown_op", folder / "broken")
+    write_folder(folder / "classifier", CLASSIFIER)
+    write_folder(folder / "embedder", EMBEDDER)
+    write_folder(folder / "detector", DETECTOR, {"image": {"task": "detect", "boxes": "rows"}})
+    for name in ("classifier", "detector"):
+        (folder / name / "labels.txt").write_text(f"{HOSTILE}\ngreen\nblue\n")
+    for version in (1, 2):
+        write_folder(folder / "adder" / str(version), adder(version))
+    (folder / "adder/inferd.json").write_text('{"versions": "all"}')
+    return folder
