@@ -54,6 +54,8 @@ want_clients() {
     mkdir -p "$deps/bin"
     PATH=$deps/bin:$PATH
     install_packages conformance || say "Going on without ONNX's conformance cases."
+    install_packages browser || say "Going on without Chromium, and so without the page's tests."
+    install_packages node || say "Going on without Node.js, which runs the page's snippets."
     want_promtool || say "Going on without promtool, which could not be installed."
     want_perf_analyzer || say "Going on without perf_analyzer, which could not be installed."
     [[ -d $deps/rapidocr ]] || install_folder "$deps/rapidocr" fetch_rapidocr ||

@@ -26,13 +26,21 @@ lint_mypy() {
     mypy --no-error-summary
 }
 
+lint_biome() {
+    if want_biome; then
+        (cd server/page && biome check --error-on-warnings)
+    else
+        say "Going on without Biome, which needs a conda client or a place on PATH."
+    fi
+}
+
 lint_shellcheck() {
     shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer
 }
 
 lint() {
     local check failed=()
-    for check in clang_format clang_tidy includes ruff ruff_format mypy shellcheck; do
+    for check in clang_format clang_tidy includes ruff ruff_format mypy biome shellcheck; do
         say "Checking: ${check//_/-}"
         "lint_$check" || failed+=("${check//_/-}")
     done

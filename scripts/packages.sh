@@ -30,6 +30,8 @@ test             libcmocka-dev       has_library cmocka
 test             curl                has_command curl
 test             openssl             has_command openssl
 conformance      libonnx-testdata    test -d /usr/share/libonnx-testdata
+browser          chromium            has_command chromium
+node             nodejs              has_command node
 perf_analyzer    libb64-0d           has_shared_object libb64.so.0d
 vulkan           libvulkan1          has_shared_object libvulkan.so.1
 mesa             mesa-vulkan-drivers has_shared_object libvulkan_lvp.so

@@ -4,6 +4,7 @@ import { h, svg } from "./dom.js";
 import { card } from "./widgets.js";
 
 export const SPAN = 120_000;
+const SHORTER_SPANS = [30_000, 60_000]; // While there is little to show.
 const [WIDTH, HEIGHT] = [300, 100];
 
 /** A round number that is no less than `peak`, in multiples of `unit`. */
@@ -13,38 +14,40 @@ function ceiling(peak, unit) {
 }
 
 /** The stretches in which there are values, as lists of [x, y]. */
-function stretches(history, key, top) {
+function stretches(history, key, { top, span }) {
   const all = [[]];
   for (const point of history) {
-    const x = WIDTH * (1 - (history.at(-1).at - point.at) / SPAN);
+    const x = WIDTH * (1 - (history.at(-1).at - point.at) / span);
     if (Number.isFinite(point[key])) all.at(-1).push([x, HEIGHT * (1 - point[key] / top)]);
     else all.push([]);
   }
   return all.filter((stretch) => stretch.length);
 }
 
-function plot(history, { key, colour }, top) {
-  const shapes = stretches(history, key, top).map((points) => [
+function plot(history, { key, colour }, scale) {
+  const shapes = stretches(history, key, scale).map((points) => [
     svg("path.area", { d: `M${points[0][0]},${HEIGHT}L${points.join("L")}V${HEIGHT}Z` }),
     svg("path.line", { d: `M${points.join("L")}h0` }),
   ]);
   return svg("g", { style: { "--colour": `var(--${colour})` } }, shapes);
 }
 
-/** `series` is a list of {key, label, colour}, of which the first gives the large figure. */
+/** `series` is a list of {key, label, colour}, and `headline` the key of the large figure. */
 export function chart({ title, series, format, unit = 1, headline = series[0].key }, history) {
   const valuesOf = (key) => history.map((point) => point[key]).filter(Number.isFinite);
   const latest = (key) => (valuesOf(key).length ? format(valuesOf(key).at(-1)) : "–");
   const drawn = series.filter(({ key }) => valuesOf(key).length);
   const peak = Math.max(0, ...series.flatMap(({ key }) => valuesOf(key)));
   const top = ceiling(peak, unit);
+  const age = history.length ? history.at(-1).at - history[0].at : 0;
+  const span = SHORTER_SPANS.find((length) => length >= age) ?? SPAN;
   const entry = ({ key, label, colour }) =>
     h("li.keyed", { style: { "--colour": `var(--${colour})` } }, label, h("b", latest(key)));
   const drawing = {
     viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
     preserveAspectRatio: "none",
     role: "img",
-    "aria-label": `${title} over two minutes, with a peak of ${format(peak)}`,
+    "aria-label": `${title} over ${span / 1000} seconds, with a peak of ${format(peak)}`,
   };
   return card(
     title,
@@ -57,9 +60,9 @@ export function chart({ title, series, format, unit = 1, headline = series[0].ke
         "svg",
         drawing,
         svg("path.grid", { d: [0, HEIGHT / 2, HEIGHT].map((y) => `M0,${y}H${WIDTH}`).join("") }),
-        drawn.map((one) => plot(history, one, top)).reverse(),
+        drawn.map((one) => plot(history, one, { top, span })).reverse(),
       ),
-      h(".axis", h("small", "2 min ago"), h("small", "now")),
+      h(".axis", h("small", `${span / 1000} s ago`), h("small", "now")),
     ),
   );
 }

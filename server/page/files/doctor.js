@@ -13,7 +13,7 @@ let isAsked = false;
 
 function findingItem({ level, topic, text, looked, cure }) {
   const detail = [
-    h("p", topic && h("strong", topic), text),
+    h("p", topic && !text.includes(topic) && h("strong", topic), text),
     cure && h("p.cure", h("strong", "What to do"), cure),
     looked && h("details", h("summary", "Where it looked"), h("code", looked)),
   ];

@@ -100,10 +100,12 @@ export async function showModel(model, { name, version }) {
   const path = modelPath(name, pinned?.version);
   const chips = h(".chips", badge(current.tone, current.word), versionChips(model, current));
   const heading = h(".heading", h("div", h("h1", name), chips));
-  if (current.tone !== "good") return fill(view, heading, notServing(current, path));
+  const hadFocus = view.contains(document.activeElement);
+  fill(view, heading);
+  if (hadFocus) view.focus();
+  if (current.tone !== "good") return view.append(notServing(current, path));
 
-  const caveat = current.reason && notice("busy", "An update failed", h("p", current.reason));
-  fill(view, heading, caveat);
+  if (current.reason) view.append(notice("busy", "An update failed", h("p", current.reason)));
   try {
     const metadata = await requestJson(path, { signal });
     if (signal.aborted) return;

@@ -69,6 +69,7 @@ export function photoBench({ path, task, signal, onCall }) {
     if (!photo) return invite();
 
     const running = nextRun();
+    if (stage.contains(document.activeElement)) footer.firstChild.focus();
     if (!stage.querySelector(".frame")) fill(stage, waiting("Working…"));
     stage.ariaBusy = true;
     await send(photo, call, running).catch((failure) => running.aborted || showFailure(failure));

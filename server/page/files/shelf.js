@@ -22,6 +22,7 @@ const more = button("Show more", () => {
   draw();
   list.children[limit - PAGE].firstChild.focus();
 });
+const skip = button("Skip the list", () => byId("model").focus(), "skip");
 let models = [];
 let chosen;
 let limit = PAGE;
@@ -65,8 +66,19 @@ function draw() {
   more.hidden = found.length <= limit;
 }
 
+/** scrollIntoView() would also move the place where the Tab key starts. */
+function reveal(link) {
+  if (!link) return;
+  const [inner, outer] = [link, list.parentElement].map((box) => box.getBoundingClientRect());
+  const past = (start, end) =>
+    Math.min(inner[start] - outer[start], 0) + Math.max(inner[end] - outer[end], 0);
+  list.parentElement.scrollBy(past("left", "right"), past("top", "bottom"));
+}
+
 export function showShelf(allModels, chosenName) {
+  const hasMoved = chosenName !== chosen;
   [models, chosen] = [allModels, chosenName];
-  if (!list.isConnected) fill(byId("shelf"), search, tally, h(".roll", list, more));
+  if (!list.isConnected) fill(byId("shelf"), search, skip, tally, h(".roll", list, more));
   draw();
+  if (hasMoved) reveal(list.querySelector("[aria-current]"));
 }

@@ -34,8 +34,8 @@ function listCard(title, rows) {
   return card(title, null, rows.length ? list : none);
 }
 
-const scored = ({ label, score }) => ({
-  label,
+const scored = ({ index, label, score }) => ({
+  label: label === String(index) ? `Class ${index}` : label,
   share: Number(score),
   text: score >= 0 && score <= 1 ? percent(score) : rounded(Number(score)),
 });
@@ -94,8 +94,8 @@ export async function viewObjects({ photo, reply }) {
 
 export async function viewSegments({ photo, ask }) {
   const { width, height, classes } = await jsonOf(await ask("format=json"));
-  const row = ({ label, area, color }) => ({
-    ...scored({ label, score: area / (width * height) }),
+  const row = ({ index, label, area, color }) => ({
+    ...scored({ index, label, score: area / (width * height) }),
     colour: `#${color}`,
   });
   return (url) => ({
