@@ -26,6 +26,17 @@ lint_mypy() {
     mypy --no-error-summary
 }
 
+want_biome() {
+    PATH=$PATH:$deps/biome/bin
+    has_command biome && return
+    conda_client >/dev/null && install_folder "$deps/biome" fetch_biome
+}
+
+fetch_biome() {
+    say "Installing Biome from conda-forge"
+    conda_create "$1" biome=2.4.10
+}
+
 lint_biome() {
     if want_biome; then
         (cd server/page && biome check --error-on-warnings)

@@ -1,6 +1,7 @@
 """The routes and metrics that exist for the page: its files, the doctor and example requests."""
 
 import math
+import os
 from pathlib import Path
 
 import psutil
@@ -10,7 +11,6 @@ from harness.models import VECTOR, write_folder
 from harness.places import MODELS, ROOT
 from harness.process import Serve, Server, has_exited, run
 from harness.protocol import Json, framed, strict_json
-from harness.stand_in import StandInGpus
 from harness.waiting import wait_for
 
 FILES = sorted((ROOT / "server/page/files").iterdir())
@@ -86,9 +86,11 @@ def test_the_report_is_kept_until_a_new_one_is_asked_for(serve: Serve, tmp_path:
 
 
 def test_a_probe_that_hangs_holds_up_neither_serving_nor_shutdown(
-    serve: Serve, gpus: StandInGpus
+    serve: Serve, tmp_path: Path
 ) -> None:
-    HANG
+    os.mkfifo(tmp_path / "libcuda.so.1")  # Opening it never ends.
+    env = {"LD_LIBRARY_PATH": str(tmp_path)}
+    server = serve(IDENTITY, "--drain-timeout", "0.1", env=env)
     call = server.send("GET", "/v2/doctor")
     server.catch_up()
     children = wait_for(lambda: len(found := server.runners()) == 2 and found, "the other probes")

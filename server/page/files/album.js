@@ -37,7 +37,12 @@ export async function addSample() {
 
 export function pickPhotos() {
   const accept = "image/*,.heic,.avif,.tif,.tiff";
-  const input = h("input", { type: "file", multiple: true, accept, onchange: () => add(input.files) });
+  const input = h("input", {
+    type: "file",
+    multiple: true,
+    accept,
+    onchange: () => add(input.files),
+  });
   input.click();
 }
 

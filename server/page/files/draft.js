@@ -52,5 +52,7 @@ function spellOut({ value, count }) {
 }
 
 export function bodyOf(draft) {
-  return partsOf(draft).map((part) => (part.value ? spellOut(part) : part)).join("");
+  return partsOf(draft)
+    .map((part) => (part.value ? spellOut(part) : part))
+    .join("");
 }

@@ -62,20 +62,25 @@ function busiestTable() {
   const used = [...latest.models].filter(([, tally]) => tally.requests > 0);
   if (!used.length) return emptyState("No requests yet", h("p", "Try a model, and it shows here."));
   used.sort(([, a], [, b]) => b.requests - a.requests);
-  const rows = used.slice(0, MOST_MODELS).map(([name, tally]) => [
-    h("a", { href: modelAddress(name) }, name),
-    whole(tally.requests),
-    whole(tally.errors),
-    duration(quantile(tally, 0.5) ?? 0),
-    duration(quantile(tally, 0.99) ?? 0),
-    tally.runs ? rounded(tally.rows / tally.runs) : "–",
-  ]);
+  const rows = used
+    .slice(0, MOST_MODELS)
+    .map(([name, tally]) => [
+      h("a", { href: modelAddress(name) }, name),
+      whole(tally.requests),
+      whole(tally.errors),
+      duration(quantile(tally, 0.5) ?? 0),
+      duration(quantile(tally, 0.99) ?? 0),
+      tally.runs ? rounded(tally.rows / tally.runs) : "–",
+    ]);
   return table("Busiest models", ["Model", "Requests", "Failed", "p50", "p99", "Batch"], rows);
 }
 
 export function drawLive() {
   if (byId("live").hidden || paused) return;
-  fill(charts, CHARTS.map((spec) => chart(spec, history)));
+  fill(
+    charts,
+    CHARTS.map((spec) => chart(spec, history)),
+  );
   if (!latest) return;
   fill(build, `inferd ${latest.build.version} on ONNX Runtime ${latest.build.runtime}`);
   if (!busiest.contains(document.activeElement)) fill(busiest, busiestTable());

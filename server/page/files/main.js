@@ -40,7 +40,10 @@ function render() {
   if (name) chosen = { name, version };
   chosen.name ??= (models.find((model) => model.tone === "good") ?? models[0])?.name;
   showShelf(models, chosen.name);
-  showModel(models.find((model) => model.name === chosen.name), chosen);
+  showModel(
+    models.find((model) => model.name === chosen.name),
+    chosen,
+  );
 }
 
 function healthBadge() {

@@ -27,7 +27,8 @@ export function parseMetrics(text) {
     if (name === "queue_length") reading.queued += value;
     else if (name === "runner_restarts_total") reading.restarts += value;
     else if (name === "resident_memory_bytes") reading.memory[labelsOf(labelText).process] = value;
-    else if (name === "gpu_memory_used_bytes") reading.memory.gpu = (reading.memory.gpu ?? 0) + value;
+    else if (name === "gpu_memory_used_bytes")
+      reading.memory.gpu = (reading.memory.gpu ?? 0) + value;
     else if (name === "build_info") reading.build = labelsOf(labelText);
     else if (isBucket || (name in COUNTERS && value > 0)) {
       const { model, le } = labelsOf(labelText);

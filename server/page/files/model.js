@@ -9,7 +9,16 @@ import { snippetCard } from "./snippet-card.js";
 import { TASKS } from "./tasks.js";
 import { tensorBench } from "./tensor-bench.js";
 import {
-  badge, button, card, emptyState, failureNotice, notice, segmented, table, takingTurns, waiting,
+  badge,
+  button,
+  card,
+  emptyState,
+  failureNotice,
+  notice,
+  segmented,
+  table,
+  takingTurns,
+  waiting,
 } from "./widgets.js";
 
 const nextTurn = takingTurns();
@@ -25,7 +34,11 @@ function signatureCard({ inputs, outputs }) {
   const rows = [...inputs.map(row("Input")), ...outputs.map(row("Output"))];
   const isDynamic = [...inputs, ...outputs].some(({ shape }) => shape.includes(-1));
   const hint = isDynamic && h("small.quiet", "-1 is any size");
-  return card("Inputs and outputs", hint, table("Tensors", ["Role", "Name", "Type", "Shape"], rows));
+  return card(
+    "Inputs and outputs",
+    hint,
+    table("Tensors", ["Role", "Name", "Type", "Shape"], rows),
+  );
 }
 
 function deviceChip({ name, instances, nodes, cpu_nodes: onCpu }) {
@@ -83,7 +96,11 @@ function notServing({ tone, reason }, path) {
 
 function absent(name) {
   if (name) return [h("h1", name), h(".card", emptyState("The server has no model of this name"))];
-  const how = h("p", "Copy an .onnx file into the served folder, or run ", h("code", "inferd pull"));
+  const how = h(
+    "p",
+    "Copy an .onnx file into the served folder, or run ",
+    h("code", "inferd pull"),
+  );
   return [h("h1", "Models"), h(".card", emptyState("No models yet", how))];
 }
 

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { segmented } from "./widgets.js";
 
-const SWATCHES = { "": "Transparent", ffffff: "White", "111111": "Black" };
+const SWATCHES = { "": "Transparent", ffffff: "White", 111111: "Black" };
 
 const CONTROLS = {
   choice: ({ label, choices, usual }, set) =>
@@ -11,13 +11,21 @@ const CONTROLS = {
 
   toggle({ label }, set) {
     const onchange = ({ target }) => set(target.checked);
-    return h("label.option", label, h("input.switch", { type: "checkbox", role: "switch", onchange }));
+    return h(
+      "label.option",
+      label,
+      h("input.switch", { type: "checkbox", role: "switch", onchange }),
+    );
   },
 
   number({ label, usual, min, max, step }, set) {
     const onchange = ({ target }) => set(target.value);
     const limits = { min, max, step, placeholder: usual || "auto" };
-    return h("label.option", label, h("input", { type: "number", value: usual, ...limits, onchange }));
+    return h(
+      "label.option",
+      label,
+      h("input", { type: "number", value: usual, ...limits, onchange }),
+    );
   },
 
   colour({ name, label }, set) {
@@ -62,6 +70,7 @@ export function optionControls(options, onChange) {
   reveal();
 
   const isSet = (option) => applies(option) && ![option.usual, ""].includes(values[option.name]);
-  const query = () => new URLSearchParams(options.filter(isSet).map(({ name }) => [name, values[name]]));
+  const query = () =>
+    new URLSearchParams(options.filter(isSet).map(({ name }) => [name, values[name]]));
   return { elements, query };
 }

@@ -8,7 +8,14 @@ import { optionControls } from "./options.js";
 import { TASKS } from "./tasks.js";
 import { timingCard } from "./timing.js";
 import {
-  button, card, download, emptyState, failureNotice, takingTurns, urlOf, waiting,
+  button,
+  card,
+  download,
+  emptyState,
+  failureNotice,
+  takingTurns,
+  urlOf,
+  waiting,
 } from "./widgets.js";
 
 export function photoBench({ path, task, signal, onCall }) {
@@ -25,7 +32,10 @@ export function photoBench({ path, task, signal, onCall }) {
 
   function invite() {
     const sample = () => addSample().catch(showFailure);
-    const choices = [button("Choose photos", pickPhotos, "primary"), button("Try a sample", sample)];
+    const choices = [
+      button("Choose photos", pickPhotos, "primary"),
+      button("Try a sample", sample),
+    ];
     const hint = h("p", "Or paste one. JPEG, PNG, WebP and more; it goes only to this server.");
     fill(stage, h(".dropzone", emptyState("Drop a photo here", hint, h(".actions", choices))));
   }

@@ -4,7 +4,11 @@
 import { partsOf, STRING } from "./draft.js";
 
 const literal = JSON.stringify; // Python reads these strings as JavaScript does.
-const lines = (...all) => all.flat().filter((line) => typeof line === "string").join("\n");
+const lines = (...all) =>
+  all
+    .flat()
+    .filter((line) => typeof line === "string")
+    .join("\n");
 
 function shellWord(text) {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -12,7 +12,15 @@ const matting = [
 ];
 const background = { name: "background", label: "Background", kind: "colour", usual: "" };
 const top = { name: "top", label: "Classes to list", kind: "number", usual: "5", min: 1, max: 100 };
-const share = (name, label) => ({ name, label, kind: "number", usual: "", min: 0, max: 1, step: 0.05 });
+const share = (name, label) => ({
+  name,
+  label,
+  kind: "number",
+  usual: "",
+  min: 0,
+  max: 1,
+  step: 0.05,
+});
 const normalize = { name: "normalize", label: "Scale to length 1", kind: "toggle", usual: false };
 
 export const TASKS = {

@@ -6,7 +6,14 @@ import { bodyOf, draftOf } from "./draft.js";
 import { counted, shapeText, whole } from "./format.js";
 import { timingCard } from "./timing.js";
 import {
-  bars, button, card, download, failureNotice, scroller, takingTurns, urlOf,
+  bars,
+  button,
+  card,
+  download,
+  failureNotice,
+  scroller,
+  takingTurns,
+  urlOf,
 } from "./widgets.js";
 
 const MOST_BARS = 12;
@@ -16,7 +23,9 @@ const MOST_VALUES = 200;
 function parseExactly(text) {
   if (!/[[,]-?\d{16,}[,\]]/.test(text)) return JSON.parse(text);
   const isLong = (value, source) => typeof value === "number" && /^-?\d{16,}$/.test(source);
-  return JSON.parse(text, (_, value, at) => (isLong(value, at?.source) ? BigInt(at.source) : value));
+  return JSON.parse(text, (_, value, at) =>
+    isLong(value, at?.source) ? BigInt(at.source) : value,
+  );
 }
 
 function valuesView({ name, datatype, data }) {
@@ -25,7 +34,8 @@ function valuesView({ name, datatype, data }) {
     return bars(data.map((share, index) => ({ label: index, share, text: String(share) })));
   }
   const left = data.length - MOST_VALUES;
-  const text = data.slice(0, MOST_VALUES).join(", ") + (left > 0 ? `, and ${whole(left)} more` : "");
+  const text =
+    data.slice(0, MOST_VALUES).join(", ") + (left > 0 ? `, and ${whole(left)} more` : "");
   return scroller("pre.values", `Values of ${name}`, text || "No values");
 }
 
@@ -60,7 +70,9 @@ export function tensorBench({ path, signal, onCall }) {
       const example = await requestJson(`${path}/example`, { signal });
       if (signal.aborted) return;
       editor.value = draftOf(example);
-      const advice = example.tried ? "Ctrl+Enter sends." : "A guess: the model may need other values.";
+      const advice = example.tried
+        ? "Ctrl+Enter sends."
+        : "A guess: the model may need other values.";
       fill(hint, editor.value.includes("] * ") && "[x] * n repeats x. ", advice);
       publish();
     } catch (failure) {

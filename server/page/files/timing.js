@@ -18,9 +18,14 @@ function stagesOf({ headers, elapsed }) {
 export function timingCard() {
   const total = h("strong.figure");
   const body = h(".timing.padded");
-  const part = ({ ms, colour }) => h("i", { style: { "flex-grow": ms * 1000, background: colour } });
+  const part = ({ ms, colour }) =>
+    h("i", { style: { "flex-grow": ms * 1000, background: colour } });
   const row = ({ name, ms, colour }) =>
-    h("li", h("span.keyed", { style: { "--colour": colour } }, name), h("span.figure", duration(ms)));
+    h(
+      "li",
+      h("span.keyed", { style: { "--colour": colour } }, name),
+      h("span.figure", duration(ms)),
+    );
 
   function show(reply) {
     const stages = stagesOf(reply);

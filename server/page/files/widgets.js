@@ -42,8 +42,15 @@ export const scroller = (selector, label, ...body) =>
   h(`${selector}.scroller`, { tabindex: 0, role: "group", "aria-label": label }, body);
 
 export function table(label, headings, rows) {
-  const row = (tag, cells) => h("tr", cells.map((cell) => h(tag, cell)));
-  const body = h("tbody", rows.map((cells) => row("td", cells)));
+  const row = (tag, cells) =>
+    h(
+      "tr",
+      cells.map((cell) => h(tag, cell)),
+    );
+  const body = h(
+    "tbody",
+    rows.map((cells) => row("td", cells)),
+  );
   return scroller("div", label, h("table", h("thead", row("th", headings)), body));
 }
 
