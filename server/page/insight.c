@@ -1,4 +1,5 @@
-/* What the page shows and no standard route gives: the doctor's report, and a request that works. */
+/* What the page shows and no standard route gives: the doctor's report, and a request that works.
+ */
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 #include "server/models/sample.h"

@@ -7,15 +7,18 @@ from typing import Any
 
 import pytest
 import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings, strategies
+from schemathesis.specs.openapi import checks
+
 from harness.places import EXAMPLES, IMAGES, ROOT, is_sanitized
 from harness.process import Server, serving
 from harness.protocol import strict_json
 from harness.showroom import write_showroom
-from hypothesis import HealthCheck, Phase, given, settings, strategies
-from schemathesis.specs.openapi import checks
 
 SPEC = strict_json((ROOT / "server/page/openapi.json").read_bytes())
-OPERATIONS = sorted((method.upper(), path) for path, item in SPEC["paths"].items() for method in item)
+OPERATIONS = sorted(
+    (method.upper(), path) for path, item in SPEC["paths"].items() for method in item
+)
 CHECKS: list[Any] = [
     checks.status_code_conformance,
     checks.content_type_conformance,
@@ -81,7 +84,9 @@ def working_parts(path: str) -> dict[str, Any]:
     action = path.rpartition("/")[2]
     names = {"model": MODEL_FOR.get(action, "luma_nchw"), "version": "1", "file": "main.js"}
     body = EXAMPLES / "digit.json" if action == "infer" else IMAGES / "reference.png"
-    parts: dict[str, Any] = {"path_parameters": {k: v for k, v in names.items() if f"{{{k}}}" in path}}
+    parts: dict[str, Any] = {
+        "path_parameters": {k: v for k, v in names.items() if f"{{{k}}}" in path}
+    }
     if "$ref" in SPEC["paths"][path].get("post", {}).get("requestBody", {}):
         parts |= {"body": body.read_bytes(), "media_type": "application/octet-stream"}
     return parts

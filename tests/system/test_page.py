@@ -13,6 +13,9 @@ from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
+from playwright.sync_api import Browser, Page, expect
+
 from harness.browser import card, choose, chromium, go, place_of, press, show_model, visiting
 from harness.client import model_path
 from harness.models import VECTOR, adder, write_folder, write_model
@@ -21,8 +24,6 @@ from harness.process import Serve, Server, serving
 from harness.protocol import Request
 from harness.showroom import HOSTILE, write_showroom
 from harness.waiting import PATIENCE
-from PIL import Image
-from playwright.sync_api import Browser, Page, expect
 
 pytestmark = pytest.mark.skipif(is_sanitized(), reason="the release build is enough")
 
@@ -142,7 +143,9 @@ def test_each_task_is_drawn_and_labels_stay_text(page: Page) -> None:
     expect(page.get_by_text("3 dimensions ·")).to_be_visible()
     show_model(page, "detector")
     expect(page.locator(".box")).to_have_text([HOSTILE, "green"])
-    place = page.locator(".box").first.evaluate("({style: s}) => [s.left, s.top, s.width, s.height]")
+    place = page.locator(".box").first.evaluate(
+        "({style: s}) => [s.left, s.top, s.width, s.height]"
+    )
     assert place == ["25%", "12.5%", "50%", "50%"]
     page.get_by_label("Least score").fill("0.7")
     page.keyboard.press("Enter")
@@ -176,7 +179,7 @@ def test_the_snippets_make_the_same_call(page: Page, tmp_path: Path) -> None:
         (tmp_path / "cutout.jpeg").unlink()
 
     show_model(page, HOSTILE)
-    text = "it's \"$(id)\" `id` ${x} \\ / \n true [1] * 2 %s ü"
+    text = 'it\'s "$(id)" `id` ${x} \\ / \n true [1] * 2 %s ü'
     edit(page, '"shape": [1]', '"shape": [2], "parameters": {"a": null, "b": true}')
     spelt = json.dumps(text, ensure_ascii=False).replace("/", "\\/")
     for old, new in [('["text"]', f"[{spelt}, {spelt}]"), (f", {spelt}]", "] * 2")]:
@@ -223,7 +226,9 @@ def test_live_follows_traffic_restarts_and_an_outage(
         server.runners()[0].kill()
         expect(page.get_by_role("cell")).to_contain_text([HOSTILE, "3", "1"])
         expect(card(page, "Latency").locator(".big")).to_have_text(re.compile(r"\d m?s"))
-        expect(card(page, "Requests a second").get_by_label(re.compile("peak of .*[1-9]"))).to_be_visible()
+        expect(
+            card(page, "Requests a second").get_by_label(re.compile("peak of .*[1-9]"))
+        ).to_be_visible()
         expect(card(page, "Runner restarts").locator(".big")).to_have_text("1")
         assert server.stop() == 0
         expect(page.locator("#trouble")).to_contain_text("The server does not answer")

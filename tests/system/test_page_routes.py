@@ -6,6 +6,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+
 from harness.client import model_path
 from harness.models import VECTOR, write_folder
 from harness.places import MODELS, ROOT
@@ -53,7 +54,9 @@ def test_only_the_static_files_need_no_key(serve: Serve, tmp_path: Path) -> None
 @pytest.mark.parametrize("model", ["identity_all", "scalar", "optional_bias", "gather", "digits"])
 def test_an_example_works(server: Server, model: str) -> None:
     example = server.get(model_path(model, "example")).json()
-    inputs = [each | {"data": [each["fill"]] * math.prod(each["shape"])} for each in example["inputs"]]
+    inputs = [
+        each | {"data": [each["fill"]] * math.prod(each["shape"])} for each in example["inputs"]
+    ]
     assert example["tried"]
     assert server.infer(model, framed({"inputs": inputs})).json()["outputs"]
 
@@ -104,7 +107,10 @@ def test_a_probe_that_hangs_holds_up_neither_serving_nor_shutdown(
 def test_resident_memory_is_what_the_kernel_counts(serve: Serve) -> None:
     server = serve(IDENTITY)
     metrics = server.metrics()
-    for name, processes in {"front": [psutil.Process(server.pid)], "runners": server.runners()}.items():
+    for name, processes in {
+        "front": [psutil.Process(server.pid)],
+        "runners": server.runners(),
+    }.items():
         counted = sum(process.memory_info().rss for process in processes)
         shown = metrics.total("inferd_resident_memory_bytes", process=name)
         assert shown == pytest.approx(counted, rel=0.2)

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.models import adder, write_folder
 from harness.places import DATA, EXAMPLES, MODELS
 
-HOSTILE = "<img src=x onerror=alert(1)> it's \"$(id)\" `a` \\ #?%41 ü"
+HOSTILE = '<img src=x onerror=alert(1)> it\'s "$(id)" `a` \\ #?%41 ü'
 
 CLASSIFIER = """(float[1,3,8,8] image) => (float[1,3] logits) {
     means = GlobalAveragePool(image)
