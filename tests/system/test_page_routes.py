@@ -96,7 +96,8 @@ def test_a_probe_that_hangs_holds_up_neither_serving_nor_shutdown(
     server = serve(IDENTITY, "--drain-timeout", "0.1", env=env)
     call = server.send("GET", "/v2/doctor")
     server.catch_up()
-    children = wait_for(lambda: len(found := server.runners()) == 2 and found, "the other probes")
+    wait_for(lambda: len(server.runners()) == 2, "the other probes to end")
+    children = server.runners()
     assert server.infer("identity_fp32", VECTOR).status == 200
     assert server.restarts() == 0
     assert server.stop() == 0

@@ -77,6 +77,9 @@ async function refresh() {
 
 startKeys(refresh);
 startLive();
-addEventListener("hashchange", render);
+addEventListener("hashchange", () => {
+  scrollTo(0, 0);
+  render();
+});
 render();
 repeat(() => refresh().then(() => 2000));
