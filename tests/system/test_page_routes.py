@@ -79,9 +79,9 @@ def test_the_report_is_that_of_the_doctor_command(server: Server) -> None:
 
 
 def test_the_report_is_kept_until_a_new_one_is_asked_for(serve: Serve, tmp_path: Path) -> None:
-    server = serve(IDENTITY, "--plugin-path", tmp_path)
+    server = serve(IDENTITY, env={"LD_LIBRARY_PATH": str(tmp_path)})
     first = server.get("/v2/doctor").json()
-    (tmp_path / "libonnxruntime_providers_webgpu.so").write_text("not a library")
+    (tmp_path / "libcuda.so.1").write_text("not a library")
     assert server.get("/v2/doctor").json() == first
     second = server.post("/v2/doctor").json()
     assert without_memory(second) != without_memory(first)
