@@ -8,7 +8,8 @@ function build(element, classes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") restyle(element, value);
-    else if (isShown(value) || value === "") element.setAttribute(name, value === true ? "" : value);
+    else if (isShown(value) || value === "")
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
