@@ -26,13 +26,32 @@ lint_mypy() {
     mypy --no-error-summary
 }
 
+want_biome() {
+    PATH=$PATH:$deps/biome/bin
+    has_command biome && return
+    conda_client >/dev/null && install_folder "$deps/biome" fetch_biome
+}
+
+fetch_biome() {
+    say "Installing Biome from conda-forge"
+    conda_create "$1" biome=2.4.10
+}
+
+lint_biome() {
+    if want_biome; then
+        (cd server/page && biome check --error-on-warnings)
+    else
+        say "Going on without Biome, which needs a conda client or a place on PATH."
+    fi
+}
+
 lint_shellcheck() {
     shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer
 }
 
 lint() {
     local check failed=()
-    for check in clang_format clang_tidy includes ruff ruff_format mypy shellcheck; do
+    for check in clang_format clang_tidy includes ruff ruff_format mypy biome shellcheck; do
         say "Checking: ${check//_/-}"
         "lint_$check" || failed+=("${check//_/-}")
     done
