@@ -89,6 +89,17 @@ static inline bool read_element(data_reader *d) {
     return true;
 }
 
+/* Returns how many it read. Each was followed by a comma. */
+static size_t read_plain_floats(data_reader *d) {
+    if (d->type != TYPE_FP32 || d->count >= d->wanted) return 0;
+    const char *end = d->json->at;
+    size_t count = number_read_plain_floats(&end, d->to, d->wanted - d->count);
+    d->json->at += end - d->json->at;
+    d->to += count * d->width;
+    d->count += count;
+    return count;
+}
+
 static bool fail_uneven(data_reader *d) {
     return json_fail(d->json, "'data' mixes values and arrays at one depth; nest it evenly, or "
                               "send it flat");
@@ -110,6 +121,11 @@ static bool read_array(data_reader *d, size_t depth) {
         } else {
             if (depth + 1 != d->nesting.rank) return json_skip(r) && fail_uneven(d);
             d->leaves_seen = true;
+            size_t plain = read_plain_floats(d);
+            if (plain > 0) {
+                length += (int64_t)plain - 1;
+                continue;
+            }
             if (!read_element(d)) return false;
         }
         more = json_take(r, ",");

@@ -47,7 +47,7 @@ char *number_write_float(char *out, datatype type, uint64_t bits);
 char *number_write_floats(char *out, const uint32_t *bits, size_t count);
 
 /* The reader looks up to NUMBER_PADDING bytes past the end of a number. */
-enum { NUMBER_PADDING = 8 };
+enum { NUMBER_PADDING = 32 };
 
 typedef enum number_status {
     NUMBER_OK,
@@ -59,3 +59,6 @@ typedef enum number_status {
 /* Reads a JSON number as a float type (rounded to nearest, ties to even) or as an integer type
  * (9.0 and 1e3 are whole). Moves `*text` past it unless it is malformed. */
 number_status number_read(const char **text, datatype type, uint64_t *bits);
+/* Quicker, for FP32. Reads numbers, each with the comma after it, up to one that is in any way
+ * unusual. Returns how many. */
+size_t number_read_plain_floats(const char **text, void *out, size_t most);

@@ -52,6 +52,10 @@ TEST(bad_data_is_named) {
     assert_mentions(REREAD("[null]", TYPE_INT32, 1, 1), "not null");
     assert_mentions(REREAD("[2]", TYPE_BOOL, 1, 1), "true or false");
     assert_mentions(REREAD("[1e39]", TYPE_FP32, 1, 1), "1e39 is out of range for FP32");
+    assert_mentions(REREAD("[1.5, 2.5, ]", TYPE_FP32, 1, 2), "invalid JSON at byte 11");
+    assert_mentions(REREAD("[1.5,2.5,3.5,4.5]", TYPE_FP32, 1, 2), "'data' has 4");
+    assert_mentions(REREAD("[[1.5,2.5,3.5],[4.5]]", TYPE_FP32, 1, 4), "of 3 and 1 values");
+    assert_mentions(REREAD("[1.5,[2.5]]", TYPE_FP32, 1, 2), "mixes");
     assert_mentions(REREAD("[1,]", TYPE_FP32, 1, 1), "invalid JSON at byte 3");
     assert_mentions(REREAD("[\"\\ud83c\"]", TYPE_BYTES, 1, 1), "surrogate");
     assert_mentions(REREAD("[\"\xc0\x80\"]", TYPE_BYTES, 1, 1), "UTF-8");

@@ -62,6 +62,42 @@ static void check_shortest(datatype type, uint64_t bits, double value) {
         fail_msg("%s is shorter than %s", shorter, text);
 }
 
+/* Whether the quick reader took it. */
+static bool check_plain(const char *text) {
+    char padded[256] = {0};
+    const char *at = padded, *end = stpcpy(stpcpy(padded, text), ", ");
+    uint32_t bits;
+    if (number_read_plain_floats(&at, &bits, 2) == 0) return false;
+    assert_ptr_equal(at, end);
+    if (bits != float_to_bits(strtof(text, NULL))) fail_msg("%s was misread", text);
+    return true;
+}
+
+TEST(plain_floats_agree_with_strtof) {
+    enum { COUNT = 200000 };
+    size_t taken = 0;
+#ifndef __x86_64__
+    skip();
+#endif
+    for (size_t i = 0; i < COUNT; i++) {
+        char text[128];
+        float value = ldexpf((float)(int32_t)next_random(), (int)(next_random() % 80) - 60);
+        double tie = ((double)value + nextafterf(value, INFINITY)) / 2;
+        int decimals = 1 + (int)(next_random() % 26);
+        snprintf(text, sizeof text, "%.*f", decimals, value);
+        taken += check_plain(text);
+        snprintf(text, sizeof text, "%.*f", decimals, tie);
+        check_plain(text);
+    }
+    assert_true(taken > COUNT * 3 / 4);
+    assert_true(check_plain("-0.0"));
+
+    const char *const others[] = {"1",     "1.",  ".5",   "-.5",   "01.5",      "-",
+                                  "1.5e3", "1.x", "1.5 ", "1.5.5", "16777217.0"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(check_plain(others[i]));
+}
+
 TEST(floats_are_laid_out_as_python_does) {
     static const struct {
         float value;
@@ -221,6 +257,7 @@ TEST(what_does_not_fit_is_refused) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(plain_floats_agree_with_strtof),
         cmocka_unit_test(floats_are_laid_out_as_python_does),
         cmocka_unit_test(every_half_round_trips_in_the_fewest_digits),
         cmocka_unit_test(floats_round_trip_even_through_a_double),
