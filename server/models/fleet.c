@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "server/heap.h"
 #include "server/loop.h"
 #include "server/signals.h"
 #include "server/task.h"
@@ -66,19 +67,21 @@ static shelf *create_shelf(fleet *f, const char *name, bool at_start) {
     return s;
 }
 
-/* Both the shelves and the sources are sorted by name. */
+/* Which of the next old shelf and the next source comes first. Both are sorted by name. */
+static int compare_next(const fleet *f, size_t old, const scan *found, size_t first) {
+    if (old == f->shelf_count) return 1;
+    if (first == found->count) return -1;
+    return strcmp(f->shelves[old]->name, found->sources[first].name);
+}
+
 static void take_scan(fleet *f, scan *found) {
     bool by_request = f->options->control == CONTROL_EXPLICIT;
     shelf **merged = (shelf **)xcalloc(f->shelf_count + found->count, sizeof(shelf *));
     size_t count = 0;
     for (size_t old = 0, first = 0, end = 0; old < f->shelf_count || first < found->count;
          first = end) {
-        int order = old == f->shelf_count ? 1
-                    : first == found->count
-                        ? -1
-                        : strcmp(f->shelves[old]->name, found->sources[first].name);
         shelf *s = merged[count++] =
-            order <= 0 ? f->shelves[old++]
+            compare_next(f, old, found, first) <= 0 ? f->shelves[old++]
                        : create_shelf(f, found->sources[first].name, found->is_first);
         while (end < found->count && strcmp(found->sources[end].name, s->name) == 0)
             end++;
@@ -117,6 +120,7 @@ static void unload_the_idle(fleet *f) {
 static void tidy(uv_timer_t *timer) {
     fleet *f = timer->data;
     arena_trim(f->inputs);
+    heap_trim();
     LIST_EACH (&f->everyone, model, in_fleet, m)
         model_tidy(m);
     if (f->options->control == CONTROL_ON_DEMAND) unload_the_idle(f);
@@ -160,6 +164,7 @@ bool fleet_open(fleet *f, const options *o, fleet_purpose purpose, error *err) {
                  .purpose = purpose,
                  .review = loop_new_timer(f),
                  .housekeeping = loop_new_timer(f)};
+    heap_keep_freed_memory();
     list_init(&f->everyone);
     list_init(&f->waiters);
     scheduler_open(&f->scheduler);
