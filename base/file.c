@@ -73,6 +73,13 @@ const char *path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+char *path_trimmed(const char *path) {
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    return xstrndup(path, size);
+}
+
 char *path_join(const char *folder, const char *name) {
     return xasprintf("%s%s%s", folder, *path_name(folder) ? "/" : "", name);
 }

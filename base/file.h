@@ -20,5 +20,6 @@ bool path_is_folder(const char *path);
 /* The part after the last slash. */
 const char *path_name(const char *path);
 /* The caller frees these. */
+char *path_trimmed(const char *path); /* of slashes at its end */
 char *path_join(const char *folder, const char *name);
 char *path_folder(const char *path);

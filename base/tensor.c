@@ -186,9 +186,3 @@ void tensor_close_string(buffer *b, size_t opened) {
     uint32_t size = (uint32_t)(b->size - opened);
     memcpy(b->data + opened - sizeof size, &size, sizeof size);
 }
-
-void tensor_put_string(buffer *b, bytes element) {
-    size_t opened = tensor_open_string(b);
-    buffer_append(b, element.data, element.size);
-    tensor_close_string(b, opened);
-}

@@ -94,7 +94,6 @@ void *tensor_copy_along(const tensor *t, size_t axis, int64_t length, const void
 
 /* Cuts the next BYTES element off `rest`. False if there is no whole one. */
 bool tensor_take_string(bytes *rest, bytes *out);
-/* Appends a BYTES element. To write one in place, put its bytes between an open and a close. */
-void tensor_put_string(buffer *b, bytes element);
+/* To append a BYTES element, put its bytes between an open and a close. */
 size_t tensor_open_string(buffer *b);
 void tensor_close_string(buffer *b, size_t opened);

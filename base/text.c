@@ -32,6 +32,14 @@ char *utf8_write(char *out, uint32_t code_point) {
     return out;
 }
 
+bool take_word(const char **list, const char *separators, bytes *out) {
+    if (!*list) return false;
+    const char *start = *list + strspn(*list, separators);
+    *out = (bytes){start, strcspn(start, separators)};
+    *list = start + out->size;
+    return out->size > 0;
+}
+
 enum { LONGEST_NAME = 64 };
 
 static int fold(char c) {

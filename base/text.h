@@ -1,4 +1,4 @@
-/* UTF-8, and help for misspelt names. */
+/* UTF-8, lists of words, and help for misspelt names. */
 #pragma once
 
 #include "base/buffer.h"
@@ -8,6 +8,9 @@ size_t utf8_next(bytes text);
 bool utf8_valid(bytes text);
 /* Writes up to four bytes, and returns their end. */
 char *utf8_write(char *out, uint32_t code_point);
+
+/* Cuts the next word off `*list`, which may be NULL. False when none is left. */
+bool take_word(const char **list, const char *separators, bytes *out);
 
 /* Finds the likeliest of several names: set `wrong`, and offer each one. */
 typedef struct suggestion {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 /* The loader says "FILE: version `NAME' not found (required by OTHER)". */
 static bool explain_clash(const char *said, error *err) {
@@ -39,10 +40,9 @@ void library_explain(const char *name, library_fault *fault) {
 }
 
 static char *find_in(const char *folders, const char *name) {
-    for (size_t size; *folders; folders += size + (folders[size] == ':')) {
-        size = strcspn(folders, ":");
-        char *path = xasprintf("%.*s/%s", (int)size, folders, name);
-        if (size > 0 && path_is_file(path)) return path;
+    for (bytes folder; take_word(&folders, ":", &folder);) {
+        char *path = xasprintf("%.*s/%s", (int)folder.size, folder.data, name);
+        if (path_is_file(path)) return path;
         free(path);
     }
     return NULL;
@@ -63,8 +63,8 @@ void *library_open(const char *name, const char *folders, library_fault *fault) 
 char *library_places(const char *folders) {
     const char *variable = getenv("LD_LIBRARY_PATH");
     buffer out = {0};
-    for (size_t size; *folders; folders += size + (folders[size] == ':'))
-        if ((size = strcspn(folders, ":")) > 0) buffer_printf(&out, "%.*s, ", (int)size, folders);
+    for (bytes folder; take_word(&folders, ":", &folder);)
+        buffer_printf(&out, "%.*s, ", (int)folder.size, folder.data);
     buffer_printf(&out, "LD_LIBRARY_PATH (%s) and the system's library folders (ldconfig -p)",
                   variable && *variable ? variable : "not set");
     return out.data;

@@ -2,13 +2,14 @@
 
 #include <strings.h>
 
+#include "base/text.h"
+
 /* The entry of the list that lets `origin` in; so a request's own text is never sent back. */
 static bytes find_entry(const char *list, const char *origin) {
-    for (size_t size; *(list += strspn(list, ", ")); list += size) {
-        size = strcspn(list, ", ");
-        bytes entry = {list, size - (list[size - 1] == '/')};
+    for (bytes entry; take_word(&list, ", ", &entry);) {
+        entry.size -= entry.data[entry.size - 1] == '/';
         if (bytes_are(entry, "*") ||
-            (origin && strlen(origin) == entry.size && strncasecmp(origin, list, entry.size) == 0))
+            (origin && strlen(origin) == entry.size && strncasecmp(origin, entry.data, entry.size) == 0))
             return entry;
     }
     return (bytes){0};

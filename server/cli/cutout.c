@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "server/cli/commands.h"
 #include "server/cutout/conveyor.h"
+#include "server/cutout/naming.h"
 #include "server/models/fleet.h"
 #include "server/pull/pull.h"
 #include "server/signals.h"
@@ -11,7 +12,7 @@
 /* The flags go through the same checks as a request's parameters. */
 static bool read_photo_options(const options *o, photo_options *out, error *err) {
     const char *given[][2] = {
-        {"format", o->cutout.format ? o->cutout.format : worklist_file_extension(o->cutout.output)},
+        {"format", o->cutout.format ? o->cutout.format : naming_file_extension(o->cutout.output)},
         {"quality", o->cutout.quality},
         {"background", o->cutout.background},
         {"padding", o->cutout.padding},

@@ -30,9 +30,7 @@ typedef struct worklist_order {
     bool overwrite;
 } worklist_order;
 
-/* Whether `output` names one image file rather than a folder. Gives its extension, or NULL. */
-const char *worklist_file_extension(const char *output);
-
 /* Fails only for wrong usage; a bad input is an item with a refusal. Free `out` either way. */
 bool worklist_make(const worklist_order *order, worklist *out, error *err);
 void worklist_free(worklist *w);
+void work_item_free(work_item *item);

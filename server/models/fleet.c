@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "server/heap.h"
 #include "server/loop.h"
 #include "server/signals.h"
@@ -51,10 +52,8 @@ void fleet_review_soon(fleet *f) {
 }
 
 static bool is_named(const char *names, const char *name) {
-    for (size_t size; names && *(names += strspn(names, ",")); names += size) {
-        bytes each = {names, size = strcspn(names, ",")};
+    for (bytes each; take_word(&names, ",", &each);)
         if (bytes_are(each, "*") || bytes_are(each, name)) return true;
-    }
     return false;
 }
 
@@ -128,11 +127,9 @@ static void tidy(uv_timer_t *timer) {
 }
 
 static bool check_names(const fleet *f, const char *option, const char *names, error *err) {
-    for (size_t size; names && *(names += strspn(names, ",")); names += size) {
-        bytes each = {names, size = strcspn(names, ",")};
+    for (bytes each; take_word(&names, ",", &each);)
         if (!bytes_are(each, "*") && !fleet_find_shelf(f, each, err))
             return error_within(err, "%s", option);
-    }
     return true;
 }
 

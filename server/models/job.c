@@ -21,7 +21,7 @@ void job_free_inputs(job *j) {
     j->input_count = j->bytes = 0;
 }
 
-void job_free_outputs(job *j) {
+static void free_outputs(job *j) {
     outcome_release(j->outcome);
     free(j->outputs);
     free(j->trimmed);
@@ -32,7 +32,7 @@ void job_free_outputs(job *j) {
 
 void job_free(job *j) {
     job_free_inputs(j);
-    job_free_outputs(j);
+    free_outputs(j);
     free(j->wanted);
     j->wanted = NULL;
     j->output_count = 0;

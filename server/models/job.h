@@ -47,7 +47,6 @@ typedef struct job {
 void job_init(job *j, model *m, void (*done)(job *));
 /* On the loop thread. Each accepts being called again. */
 void job_free_inputs(job *j);
-void job_free_outputs(job *j);
 void job_free(job *j);
 
 /* Room for input data, which the job then owns. */

@@ -161,11 +161,7 @@ static void settle_names(scan *s) {
 
 void scan_run(scan *s) {
     for (size_t i = 0; i < s->options->path_count; i++) {
-        const char *path = s->options->paths[i];
-        size_t size = strlen(path);
-        while (size > 1 && path[size - 1] == '/')
-            size--;
-        char *trimmed = xstrndup(path, size);
+        char *trimmed = path_trimmed(s->options->paths[i]);
         scan_path(s, trimmed);
         free(trimmed);
     }

@@ -75,7 +75,9 @@ def test_several_cut_out_models_need_a_choice(serve: Serve, tmp_path: Path) -> N
 
 
 def test_no_cut_out_model(serve: Serve) -> None:
-    serve(MODELS / "identity_fp32").post("/", Request(FILE)).error(400, "no model", "inferd pull")
+    one, two = MODELS / "identity_fp32", MODELS / "scalar"
+    serve(one).post("/", Request(FILE)).error(400, "'identity_fp32'", "takes no photo")
+    serve(one, two).post("/", Request(FILE)).error(400, "no loaded model", "inferd pull")
 
 
 def test_an_unknown_default_model_stops_the_start() -> None:

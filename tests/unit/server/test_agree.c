@@ -4,6 +4,12 @@
 
 #include "unit.h"
 
+static void put_string(buffer *b, const char *text) {
+    size_t opened = tensor_open_string(b);
+    buffer_puts(b, text);
+    tensor_close_string(b, opened);
+}
+
 static bool floats_agree(const float a[2], const float b[2]) {
     return tensors_agree(&(tensor){TYPE_FP32, {1, {2}}, a, 8}, &(tensor){TYPE_FP32, {1, {2}}, b, 8},
                          false, false);
@@ -11,8 +17,8 @@ static bool floats_agree(const float a[2], const float b[2]) {
 
 static bool strings_agree(const char *a, const char *b, bool as_json) {
     buffer x = {0}, y = {0};
-    tensor_put_string(&x, bytes_of(a));
-    tensor_put_string(&y, bytes_of(b));
+    put_string(&x, a);
+    put_string(&y, b);
     bool agree = tensors_agree(&(tensor){TYPE_BYTES, {1, {1}}, x.data, x.size},
                                &(tensor){TYPE_BYTES, {1, {1}}, y.data, y.size}, as_json, false);
     buffer_free(&x);
