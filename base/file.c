@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -87,4 +88,11 @@ char *path_join(const char *folder, const char *name) {
 char *path_folder(const char *path) {
     size_t size = (size_t)(path_name(path) - path);
     return size == 0 ? xstrdup(".") : xstrndup(path, MAX(size - 1, 1));
+}
+
+char *path_beside_program(const char *name) {
+    /* Not realpath(): after an upgrade, this names a deleted file, though in the right folder. */
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) *program = '\0';
+    return xasprintf("%.*s%s", (int)(path_name(program) - program), program, name);
 }

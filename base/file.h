@@ -23,3 +23,5 @@ const char *path_name(const char *path);
 char *path_trimmed(const char *path); /* of slashes at its end */
 char *path_join(const char *folder, const char *name);
 char *path_folder(const char *path);
+/* In the folder of the running program's file, wherever the link that started it lies. */
+char *path_beside_program(const char *name);

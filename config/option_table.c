@@ -41,7 +41,8 @@ const setting option_table[] = {
      .help = "Where models run. auto takes every usable GPU, else the CPU. cpu, cuda, cuda:0,1, "
              "webgpu and openvino are strict."},
     {"runtime", SETTING_TEXT, AT(runtime), .argument = "FILE", .commands = FOR_RUNNERS,
-     .help = "The ONNX Runtime library, 1.24 or later. By default, the one found at build time."},
+     .help = "The ONNX Runtime library, 1.24 or later. By default, the one that was installed with "
+             "inferd, else the one that it was built with."},
     {"plugin-path", SETTING_TEXT, AT(plugin_path), .argument = "FOLDERS", .commands = FOR_RUNNERS,
      .help = "Where to look for plugin providers, before the runtime's folder; separated by "
              "colons."},

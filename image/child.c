@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -30,12 +29,11 @@ typedef struct child {
     bool hung, fell_silent;
 } child;
 
-static char decoder_path[PATH_MAX + sizeof DECODER_PROGRAM];
+static char *decoder_path;
 
 /* Looked up once: after an upgrade has replaced the binary, /proc names a deleted file. */
 static void find_decoder(void) {
-    if (readlink("/proc/self/exe", decoder_path, PATH_MAX) > 0)
-        stpcpy(decoder_path + (path_name(decoder_path) - decoder_path), DECODER_PROGRAM);
+    decoder_path = path_beside_program(DECODER_PROGRAM);
 }
 
 child_order child_order_for(const char *format, bytes file, uint64_t pixels) {

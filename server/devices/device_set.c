@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "server/loop.h"
 #include "server/signals.h"
 
@@ -10,6 +11,13 @@
 /* A driver may first have to compile the provider's kernels for a GPU that is newer than they are.
  */
 #define START_LIMIT (600 * SECOND)
+
+/* The one that an installed inferd carries, else the one that it was built with. */
+static const char *default_runtime(void) {
+    static char *carried;
+    if (!carried) carried = path_beside_program("onnxruntime/libonnxruntime.so");
+    return path_is_file(carried) ? carried : INFERD_DEFAULT_RUNTIME;
+}
 
 static process_plan plan_for(const device_set *s, mission what, provider_id provider) {
     const options *o = s->options;
@@ -22,7 +30,7 @@ static process_plan plan_for(const device_set *s, mission what, provider_id prov
                                     .max_output = o->max_output,
                                     .memory_limit = o->memory_limit,
                                     .pinned_memory = o->pinned_memory,
-                                    .runtime = o->runtime ? o->runtime : INFERD_DEFAULT_RUNTIME,
+                                    .runtime = o->runtime ? o->runtime : default_runtime(),
                                     .plugin_path = o->plugin_path ? o->plugin_path : "",
                                     .provider_options = o->provider_options}};
 }

@@ -1,6 +1,5 @@
 #include "server/runners/process.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -90,9 +89,8 @@ static void on_end(uv_process_t *child, int64_t status, int signal) {
 
 /* Looked up once: after an upgrade has replaced the binary, /proc names a deleted file. */
 static char *runner_path(void) {
-    static char path[PATH_MAX + sizeof "inferd-runner"];
-    if (!*path && readlink("/proc/self/exe", path, PATH_MAX) > 0)
-        stpcpy(path + (path_name(path) - path), "inferd-runner");
+    static char *path;
+    if (!path) path = path_beside_program("inferd-runner");
     return path;
 }
 
