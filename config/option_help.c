@@ -4,7 +4,7 @@
 
 enum { HELP_COLUMN = 28, LINE_WIDTH = 100 };
 
-static const char *argument_of(const setting *s) {
+const char *option_argument(const setting *s) {
     switch (s->type) {
         case SETTING_SWITCH: return "";
         case SETTING_CHOICE: return s->choices;
@@ -31,7 +31,7 @@ static void print_wrapped(FILE *out, int column, const char *text) {
 void options_print_help(FILE *out, command_bit command) {
     for (const setting *s = option_table; s->name; s++) {
         if (!(s->commands & command)) continue;
-        const char *argument = argument_of(s);
+        const char *argument = option_argument(s);
         char *text = s->fallback ? xasprintf("%s [%s]", s->help, s->fallback) : xstrdup(s->help);
         print_wrapped(out, fprintf(out, "  --%s%s%s", s->name, *argument ? " " : "", argument),
                       text);
@@ -43,7 +43,7 @@ void options_print_help(FILE *out, command_bit command) {
 void options_print_markdown(FILE *out) {
     fputs("| Flag | Variable | Default | Meaning |\n|---|---|---|---|\n", out);
     for (const setting *s = option_table; s->name; s++) {
-        const char *argument = argument_of(s);
+        const char *argument = option_argument(s);
         fprintf(out, "| `--%s%s", s->name, *argument ? " " : "");
         for (; *argument; argument++)
             fprintf(out, "%s%c", *argument == '|' ? "\\" : "", *argument);

@@ -83,5 +83,8 @@ typedef struct variable_name {
 } variable_name;
 variable_name option_variable(const char *option);
 
+/* What stands for its value in --help: "FILE", "a|b|c", or for a switch "". */
+const char *option_argument(const setting *s);
+
 void options_print_help(FILE *out, command_bit command);
 void options_print_markdown(FILE *out);

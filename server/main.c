@@ -5,16 +5,10 @@
 #include "base/text.h"
 #include "server/chore.h"
 #include "server/cli/commands.h"
+#include "server/cli/reference.h"
 #include "server/loop.h"
 #include "server/pull/pull.h"
 #include "server/signals.h"
-
-typedef struct command {
-    const char *name, *arguments, *summary;
-    command_bit bit;
-    int (*run)(const options *o);
-    log_level usual_level;
-} command;
 
 static const command commands[] = {
     {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},
@@ -101,10 +95,10 @@ int main(int argc, char **argv) {
     if (bytes_are(word, "--version")) return print_version();
     if (bytes_are(word, "--help") || bytes_are(word, "-h") || bytes_are(word, "help"))
         return print_help(stdout, NULL);
-    if (bytes_are(word, "--help=markdown")) {
-        options_print_markdown(stdout);
-        return EXIT_SUCCESS;
-    }
+    if (bytes_start_with(word, bytes_of("--help=")))
+        return reference_print(strchr(argv[1], '=') + 1, commands, COUNT_OF(commands))
+                   ? EXIT_SUCCESS
+                   : fail_usage(NULL, "--help= takes markdown, man, bash, zsh or fish");
 
     /* As Triton is started: with flags alone, which in KServe follow the program's name. */
     if (argv[1][0] == '-' || strcmp(path_name(argv[1]), "tritonserver") == 0)

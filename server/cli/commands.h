@@ -5,6 +5,13 @@
 
 enum { EXIT_USAGE = 2 };
 
+typedef struct command {
+    const char *name, *arguments, *summary; /* `arguments` as in --help: "[PATH...]" */
+    command_bit bit;
+    int (*run)(const options *o);
+    log_level usual_level;
+} command;
+
 int command_serve(const options *o);
 int command_inspect(const options *o);
 int command_pull(const options *o);

@@ -1,6 +1,7 @@
 """Where the build under test, the test data and other projects' programs are."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -21,6 +22,11 @@ IMAGES = DATA / "images"
 def is_sanitized() -> bool:
     cache = BUILD / "CMakeCache.txt"
     return cache.exists() and "INFERD_SANITIZE:STRING=\n" not in cache.read_text()
+
+
+def build_setting(name: str) -> str:
+    [value] = re.findall(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    return str(value)
 
 
 def shared(name: str) -> Path:

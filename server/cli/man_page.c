@@ -1,0 +1,72 @@
+/* inferd(1), in roff. */
+#include "server/cli/reference.h"
+
+static const char opening[] =
+    ".TH INFERD 1 \"\" \"inferd " INFERD_VERSION "\"\n"
+    ".nh\n"
+    ".ad l\n"
+    ".SH NAME\n"
+    "inferd \\- serve ONNX models over HTTP\n"
+    ".SH SYNOPSIS\n"
+    "\\fBinferd\\fR \\fICOMMAND\\fR [\\fIOPTION\\fR...] [\\fIARGUMENT\\fR...]\n"
+    ".SH DESCRIPTION\n"
+    "inferd answers the Open Inference Protocol with tensors, and photos with cut-outs, classes\n"
+    "or boxes. A \\fIPATH\\fR is a repository of models, one model's folder, or an .onnx or .ort\n"
+    "file.\n";
+
+static const char about_options[] =
+    ".SH OPTIONS\n"
+    "Each is also an environment variable, and a key in the \\fB\\-\\-config\\fR file.\n"
+    "A flag beats a variable, which beats the file.\n";
+
+static const char closing[] = ".SH EXIT STATUS\n"
+                              "0 when done, 1 after a failure, and 2 after wrong usage.\n"
+                              ".SH SEE ALSO\n"
+                              "The manual, which is installed in \\fIshare/doc/inferd\\fR.\n";
+
+static void put_escaped(const char *text) {
+    if (*text == '.' || *text == '\'') fputs("\\&", stdout);
+    for (; *text; text++) {
+        if (*text == '-' || *text == '\\') putchar('\\');
+        putchar(*text == '\\' ? 'e' : *text);
+    }
+}
+
+static void print_item(const char *prefix, const char *name, const char *argument,
+                       const char *text) {
+    printf(".TP\n\\fB%s", prefix);
+    put_escaped(name);
+    fputs(*argument ? "\\fR \\fI" : "", stdout);
+    put_escaped(argument);
+    puts("\\fR");
+    put_escaped(text);
+    putchar('\n');
+}
+
+static void print_option(const setting *s, command_list commands) {
+    print_item("\\-\\-", s->name, option_argument(s), s->help);
+    puts(".br");
+    if (s->fallback) {
+        fputs("Default: ", stdout);
+        put_escaped(s->fallback);
+        puts(".");
+    }
+    printf("Variable: \\fB%s\\fR.\nFor:", option_variable(s->name).text);
+    const char *comma = "";
+    for (const command *c = commands.first; c < commands.end; c++) {
+        if (!(s->commands & c->bit)) continue;
+        printf("%s %s", comma, c->name);
+        comma = ",";
+    }
+    puts(".");
+}
+
+void man_page_print(command_list commands) {
+    printf("%s.SH COMMANDS\n", opening);
+    for (const command *c = commands.first; c < commands.end; c++)
+        print_item("inferd ", c->name, c->arguments, c->summary);
+    fputs(about_options, stdout);
+    for (const setting *s = option_table; s->name; s++)
+        print_option(s, commands);
+    fputs(closing, stdout);
+}
