@@ -39,6 +39,7 @@ add_subdirectory(providers)
 add_subdirectory(engine)
 add_subdirectory(image)
 add_subdirectory(server)
+add_subdirectory(packaging)
 
 add_subdirectory(tests/bench)
 include(CTest)

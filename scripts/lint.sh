@@ -46,7 +46,8 @@ lint_biome() {
 }
 
 lint_shellcheck() {
-    shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer
+    shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer \
+        docker/prepare packaging/{deb,tarball,rootfs} packaging/debian/{postinst,prerm,postrm}
 }
 
 lint() {

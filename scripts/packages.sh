@@ -36,6 +36,14 @@ perf_analyzer    libb64-0d           has_shared_object libb64.so.0d
 vulkan           libvulkan1          has_shared_object libvulkan.so.1
 mesa             mesa-vulkan-drivers has_shared_object libvulkan_lvp.so
 qemu             qemu-user           has_command qemu-x86_64
+package          dpkg-dev            has_command dpkg-shlibdeps
+package          patchelf            has_command patchelf
+shells           zsh                 has_command zsh
+shells           fish                has_command fish
+shells           mandoc              has_command mandoc
+containers       buildah             has_command buildah
+containers       debootstrap         test -x /usr/sbin/debootstrap
+containers       lintian             has_command lintian
 lint             git                 has_command git
 lint             shellcheck          has_command shellcheck
 bench            wrk                 has_command wrk

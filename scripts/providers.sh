@@ -23,12 +23,14 @@ need_pip() {
     need_python
 }
 
-# Leaves the libraries in lib/, as conda does.
+# Leaves the libraries in lib/, as conda does, and their terms in licenses/.
 fetch_cuda_wheels() {
     local folder=$1
     say "Installing ONNX Runtime for CUDA, and its libraries, from Microsoft's and NVIDIA's wheels"
     unpack_wheels "$folder/wheels" "${cuda_wheels[@]}" && mkdir "$folder/lib" &&
         mv "$folder"/wheels/{onnxruntime/capi,nvidia/*/lib}/lib*.so* "$folder/lib/" &&
+        mkdir "$folder/licenses" &&
+        mv "$folder"/wheels/{*.dist-info,onnxruntime/{LICENSE,ThirdPartyNotices.txt}} "$folder/licenses/" &&
         rm -r "$folder/wheels" &&
         (cd "$folder/lib" && ln -s libonnxruntime.so.*.* libonnxruntime.so)
 }

@@ -18,6 +18,7 @@ TARGETS = {
     "gpu": "real NVIDIA GPUs",
     "cuda_libraries": "the real CUDA libraries",
     "exports": "torch and the hub",
+    "containers": "minutes, to build images and start a Kubernetes API server",
 }
 
 
