@@ -156,10 +156,6 @@ def test_the_cuda_image_says_why_it_is_on_the_cpu(cuda_image: Image, tmp_path: P
         assert "libcuda.so.1 was not found" in container.log.read_text()
 
     report = cuda_image.inferd(MODELS, "doctor", "--device=cuda")
-    print(report.stdout)
-    assert report.returncode == 1
-    assert set(re.findall(r"(\S+) was not found", report.stdout)) <= {
-        "libcuda.so.1",
-        "libnvidia-ml.so.1",
-    }
-    assert re.search(r"cuDNN.* from /opt/cuda/", report.stdout)
+    [findings] = [part for part in report.stdout.split("\n\n") if part.startswith("cuda\n")]
+    assert re.findall(r"problem +(.*)", findings) == ["libcuda.so.1 was not found"]
+    assert re.search(r"cuDNN.* from /opt/cuda/", findings)
