@@ -13,6 +13,7 @@ from pathlib import Path
 from harness.client import HOST
 from harness.places import BUILD, ROOT
 from harness.process import check_for_sanitizer_report, environment
+from harness.tools import free_port
 from harness.waiting import PATIENCE, wait_for
 
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
