@@ -122,11 +122,15 @@ static int64_t named_length(const side *inputs, const char *name) {
 }
 
 static bool predict_output(const batch *b, const tensor_spec *spec, tensor *out) {
-    size_t count, index;
+    size_t count, index, guesses = 0;
     out->shape = spec->shape;
-    for (size_t axis = 0; axis < spec->shape.rank; axis++)
-        if (spec->shape.dims[axis] == DYNAMIC)
-            out->shape.dims[axis] = named_length(&b->inputs, spec->dim_names[axis]);
+    for (size_t axis = 0; axis < spec->shape.rank; axis++) {
+        if (spec->shape.dims[axis] != DYNAMIC) continue;
+        out->shape.dims[axis] = named_length(&b->inputs, spec->dim_names[axis]);
+        guesses++;
+    }
+    /* A copy from a device checks only the size, so two wrong guesses could pass for right. */
+    if (guesses > 1 && !backend_is_cpu(&b->engine->backend)) return false;
     if (spec->presence != REQUIRED || !shape_count(&out->shape, &count)) return false;
     out->size = count * datatype_width(spec->type);
 

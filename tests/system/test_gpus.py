@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from harness.models import ENDLESS_TRIPS, FEW_TRIPS, VECTOR, adder, write_folder
@@ -96,6 +97,15 @@ def test_every_instance_is_used_before_a_request_waits(two: Provider) -> None:
 
         assert [call.finish().output().tolist() for call in calls] == [[n] for n in range(5)]
         assert sorted(a - b for a, b in zip(runs(server), before, strict=True)) == [2, 3]
+
+
+def test_an_output_has_its_real_shape_whatever_its_axes_are_called(
+    cuda: Provider, tmp_path: Path
+) -> None:
+    turn = write_folder(tmp_path / "turn", "(float[h,w] x) => (float[h,w] y) { y = Transpose(x) }")
+    x = np.arange(64 * 256, dtype=np.float32).reshape(64, 256)
+    with cuda.serving(turn) as server:
+        assert np.array_equal(server.infer("turn", {"x": x}, binary=True).output(), x.T)
 
 
 def test_a_model_cannot_ask_for_a_gpu_that_the_server_lacks(cuda: Provider, tmp_path: Path) -> None:

@@ -149,6 +149,19 @@ static const char *model_failure(const OrtValue *input) {
     return holds(input, IS_REJECTED) ? "the stand-in rejects this input" : NULL;
 }
 
+/* Like the real one, it fills a caller's output of any shape that has the right size. */
+static OrtStatus *copy_from_gpu(OrtValue *computed, OrtValue *given) {
+    size_t size = 0, room = 0;
+    void *from = NULL, *to = NULL;
+    next.ReleaseStatus(next.GetTensorSizeInBytes(computed, &size));
+    next.ReleaseStatus(next.GetTensorSizeInBytes(given, &room));
+    next.ReleaseStatus(next.GetTensorMutableData(computed, &from));
+    next.ReleaseStatus(next.GetTensorMutableData(given, &to));
+    if (size == room && from && to) memcpy(to, from, size);
+    next.ReleaseValue(computed);
+    return size == room ? NULL : next.CreateStatus(ORT_FAIL, "Tensor size mismatch");
+}
+
 static OrtStatus *run(OrtSession *session, const OrtRunOptions *options,
                       const char *const *input_names, const OrtValue *const *inputs,
                       size_t input_count, const char *const *output_names, size_t output_count,
@@ -157,8 +170,11 @@ static OrtStatus *run(OrtSession *session, const OrtRunOptions *options,
         const char *failure = *model ? model_failure(inputs[0]) : proof_failure();
         if (failure) return next.CreateStatus(ORT_FAIL, failure);
     }
-    return next.Run(session, options, input_names, inputs, input_count, output_names, output_count,
-                    outputs);
+    OrtValue *computed = NULL;
+    bool copies = on_gpu && output_count == 1 && outputs[0];
+    OrtStatus *status = next.Run(session, options, input_names, inputs, input_count, output_names,
+                                 output_count, copies ? &computed : outputs);
+    return copies && !status ? copy_from_gpu(computed, outputs[0]) : status;
 }
 
 void offer_cuda(OrtApi *api) {
