@@ -177,14 +177,16 @@ static bool run_with_room(batch *b, error *err) {
     if (!ort_ran_out_of_memory(err)) return false;
     session_shrink_after_runs(b->session, true);
     bool ok = run_once(b, err);
+    /* This one shrinks too, or a run that is too large would keep a GPU from every other model. */
+    if (!ok) ok = run_once(b, err);
     session_shrink_after_runs(b->session, false);
-    return ok || run_once(b, err);
+    return ok;
 }
 
 static bool run(batch *b, error *err) {
     bool placed = place_outputs(b);
     if (run_with_room(b, err)) return true;
-    if (!placed) return false;
+    if (!placed || ort_ran_out_of_memory(err)) return false;
 
     /* Axis names are only a model's word, and the failure may be that of our prediction. */
     discard_outputs(b);

@@ -93,9 +93,10 @@ bool session_run(session *s, const char *const *input_names, OrtValue *const *in
 }
 
 void session_shrink_after_runs(session *s, bool shrink) {
+    const char *arenas = s->backend->provider->arenas ? s->backend->provider->arenas : "cpu:0";
     error ignored;
     ort_ok(ort->AddRunConfigEntry(s->run_options, "memory.enable_memory_arena_shrinkage",
-                                  shrink ? "cpu:0" : ""),
+                                  shrink ? arenas : ""),
            &ignored);
 }
 

@@ -110,4 +110,5 @@ const provider provider_cuda = {
     .bind_thread = bind_thread,
     .attach = attach,
     .still_usable = still_usable,
+    .arenas = "cpu:0;gpu:0",
 };

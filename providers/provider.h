@@ -30,6 +30,8 @@ typedef struct provider {
     /* After a failed run. */
     bool (*still_usable)(const backend *b, error *err);
 
+    /* Its arenas and the CPU's, as the run option that shrinks them lists them. */
+    const char *arenas;
     bool one_at_a_time; /* its sessions share state that has no lock */
 } provider;
 

@@ -40,7 +40,8 @@ bool ort_ok(OrtStatus *status, error *err) {
 }
 
 bool ort_ran_out_of_memory(const error *err) {
-    return strstr(err->text, MEMORY_CAP);
+    return strstr(err->text, MEMORY_CAP) ||
+           strstr(err->text, "Failed to allocate memory for requested buffer");
 }
 
 const char *ort_last_complaint(void) {

@@ -9,7 +9,7 @@ from harness.models import VECTOR, adder, write_folder
 from harness.places import MODELS
 from harness.process import Serve, Server, has_exited, run
 from harness.protocol import fp32
-from harness.stand_in import CRASHING, POISONING, REJECTED, StandInGpus
+from harness.stand_in import CRASHING, GREEDY, POISONING, REJECTED, StandInGpus
 from harness.waiting import wait_for
 
 QUICK = MODELS / "identity_fp32"
@@ -39,6 +39,15 @@ def test_a_failed_run_on_a_healthy_gpu_is_only_a_400(serve: Serve, gpus: StandIn
 
     assert gpus.count("cuCtxSynchronize") == checks + 1
     assert server.restarts() == 0
+
+
+def test_a_run_that_fills_the_gpu_gives_its_memory_back(serve: Serve, gpus: StandInGpus) -> None:
+    server = serve(QUICK, *STRICT, *gpus.args, env=gpus.env)
+    server.infer("identity_fp32", GREEDY).error(400, "Failed to allocate")
+    runs = gpus.count("Rows")
+
+    assert server.infer("identity_fp32", VECTOR).status == 200
+    assert (gpus.count("Rows"), server.restarts()) == (runs + 1, 0)
 
 
 def test_a_passing_fault_costs_a_runner_and_no_request(serve: Serve, gpus: StandInGpus) -> None:

@@ -13,6 +13,7 @@ from harness.recorder import Recorder
 POISONING: Tensors = {"input0": fp32([666001])}
 CRASHING: Tensors = {"input0": fp32([666002])}
 REJECTED: Tensors = {"input0": fp32([666003])}
+GREEDY: Tensors = {"input0": fp32([666004])}
 
 
 def uuid(gpu: int) -> str:

@@ -11,12 +11,12 @@
 #define ILLEGAL_ADDRESS "CUDA failure 700: an illegal memory access was encountered"
 
 /* An input that holds one of these numbers has that effect on a GPU, and none on the CPU. */
-enum { POISONS = 666001, CRASHES = 666002, IS_REJECTED = 666003 };
+enum { POISONS = 666001, CRASHES = 666002, IS_REJECTED = 666003, FILLS_GPU = 666004 };
 
 static OrtApi next;
 
 /* A thread has one session at a time. The model is empty for the proof of the device. */
-static _Thread_local bool on_gpu;
+static _Thread_local bool on_gpu, shrinks_gpu;
 static _Thread_local char model[NAME_MAX + 1];
 
 static OrtStatus *list_providers(char ***names, int *count) {
@@ -141,8 +141,24 @@ static const char *proof_failure(void) {
     return "CUDA failure 209: no kernel image is available for execution on the device";
 }
 
+/* The real library would refuse to shrink an arena that it lacks. */
+static OrtStatus *add_run_entry(OrtRunOptions *options, const char *key, const char *value) {
+    shrinks_gpu = strstr(value, "gpu:0");
+    return next.AddRunConfigEntry(options, key, shrinks_gpu ? "cpu:0" : value);
+}
+
+/* The arena keeps what a run took, even a failed one, unless that run shrinks it. */
+static bool runs_out_of_memory(const OrtValue *input) {
+    if (holds(input, FILLS_GPU)) switch_turn_on("gpu-is-full", visible_gpus());
+    char own[128];
+    snprintf(own, sizeof own, "gpu-is-full.%s", visible_gpus());
+    return shrinks_gpu ? switch_take(own) : switch_is_on("gpu-is-full", visible_gpus());
+}
+
 static const char *model_failure(const OrtValue *input) {
     record_rows(input);
+    if (runs_out_of_memory(input))
+        return "Failed to allocate memory for requested buffer of size 1073741824";
     if (holds(input, CRASHES) || switch_is_on("gpu-run-crashes", model)) abort();
     if (holds(input, POISONS) || switch_take("poison-once")) poison();
     if (is_poisoned()) return ILLEGAL_ADDRESS;
@@ -188,5 +204,6 @@ void offer_cuda(OrtApi *api) {
     api->CreateSession = create_session;
     api->CreateSessionFromArray = create_proof;
     api->EpAssignedSubgraph_GetEpName = name_provider;
+    api->AddRunConfigEntry = add_run_entry;
     api->Run = run;
 }
