@@ -1,9 +1,11 @@
 #include "engine/session.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "engine/describe.h"
 #include "engine/diagnose.h"
 
@@ -16,6 +18,7 @@ struct session {
     OrtSession *loaded;
     signature signature;
     node_count placement;
+    bool must_shrink; /* its next run is to bring the arena back under its cap */
 };
 
 static bool on_owner_thread(const session *s) {
@@ -47,6 +50,17 @@ static bool load_graph(session *s, const char *path, error *err) {
     return false;
 }
 
+/* The arena takes weights whatever its cap, and once it holds more than that, it has none. */
+static void check_cap(session *s) {
+    arena_use use = runtime_arena_use(&s->backend->runtime, s->loaded);
+    if (use.cap == 0 || use.held <= use.cap) return;
+    s->must_shrink = use.in_use <= use.cap;
+    if (!s->must_shrink)
+        log_warning("models take %" PRIu64 " MiB, which is over the cap of %" PRIu64
+                    " MiB, so it no longer limits their runs; raise --memory-limit",
+                    use.in_use / MIB, use.cap / MIB);
+}
+
 bool session_load(session *s, const char *path, const pair_list *provider_options, error *err) {
     const backend *b = s->backend;
     s->owner = pthread_self();
@@ -55,6 +69,7 @@ bool session_load(session *s, const char *path, const pair_list *provider_option
     backend_leave(b);
     if (!ok) return false;
 
+    check_cap(s);
     error ignored;
     runtime_count_nodes(s->loaded, &s->placement, &ignored);
     if (backend_is_cpu(b)) s->placement.cpu_nodes = 0;
@@ -84,11 +99,17 @@ bool session_run(session *s, const char *const *input_names, OrtValue *const *in
                  size_t input_count, const char *const *output_names, OrtValue **outputs,
                  size_t output_count, error *err) {
     assert(on_owner_thread(s));
+    if (s->must_shrink) session_shrink_after_runs(s, true);
     backend_enter(s->backend);
     OrtStatus *status =
         ort->Run(s->loaded, s->run_options, input_names, (const OrtValue *const *)inputs,
                  input_count, output_names, output_count, outputs);
     backend_leave(s->backend);
+    if (s->must_shrink) {
+        session_shrink_after_runs(s, false);
+        /* A run that fails early shrinks nothing. */
+        s->must_shrink = status;
+    }
     return ort_ok(status, err);
 }
 

@@ -169,3 +169,24 @@ bool runtime_count_nodes(const OrtSession *session, node_count *out, error *err)
     }
     return true;
 }
+
+static uint64_t figure(const OrtKeyValuePairs *figures, const char *name) {
+    const char *text = ort->GetKeyValue(figures, name);
+    return text ? strtoull(text, NULL, 10) : 0;
+}
+
+arena_use runtime_arena_use(const runtime *rt, const OrtSession *session) {
+    OrtAllocator *shared;
+    OrtKeyValuePairs *figures;
+    arena_use use = {0};
+    error ignored;
+    if (!ort_ok(ort->CreateAllocator(session, rt->cpu_memory, &shared), &ignored)) return use;
+    if (ort_ok(ort->AllocatorGetStats(shared, &figures), &ignored)) {
+        use = (arena_use){.cap = figure(figures, "Limit"),
+                          .held = figure(figures, "TotalAllocated"),
+                          .in_use = figure(figures, "InUse")};
+        ort->ReleaseKeyValuePairs(figures);
+    }
+    ort->ReleaseAllocator(shared);
+    return use;
+}

@@ -1,11 +1,12 @@
 """A request that crashes its runner, or asks for too much memory, fails alone."""
 
+import shutil
 from pathlib import Path
 
 import psutil
 import pytest
 
-from harness.models import FATAL_DIVISION, VECTOR, division, division_traps
+from harness.models import FATAL_DIVISION, VECTOR, division, division_traps, write_model
 from harness.places import FATAL_MODELS, MODELS, is_sanitized
 from harness.process import Serve, Server, has_exited
 from harness.protocol import int64
@@ -81,3 +82,28 @@ def test_a_memory_cap_turns_a_huge_allocation_into_an_error(serve: Serve) -> Non
     assert server.restarts() == 0
     peak_kib = Path(f"/proc/{runner.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
     assert is_sanitized() or int(peak_kib) < 256 << 10
+
+
+# Folding makes 16 MiB of weights of this, which MatMul then packs.
+HEAVY = """(float[n,2048] x) => (float[n,2048] y) <int64[2] dims = {2048, 2048}> {
+    w = ConstantOfShape<value = float[1] {1}>(dims)
+    y = MatMul(x, w)
+}"""
+
+
+def test_the_memory_cap_outlasts_a_load_into_a_full_arena(serve: Serve, tmp_path: Path) -> None:
+    shutil.copytree(MODELS / "allocate", tmp_path / "allocate")
+    server = serve(tmp_path, "--memory-limit", "64MiB", "--model-control-mode", "explicit")
+    assert server.post("/v2/repository/models/allocate/load").status == 200
+    assert server.infer("allocate", {"dims": int64([1, 10 << 20])}, binary=True).status == 200
+
+    write_model(tmp_path / "heavy.onnx", HEAVY)
+    assert server.post("/v2/repository/models/heavy/load").status == 200
+
+    reply = server.infer("allocate", {"dims": int64([1, 20 << 20])}, binary=True)
+    reply.error(400, "--memory-limit")
+
+
+def test_weights_over_the_memory_cap_are_warned_of(serve: Serve, tmp_path: Path) -> None:
+    server = serve(write_model(tmp_path / "heavy.onnx", HEAVY), "--memory-limit", "8MiB")
+    assert "raise --memory-limit" in server.log
