@@ -20,6 +20,7 @@ void hardware_put(buffer *b, const hardware *h) {
     message_put_text(b, h->description);
     message_put_text(b, h->uuid);
     message_put(b, h->is_gpu);
+    message_put(b, h->exclusive);
     message_put(b, h->lanes);
 }
 
@@ -28,6 +29,7 @@ void hardware_get(message *m, hardware *out) {
     snprintf(out->description, sizeof out->description, "%s", message_get_text(m));
     snprintf(out->uuid, sizeof out->uuid, "%s", message_get_text(m));
     out->is_gpu = message_get(m);
+    out->exclusive = message_get(m);
     out->lanes = message_get_below(m, 1024);
     m->bad |= out->lanes == 0;
 }

@@ -21,6 +21,7 @@ typedef struct hardware {
     uint64_t ordinal;
     char description[128], uuid[48];
     bool is_gpu;    /* as against a processor, or software that imitates a GPU */
+    bool exclusive; /* it admits one process at a time */
     uint64_t lanes; /* how many runs at once keep it busy */
 } hardware;
 

@@ -67,7 +67,7 @@ bool cuda_describe(int ordinal, hardware *out, error *err) {
     CUuuid uuid = {0};
     char name[80] = "";
     size_t memory = 0;
-    int major = 0, minor = 0;
+    int major = 0, minor = 0, mode = 0;
     if (!cuda_ok(cuda.get_device(&gpu, ordinal), "finding the GPU", err) ||
         !cuda_ok(cuda.get_name(name, sizeof name - 1, gpu), "naming the GPU", err))
         return false;
@@ -75,8 +75,10 @@ bool cuda_describe(int ordinal, hardware *out, error *err) {
     cuda.get_memory(&memory, gpu);
     cuda.get_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, gpu);
     cuda.get_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, gpu);
+    cuda.get_attribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, gpu);
 
     *out = (hardware){.ordinal = (uint64_t)ordinal, .is_gpu = true, .lanes = LANES};
+    out->exclusive = mode == CU_COMPUTEMODE_EXCLUSIVE_PROCESS;
     snprintf(out->description, sizeof out->description, "%s, %zu GiB, compute capability %d.%d",
              name, (memory + GIB / 2) / GIB, major, minor);
     format_uuid(&uuid, out->uuid);

@@ -56,7 +56,7 @@ void replicas_add_crew(model *m, size_t count) {
 }
 
 void replicas_move_apart(model *m, site *where) {
-    if (where->apart || m->fleet->stopping) return;
+    if (where->apart || where->device->hardware.exclusive || m->fleet->stopping) return;
     log_write(LOG_WARNING, m->name, "now has a runner of its own on %s", where->device->name);
     where->apart = runner_create(&where->device->family);
     LIST_EACH (&m->replicas, replica, link, r) {

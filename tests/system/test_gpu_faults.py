@@ -78,6 +78,18 @@ def test_only_the_request_that_poisons_fails(serve: Serve, gpus: StandInGpus, ad
     assert server.restarts(cause="fault") == server.restarts() > 0
 
 
+def test_a_gpu_that_admits_one_process_gets_no_second_runner(
+    serve: Serve, gpus: StandInGpus, add: Path
+) -> None:
+    gpus.turn_on("gpu-is-exclusive")
+    server = serve(add, QUICK, *STRICT, *gpus.args, env=gpus.env)
+
+    server.infer("add", CRASHING).error(500, "add")
+
+    assert [server.infer(name, VECTOR).status for name in ("add", "identity_fp32")] == [200, 200]
+    assert len(server.runners()) == 1
+
+
 @pytest.mark.parametrize("switch", ["gpu-is-gone", "proof-fails", "proof-crashes"])
 def test_it_is_unready_until_the_only_gpu_returns(
     serve: Serve, gpus: StandInGpus, switch: str

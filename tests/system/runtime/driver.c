@@ -17,6 +17,7 @@ enum {
     ILLEGAL_ADDRESS = 700,
 };
 enum { MOST_GPUS = 8, FIRST_UUID_BYTE = 0xa0, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum { COMPUTE_MODE = 20, EXCLUSIVE_PROCESS = 3 };
 
 /* The machine's number for each visible GPU. The address of an element serves as its context. */
 static int gpus[MOST_GPUS];
@@ -100,6 +101,10 @@ int cuDeviceTotalMem_v2(size_t *bytes, int device) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    if (attribute == COMPUTE_MODE) {
+        *value = switch_is_on("gpu-is-exclusive", "") ? EXCLUSIVE_PROCESS : 0;
+        return check(device);
+    }
     if (attribute != CAPABILITY_MAJOR && attribute != CAPABILITY_MINOR) return INVALID_VALUE;
     *value = attribute == CAPABILITY_MAJOR ? 8 : 6;
     return check(device);
