@@ -103,6 +103,13 @@ static void report_failure(report *r, CUresult result, const char *path) {
                result == CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE) {
         error_prepend(&err, "%s does not match the kernel's NVIDIA module", path);
         cure = "reboot after a driver upgrade; in a container, remove cuda-compat from the image";
+    } else if (result == CUDA_ERROR_SYSTEM_NOT_READY) {
+        cure = "on a machine with NVSwitch, start nvidia-fabricmanager, of the driver's version";
+    } else if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        cure = "lift any limit on address space (ulimit -v), of which the driver reserves a lot";
+    } else if (result == CUDA_ERROR_UNKNOWN) {
+        cure = "if /dev/nvidia-uvm is missing, run 'nvidia-modprobe -u -c 0' on the host; else see "
+               "what nvidia-smi says";
     }
     report_problem(r, (finding){.topic = "driver", .text = err.text, .cure = cure});
 }

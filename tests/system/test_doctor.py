@@ -40,6 +40,11 @@ def test_one_bad_gpu_is_told_from_the_good_one(gpus: StandInGpus) -> None:
     assert "SIGABRT" in report.devices["cuda:1"]["error"]
 
 
+def test_a_driver_that_is_not_ready_has_a_cure(gpus: StandInGpus) -> None:
+    gpus.turn_on("fabric-is-down")
+    assert "nvidia-fabricmanager" in run("doctor", *gpus.args, env=gpus.env).stdout
+
+
 def test_the_text_holds_what_the_json_does(gpus: StandInGpus) -> None:
     gpus.turn_on("driver-is-stub")
     command = ("doctor", "--device", "cuda", *gpus.args)

@@ -12,7 +12,7 @@ import pytest
 
 from harness.doctor import Report
 from harness.places import BUILD, DEPS, INFERD, is_sanitized, program
-from harness.process import Environment, Server, run, serving
+from harness.process import SANITIZER_OPTIONS, Environment, Server, run, serving
 from harness.stand_in import StandInGpus
 
 CUDA_LIBRARIES = DEPS / "cuda/lib"
@@ -72,6 +72,8 @@ def real_cuda() -> Provider:
     """As `./dev run --gpu` sets it up."""
     folders = filter(None, [str(CUDA_LIBRARIES), os.environ.get("LD_LIBRARY_PATH")])
     env = {"LD_LIBRARY_PATH": ":".join(folders)}
+    # The driver maps memory in the range that AddressSanitizer keeps out of bounds.
+    env["ASAN_OPTIONS"] = SANITIZER_OPTIONS["ASAN_OPTIONS"] + ":protect_shadow_gap=0"
     if "CUDA_VISIBLE_DEVICES" in os.environ:
         env["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
     return Provider("cuda", ("--runtime", CUDA_LIBRARIES / "libonnxruntime.so"), env)

@@ -15,6 +15,7 @@ enum {
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
     ILLEGAL_ADDRESS = 700,
+    SYSTEM_NOT_READY = 802,
 };
 enum { MOST_GPUS = 8, FIRST_UUID_BYTE = 0xa0, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 enum { COMPUTE_MODE = 20, EXCLUSIVE_PROCESS = 3 };
@@ -60,6 +61,7 @@ int cuInit(unsigned flags) {
     if (switch_is_on("driver-crashes", visible_gpus())) abort();
     if (is_stub()) return STUB_LIBRARY;
     if (switch_is_on("gpu-is-gone", visible_gpus())) return NO_DEVICE;
+    if (switch_is_on("fabric-is-down", "")) return SYSTEM_NOT_READY;
     if (!gpu_count) find_gpus();
     return gpu_count ? SUCCESS : NO_DEVICE;
 }
