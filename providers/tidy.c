@@ -54,6 +54,8 @@ static const char *after_location(const char *text) {
 static const char *after_boilerplate(const char *text) {
     const char *at = text, *end;
     if (take(&at, "Load model from ") && (end = strstr(at, " failed:"))) return end + 8;
+    /* CUDA's failures go on "; GPU=0 ; hostname=NAME ; file=PATH ; line=1 ; expr=CALL". */
+    if (strncmp(at, "; GPU=", 6) == 0 && (end = strstr(at, "; expr="))) return end;
     if (take(&at, "Non-zero status code returned while running") || take(&at, "Name:''") ||
         take(&at, "Status Message:") || take(&at, "Exception during initialization:") ||
         take(&at, "Exception during loading:"))

@@ -37,6 +37,12 @@ TEST(source_locations_and_signatures_go) {
                   "MatMul dimension mismatch");
 }
 
+TEST(a_cuda_failure_loses_the_host_name_and_the_source_path) {
+    assert_tidies("CUDA failure 2: out of memory ; GPU=0 ; hostname=db7 ; file=/src/a.cc ; "
+                  "line=5 ; expr=cudaMalloc(&p, size); ",
+                  "CUDA failure 2: out of memory ; expr=cudaMalloc(&p, size);");
+}
+
 TEST(what_only_resembles_a_location_stays) {
     assert_tidies("input_1:0 has index:3 in model.onnx:12 here",
                   "input_1:0 has index:3 in model.onnx:12 here");
@@ -62,6 +68,7 @@ int main(void) {
         cmocka_unit_test(a_failed_run_keeps_its_operator_and_cause),
         cmocka_unit_test(a_failed_load_loses_its_preamble),
         cmocka_unit_test(source_locations_and_signatures_go),
+        cmocka_unit_test(a_cuda_failure_loses_the_host_name_and_the_source_path),
         cmocka_unit_test(what_only_resembles_a_location_stays),
         cmocka_unit_test(the_result_is_one_line),
         cmocka_unit_test(a_message_may_stop_anywhere),
