@@ -69,7 +69,7 @@ static void add_defaults(const backend *b, pair_list *options) {
     snprintf(limit, sizeof limit, "%" PRIu64, b->brief->memory_limit);
     if (b->brief->memory_limit > 0) pairs_suggest(options, "gpu_mem_limit", limit);
     pairs_suggest(options, "device_id", "0");
-    /* The library's default times every algorithm for each new shape, while a request waits. */
+    /* The library's default searches longer whenever a shape changes, while a request waits. */
     pairs_suggest(options, "cudnn_conv_algo_search", "HEURISTIC");
 }
 
