@@ -92,12 +92,23 @@ static const char *file_at(const hub *h, size_t index) {
     return json_is_string(name) ? json_string_value(name) : "";
 }
 
+/* Of a card's several licences, one that forbids commercial use is the one to tell of. */
+static const json_t *strictest_of(const json_t *licences) {
+    for (size_t i = 0; i < json_array_size(licences); i++) {
+        const char *name = json_string_value(json_array_get(licences, i));
+        if (name && strstr(name, "-nc")) return json_array_get(licences, i);
+    }
+    return json_array_get(licences, 0);
+}
+
 static bool read_listing(hub *h, bytes text, error *err) {
     h->listing = json_loadb(text.data, text.size, 0, NULL);
     h->commit = json_string_value(json_object_get(h->listing, "sha"));
     const json_t *card = json_object_get(h->listing, "cardData");
     const json_t *own_licence = json_object_get(card, "license_name");
-    h->licence = json_string_value(own_licence ? own_licence : json_object_get(card, "license"));
+    const json_t *licence =
+        json_is_string(own_licence) ? own_licence : json_object_get(card, "license");
+    h->licence = json_string_value(json_is_array(licence) ? strictest_of(licence) : licence);
     if (h->licence && !name_is_plain(bytes_of(h->licence))) h->licence = NULL;
     if (h->commit && name_is_plain(bytes_of(h->commit)) && json_is_array(files_of(h))) return true;
     return error_set(err, ERR_UNAVAILABLE,

@@ -73,6 +73,9 @@ static size_t on_header(char *data, size_t one, size_t size, void *context) {
     read_number(after(line, "X-Linked-Size:"), &a->linked_size);
     read_number(after(line, "Content-Range:"), &a->range_start);
     read_number(after(line, "Retry-After:"), &a->retry_after);
+    /* The hub's way: RateLimit: "api";r=0;t=SECONDS, until the quota is renewed. */
+    const char *reset = after(line, "RateLimit:") ? strstr(line, ";t=") : NULL;
+    if (reset && a->status == 429 && a->retry_after == 0) read_number(reset + 3, &a->retry_after);
     free(line);
     return size;
 }

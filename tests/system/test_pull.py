@@ -80,6 +80,11 @@ def test_a_non_commercial_licence_is_said(hub: Hub) -> None:
     assert "NON-COMMERCIAL" not in hub.pull("free").stderr
 
 
+def test_a_card_may_list_several_licences(hub: Hub) -> None:
+    hub.licence = ["mit", "cc-by-nc-4.0"]
+    assert "NON-COMMERCIAL" in hub.pull("hf:acme/echo").stderr
+
+
 def test_a_hub_model_comes_with_its_config_files_and_a_record(hub: Hub) -> None:
     configs = {"config.json": b'{"a": 1}', "preprocessor_config.json": b'{"b": 2}'}
     hub.repos["acme/echo"] |= {**configs, "inferd.json": b"{}", "model.safetensors": b"x"}

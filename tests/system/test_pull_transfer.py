@@ -245,8 +245,9 @@ def test_an_interrupted_pull_resumes(
     assert hub.ranges == [None, "bytes=100000-", *[None] * damaged]
 
 
-def test_ctrl_c_ends_the_wait_for_a_retry(hub: Hub) -> None:
-    hub.faults = [status(429, {"Retry-After": "200"})]
+@pytest.mark.parametrize("headers", [{"Retry-After": "200"}, {"RateLimit": '"api";r=0;t=200'}])
+def test_ctrl_c_ends_the_wait_for_a_retry(hub: Hub, headers: dict[str, str]) -> None:
+    hub.faults = [status(429, headers)]
     with pulling(hub) as process:
         assert process.stderr
         next(line for line in process.stderr if "trying again in 200 s" in line)

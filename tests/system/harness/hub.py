@@ -107,7 +107,7 @@ class Hub:
         self.repos: dict[str, dict[str, bytes]] = {}
         self.blobs: dict[str, bytes] = {}
         self.revisions = {"main", COMMIT}
-        self.licence = "mit"
+        self.licence: str | list[str] = "mit"
         self.gate: str | None = None  # the token that opens it
         self.faults: list[Fault] = []
         self.honours_ranges = True
