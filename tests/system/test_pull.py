@@ -10,12 +10,21 @@ import onnx
 import pytest
 
 from harness.hub import COMMIT, Hub, files_in, running_hub, sha256
+from harness.image_models import answering, install
 from harness.places import MODELS, ROOT
 from harness.process import Serve, run
+from harness.protocol import Tensors
 
 MODEL = (MODELS / "identity_fp32/1/model.onnx").read_bytes()
 EXTERNAL = MODELS / "external_data/1"
 VARIANTS = {"onnx/model.onnx": b"plain", "onnx/model_fp16.onnx": b"half", "b/model.ort": b"ort"}
+# By task, the outputs of a model that stands in for one of the catalogue's.
+STAND_IN_OUTPUTS: dict[str, Tensors] = {
+    "cutout": {"mask": np.zeros((1, 1, 64, 64), "f4")},
+    "classify": {"logits": np.zeros((1, 10), "f4")},
+    "detect": {"logits": np.zeros((1, 20, 10), "f4"), "pred_boxes": np.zeros((1, 20, 4), "f4")},
+    "tensors": {"values": np.zeros((1, 10), "f4")},
+}
 
 
 @pytest.fixture
@@ -44,6 +53,21 @@ def test_the_catalogue_is_listed_with_licences(hub: Hub) -> None:
     assert re.search(r"179 MB +cutout +Apache-2.0 .*\(default\)", lines["isnet-general-use"])
     assert re.search(r"embed +MIT .*\(pulled\)", lines["mine"])
     assert [name for name in lines if "NON-COMMERCIAL" in lines[name]] == ["rmbg-1.4", "rmbg-2.0"]
+
+
+def test_inferd_accepts_the_settings_of_every_catalogue_entry(tmp_path: Path) -> None:
+    entries = json.loads((ROOT / "server/pull/catalogue.json").read_text())
+    for name, entry in entries.items():
+        model = answering(STAND_IN_OUTPUTS[entry["task"]], "float[1,3,h,w] image")
+        folder = install(tmp_path / name, model)
+        (folder / "inferd.json").write_text(json.dumps(entry.get("settings", {})))
+
+    result = run("inspect", "--json", tmp_path)
+
+    assert (result.returncode, "warning" in result.stderr) == (0, False), result.stderr
+    tasks = {found["name"]: found["tasks"] for found in map(json.loads, result.stdout.splitlines())}
+    assert tasks.keys() == entries.keys()
+    assert all(e["task"] in ("tensors", *tasks[name]) for name, e in entries.items())
 
 
 def test_dev_and_the_manual_agree_with_the_catalogue(hub: Hub) -> None:
