@@ -80,6 +80,8 @@ static void learn_signature(model *m, const signature *s) {
         model_fail(m, &err);
     else if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
+    else if (!m->recipe.takes_images && image_origin(&m->settings.image, "layout"))
+        log_write(LOG_WARNING, m->name, "has an input for images, but %s", m->recipe.problem.text);
 }
 
 static void on_loaded(instance *i, signature *s, node_count nodes) {
