@@ -29,14 +29,30 @@ void json_fail_with(json_reader *r, const char *format, ...) {
     va_end(args);
 }
 
+bool json_is_utf16(const json_reader *r) {
+    bytes first = {r->start, MIN((size_t)(r->end - r->start), 2)};
+    return bytes_are(first, "\xff\xfe") || bytes_are(first, "\xfe\xff") ||
+           bytes_equal(first, (bytes){"{\0", 2}) || bytes_equal(first, (bytes){"\0{", 2});
+}
+
+static size_t current_line(const json_reader *r) {
+    size_t breaks = 0;
+    for (const char *c = r->start; (c = memchr(c, '\n', (size_t)(r->at - c))); c++)
+        breaks++;
+    return 1 + breaks - MIN(r->unescaped_breaks, breaks);
+}
+
 bool json_fail_expecting(json_reader *r, const char *expected) {
+    if (r->failed) return false;
+    if (json_is_utf16(r)) return json_fail(r, "the JSON is in UTF-16; send it as UTF-8");
     size_t offset = (size_t)(r->at - r->start);
     if (r->at >= r->end)
         return json_fail(r, "the JSON ends early: expected %s after %zu bytes", expected, offset);
     unsigned char c = (unsigned char)*r->at;
-    if (isprint(c))
-        return json_fail(r, "invalid JSON at byte %zu: expected %s, not '%c'", offset, expected, c);
-    return json_fail(r, "invalid JSON at byte %zu: expected %s, not 0x%02x", offset, expected, c);
+    char found[8];
+    snprintf(found, sizeof found, isprint(c) ? "'%c'" : "0x%02x", c);
+    return json_fail(r, "invalid JSON at byte %zu, line %zu: expected %s, not %s", offset,
+                     current_line(r), expected, found);
 }
 
 bool json_fail_type(json_reader *r, const char *what, const char *wanted) {
@@ -124,6 +140,7 @@ bool json_read_string(json_reader *r, const char *what, bytes *out) {
             r->at++;
             if (!read_escape(r, &code_point)) return false;
             to = utf8_write(to, code_point);
+            r->unescaped_breaks += code_point == '\n';
             continue;
         }
         size_t size = c < 0x80 ? 1 : utf8_next((bytes){r->at, (size_t)(r->end - r->at)});

@@ -17,10 +17,13 @@ typedef struct json_reader {
     char *start, *at, *end;
     error *err;
     bool failed;
+    size_t unescaped_breaks; /* line feeds that are in the text now, and were not at first */
 } json_reader;
 
 /* Strings are unescaped where they stand, so the text must be writable, and outlive them. */
 json_reader json_reader_start(char *text, size_t size, error *err);
+/* Such a text fails at once, with a message that says so. */
+bool json_is_utf16(const json_reader *r);
 /* Fails unless only white space is left. */
 bool json_reader_finish(json_reader *r);
 

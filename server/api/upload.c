@@ -100,7 +100,7 @@ static bool read_json(buffer *body, pair_list *fields, bytes *file, error *err) 
 static bool looks_like_json(buffer *body) {
     error ignored;
     json_reader r = json_reader_start(body->data, body->size, &ignored);
-    return json_peek(&r) == '{';
+    return json_peek(&r) == '{' || json_is_utf16(&r);
 }
 
 bool upload_read(buffer *body, const char *content_type, pair_list *fields, bytes *file,
