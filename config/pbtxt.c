@@ -1,6 +1,7 @@
 #include "config/pbtxt.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "base/buffer.h"
 
@@ -44,6 +45,17 @@ static bytes take_word(parser *p) {
     return word;
 }
 
+/* Protobuf prints each byte beyond ASCII as \303, and also reads \xc3. Stops on the last digit. */
+static char take_escape(parser *p) {
+    bool hex = *p->at == 'x';
+    char digits[4] = {0};
+    size_t count = MIN(strspn(p->at + hex, hex ? "0123456789abcdefABCDEF" : "01234567"), 3U - hex);
+    if (count == 0) return (char)(*p->at == 'n' ? '\n' : *p->at == 't' ? '\t' : *p->at);
+    memcpy(digits, p->at + hex, count);
+    p->at += hex + count - 1;
+    return (char)strtoul(digits, NULL, hex ? 16 : 8);
+}
+
 /* Strings that follow each other are one. */
 static bool take_strings(parser *p, buffer *out) {
     for (char quote; (quote = peek(p)) == '"' || quote == '\''; p->at++) {
@@ -51,10 +63,7 @@ static bool take_strings(parser *p, buffer *out) {
             bool escaped = *p->at == '\\';
             p->at += escaped;
             if (!*p->at || *p->at == '\n') return fail(p, "the end of a string");
-            buffer_putc(out, !escaped        ? *p->at
-                             : *p->at == 'n' ? '\n'
-                             : *p->at == 't' ? '\t'
-                                             : *p->at);
+            buffer_putc(out, (char)(escaped ? take_escape(p) : *p->at));
         }
     }
     return true;
@@ -65,7 +74,9 @@ static bool read_scalar(parser *p, json_t *into) {
     bool quoted = peek(p) == '"' || peek(p) == '\'', ok = !quoted || take_strings(p, &text);
     bytes value = quoted ? buffer_view(&text) : take_word(p);
     ok = ok && (quoted || value.size > 0 || fail(p, "a value"));
-    if (ok) json_array_append_new(into, json_stringn_nocheck(value.data, value.size));
+    ok = ok && ((!memchr(value.data, '\0', value.size) &&
+                 json_array_append_new(into, json_stringn(value.data, value.size)) == 0) ||
+                fail(p, "the string before this to be UTF-8 text"));
     buffer_free(&text);
     return ok;
 }
