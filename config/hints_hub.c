@@ -176,8 +176,10 @@ static void read_task(const json_t *root, image_settings *s) {
 static void read_labels(json_t *names, line_list *labels) {
     for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at)) {
         const char *name = json_string_value(json_object_iter_value(at));
-        if (name)
-            line_list_set(labels, strtoul(json_object_iter_key(at), NULL, 10), bytes_of(name));
+        const char *key = json_object_iter_key(at);
+        char *end;
+        size_t index = strtoul(key, &end, 10);
+        if (name && end != key && !*end) line_list_set(labels, index, bytes_of(name));
     }
 }
 

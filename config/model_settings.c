@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "config/provider_options.h"
 #include "config/triton_read.h"
 
@@ -78,6 +79,13 @@ bool model_settings_read(const char *folder, const options *defaults, model_sett
 static bool read_lines(const char *folder, const char *name, line_list *out, error *err) {
     char *path = path_join(folder, name);
     bool ok = text_file_read_lines(path, out, err);
+    for (size_t i = 0; i < out->count; i++) {
+        if (*out->items[i]) continue;
+        log_warning("%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
+                    "as a class, remove it",
+                    path, i + 1, i);
+        break;
+    }
     free(path);
     return ok;
 }

@@ -19,12 +19,29 @@ static bool convert(const char *encoding, bytes raw, buffer *out) {
     return ok;
 }
 
+/* On failure, `out` holds the text up to the fault. */
 static bool decode(bytes raw, buffer *out) {
-    if (bytes_start_with(raw, bytes_of("\xff\xfe")) || bytes_start_with(raw, bytes_of("\xfe\xff")))
-        return convert("UTF-16", raw, out);
-    if (bytes_start_with(raw, bytes_of("\xef\xbb\xbf"))) raw = bytes_after(raw, 3);
-    buffer_append(out, raw.data, raw.size);
-    return utf8_valid(raw) && !memchr(raw.data, '\0', raw.size);
+    bool ok = true;
+    if (bytes_start_with(raw, bytes_of("\xff\xfe")) ||
+        bytes_start_with(raw, bytes_of("\xfe\xff"))) {
+        ok = convert("UTF-16", raw, out);
+    } else {
+        if (bytes_start_with(raw, bytes_of("\xef\xbb\xbf"))) raw = bytes_after(raw, 3);
+        buffer_append(out, raw.data, raw.size);
+    }
+    bytes rest = buffer_view(out);
+    for (size_t size; rest.size > 0 && *rest.data && (size = utf8_next(rest)) > 0;)
+        rest = bytes_after(rest, size);
+    out->size -= rest.size;
+    return ok && rest.size == 0;
+}
+
+static size_t line_ends_in(bytes text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count +=
+            text.data[i] == '\r' || (text.data[i] == '\n' && (i == 0 || text.data[i - 1] != '\r'));
+    return count;
 }
 
 bool text_file_read(const char *path, buffer *out, error *err) {
@@ -33,9 +50,25 @@ bool text_file_read(const char *path, buffer *out, error *err) {
     if (ok && raw.size == LARGEST_FILE)
         ok = error_set(err, ERR_INVALID, "%s is over %zu MiB", path, LARGEST_FILE / MIB);
     if (ok && !decode(buffer_view(&raw), out))
-        ok = error_set(err, ERR_INVALID, "%s is not UTF-8 text; save it as UTF-8", path);
+        ok = error_set(err, ERR_INVALID, "%s is not UTF-8 text, at line %zu; save it as UTF-8",
+                       path, line_ends_in(buffer_view(out)) + 1);
     buffer_free(&raw);
     return ok;
+}
+
+/* The parser's own words are of little help with the commonest slips. It stops after the token. */
+static const char *json_cure(const char *text, size_t stop) {
+    if (!text[strspn(text, " \t\r\n")]) return "; it is empty, so write {} or remove it";
+    if (stop == 0) return "";
+    bytes read = {text, stop};
+    if (text[stop - 1] == '/' || text[stop - 1] == '#') return "; JSON has no comments";
+    if (stop >= 2 && bytes_are(bytes_after(read, stop - 2), "\u00a0"))
+        return "; that is a no-break space, so type a plain one";
+    if (text[stop - 1] != '}' && text[stop - 1] != ']') return "";
+    const char *before = text + stop - 1;
+    while (before > text && strchr(" \t\r\n", before[-1]))
+        before--;
+    return before > text && before[-1] == ',' ? "; remove the comma before it" : "";
 }
 
 json_t *text_file_read_json(const char *path, error *err) {
@@ -44,8 +77,8 @@ json_t *text_file_read_json(const char *path, error *err) {
     json_error_t problem;
     if (text_file_read(path, &text, err) &&
         !(root = json_loads(buffer_text(&text), JSON_REJECT_DUPLICATES, &problem)))
-        error_format(err, ERR_INVALID, "%s is not valid JSON: line %d: %s", path, problem.line,
-                     problem.text);
+        error_format(err, ERR_INVALID, "%s is not valid JSON: line %d: %s%s", path, problem.line,
+                     problem.text, json_cure(text.data, MIN((size_t)problem.position, text.size)));
     buffer_free(&text);
     return root;
 }
@@ -59,10 +92,12 @@ bool text_file_read_lines(const char *path, line_list *out, error *err) {
             kept--;
         buffer_append(&lines, (const void *)&(char *){xstrndup(at, kept)}, sizeof(char *));
         at += size;
-        at += *at == '\r';
-        at += *at == '\n';
+        /* CRLF that was written in text mode on Windows has its CR twice. */
+        at += strncmp(at, "\r\r\n", 3) == 0 ? 3 : strncmp(at, "\r\n", 2) == 0 ? 2 : *at != '\0';
     }
     *out = (line_list){(char **)lines.data, lines.size / sizeof(char *)};
+    while (out->count > 0 && !*out->items[out->count - 1])
+        free(out->items[--out->count]);
     buffer_free(&text);
     return ok;
 }

@@ -20,7 +20,8 @@ static const char *lines_of(const char *path) {
 
 TEST(lines_end_in_any_way) {
     assert_string_equal(LINES("a\nb\r\nc\rd"), "[a][b][c][d]");
-    assert_string_equal(LINES("a\r\n"), "[a]");
+    assert_string_equal(LINES("a\r\n \r\n\n"), "[a]");
+    assert_string_equal(LINES("a\r\r\nb\r\r\n"), "[a][b]");
     assert_string_equal(LINES(""), "");
 }
 
@@ -35,7 +36,8 @@ TEST(a_byte_order_mark_gives_the_encoding) {
 }
 
 TEST(other_encodings_are_refused) {
-    assert_mentions(LINES("caf\xe9\n"), "labels.txt is not UTF-8");
+    assert_mentions(LINES("tea\r\ncaf\xe9\n"), "labels.txt is not UTF-8 text, at line 2");
+    assert_mentions(LINES("\xff\xfe\0\0x\0\0\0"), "not UTF-8");
     assert_mentions(LINES("x\0y\0"), "not UTF-8");
     assert_mentions(LINES("\xff\xfex\0y"), "not UTF-8");
 }
@@ -56,6 +58,22 @@ TEST(a_missing_file_differs_from_a_broken_one) {
     assert_mentions(err.text, "a.json is not valid JSON: line 3");
 }
 
+static const char *complaint_about(const char *path) {
+    static error err;
+    assert_null(text_file_read_json(path, &err));
+    return err.text;
+}
+
+#define COMPLAINT(literal) complaint_about(WRITE("a.json", literal))
+
+TEST(common_slips_in_json_are_named) {
+    assert_mentions(COMPLAINT("{\"a\": 1,\r\n}"), "remove the comma");
+    assert_mentions(COMPLAINT("[1, ]"), "remove the comma");
+    assert_mentions(COMPLAINT("{\n  // why\n}"), "no comments");
+    assert_mentions(COMPLAINT("{\u00a0}"), "no-break space");
+    assert_mentions(COMPLAINT("\n"), "it is empty");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lines_end_in_any_way),
@@ -63,6 +81,7 @@ int main(void) {
         cmocka_unit_test(a_byte_order_mark_gives_the_encoding),
         cmocka_unit_test(other_encodings_are_refused),
         cmocka_unit_test(json_may_come_from_a_windows_editor),
+        cmocka_unit_test(common_slips_in_json_are_named),
         cmocka_unit_test(a_missing_file_differs_from_a_broken_one),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
