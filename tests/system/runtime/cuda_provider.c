@@ -79,7 +79,7 @@ static bool is_marked(const OrtSessionOptions *options) {
 static OrtStatus *create_session(const OrtEnv *env, const char *path,
                                  const OrtSessionOptions *options, OrtSession **out) {
     on_gpu = is_marked(options);
-    name_model(path, model, sizeof model);
+    name_model(model, sizeof model);
     if (on_gpu && switch_is_on("gpu-load-crashes", model)) abort();
     if (on_gpu && switch_is_on("gpu-load-fails", model))
         return next.CreateStatus(ORT_FAIL, "CUDNN failure 3000: CUDNN_STATUS_NOT_SUPPORTED");

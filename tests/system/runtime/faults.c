@@ -11,7 +11,7 @@ static OrtApi next;
 static OrtStatus *create_session(const OrtEnv *env, const char *path,
                                  const OrtSessionOptions *options, OrtSession **out) {
     char model[NAME_MAX + 1];
-    name_model(path, model, sizeof model);
+    name_model(model, sizeof model);
     if (switch_is_on("load-crashes", model) || switch_take("load-crashes-once")) abort();
     if (switch_is_on("load-is-killed", model)) raise(SIGKILL);
     return next.CreateSession(env, path, options, out);

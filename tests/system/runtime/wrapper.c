@@ -2,6 +2,8 @@
 #include "wrapper.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +12,11 @@
 
 static const OrtApiBase *real_base;
 
-void name_model(const char *path, char *name, size_t size) {
-    const char *end = strrchr(path, '/'), *start = end;
-    while (start && start > path && start[-1] != '/')
-        start--;
-    snprintf(name, size, "%.*s", (int)(end - start), start ? start : "");
+void name_model(char *name, size_t size) {
+    /* A worker is named a moment after it starts. */
+    while (pthread_getname_np(pthread_self(), name, size) == 0 &&
+           strcmp(name, "inferd-runner") == 0)
+        sched_yield();
 }
 
 static const OrtApi *get_api(uint32_t version) {

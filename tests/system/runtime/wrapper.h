@@ -11,5 +11,6 @@ void offer_cuda(OrtApi *api);
 /* Records each call that has a rule about threads or order. */
 void record_calls(OrtApi *api);
 
-/* The name of the folder that holds a model's file, which is the scope of its switches. */
-void name_model(const char *path, char *name, size_t size);
+/* On a worker's thread: the first 15 letters of its model's name, which are the scope of its
+ * switches. */
+void name_model(char *name, size_t size);
