@@ -165,7 +165,7 @@ def test_a_failure_to_pin_names_the_option(gpus: StandInGpus) -> None:
 
 
 def test_gauges_follow_the_gpu_and_not_its_number(serve: Serve, gpus: StandInGpus) -> None:
-    server = serve(QUICK, *gpus.args, env=gpus.having(3, visible="2"))
+    server = serve(QUICK, "--triton-metrics=false", *gpus.args, env=gpus.having(3, visible="2"))
 
     def gauge(name: str) -> list[float]:
         return server.metrics().values(f"inferd_gpu_{name}", device="cuda:0")
