@@ -122,11 +122,15 @@ static int64_t named_length(const side *inputs, const char *name) {
 }
 
 static bool predict_output(const batch *b, const tensor_spec *spec, tensor *out) {
-    size_t count, index;
+    size_t count, index, guesses = 0;
     out->shape = spec->shape;
-    for (size_t axis = 0; axis < spec->shape.rank; axis++)
-        if (spec->shape.dims[axis] == DYNAMIC)
-            out->shape.dims[axis] = named_length(&b->inputs, spec->dim_names[axis]);
+    for (size_t axis = 0; axis < spec->shape.rank; axis++) {
+        if (spec->shape.dims[axis] != DYNAMIC) continue;
+        out->shape.dims[axis] = named_length(&b->inputs, spec->dim_names[axis]);
+        guesses++;
+    }
+    /* A copy from a device checks only the size, so two wrong guesses could pass for right. */
+    if (guesses > 1 && !backend_is_cpu(&b->engine->backend)) return false;
     if (spec->presence != REQUIRED || !shape_count(&out->shape, &count)) return false;
     out->size = count * datatype_width(spec->type);
 
@@ -173,14 +177,16 @@ static bool run_with_room(batch *b, error *err) {
     if (!ort_ran_out_of_memory(err)) return false;
     session_shrink_after_runs(b->session, true);
     bool ok = run_once(b, err);
+    /* This one shrinks too, or a run that is too large would keep a GPU from every other model. */
+    if (!ok) ok = run_once(b, err);
     session_shrink_after_runs(b->session, false);
-    return ok || run_once(b, err);
+    return ok;
 }
 
 static bool run(batch *b, error *err) {
     bool placed = place_outputs(b);
     if (run_with_room(b, err)) return true;
-    if (!placed) return false;
+    if (!placed || ort_ran_out_of_memory(err)) return false;
 
     /* Axis names are only a model's word, and the failure may be that of our prediction. */
     discard_outputs(b);

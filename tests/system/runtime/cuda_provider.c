@@ -11,12 +11,12 @@
 #define ILLEGAL_ADDRESS "CUDA failure 700: an illegal memory access was encountered"
 
 /* An input that holds one of these numbers has that effect on a GPU, and none on the CPU. */
-enum { POISONS = 666001, CRASHES = 666002, IS_REJECTED = 666003 };
+enum { POISONS = 666001, CRASHES = 666002, IS_REJECTED = 666003, FILLS_GPU = 666004 };
 
 static OrtApi next;
 
 /* A thread has one session at a time. The model is empty for the proof of the device. */
-static _Thread_local bool on_gpu;
+static _Thread_local bool on_gpu, shrinks_gpu;
 static _Thread_local char model[NAME_MAX + 1];
 
 static OrtStatus *list_providers(char ***names, int *count) {
@@ -79,7 +79,7 @@ static bool is_marked(const OrtSessionOptions *options) {
 static OrtStatus *create_session(const OrtEnv *env, const char *path,
                                  const OrtSessionOptions *options, OrtSession **out) {
     on_gpu = is_marked(options);
-    name_model(path, model, sizeof model);
+    name_model(model, sizeof model);
     if (on_gpu && switch_is_on("gpu-load-crashes", model)) abort();
     if (on_gpu && switch_is_on("gpu-load-fails", model))
         return next.CreateStatus(ORT_FAIL, "CUDNN failure 3000: CUDNN_STATUS_NOT_SUPPORTED");
@@ -141,12 +141,41 @@ static const char *proof_failure(void) {
     return "CUDA failure 209: no kernel image is available for execution on the device";
 }
 
+/* The real library would refuse to shrink an arena that it lacks. */
+static OrtStatus *add_run_entry(OrtRunOptions *options, const char *key, const char *value) {
+    shrinks_gpu = strstr(value, "gpu:0");
+    return next.AddRunConfigEntry(options, key, shrinks_gpu ? "cpu:0" : value);
+}
+
+/* The arena keeps what a run took, even a failed one, unless that run shrinks it. */
+static bool runs_out_of_memory(const OrtValue *input) {
+    if (holds(input, FILLS_GPU)) switch_turn_on("gpu-is-full", visible_gpus());
+    char own[128];
+    snprintf(own, sizeof own, "gpu-is-full.%s", visible_gpus());
+    return shrinks_gpu ? switch_take(own) : switch_is_on("gpu-is-full", visible_gpus());
+}
+
 static const char *model_failure(const OrtValue *input) {
     record_rows(input);
+    if (runs_out_of_memory(input))
+        return "Failed to allocate memory for requested buffer of size 1073741824";
     if (holds(input, CRASHES) || switch_is_on("gpu-run-crashes", model)) abort();
     if (holds(input, POISONS) || switch_take("poison-once")) poison();
     if (is_poisoned()) return ILLEGAL_ADDRESS;
     return holds(input, IS_REJECTED) ? "the stand-in rejects this input" : NULL;
+}
+
+/* Like the real one, it fills a caller's output of any shape that has the right size. */
+static OrtStatus *copy_from_gpu(OrtValue *computed, OrtValue *given) {
+    size_t size = 0, room = 0;
+    void *from = NULL, *to = NULL;
+    next.ReleaseStatus(next.GetTensorSizeInBytes(computed, &size));
+    next.ReleaseStatus(next.GetTensorSizeInBytes(given, &room));
+    next.ReleaseStatus(next.GetTensorMutableData(computed, &from));
+    next.ReleaseStatus(next.GetTensorMutableData(given, &to));
+    if (size == room && from && to) memcpy(to, from, size);
+    next.ReleaseValue(computed);
+    return size == room ? NULL : next.CreateStatus(ORT_FAIL, "Tensor size mismatch");
 }
 
 static OrtStatus *run(OrtSession *session, const OrtRunOptions *options,
@@ -157,8 +186,11 @@ static OrtStatus *run(OrtSession *session, const OrtRunOptions *options,
         const char *failure = *model ? model_failure(inputs[0]) : proof_failure();
         if (failure) return next.CreateStatus(ORT_FAIL, failure);
     }
-    return next.Run(session, options, input_names, inputs, input_count, output_names, output_count,
-                    outputs);
+    OrtValue *computed = NULL;
+    bool copies = on_gpu && output_count == 1 && outputs[0];
+    OrtStatus *status = next.Run(session, options, input_names, inputs, input_count, output_names,
+                                 output_count, copies ? &computed : outputs);
+    return copies && !status ? copy_from_gpu(computed, outputs[0]) : status;
 }
 
 void offer_cuda(OrtApi *api) {
@@ -172,5 +204,6 @@ void offer_cuda(OrtApi *api) {
     api->CreateSession = create_session;
     api->CreateSessionFromArray = create_proof;
     api->EpAssignedSubgraph_GetEpName = name_provider;
+    api->AddRunConfigEntry = add_run_entry;
     api->Run = run;
 }

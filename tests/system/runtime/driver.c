@@ -15,8 +15,10 @@ enum {
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
     ILLEGAL_ADDRESS = 700,
+    SYSTEM_NOT_READY = 802,
 };
 enum { MOST_GPUS = 8, FIRST_UUID_BYTE = 0xa0, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+enum { COMPUTE_MODE = 20, EXCLUSIVE_PROCESS = 3 };
 
 /* The machine's number for each visible GPU. The address of an element serves as its context. */
 static int gpus[MOST_GPUS];
@@ -59,6 +61,7 @@ int cuInit(unsigned flags) {
     if (switch_is_on("driver-crashes", visible_gpus())) abort();
     if (is_stub()) return STUB_LIBRARY;
     if (switch_is_on("gpu-is-gone", visible_gpus())) return NO_DEVICE;
+    if (switch_is_on("fabric-is-down", "")) return SYSTEM_NOT_READY;
     if (!gpu_count) find_gpus();
     return gpu_count ? SUCCESS : NO_DEVICE;
 }
@@ -100,6 +103,10 @@ int cuDeviceTotalMem_v2(size_t *bytes, int device) {
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
+    if (attribute == COMPUTE_MODE) {
+        *value = switch_is_on("gpu-is-exclusive", "") ? EXCLUSIVE_PROCESS : 0;
+        return check(device);
+    }
     if (attribute != CAPABILITY_MAJOR && attribute != CAPABILITY_MINOR) return INVALID_VALUE;
     *value = attribute == CAPABILITY_MAJOR ? 8 : 6;
     return check(device);
