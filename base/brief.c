@@ -1,6 +1,7 @@
 #include "base/brief.h"
 
 void brief_put(buffer *b, const brief *in) {
+    message_put_text(b, INFERD_VERSION);
     message_put(b, in->mission);
     message_put(b, in->provider);
     message_put(b, in->ordinal);
@@ -15,7 +16,13 @@ void brief_put(buffer *b, const brief *in) {
     pairs_put(b, &in->provider_options);
 }
 
-void brief_get(message *m, brief *out) {
+bool brief_get(message *m, brief *out, error *err) {
+    const char *version = message_get_text(m);
+    if (strcmp(version, INFERD_VERSION) != 0)
+        return error_set(err, ERR_INTERNAL,
+                         "inferd-runner is of version " INFERD_VERSION
+                         " and inferd of %.20s; after an upgrade, restart inferd",
+                         version);
     *out = (brief){.mission = (mission)message_get(m)};
     out->provider = (provider_id)message_get_below(m, PROVIDER_COUNT);
     out->ordinal = message_get(m);
@@ -28,4 +35,5 @@ void brief_get(message *m, brief *out) {
     out->runtime = message_get_text(m);
     out->plugin_path = message_get_text(m);
     pairs_get(m, &out->provider_options);
+    return true;
 }

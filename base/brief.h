@@ -29,4 +29,4 @@ typedef struct brief {
 
 void brief_put(buffer *b, const brief *in);
 /* The texts point into the message. The caller frees the options. */
-void brief_get(message *m, brief *out);
+bool brief_get(message *m, brief *out, error *err);

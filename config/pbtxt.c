@@ -84,7 +84,7 @@ static bool read_scalar(parser *p, json_t *into) {
 static bool read_fields(parser *p, json_t *object, char closer, int depth);
 
 static bool read_value(parser *p, json_t *into, int depth) {
-    char closer = take(p, '{') ? '}' : take(p, '<') ? '>' : '\0';
+    char closer = (char)(take(p, '{') ? '}' : take(p, '<') ? '>' : '\0');
     if (!closer) return read_scalar(p, into);
     if (depth == MAX_DEPTH) return fail(p, "less nesting");
     json_t *object = json_object();

@@ -63,6 +63,8 @@ static bool pin_arenas(engine *e, error *err) {
 }
 
 static bool open_engine(engine *e, error *err) {
+    log_configure(e->brief.log_level, e->brief.log_format);
+    backend_init(&e->backend, &e->brief);
     if (e->brief.mission != MISSION_SERVE) {
         backend_survey(&e->backend);
         return true;
@@ -77,11 +79,8 @@ static bool start(runner *r) {
     message m;
     error err;
     if (!message_receive(RUNNER_CONTROL_FD, &r->briefing, &m, NULL)) return false;
-    brief_get(&m, &e->brief);
-    log_configure(e->brief.log_level, e->brief.log_format);
-    backend_init(&e->backend, &e->brief);
 
-    bool ok = open_engine(e, &err);
+    bool ok = brief_get(&m, &e->brief, &err) && open_engine(e, &err);
     if (ok) {
         message_begin(&r->reply, MSG_STARTED);
         message_put_text(&r->reply, e->backend.runtime.version ? e->backend.runtime.version : "");

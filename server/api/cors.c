@@ -8,8 +8,8 @@
 static bytes find_entry(const char *list, const char *origin) {
     for (bytes entry; take_word(&list, ", ", &entry);) {
         entry.size -= entry.data[entry.size - 1] == '/';
-        if (bytes_are(entry, "*") ||
-            (origin && strlen(origin) == entry.size && strncasecmp(origin, entry.data, entry.size) == 0))
+        if (bytes_are(entry, "*") || (origin && strlen(origin) == entry.size &&
+                                      strncasecmp(origin, entry.data, entry.size) == 0))
             return entry;
     }
     return (bytes){0};

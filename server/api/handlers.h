@@ -13,7 +13,7 @@ void handle_server_metadata(call *c);
 void handle_model_metadata(call *c);
 void handle_model_config(call *c);
 
-/* repository.c */
+/* index.c, control.c */
 void handle_index(call *c);
 void handle_load(call *c);
 void handle_unload(call *c);

@@ -2,6 +2,7 @@
 
 #include "server/cli/commands.h"
 #include "server/devices/checkup.h"
+#include "server/devices/choice.h"
 
 int command_doctor(const options *o) {
     error err;

@@ -13,7 +13,8 @@
 static const char *extension_among(const char *path, const char *extensions) {
     const char *dot = strrchr(path_name(path), '.');
     for (bytes each; dot && take_word(&extensions, " ", &each);)
-        if (strlen(dot + 1) == each.size && strncasecmp(dot + 1, each.data, each.size) == 0) return dot + 1;
+        if (strlen(dot + 1) == each.size && strncasecmp(dot + 1, each.data, each.size) == 0)
+            return dot + 1;
     return NULL;
 }
 

@@ -1,4 +1,4 @@
-/* Turns --device into devices that are proved to work, or into the reason why there are none. */
+/* The devices of one command, and what the surveys found. choice.h fills it. */
 #pragma once
 
 #include "config/options.h"
@@ -18,11 +18,10 @@ typedef struct device_set {
 } device_set;
 
 void devices_init(device_set *s, const options *o, arena *inputs);
-/* Runs the loop. A `thorough` choice surveys every provider in full, for the doctor. */
-bool devices_choose(device_set *s, bool thorough, error *err);
-
-/* Logs what was chosen, and why. */
-void devices_announce(device_set *s);
+device *devices_add(device_set *s, provider_id provider, const hardware *h);
+process_plan devices_plan(const device_set *s, mission what, provider_id provider);
+/* Whether no survey is under way. */
+bool devices_are_surveyed(const device_set *s);
 
 static inline bool devices_use(const device_set *s, const device *d) {
     return d->provider == s->chosen && d->failure.kind == ERR_NONE;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "server/devices/choice.h"
 #include "server/heap.h"
 #include "server/loop.h"
 #include "server/signals.h"
@@ -80,8 +81,9 @@ static void take_scan(fleet *f, scan *found) {
     for (size_t old = 0, first = 0, end = 0; old < f->shelf_count || first < found->count;
          first = end) {
         shelf *s = merged[count++] =
-            compare_next(f, old, found, first) <= 0 ? f->shelves[old++]
-                       : create_shelf(f, found->sources[first].name, found->is_first);
+            compare_next(f, old, found, first) <= 0
+                ? f->shelves[old++]
+                : create_shelf(f, found->sources[first].name, found->is_first);
         while (end < found->count && strcmp(found->sources[end].name, s->name) == 0)
             end++;
         bool asked = found->is_first || f->watcher.ended <= s->awaited_scan;

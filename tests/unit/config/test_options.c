@@ -92,6 +92,7 @@ TEST(a_model_overrides_the_options_that_it_names) {
 
     model_settings s;
     assert_true(model_settings_read("model", &parsed, &s, &err));
+    assert_true(model_settings_read_labels("model", &s, &err));
 
     assert_int_equal(s.instances, 3);
     assert_int_equal(s.max_batch, 8);

@@ -1,4 +1,4 @@
-/* Triton's model repository extension. */
+/* Triton's repository index: every model's state. */
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 
@@ -73,81 +73,4 @@ void handle_index(call *c) {
     fleet *f = c->api->fleet;
     if (f->options->control == CONTROL_EXPLICIT) c->awaited_scan = watcher_scan_now(&f->watcher);
     send_index(&c->task);
-}
-
-static bool check_control(call *c, error *err) {
-    control_mode mode = c->api->fleet->options->control;
-    if (mode != CONTROL_EXPLICIT && mode != CONTROL_ON_DEMAND)
-        return error_set(err, ERR_UNAVAILABLE,
-                         "loading and unloading by request is off; start inferd with "
-                         "--model-control-mode explicit");
-    /* Whoever could send a model could run any graph, and read any file as its weights. */
-    const char *text = buffer_text(&c->body.text);
-    return (!strstr(text, "\"config\"") && !strstr(text, "\"file:")) ||
-           error_set(err, ERR_INVALID,
-                     "a request cannot carry a config or files; put them in the repository");
-}
-
-static void await_load(task *t) {
-    call *c = call_of(t);
-    fleet *f = c->api->fleet;
-    error err;
-    const shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &err);
-    if (s && !shelf_is_settled(s)) {
-        task_wait(t, &f->waiters, await_load);
-        return;
-    }
-    if (s && !s->wanted)
-        error_format(&err, ERR_INVALID, "model '%s' was unloaded while it loaded", s->name);
-    else if (s && shelf_failure(s))
-        error_format(&err, ERR_INVALID, "model '%s' failed to load: %s", s->name,
-                     shelf_failure(s)->text);
-    else if (s)
-        err.kind = ERR_NONE;
-    if (err.kind == ERR_NONE)
-        call_reply(c);
-    else
-        call_fail(c, &err);
-}
-
-static void await_scan(task *t) {
-    call *c = call_of(t);
-    fleet *f = c->api->fleet;
-    if (f->watcher.ended < c->awaited_scan) {
-        task_wait(t, &f->waiters, await_scan);
-        return;
-    }
-    shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &(error){0});
-    if (s) shelf_ask(s);
-    await_load(t);
-}
-
-void handle_load(call *c) {
-    error err;
-    if (!check_control(c, &err)) {
-        call_fail(c, &err);
-        return;
-    }
-    shelf *s = fleet_find_shelf(c->api->fleet, buffer_view(&c->model_name), &err);
-    c->awaited_scan = watcher_scan_now(&c->api->fleet->watcher);
-    if (s) s->awaited_scan = c->awaited_scan;
-    await_scan(&c->task);
-}
-
-static void after_unloading(task *t) {
-    call_reply(call_of(t));
-}
-
-void handle_unload(call *c) {
-    fleet *f = c->api->fleet;
-    error err;
-    shelf *s =
-        check_control(c, &err) ? fleet_find_shelf(f, buffer_view(&c->model_name), &err) : NULL;
-    if (!s) {
-        call_fail(c, &err);
-        return;
-    }
-    s->wanted = s->required = false;
-    fleet_review_soon(f);
-    task_wait(&c->task, &f->waiters, after_unloading);
 }
