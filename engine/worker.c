@@ -15,6 +15,7 @@
 struct worker {
     const engine *engine;
     int socket;
+    char name[16]; /* all that a thread's can hold */
     char *path;
     pair_list provider_options;
     session *session;
@@ -74,6 +75,7 @@ static void *work(void *context) {
     worker *w = context;
     buffer reply = {0};
     error err;
+    pthread_setname_np(pthread_self(), w->name);
     crash_blame(w->socket);
     if (session_load(w->session, w->path, &w->provider_options, &err)) {
         message_begin(&reply, MSG_LOADED);
@@ -99,24 +101,20 @@ static void destroy(worker *w) {
     free(w);
 }
 
-static bool start_thread(worker *w, const char *name, error *err) {
+static bool start_thread(worker *w, error *err) {
     int failure = pthread_create(&w->thread, NULL, work, w);
-    if (failure)
-        return error_set(err, ERR_INTERNAL, "cannot start a thread: %s", strerror(failure));
-    char short_name[16];
-    snprintf(short_name, sizeof short_name, "%.15s", name);
-    pthread_setname_np(w->thread, short_name);
-    return true;
+    return !failure || error_set(err, ERR_INTERNAL, "cannot start a thread: %s", strerror(failure));
 }
 
 worker *worker_start(const engine *e, int socket, message *order, error *err) {
     const char *name = message_get_text(order), *path = message_get_text(order);
     worker *w = xmalloc(sizeof *w);
     *w = (worker){.engine = e, .socket = socket, .path = xstrdup(path)};
+    snprintf(w->name, sizeof w->name, "%.15s", name);
     pairs_get(order, &w->provider_options);
     pthread_mutex_init(&w->lock, NULL);
     w->session = session_create(e, err);
-    if (w->session && start_thread(w, name, err)) return w;
+    if (w->session && start_thread(w, err)) return w;
     destroy(w);
     return NULL;
 }

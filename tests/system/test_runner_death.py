@@ -1,14 +1,13 @@
 """A runner that is killed, or dies while it loads, is restarted, and no request is left hanging."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 from harness.load import under_load
 from harness.models import ENDLESS_TRIPS, FEW_TRIPS, VECTOR, adder, write_folder
-from harness.places import BUILD, MODELS
-from harness.process import Serve, run
+from harness.places import MODELS
+from harness.process import Serve
 from harness.recorder import Recorder
 from harness.waiting import wait_for
 
@@ -108,16 +107,3 @@ def test_a_model_that_has_served_is_never_given_up(
     assert server.infer("identity_fp32", VECTOR).status == 200
     recorder.turn_off("load-crashes.shaky")
     wait_for(lambda: server.infer("shaky", VECTOR).status == 200, "the model to return")
-
-
-def test_a_runner_of_another_version_says_so(tmp_path: Path) -> None:
-    version = run("--version").stdout.split()[1]
-    other = "9" + version[1:]
-    inferd = Path(shutil.copy(BUILD / "inferd", tmp_path))
-    runner = Path(shutil.copy(BUILD / "inferd-runner", tmp_path))
-    runner.write_bytes(runner.read_bytes().replace(version.encode(), other.encode()))
-
-    result = run("serve", BYSTANDER, "--port", 0, inferd=inferd)
-
-    assert result.returncode == 1
-    assert f"is of version {other} and inferd of {version}" in result.stderr

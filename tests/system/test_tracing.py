@@ -101,7 +101,7 @@ def test_a_client_cannot_forge_a_plain_field(serve: Serve) -> None:
     with dial(server) as peer:
         ask(peer, head("GET", "/status=200", 'User-Agent: a" status=200 \x1b[31m'))
 
-    line = server.wait_for_log(r"request client=127\.0\.0\.1 method=GET .*")[0]
+    line = server.wait_for_log(r"request client=127\.0\.0\.1 method=GET .* user_agent=.*")[0]
 
     assert ' path="/status=200" status=404 ' in line
     assert line.endswith(r' user_agent="a\" status=200 \u001b[31m"')

@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +12,7 @@
 static const OrtApiBase *real_base;
 
 void name_model(char *name, size_t size) {
-    /* A worker is named a moment after it starts. */
-    while (pthread_getname_np(pthread_self(), name, size) == 0 &&
-           strcmp(name, "inferd-runner") == 0)
-        sched_yield();
+    pthread_getname_np(pthread_self(), name, size);
 }
 
 static const OrtApi *get_api(uint32_t version) {

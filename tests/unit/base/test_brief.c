@@ -1,0 +1,21 @@
+#include "base/brief.h"
+#include "unit.h"
+
+TEST(a_brief_from_another_version_is_refused) {
+    buffer b = {0};
+    brief_put(&b, &(brief){.threads = 3, .runtime = "", .plugin_path = ""});
+    brief out;
+    error err;
+    assert_true(brief_get(&(message){.rest = buffer_view(&b)}, &out, &err));
+    assert_int_equal(out.threads, 3);
+
+    b.data[0] = '9';
+    assert_false(brief_get(&(message){.rest = buffer_view(&b)}, &out, &err));
+    assert_mentions(err.text, "restart inferd");
+    buffer_free(&b);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_brief_from_another_version_is_refused)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
