@@ -14,7 +14,6 @@ build            libjpeg-dev         has_library libjpeg
 build            libpng-dev          has_library libpng
 build            libdeflate-dev      has_header libdeflate.h
 build            liblcms2-dev        has_library lcms2
-build            libgnutls28-dev     has_library gnutls
 build            libcurl4-openssl-dev has_library libcurl
 build            libvulkan-dev       has_header vulkan/vulkan_core.h
 build            libwebp-dev         has_library libwebpdemux

@@ -2,6 +2,7 @@
 
 import os
 import re
+import re
 import shutil
 from pathlib import Path
 
@@ -20,8 +21,9 @@ IMAGES = DATA / "images"
 
 
 def is_sanitized() -> bool:
+    """Or otherwise slowed and swollen by instruments."""
     cache = BUILD / "CMakeCache.txt"
-    return cache.exists() and "INFERD_SANITIZE:STRING=\n" not in cache.read_text()
+    return cache.exists() and bool(re.search("SANITIZE:STRING=.|--coverage", cache.read_text()))
 
 
 def build_setting(name: str) -> str:
