@@ -16,7 +16,7 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 
 add_compile_definitions(_GNU_SOURCE INFERD_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes
-                    -Wformat=2 -fstack-protector-strong)
+                    -Wformat=2)
 if(INFERD_WERROR)
     add_compile_options(-Werror)
 endif()
@@ -30,6 +30,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 include(cmake/Deflate.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Hardening.cmake)
 include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
 
