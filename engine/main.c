@@ -13,6 +13,7 @@
 #include "base/list.h"
 #include "base/log.h"
 #include "base/message.h"
+#include "engine/confine.h"
 #include "engine/crash.h"
 #include "engine/worker.h"
 
@@ -82,6 +83,7 @@ static bool start(runner *r) {
 
     bool ok = brief_get(&m, &e->brief, &err) && open_engine(e, &err);
     if (ok) {
+        confine_privileges();
         message_begin(&r->reply, MSG_STARTED);
         message_put_text(&r->reply, e->backend.runtime.version ? e->backend.runtime.version : "");
     } else {
@@ -197,6 +199,7 @@ int main(void) {
     signal(SIGTERM, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
+    confine_descriptors();
     crash_install_handlers();
     widen_thread_stacks();
     volunteer_for_oom_killer();

@@ -7,6 +7,7 @@
 #include "base/list.h"
 #include "server/loop.h"
 #include "server/runners/channel.h"
+#include "server/runners/environment.h"
 
 #define RELEASE_DELAY (100 * MILLISECOND)
 #define STOP_TIMEOUT (30 * SECOND)
@@ -107,10 +108,12 @@ static bool start_child(process *p, error *err) {
     uv_process_options_t how = {.exit_cb = on_end,
                                 .file = runner_path(),
                                 .args = (char *[]){runner_path(), NULL},
+                                .env = environment_without_secrets(),
                                 .stdio_count = COUNT_OF(files),
                                 .stdio = files};
     p->child = loop_new_handle(UV_PROCESS, p);
     int failure = uv_spawn(uv_default_loop(), p->child, &how);
+    free((void *)how.env);
     return !failure || error_set(err, ERR_INTERNAL,
                                  "cannot start %s, which must lie beside "
                                  "inferd: %s",
