@@ -9,9 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
-import psutil
-
 from harness.client import model_path
+from harness.holdings import holdings, settled_holdings
 from harness.models import (
     ENDLESS_LOOP,
     FATAL_DIVISION,
@@ -116,33 +115,6 @@ def endure(server: Server, disasters: Sequence[Callable[[Server], None]]) -> Non
         bystanders.wait_for_a_round()
 
 
-def holdings(server: Server) -> dict[str, float]:
-    """Of an idle server. Its children include zombies."""
-    front, metrics = psutil.Process(server.pid), server.metrics()
-    children = front.children(recursive=True)
-    return {
-        "arena bytes": metrics.total("inferd_arena_bytes"),
-        "arenas": Path(f"/proc/{server.pid}/maps").read_text().count("memfd:"),
-        "descriptors": front.num_fds(),
-        "descriptors of runners": sum(child.num_fds() for child in children),
-        "instances": metrics.total("inferd_model_instances"),
-        "processes": len(children),
-    }
-
-
-def settled_holdings(server: Server) -> dict[str, float]:
-    """Once spare instances have gone, and two looks agree."""
-    looks: list[dict[str, float]] = [{}]
-
-    def settled() -> bool:
-        time.sleep(0.1)
-        looks.append(holdings(server))
-        return looks[-1] == looks[-2] and looks[-1]["instances"] == len(REQUESTS)
-
-    wait_for(settled, "the server to settle")
-    return looks[-1]
-
-
 @division_traps
 def test_no_bystander_fails_and_nothing_leaks(serve: Serve, tmp_path: Path) -> None:
     stalling = write_folder(tmp_path / "stalling", STALLING)
@@ -150,7 +122,7 @@ def test_no_bystander_fails_and_nothing_leaks(serve: Serve, tmp_path: Path) -> N
     server = serve(*models, "--device", "cpu", "--batching", "on", "--timeout", TIMEOUT_SECONDS)
     # After these, each offender has a runner of its own, so the server is as large as it gets.
     endure(server, [crash, hang_and_leave])
-    before = settled_holdings(server)
+    before = settled_holdings(server, len(REQUESTS))
     disasters = [crash, kill, hang_and_leave, kill, crash] * (DISASTERS // 5)
     disasters[2::50] = [hang_until_the_deadline] * len(disasters[2::50])
 

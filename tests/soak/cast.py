@@ -1,0 +1,25 @@
+"""Who takes part, and how often. The pauses keep the whole well under one core."""
+
+from . import bystanders, offenders, operators
+from .actor import Role
+
+CAST = [
+    Role("small tensors", bystanders.small_tensor, 0.02),
+    Role("large tensors", bystanders.large_tensor, 0.5),
+    Role("strings", bystanders.strings, 0.2),
+    Role("bursts of eight", bystanders.burst, 0.25),
+    Role("requests beside crashes and hangs", bystanders.beside_offenders, 0.05),
+    Role("requests across reloads", bystanders.across_reloads, 0.05),
+    Role("slow clients", bystanders.slow_client, 0.2),
+    Role("JPEG, PNG and WebP photos", bystanders.common_photo, 0.3),
+    Role("photos for a decoder child", bystanders.rare_photo, 0.6),
+    Role("health checks and scrapes", bystanders.monitor, 0.5),
+    Role("bad tensors", offenders.bad_tensor, 0.2),
+    Role("bad photos", offenders.bad_photo, 1),
+    Role("disconnects", offenders.disconnect, 0.25),
+    Role("stalled clients", offenders.stall, 1),
+    Role("abandoned endless runs", offenders.abandon_endless_run, 5),
+    Role("fatal requests", offenders.fatal_request, 8),
+    Role("killed runners", operators.kill_runner, 6),
+    Role("reloads", operators.reload, 3),
+]
