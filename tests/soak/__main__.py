@@ -23,16 +23,17 @@ ROUNDS = 20
 # Until then any runner is killed. From then on the shared one lives, and can be seen to leak.
 FIRST_SPARING_ROUND = ROUNDS // 4
 LOG = BUILD / "soak.log"
-OPTIONS = ("--batching", "on", "--client-timeout", 3)
+# A hung batch holds its bystanders for a part of --timeout, and the clients must outwait that.
+OPTIONS = ("--batching", "on", "--client-timeout", 3, "--timeout", 20)
 
 
 @contextmanager
-def set_stage(snapshots: Path) -> Iterator[Stage]:
-    with TemporaryDirectory() as folder, ExitStack() as stack:
+def set_stage() -> Iterator[Stage]:
+    with TemporaryDirectory() as folder, TemporaryDirectory() as snapshots, ExitStack() as stack:
         repository = Repository(Path(folder))
         server = stack.enter_context(serving(folder, "--snapshot-dir", snapshots, *OPTIONS))
         try:
-            yield Stage(server, repository)
+            yield Stage(server, repository, Path(snapshots))
         finally:
             LOG.write_text(server.log)
             with redirect_stdout(io.StringIO()):  # the harness prints the log
@@ -50,13 +51,13 @@ def play_round(actors: Sequence[Actor], seconds: float) -> None:
             over.set()
 
 
-def play(stage: Stage, actors: Sequence[Actor], minutes: float, snapshots: Path) -> list[Look]:
+def play(stage: Stage, actors: Sequence[Actor], minutes: float) -> list[Look]:
     looks: list[Look] = []
-    start, models = time.monotonic(), len(stage.server.index())
+    start = time.monotonic()
     for number in range(1, ROUNDS + 1):
         stage.sparing = number > FIRST_SPARING_ROUND
         play_round(actors, max(start + 60 * minutes * number / ROUNDS - time.monotonic(), 0))
-        looks.append(look_at(stage.server, models, snapshots))
+        looks.append(look_at(stage))
         sizes = ", ".join(f"{looks[-1][name]:,.0f} {name}" for name in (FRONT, RUNNER, "processes"))
         print(f"Round {number} of {ROUNDS}: {sizes}", flush=True)
     return looks
@@ -73,16 +74,17 @@ def print_summary(stage: Stage, actors: Sequence[Actor], held: Sequence[Level]) 
 
     server = stage.server
     causes = ", ".join(f"{server.restarts(cause=c):.0f} {c}" for c in ("crash", "hang", "killed"))
-    stats = server.stats("gather")["inference_stats"]["success"]["count"]
+    bursts = server.stats("gather")
+    batched, runs = bursts["inference_stats"]["success"]["count"], bursts["execution_count"]
     print(f"\nRequests: {server.metrics().total('inferd_http_responses_total'):,.0f}")
-    print(f"Bursts: {stats:,} requests in {server.stats('gather')['execution_count']:,} runs")
+    print(f"Bursts: {batched:,} requests in {runs:,} runs")
     print(f"Restarts: {causes}")
 
 
 def soak(minutes: float, seed: int) -> bool:
-    with TemporaryDirectory() as snapshots, set_stage(Path(snapshots)) as stage:
+    with set_stage() as stage:
         actors = [Actor(stage, role, seed * len(CAST) + i) for i, role in enumerate(CAST)]
-        held = levels(play(stage, actors, minutes, Path(snapshots)))
+        held = levels(play(stage, actors, minutes))
         print_summary(stage, actors, held)
     return all(level.is_flat for level in held) and not any(actor.failed for actor in actors)
 

@@ -4,7 +4,8 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -24,8 +25,10 @@ MOST_FAILURES_SHOWN = 3
 class Stage:
     server: Server
     repository: Repository
+    snapshots: Path
     # While this holds, the runner that most models share is left to live, so its leaks add up.
     sparing: bool = False
+    spared: set[int] = field(default_factory=set)  # the process ids that it has had since
 
 
 class Actor:
@@ -66,7 +69,9 @@ class Actor:
             self.connection.close()
             self.failed += 1
             if self.failed <= MOST_FAILURES_SHOWN:
-                print(f"{time.strftime('%T')} {self.role.name}: {traceback.format_exc()}")
+                print(
+                    f"{time.strftime('%T')} {self.role.name}: {traceback.format_exc()}", flush=True
+                )
         else:
             self.done += 1
 

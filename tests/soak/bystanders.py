@@ -52,7 +52,7 @@ def strings(actor: Actor) -> None:
 
 
 def burst(actor: Actor) -> None:
-    """Requests that arrive together, and so share a batch, as some that must fail do."""
+    """Requests that arrive together, and so share a batch."""
     wanted = [actor.random.integers(0, 4, actor.number(1, 5)) for _ in range(8)]
     requests = [inference({"indices": indices}, actor.either()) for indices in wanted]
     with ExitStack() as stack:

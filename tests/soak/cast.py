@@ -18,7 +18,7 @@ CAST = [
     Role("bad photos", offenders.bad_photo, 1),
     Role("disconnects", offenders.disconnect, 0.25),
     Role("stalled clients", offenders.stall, 1),
-    Role("abandoned endless runs", offenders.abandon_endless_run, 5),
+    Role("endless runs", offenders.endless_run, 5),
     Role("fatal requests", offenders.fatal_request, 8),
     Role("killed runners", operators.kill_runner, 6),
     Role("reloads", operators.reload, 3),

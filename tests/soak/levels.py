@@ -5,29 +5,36 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.holdings import settled_holdings
-from harness.process import Server
 
+from .actor import Stage
 from .operators import runners_by_size
 
-FRONT, RUNNER = "KiB in the front", "KiB in the shared runner"
-# An allocator's free lists come and go by this much.
-SLACK = {FRONT: 2048, RUNNER: 2048}
+FRONT, RUNNER, ARENAS = "KiB of the front", "KiB of the shared runner", "KiB of resident arenas"
+# Each thread's heap and each arena keeps some freed pages, and is slow to reach its most.
+SLACK = dict.fromkeys([FRONT, RUNNER, ARENAS], 4096)
 
 Look = dict[str, float]
 
 
-def own_memory(pid: int) -> int:
-    """In KiB, without the pages of files, which the kernel takes back at will."""
+def memory(pid: int, *fields: str) -> int:
+    """In KiB."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return sum(int(s.split()[1]) for s in lines if s.startswith(("RssAnon", "RssShmem", "VmSwap")))
+    return sum(int(line.split()[1]) for line in lines if line.startswith(fields))
 
 
-def look_at(server: Server, instances: int, snapshots: Path) -> Look:
+def look_at(stage: Stage) -> Look:
+    server = stage.server
+    holdings = settled_holdings(server, stage.repository.model_count)
+    shared = runners_by_size(server)[-1].pid
+    if stage.sparing:
+        stage.spared.add(shared)
     return {
-        **settled_holdings(server, instances),
-        "snapshot files": len(list(snapshots.rglob("*"))),
-        FRONT: own_memory(server.pid),
-        RUNNER: own_memory(runners_by_size(server)[-1].pid),
+        **holdings,
+        "snapshot files": len(list(stage.snapshots.rglob("*"))),
+        "lives of the shared runner": len(stage.spared),  # a new one would hide a leak
+        FRONT: memory(server.pid, "RssAnon", "VmSwap"),
+        RUNNER: memory(shared, "RssAnon", "VmSwap"),
+        ARENAS: memory(server.pid, "RssShmem"),
     }
 
 

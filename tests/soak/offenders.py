@@ -68,11 +68,14 @@ def stall(actor: Actor) -> None:
         read_reply(peer).error(408)
 
 
-def abandon_endless_run(actor: Actor) -> None:
+def endless_run(actor: Actor) -> None:
     """One of the two can be cancelled. The other costs its runner's life."""
     model, inputs = actor.one_of(("slow_loop", ENDLESS_TRIPS), ("stalling", ENDLESS_LOOP))
-    with closing(actor.server.begin_infer(model, inputs)):
-        time.sleep(0.05)
+    with closing(actor.server.begin_infer(model, inputs)) as call:
+        if actor.number(1, 50) == 1:  # rarely, since it takes a core until the deadline
+            call.reply().error(504)
+        else:
+            time.sleep(0.05)
 
 
 def fatal_request(actor: Actor) -> None:

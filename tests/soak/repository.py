@@ -19,6 +19,7 @@ class Repository:
             shutil.copytree(model, folder / model.name)
         write_folder(folder / "stalling", STALLING)
         self.publish()
+        self.model_count = len(list(folder.iterdir()))
 
     def publish(self, whole: bool = True) -> None:
         """The next version of the changing model, or its first half."""

@@ -99,8 +99,8 @@ def test_a_decoder_that_hangs_and_dies_fails_one_request(serve: Serve, tmp_path:
 
 @pytest.mark.parametrize("name", ["inferd", "inferd-runner", "inferd-decoder"])
 def test_a_binary_is_hardened(name: str) -> None:
-    command = [program("readelf"), "--wide", "--dynamic", "--segments", "--dyn-syms", BUILD / name]
-    elf = subprocess.check_output(command, text=True, env={**os.environ, "LC_ALL": "C"})
+    command = [program("readelf"), "--wide", "--dynamic", "--segments", "--dyn-syms", name]
+    elf = subprocess.check_output(command, cwd=BUILD, text=True, env={**os.environ, "LC_ALL": "C"})
 
     assert re.search(r"\(FLAGS_1\).* NOW .*PIE", elf)
     assert "GNU_RELRO" in elf
