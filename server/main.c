@@ -1,4 +1,5 @@
 /* inferd: the front process, and every command. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -90,6 +91,8 @@ static int parse_and_run(const command *c, char **args) {
 }
 
 int main(int argc, char **argv) {
+    /* A limit on file size should fail a write, not end the process. */
+    signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) return print_help(stderr, NULL);
     bytes word = bytes_of(argv[1]);
     if (bytes_are(word, "--version")) return print_version();

@@ -1,7 +1,6 @@
 #include "server/pull/pull.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <uv.h>
 
@@ -30,12 +29,9 @@ char *pull_find(const options *o, const char *reference) {
 }
 
 static bool fetch(const wish *w, stage *s, error *err) {
-    /* A limit on file size should fail a write, not end the process. */
-    sighandler_t usual = signal(SIGXFSZ, SIG_IGN);
     connection *c = connection_open(err);
     bool ok = c && gather(w, c, s, err) && stage_commit(s, w->folder, err);
     connection_close(c);
-    signal(SIGXFSZ, usual);
     return ok;
 }
 
