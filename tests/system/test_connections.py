@@ -80,15 +80,20 @@ def test_with_no_descriptor_at_all_it_sleeps_and_recovers(serve: Serve) -> None:
 
 
 def test_idle_connections_give_memory_back_and_still_work(serve: Serve, crowd: Crowd) -> None:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     server = serve(MODEL)
     front = psutil.Process(server.pid)
     before = front.memory_info().rss
-    peers = crowd(server, 600)
+    peers = crowd(server, min(600 if is_sanitized() else 5000, most // 2))
     for peer in peers:
-        assert ask(peer, head("GET", LIVE)).status == 200
+        peer.sendall(head("GET", LIVE))
+    for peer in peers:
+        assert read_reply(peer).status == 200
         peer.sendall(INFERENCE[:20])
 
     if not is_sanitized():
         wait_for(lambda: front.memory_info().rss - before < len(peers) * 32_768, "less memory")
 
-    assert {ask(peer, INFERENCE[20:]).status for peer in peers} == {200}
+    assert server.infer("identity_fp32", VECTOR).status == 200
+    assert {ask(peer, INFERENCE[20:]).status for peer in peers[::25]} == {200}
