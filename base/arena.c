@@ -49,7 +49,7 @@ arena *arena_create(arena_role role, error *err) {
     if (fd >= 0 && ftruncate(fd, (off_t)size_within_limits()) == 0 &&
         fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
         return arena_attach(fd, role, err);
-    error_format(err, ERR_INTERNAL, "cannot create shared memory: %m");
+    error_format(err, error_kind_or(ERR_INTERNAL), "cannot create shared memory: %m");
     if (fd >= 0) close(fd);
     return NULL;
 }
@@ -61,7 +61,7 @@ arena *arena_attach(int fd, arena_role role, error *err) {
                      ? mmap(NULL, (size_t)file.st_size, access, MAP_SHARED | MAP_NORESERVE, fd, 0)
                      : MAP_FAILED;
     if (base == MAP_FAILED) {
-        error_format(err, ERR_INTERNAL, "cannot map shared memory: %m");
+        error_format(err, error_kind_or(ERR_INTERNAL), "cannot map shared memory: %m");
         close(fd);
         return NULL;
     }

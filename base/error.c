@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,4 +23,12 @@ void error_prepend(error *err, const char *format, ...) {
 
     error cause = *err;
     error_format(err, cause.kind, "%s: %s", context, cause.text);
+}
+
+bool errno_is_shortage(int number) {
+    return number == EMFILE || number == ENFILE || number == ENOMEM || number == EAGAIN;
+}
+
+error_kind error_kind_or(error_kind usual) {
+    return errno_is_shortage(errno) ? ERR_UNAVAILABLE : usual;
 }

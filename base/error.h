@@ -28,6 +28,11 @@ typedef struct error {
 void error_format(error *err, error_kind kind, const char *format, ...) PRINTF_LIKE(3);
 void error_prepend(error *err, const char *format, ...) PRINTF_LIKE(2);
 
+/* Whether an errno value says that descriptors, memory or processes have run out, which passes. */
+bool errno_is_shortage(int number);
+/* For a call that has just failed: ERR_UNAVAILABLE in a shortage, else `usual`. */
+error_kind error_kind_or(error_kind usual);
+
 static inline bool error_failed(void) {
     return false;
 }

@@ -11,8 +11,8 @@
 bool file_read(const char *path, size_t limit, buffer *out, error *err) {
     FILE *file = fopen(path, "rbe");
     if (!file)
-        return error_set(err, errno == ENOENT ? ERR_NOT_FOUND : ERR_INVALID, "cannot open %s: %m",
-                         path);
+        return error_set(err, errno == ENOENT ? ERR_NOT_FOUND : error_kind_or(ERR_INVALID),
+                         "cannot open %s: %m", path);
     while (limit > 0 && !feof(file) && !ferror(file)) {
         size_t wanted = MIN(limit, 16 * KIB);
         size_t got = fread(buffer_reserve(out, wanted), 1, wanted, file);

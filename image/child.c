@@ -118,7 +118,7 @@ static bool start(child *c, error *err) {
 
     close(c->answers);
     errno = failure;
-    if (failure == EAGAIN || failure == ENOMEM || failure == EMFILE || failure == ENFILE)
+    if (errno_is_shortage(failure))
         return error_set(err, ERR_UNAVAILABLE, "cannot start the %s decoder: %m; try again",
                          c->order->format);
     return error_set(err, ERR_INTERNAL,

@@ -24,7 +24,7 @@ static bool take_snapshot(model *m, error *err) {
     if (!needs_snapshot(m) ||
         (m->snapshot = snapshot_take(&m->fleet->snapshots, m->source.file, err)))
         return true;
-    if (err->kind != ERR_UNAVAILABLE) return false;
+    if (err->kind != ERR_INTERNAL) return false;
     if (!chores_are_moot())
         log_write(LOG_WARNING, m->name,
                   "is loaded in place, so its files must be replaced only by renaming: %s; see "

@@ -74,9 +74,11 @@ static void learn_signature(model *m, const signature *s) {
     m->signature = *s;
     signature_copy(s, &m->wire);
     recipe_work_out(&m->signature, m->source.folder, &m->settings, &m->recipe);
-    if (!triton_shape_signature(&m->settings.triton, &m->wire, &err) ||
-        (m->settings.padding_object &&
-         !padding_apply(m->settings.padding_object, &m->signature, &err)))
+    if (m->recipe.problem.kind == ERR_UNAVAILABLE) /* its hub files could not be opened just now */
+        model_fail(m, &m->recipe.problem);
+    else if (!triton_shape_signature(&m->settings.triton, &m->wire, &err) ||
+             (m->settings.padding_object &&
+              !padding_apply(m->settings.padding_object, &m->signature, &err)))
         model_fail(m, &err);
     else if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);

@@ -7,6 +7,7 @@
 
 /* People replace a folder by removing it and copying another in. */
 #define GONE_AFTER (2 * SECOND)
+#define RETRY_AFTER SECOND
 
 shelf *shelf_create(fleet *f, const char *name) {
     shelf *s = xmalloc(sizeof *s);
@@ -69,6 +70,14 @@ static bool is_tried(const model *m, const model_source *source) {
            (m->state != MODEL_FAILED || m->source.surroundings == source->surroundings);
 }
 
+static bool awaits_a_try(const shelf *s, const model_source *source) {
+    const model *m = find_model(s, source->number, false);
+    if (!is_tried(m, source)) return true;
+    /* What failed in a shortage of descriptors or memory is not the files' fault. */
+    return m->state == MODEL_FAILED && m->failure.kind == ERR_UNAVAILABLE &&
+           clock_now() - m->created_at >= RETRY_AFTER;
+}
+
 static void promote(shelf *s, model *m) {
     model *old = find_model(s, m->source.number, true);
     if (old) model_dismiss(old);
@@ -118,8 +127,7 @@ bool shelf_review(shelf *s) {
         if (is_served(s, source)) continue;
         complete &= !source->selected;
         unsettled |= !source->settled;
-        if (source->settled && !is_tried(find_model(s, source->number, false), source))
-            start_model(s, source);
+        if (source->settled && awaits_a_try(s, source)) start_model(s, source);
     }
     if (s->source_count == 0)
         unsettled = s->missing_since && clock_now() - s->missing_since < GONE_AFTER;

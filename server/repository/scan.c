@@ -42,11 +42,14 @@ static bool add_cached(scan *s, const char *path, const char *name) {
     buffer commit = {0};
     char *refs = path_join(path, "refs"), *main_ref = path_join(refs, "main");
     scan_watch(s, refs);
-    if (file_read(main_ref, 64, &commit, &(error){0})) {
+    error err;
+    if (file_read(main_ref, 64, &commit, &err)) {
         char *folder = xasprintf("%s/snapshots/%.*s", path,
                                  (int)strcspn(buffer_text(&commit), "/.\r\n"), commit.data);
         scan_model_folder(s, folder, after_owner + 2);
         free(folder);
+    } else {
+        s->is_blind |= err.kind == ERR_UNAVAILABLE;
     }
     buffer_free(&commit);
     free(main_ref);

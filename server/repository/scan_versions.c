@@ -1,5 +1,6 @@
 /* Finds the versions in one model's folder, and applies its version policy. */
 #include <dirent.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -95,6 +96,7 @@ bool scan_model_folder(scan *s, const char *folder, const char *name) {
     struct dirent **entries;
     scan_watch(s, folder);
     int count = scandir(folder, &entries, is_version, highest_first);
+    s->is_blind |= count < 0 && errno_is_shortage(errno);
     if (count < 0) return false;
 
     model_folder f = {.scan = s, .path = folder, .name = name};

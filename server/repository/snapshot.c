@@ -73,12 +73,13 @@ static bool copy_content(int from, int to) {
 
 static bool copy_file(const char *source, const char *target, error *err) {
     int from = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (from < 0) return error_set(err, ERR_INVALID, "cannot read %s: %m", source);
+    if (from < 0) return error_set(err, error_kind_or(ERR_INVALID), "cannot read %s: %m", source);
     int to = path_make_parents(target, err)
                  ? open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                  : -1;
-    bool ok = (to >= 0 && copy_content(from, to)) ||
-              error_set(err, ERR_UNAVAILABLE, "cannot copy %s to %s: %m", source, target);
+    bool ok =
+        (to >= 0 && copy_content(from, to)) ||
+        error_set(err, error_kind_or(ERR_INTERNAL), "cannot copy %s to %s: %m", source, target);
     if (to >= 0) close(to);
     close(from);
     return ok;
@@ -108,7 +109,7 @@ static bool copy_weights(const char *model_file, const char *copy, const char *f
 char *snapshot_take(const snapshot_store *s, const char *model_file, error *err) {
     char *folder = path_join(s->folder, "XXXXXX"), *copy = NULL;
     if (!mkdtemp(folder)) {
-        error_format(err, ERR_UNAVAILABLE, "cannot write in %s: %m", s->folder);
+        error_format(err, ERR_INTERNAL, "cannot write in %s: %m", s->folder);
     } else {
         copy = path_join(folder, path_name(model_file));
         if (!copy_file(model_file, copy, err) || !copy_weights(model_file, copy, folder, err)) {

@@ -18,6 +18,7 @@ bool snapshot_store_open(snapshot_store *s, const char *parent, error *err);
 void snapshot_store_close(snapshot_store *s);
 
 /* These block, and are for any thread. The first clones where the file system can, and gives the
- * path of the copied model, which the caller frees. */
+ * path of the copied model, which the caller frees. A copy that cannot be written is ERR_INTERNAL.
+ */
 char *snapshot_take(const snapshot_store *s, const char *model_file, error *err);
 void snapshot_remove(const char *copied_file);

@@ -41,10 +41,11 @@ void weights_find(bytes model, pair_list *out) {
 
 bool weights_find_in_file(const char *path, pair_list *out, error *err) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return error_set(err, ERR_INTERNAL, "cannot read %s: %m", path);
+    if (fd < 0) return error_set(err, error_kind_or(ERR_INVALID), "cannot read %s: %m", path);
     size_t size = (size_t)lseek(fd, 0, SEEK_END);
     void *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-    bool ok = data != MAP_FAILED || error_set(err, ERR_INTERNAL, "cannot read %s: %m", path);
+    bool ok = data != MAP_FAILED ||
+              error_set(err, error_kind_or(ERR_INVALID), "cannot read %s: %m", path);
     if (ok && data) {
         weights_find((bytes){data, size}, out);
         munmap(data, size);

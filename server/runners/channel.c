@@ -24,7 +24,7 @@ static void watch(channel *c) {
 channel *channel_open(channel_handler *handler, void *owner, int *peer, error *err) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
-        error_format(err, ERR_INTERNAL, "cannot open a socket to the runner: %m%s",
+        error_format(err, error_kind_or(ERR_INTERNAL), "cannot open a socket to the runner: %m%s",
                      errno == EMFILE ? "; raise the limit (ulimit -n)" : "");
         return NULL;
     }

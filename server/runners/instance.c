@@ -82,14 +82,17 @@ static void put_options(instance *i) {
     pairs_free(&all);
 }
 
-void instance_load(instance *i, process *p) {
+bool instance_load(instance *i, process *p) {
     static uint64_t last_id;
     error err;
     int peer;
+    i->channel = channel_open(on_message, i, &peer, &err);
+    /* It has had a descriptor before, so a restart must not cost it its place for good. */
+    if (!i->channel && i->id != 0) return false;
     i->state = INSTANCE_LOADING;
-    if (!(i->channel = channel_open(on_message, i, &peer, &err))) {
+    if (!i->channel) {
         fail_load(i, &err);
-        return;
+        return true;
     }
     i->process = p;
     i->id = ++last_id;
@@ -100,6 +103,7 @@ void instance_load(instance *i, process *p) {
     put_options(i);
     process_send(p, &i->request, peer);
     close(peer);
+    return true;
 }
 
 void instance_unload(instance *i) {

@@ -67,6 +67,6 @@ void instance_run(instance *i);
 /* Interrupts the run, and has the runner killed if the run goes on for `grace` more. */
 void instance_cancel(instance *i, uint64_t grace);
 
-/* For runner.c. */
-void instance_load(instance *i, process *p);
+/* For runner.c. The first gives false if it must wait for a descriptor, and be called again. */
+bool instance_load(instance *i, process *p);
 void instance_unload(instance *i);

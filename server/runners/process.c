@@ -114,6 +114,9 @@ static bool start_child(process *p, error *err) {
     p->child = loop_new_handle(UV_PROCESS, p);
     int failure = uv_spawn(uv_default_loop(), p->child, &how);
     free((void *)how.env);
+    if (errno_is_shortage(-failure))
+        return error_set(err, ERR_UNAVAILABLE, "cannot start %s: %s", how.file,
+                         uv_strerror(failure));
     return !failure || error_set(err, ERR_INTERNAL,
                                  "cannot start %s, which must lie beside "
                                  "inferd: %s",

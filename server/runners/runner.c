@@ -5,6 +5,7 @@
 #include "server/loop.h"
 
 #define WATCH_EVERY (10 * MILLISECOND)
+#define AWAIT_DESCRIPTOR (100 * MILLISECOND)
 /* A process that lives this long ends a streak of deaths. */
 #define HEALTHY_LIFE (5 * SECOND)
 
@@ -19,16 +20,26 @@ struct runner {
     list pending; /* members that wait for their turn to load */
     size_t loading;
 
-    uv_timer_t *restart, *watchdog;
+    uv_timer_t *restart, *watchdog, *reload;
     uint64_t born;
     unsigned false_starts;
     unsigned streak, fruitless; /* quick deaths in a row; those with nothing loaded in between */
 };
 
-static void load_now(runner *r, instance *i) {
+static void load_pending(runner *r);
+
+static void on_reload(uv_timer_t *timer) {
+    load_pending(timer->data);
+}
+
+static bool load_now(runner *r, instance *i) {
     list_remove(&i->pending);
     r->loading++;
-    instance_load(i, r->process);
+    if (instance_load(i, r->process)) return true;
+    r->loading--;
+    list_append(&r->pending, &i->pending);
+    timer_ensure(r->reload, on_reload, AWAIT_DESCRIPTOR);
+    return false;
 }
 
 /* A load takes a core, and twice the model's size in memory, so only a few go at once. */
@@ -36,7 +47,7 @@ static void load_pending(runner *r) {
     size_t limit = MAX(r->family->plan.brief.threads, 2);
     for (instance *i;
          r->up && r->loading < limit && (i = LIST_FIRST(&r->pending, instance, pending));)
-        load_now(r, i);
+        if (!load_now(r, i)) return;
 }
 
 void runner_note_loaded(runner *r) {
@@ -228,6 +239,7 @@ static void destroy(runner *r) {
         runner_detach(i);
     loop_free_handle(r->restart);
     loop_free_handle(r->watchdog);
+    loop_free_handle(r->reload);
     r->family->living--;
     free(r);
 }
@@ -278,7 +290,10 @@ void runner_family_init(runner_family *family, const char *device_name, process_
 
 runner *runner_create(runner_family *family) {
     runner *r = xmalloc(sizeof *r);
-    *r = (runner){.family = family, .restart = loop_new_timer(r), .watchdog = loop_new_timer(r)};
+    *r = (runner){.family = family,
+                  .restart = loop_new_timer(r),
+                  .watchdog = loop_new_timer(r),
+                  .reload = loop_new_timer(r)};
     list_init(&r->members);
     list_init(&r->pending);
     family->living++;
