@@ -1,17 +1,20 @@
 """What the server holds between rounds, when it is idle, and whether that has grown."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from harness.holdings import settled_holdings
+from harness.places import is_sanitized
 
 from .actor import Stage
 from .operators import runners_by_size
 
 FRONT, RUNNER, ARENAS = "KiB of the front", "KiB of the shared runner", "KiB of resident arenas"
-# Each thread's heap and each arena keeps some freed pages, and is slow to reach its most.
-SLACK = dict.fromkeys([FRONT, RUNNER, ARENAS], 4096)
+# Each thread's heap and each arena keeps some freed pages, and is slow to reach its most. A
+# sanitizer keeps far more, and AddressSanitizer looks for leaks itself.
+SLACK = dict.fromkeys([FRONT, RUNNER, ARENAS], math.inf if is_sanitized() else 4096)
 
 Look = dict[str, float]
 
