@@ -73,7 +73,9 @@ def endless_run(actor: Actor) -> None:
     model, inputs = actor.one_of(("slow_loop", ENDLESS_TRIPS), ("stalling", ENDLESS_LOOP))
     with closing(actor.server.begin_infer(model, inputs)) as call:
         if actor.number(1, 50) == 1:  # rarely, since it takes a core until the deadline
-            call.reply().error(504)
+            reply = call.reply()
+            if reply.status != 504:  # it lasts long enough to be blamed for four killed runners
+                reply.error(500, model, "SIGKILL")
         else:
             time.sleep(0.05)
 
