@@ -7,6 +7,7 @@
 #include "base/util.h"
 
 static inline void heap_keep_freed_memory(void) {
+    mallopt(M_ARENA_MAX, 1); /* malloc_trim() would leave the top of each other thread's arena */
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
 }

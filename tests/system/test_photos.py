@@ -16,6 +16,7 @@ from harness.pictures import BILINEAR, differences, distance, encoded, luma_mask
 from harness.places import DATA, IMAGES, MODELS, is_sanitized, shared
 from harness.process import Serve, Server
 from harness.protocol import Json, Request
+from harness.waiting import wait_for
 
 CASES = json.loads((DATA / "images.json").read_text())
 SCENE = IMAGES / "reference.png"
@@ -122,8 +123,8 @@ def test_max_pixels(serve: Serve) -> None:
         send_photo(server, "luma_nchw", "mask", larger).error(413, "620", "600", "--max-pixels")
 
 
-def peak_memory(server: Server) -> int:
-    [kib] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
+def memory(server: Server, kind: str) -> int:
+    [kib] = re.findall(rf"{kind}:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
     return int(kib) * 1024
 
 
@@ -133,13 +134,15 @@ def test_fifty_large_uploads_at_once_wait_for_memory(serve: Serve) -> None:
     limit = 20 * size[0] * size[1]
     server = serve(MODELS / "luma_nchw", "--image-memory", limit)
     request = encoded(Image.new("RGB", size, (90, 120, 150)), "JPEG")
-    before = peak_memory(server)
+    peak, held = memory(server, "VmHWM"), memory(server, "RssAnon")
 
     with ThreadPoolExecutor(50) as pool:
         replies = list(pool.map(lambda _: server.post("/", request), range(50)))
 
     assert [png_of(reply, "RGBA").size for reply in replies] == [size] * 50
-    assert is_sanitized() or peak_memory(server) - before < limit + 32 * MIB
+    if not is_sanitized():
+        assert memory(server, "VmHWM") - peak < limit + 32 * MIB
+        wait_for(lambda: memory(server, "RssAnon") - held < 10 * MIB, "the memory to come back")
 
 
 def test_a_photo_larger_than_all_the_memory_goes_alone(serve: Serve) -> None:
