@@ -147,6 +147,8 @@ static void read_versions(fields *f, json_t *policy, version_policy *out) {
     if (specific) out->latest = 0;
     for (size_t n = 0; field_integer_at(f, specific, "versions", n, &version); n++)
         buffer_append(&out->named, &version, sizeof version);
+    if (out->latest == 0 && out->named.size == 0)
+        fields_fail(f, "version_policy selects nothing; give it 'versions' or 'num_versions'");
 }
 
 static void set_option(model_settings *s, const char *prefix, const char *key, const char *value) {
