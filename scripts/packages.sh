@@ -45,6 +45,10 @@ containers       debootstrap         test -x /usr/sbin/debootstrap
 containers       lintian             has_command lintian
 lint             git                 has_command git
 lint             shellcheck          has_command shellcheck
+fuzz             clang               has_command clang
+fuzz             llvm                has_command llvm-symbolizer
+fuzz             python3             has_command python3
+libfuzzer        libclang-rt-dev     has_libfuzzer
 bench            wrk                 has_command wrk
 '
 
@@ -58,6 +62,10 @@ has_header() {
 
 has_shared_object() {
     [[ $(/sbin/ldconfig --print-cache) == *"$1 "* ]]
+}
+
+has_libfuzzer() {
+    compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*.a" >/dev/null
 }
 
 has_python_module() {

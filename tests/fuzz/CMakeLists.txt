@@ -1,0 +1,35 @@
+# The fuzz preset links each target with libFuzzer. The others link it with replay.c, and test it on
+# the inputs that once broke it.
+add_library(fuzz_support OBJECT fuzz.c)
+target_link_libraries(fuzz_support PUBLIC base)
+if(INFERD_SANITIZE MATCHES fuzzer)
+    target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer)
+else()
+    target_sources(fuzz_support PRIVATE replay.c)
+endif()
+
+# add_fuzzer(NAME USES target... [WITH file...] [REPLACES function...])
+function(add_fuzzer name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;WITH;REPLACES")
+    add_executable(fuzz_${name} fuzz_${name}.c ${arg_WITH})
+    set_target_properties(fuzz_${name} PROPERTIES
+                          RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_support ${arg_USES})
+    list(TRANSFORM arg_REPLACES PREPEND LINKER:--wrap=)
+    target_link_options(fuzz_${name} PRIVATE ${arg_REPLACES})
+
+    file(GLOB findings CONFIGURE_DEPENDS findings/${name}/*)
+    if(findings)
+        add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${findings})
+    endif()
+endfunction()
+
+add_fuzzer(head USES server REPLACES MHD_get_connection_values_n)
+add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitpid)
+add_fuzzer(inference USES server WITH graph.c heap_arena.c
+           REPLACES exchange_header exchange_length arena_alloc arena_span arena_free)
+add_fuzzer(json USES base PkgConfig::jansson)
+add_fuzzer(pull USES server WITH folder.c REPLACES file_read web_get web_head)
+add_fuzzer(runner USES server WITH graph.c puppet.c REPLACES uv_spawn uv_process_kill channel_open)
+add_fuzzer(settings USES server WITH folder.c graph.c REPLACES file_read)
+add_fuzzer(upload USES server)

@@ -1,0 +1,94 @@
+/* Every file that a person or a model's maker writes: config.pbtxt, inferd.json, the hub's hints,
+ * labels, API keys, --config, and the command line. The input is a folder, as in folder.h; "graph"
+ * stands for the model, as in graph.h, and "arguments" has one a line.
+ *
+ * What is accepted is within its limits, and gives a model that can be described. A text file reads
+ * the same with a byte order mark, and as UTF-16. */
+#include <iconv.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "folder.h"
+#include "fuzz.h"
+#include "graph.h"
+#include "server/api/keys.h"
+
+static void check_model(bytes graph) {
+    static const options defaults = {.max_batch = 8, .queue_limit = 256};
+    model m = {0};
+    const model_settings *s = &m.settings;
+    error err = {0};
+    graph_read(graph, &m.signature);
+    if (model_settings_read("model", &defaults, &m.settings, &err) &&
+        model_settings_read_labels("model", &m.settings, &err)) {
+        REQUIRE(s->instances <= MAX_INSTANCES && s->max_batch >= 1 && s->max_batch <= MAX_BATCH);
+        REQUIRE(s->queue_limit > 0 && (s->versions.latest > 0 || s->versions.named.size > 0));
+        graph_learn(&m, "model");
+    } else {
+        REQUIRE(is_explained(&err));
+    }
+    graph_free(&m);
+}
+
+static void check_options(bytes lines) {
+    char *text = copy_text(lines), *rest = text, *args[32] = {0};
+    for (size_t i = 0; i + 1 < COUNT_OF(args); i++)
+        args[i] = strsep(&rest, "\n");
+    options o;
+    error err = {0};
+    if (options_parse(FOR_SERVE, args, &o, &err))
+        REQUIRE(o.port <= UINT16_MAX && o.threads > 0 && o.max_body > 0 && o.max_batch > 0);
+    else
+        REQUIRE(is_explained(&err));
+    options_free(&o);
+    free(text);
+}
+
+static void check_keys(void) {
+    key_set keys = {0};
+    error err = {0};
+    if (keys_read(&keys, "keys", &err))
+        REQUIRE(keys.count > 0 && !keys_check(&keys, "Bearer ", &err));
+    REQUIRE(is_explained(&err));
+    keys_free(&keys);
+}
+
+static void check_saved_as(const char *encoding, bytes text) {
+    buffer marked = {0}, file = {0}, again = {0};
+    buffer_printf(&marked, "\xef\xbb\xbf%.*s", (int)text.size, text.data);
+    buffer_puts(&file, "text\n");
+    size_t room = 2 * marked.size;
+    char *from = marked.data, *to = buffer_reserve(&file, room);
+    iconv_t converter = iconv_open(encoding, "UTF-8");
+    REQUIRE(iconv(converter, &from, &marked.size, &to, &room) == 0);
+    iconv_close(converter);
+
+    error err;
+    folder_holds((bytes){file.data, (size_t)(to - file.data)});
+    REQUIRE(text_file_read("text", &again, &err) && bytes_equal(buffer_view(&again), text));
+    buffer_free(&marked);
+    buffer_free(&file);
+    buffer_free(&again);
+}
+
+static void check_text(void) {
+    buffer file = {0};
+    error err = {0};
+    if (text_file_read("text", &file, &err)) {
+        bytes text = buffer_view(&file);
+        REQUIRE(utf8_valid(text) && !memchr(text.data, '\0', text.size));
+        check_saved_as(text.size % 2 ? "UTF-16LE" : "UTF-16BE", text);
+    } else {
+        REQUIRE(is_explained(&err));
+    }
+    buffer_free(&file);
+}
+
+void fuzz_one(bytes input) {
+    folder_holds(input);
+    bytes graph = folder_find("graph"), arguments = folder_find("arguments");
+    if (graph.data) check_model(graph);
+    if (arguments.data) check_options(arguments);
+    if (folder_find("keys").data) check_keys();
+    if (folder_find("text").data) check_text();
+}

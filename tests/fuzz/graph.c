@@ -1,0 +1,95 @@
+#include "graph.h"
+
+#include <stdlib.h>
+
+#include "config/padding.h"
+#include "fuzz.h"
+#include "server/models/describe.h"
+#include "server/models/fleet.h"
+
+static void add_spec(spec_list *specs, presence need, char *line) {
+    const char *name = strsep(&line, " "), *type = line ? strsep(&line, " ") : "";
+    tensor_spec spec = {.presence = need, .any_rank = !line};
+    size_t index;
+    if (!datatype_find(bytes_of(type), &spec.type) || spec_find(specs, bytes_of(name), &index))
+        return;
+    spec.name = xstrdup(name);
+    do {
+        int64_t dim = line ? strtoll(strsep(&line, " "), NULL, 10) : DYNAMIC;
+        spec.dim_names[spec.shape.rank] = xstrdup(dim < 0 ? "n" : "");
+        spec.shape.dims[spec.shape.rank++] = MAX(dim, DYNAMIC);
+    } while (line && spec.shape.rank < MAX_RANK);
+    specs->items = xrealloc(specs->items, specs->count + 1, sizeof spec);
+    specs->items[specs->count++] = spec;
+}
+
+static void add_line(char *line, signature *out) {
+    bytes kind = bytes_of(strsep(&line, " "));
+    if (!line) return;
+    if (bytes_are(kind, "in")) add_spec(&out->inputs, REQUIRED, line);
+    if (bytes_are(kind, "optional")) add_spec(&out->inputs, OPTIONAL, line);
+    if (bytes_are(kind, "out")) add_spec(&out->outputs, REQUIRED, line);
+    if (bytes_are(kind, "meta")) {
+        bytes key = bytes_of(strsep(&line, " "));
+        pairs_set(&out->metadata, key, bytes_of(line ? line : ""));
+    }
+}
+
+void graph_read(bytes text, signature *out) {
+    signature_copy(&(signature){0}, out);
+    while (text.size > 0) {
+        char *line = copy_text(take_line(&text));
+        add_line(line, out);
+        free(line);
+    }
+}
+
+static void check_description(void (*describe)(buffer *, const model *), const model *m) {
+    buffer text = {0};
+    buffer_putc(&text, '{');
+    describe(&text, m);
+    buffer_putc(&text, '}');
+    REQUIRE(is_json(buffer_view(&text)));
+    buffer_free(&text);
+}
+
+static void check_recipe(const model *m) {
+    const recipe *r = &m->recipe;
+    const image_settings *s = &m->settings.image;
+    if (r->takes_images) REQUIRE(r->input < m->signature.inputs.count);
+    if (r->problem.kind != ERR_NONE) return;
+    REQUIRE(r->takes_images && r->output < m->signature.outputs.count && s->task != TASK_AUTO);
+    REQUIRE(s->fit == FIT_KEEP || (s->width > 0 && s->height > 0));
+    for (size_t i = 0; i < s->std.count; i++)
+        REQUIRE(s->std.values[i] != 0);
+}
+
+bool graph_learn(model *m, const char *folder) {
+    static fleet empty;
+    static site nowhere;
+    error err = {0};
+    m->fleet = m->fleet ? m->fleet : &empty;
+    m->sites = &nowhere;
+    m->name = "model";
+    m->version = "1";
+    signature_copy(&m->signature, &m->wire);
+    REQUIRE(signature_equal(&m->signature, &m->wire));
+    recipe_work_out(&m->signature, folder, &m->settings, &m->recipe);
+    check_recipe(m);
+
+    json_t *padding = m->settings.padding_object;
+    if (!triton_shape_signature(&m->settings.triton, &m->wire, &err) ||
+        (padding && !padding_apply(padding, &m->signature, &err))) {
+        REQUIRE(is_explained(&err));
+        return false;
+    }
+    check_description(describe_metadata, m);
+    check_description(describe_config, m);
+    return true;
+}
+
+void graph_free(model *m) {
+    signature_free(&m->signature);
+    signature_free(&m->wire);
+    model_settings_free(&m->settings);
+}

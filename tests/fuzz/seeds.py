@@ -1,0 +1,197 @@
+"""Writes each fuzz target's first inputs: `seeds.py FOLDER` fills FOLDER/TARGET/.
+
+The comment that opens fuzz_TARGET.c gives the layout of an input.
+"""
+
+import base64
+import gzip
+import json
+import struct
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+CASES = json.loads((ROOT / "tests/data/requests.json").read_text())
+PIXEL = (ROOT / "tests/data/images/1x1.png").read_bytes()
+
+Seeds = Iterator[bytes | str]
+
+
+def encoded(part: bytes | str) -> bytes:
+    return part.encode() if isinstance(part, str) else part
+
+
+def sections(*parts: bytes | str) -> bytes:
+    return b"\n====\n".join(map(encoded, parts))
+
+
+def json_seeds() -> Seeds:
+    yield from (case["request"] for case in CASES)
+    yield r'"aé😀\n\"\\\/\u0000 é"'
+    yield '[{"a": [true, false, null]}, "]", -1.5e3]'
+    yield from ["0", "-0.0", "65519.99", "1e23", "4.9e-324", "2.2250738585072011e-308"]
+    yield from ["3.4028235677973366e38", "9007199254740993", "1.00000005960464477539062500001"]
+    yield from ["18446744073709551615", "-9223372036854775808", "12300e-2", "0." + "0" * 40 + "1"]
+
+
+def binary_request(datatype: str, shape: list[int], data: bytes, name: str = "input0") -> bytes:
+    tensor = {"name": name, "datatype": datatype, "shape": shape}
+    parameters = {"binary_data_output": True, "priority": 1, "timeout": 5}
+    inputs = [tensor | {"parameters": {"binary_data_size": len(data)}}]
+    return sections(json.dumps({"id": "7", "inputs": inputs, "parameters": parameters}), data)
+
+
+def inference_seeds() -> Seeds:
+    for case in CASES:
+        datatypes = [part.split('"')[1] for part in case["request"].split('"datatype":')[1:]]
+        variant = " optional" if len(datatypes) > 1 else ""
+        yield f"{datatypes[0] if datatypes else ''}{variant}\n\n\n{case['request']}"
+    yield b"FP32\n\n\n" + binary_request("FP32", [2], struct.pack("2f", 1, 2))
+    yield b"BOOL\n\n\n" + binary_request("BOOL", [1, 2], b"\0\1")
+    yield b"BYTES\n\n\n" + binary_request("BYTES", [2], b"\2\0\0\0hi\0\0\0\0")
+    yield b"FP32 photo\n\n\n" + binary_request("BYTES", [1], struct.pack("I", len(PIXEL)) + PIXEL)
+    yield b"INT16 reshaped\n\n\n" + binary_request("INT16", [1, 1, 2], b"abcd")
+    yield from (f"{model}\n0\n\nabcdefgh" for model in ["FP32", "BYTES", "INT16 reshaped"])
+    odd = '{"name":"in_INT8","datatype":"INT8","shape":[1],"parameters":{"binary_data_size":1}}'
+    wide = odd.replace("INT8", "FP64").replace(":1}", ":8}")
+    yield sections(f'FP32 optional\n\n\n{{"inputs":[{odd},{wide}]}}', "123456789")
+    text = '{"data":["aGk="],"name":"input0","datatype":"BYTES","shape":[1],"parameters":'
+    yield f'BYTES\n\n\n{{"inputs":[{text}{{"content_type":"base64"}}}}]}}'
+    top = '"outputs":[{"name":"input0","parameters":{"classification":2,"binary_data":false}}]'
+    scores = '{"inputs":[{"name":"input0","datatype":"FP32","shape":[3],"data":[1,"NaN",2]}],'
+    yield f"FP32\n\n\n{scores}{top}}}"
+    yield b"FP32\n\ngzip\n" + gzip.compress(f"{scores}{top}}}".encode(), mtime=0)
+    yield b"FP32\n0\ndeflate\n" + zlib.compress(bytes(64))
+
+
+def upload_seeds() -> Seeds:
+    text = base64.b64encode(PIXEL).decode()
+    options = {"format": "jpg", "background": "#fff", "bgc": "1,2,3,4", "crop": True, "top": 3}
+    yield from [b"\n" + PIXEL, f"\n{text}", f"\ndata:image/png;base64,{text}", "\nurl=a"]
+    yield "application/json\n" + json.dumps({"image": text, "threshold": 0.5, **options})
+    for end in ["\r\n", "\n"]:
+        part = f"--b{end}Content-Disposition: form-data; name="
+        fields = "".join(f'{part}"{key}"{end}{end}{value}{end}' for key, value in options.items())
+        head = f'multipart/form-data; boundary="b"; a=b\n{fields}{part}file; filename="a\\";b"'
+        yield f"{head}{end}{end}".encode() + PIXEL + f"{end}--b--{end}".encode()
+
+
+def image_seeds() -> Seeds:
+    files = [*ROOT.glob("tests/data/images/*"), *ROOT.glob("tests/unit/image/samples/*")]
+    for n, file in enumerate(sorted(f for f in files if f.suffix in {".jpg", ".png", ".webp"})):
+        choices = bytes((n * (i + 3) // 2 + i * i) % 90 + 32 for i in range(22))
+        yield choices + b"\n" + file.read_bytes()
+    yield b"\nExif\0\0MM\0*" + struct.pack(">IHHHIHH", 8, 1, 0x112, 3, 1, 6, 0)
+    for answer in [
+        struct.pack("3I256x", 2, 1, 0) + b"rgbaRGBA",
+        struct.pack("3I256s", 0, 0, 1, b"no"),
+    ]:
+        yield b"\n" + b"GIF89a".ljust(20) + answer
+
+
+def head_seeds() -> Seeds:
+    trace = f"traceparent: 00-{'4b' * 16}-{'f0' * 8}-01"
+    yield f"POST /v2/models/a%20b/versions/2/infer HTTP/1.1\nContent-Length: 12\n{trace}"
+    yield "POST /api/remove HTTP/1.1\nTransfer-Encoding: chunked\nExpect: 100-continue"
+    yield "HEAD /v2/health/live/ HTTP/1.0\nX-Request-Id: a-1\ncontent-length:0\nContent-Length: 0"
+    yield "GET /v2/repository/models/a/load HTTP/1.1" + "\na:b" * 100
+
+
+def folder(files: dict[str, object]) -> bytes:
+    def content(value: object) -> bytes:
+        return encoded(value if isinstance(value, bytes | str) else json.dumps(value))
+
+    return sections(*(f"{name}\n".encode() + content(value) for name, value in files.items()))
+
+
+PHOTO = "in x FP32 -1 3 -1 -1\n"
+GRAPHS = [
+    PHOTO + "out y FP32 -1 1000",
+    PHOTO + "out y FP32 -1 1 -1 -1",
+    PHOTO + "in pixel_mask INT64 -1 64 64\nout logits FP32 1 9 5\nout pred_boxes FP32 1 9 4",
+    "in x UINT8 1 64 64 3\nout boxes FP32 9 4\nout scores FP32 9\nout labels INT64 9",
+    PHOTO + "out y FP32 1 6 840\nmeta names {0: 'a', 1: \"b\"}\nmeta imgsz [64, 32]",
+    PHOTO + "out last_hidden_state FP32 1 5 8\nmeta Image.BitmapPixelFormat Bgr8",
+]
+
+
+def settings_seeds() -> Seeds:
+    for file in sorted(ROOT.glob("tests/fuzz/settings/*")):
+        for graph in GRAPHS if file.suffix == ".json" else GRAPHS[:1]:
+            yield folder({"graph": graph, file.name: file.read_bytes(), "labels.txt": "a\r\nb \n"})
+    yield from (folder({"graph": graph}) for graph in GRAPHS)
+    padding = {"inputs": {"x": {"axis": 1, "value": -1}}, "outputs": {"y": {"axis": 1}}}
+    yield folder(
+        {"graph": "in x INT8 -1 -1\nout y FP32 -1 -1", "inferd.json": {"padding": padding}}
+    )
+    server = {"port": 1, "max-body": "1.5MiB", "timeout": 0.5, "device": "cuda:0,1", "cors": ["*"]}
+    yield folder({"arguments": "--config\nc\n--http-port=2\n--\nmodels", "c": server})
+    yield folder({"arguments": "--drain-delay=5ms\n--provider-options\na=b,c=d\n--access-log"})
+    yield folder({"keys": "# comment\r\n secret \n"})
+    yield from (folder({"text": "é\r\n😀".encode(how)}) for how in ["utf-8-sig", "utf-16"])
+
+
+def pull_seeds() -> Seeds:
+    files = ["onnx/model.onnx", "onnx/model_fp16.onnx", "a/model.ort", "../b.onnx"]
+    siblings = [{"rfilename": name} for name in files]
+    listing = {"sha": "0a" * 20, "cardData": {"license": "mit"}, "siblings": siblings}
+    for reference in ["hf:a/b", "hf:a/b@refs/pr/1:fp16", f"hf:a/b@{'0a' * 20}:a/model.ort"]:
+        yield folder({"reference": reference, "listing": listing, "etag": "5c" * 32})
+    entry = {"source": "hf:a/b", "size": 1, "sha256": "5c" * 32, "licence": "MIT", "settings": {}}
+    yield folder({"catalogue": {"mine": entry}})
+    yield folder({"model": b"\x6a\x13\x0a\x08location\x12\x07./a.bin"})
+
+
+def fields(*values: int | str) -> bytes:
+    """As base/message.h has them."""
+    return b"".join(
+        struct.pack("q", value) if isinstance(value, int) else value.encode() + b"\0"
+        for value in values
+    )
+
+
+def runner_seeds() -> Seeds:
+    step, finding, hardware, started, gauges, _, loaded, done, crashed, poisoned, failed = (
+        bytes([kind]) for kind in range(4, 15)
+    )
+    fp32, text = 11, 13
+
+    def spec(name: str, *dims: int) -> bytes:
+        return fields(name, fp32, 0, 0, 0, len(dims), *dims, *["n"] * len(dims))
+
+    up = [b"c" + step + fields("starting"), b"c" + started + fields("1.24")]
+    metadata = fields(2, "names", "['a', 'b']", "imgsz", "[32, 32]")
+    for outputs in [[spec("y", 1, 6, 21)], [spec("logits", 1, 9, 3), spec("pred_boxes", 1, 9, 4)]]:
+        graph = fields(1) + spec("x", 1, 3, -1, -1) + fields(len(outputs)) + b"".join(outputs)
+        yield sections(*up, b"w" + loaded + graph + metadata + fields(5, 0))
+    ready = [*up, b"w" + loaded + fields(0, 1) + spec("y", -1) + fields(0, 5, 0)]
+    result = fields(text, 1, 1, 0, 8, fp32, 2, 1, 2, 8, 8, 1, 2, 3)
+    yield sections(*ready, b"a\4\0\0\0text12345678", b"w" + done + result)
+    yield sections(*ready, b"W" + done + b"\0\0\0", b"W" + struct.pack("I", len(result)) + result)
+    yield sections(*ready, b"c" + gauges + fields(1, 2, 3, 4), b"w" + crashed)
+    yield sections(*ready, b"w" + failed + fields(1, "no"), b"w" + poisoned + fields("a fault"))
+    yield sections(*up, b"w" + failed + fields(1, "no"))
+    yield b"c" + failed + fields(6, "no")
+    device = b"c" + hardware + fields(0, "a GPU", "GPU-1", 1, 2)
+    yield sections("s", b"c" + finding + fields(2, "a", "b", "c", "d"), device, *up)
+
+
+TARGETS = {
+    "head": head_seeds,
+    "image": image_seeds,
+    "inference": inference_seeds,
+    "json": json_seeds,
+    "pull": pull_seeds,
+    "runner": runner_seeds,
+    "settings": settings_seeds,
+    "upload": upload_seeds,
+}
+
+if __name__ == "__main__":
+    for target, seeds in TARGETS.items():
+        corpus = Path(sys.argv[1], target)
+        corpus.mkdir(parents=True, exist_ok=True)
+        for n, seed in enumerate(seeds()):
+            (corpus / f"seed-{n}").write_bytes(encoded(seed))
