@@ -2,19 +2,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "fuzz.h"
+
+/* Not by file_read(), which some targets replace. */
+static buffer read_input(const char *path) {
+    static char text[MIB];
+    FILE *file = fopen(path, "rbe");
+    REQUIRE(file);
+    size_t size = fread(text, 1, sizeof text, file);
+    fclose(file);
+    return copy_padded((bytes){text, size}, 0);
+}
 
 int main(int argc, char **argv) {
     for (int i = 1; i < argc; i++) {
-        buffer file = {0};
-        error err;
         fprintf(stderr, "%s\n", argv[i]);
-        REQUIRE(file_read(argv[i], MIB, &file, &err));
-        buffer exact = copy_padded(buffer_view(&file), 0);
-        fuzz_one(buffer_view(&exact));
-        buffer_free(&exact);
-        buffer_free(&file);
+        buffer input = read_input(argv[i]);
+        fuzz_one(buffer_view(&input));
+        buffer_free(&input);
     }
     return EXIT_SUCCESS;
 }
