@@ -1,3 +1,4 @@
 add_subdirectory(fuzz)
 add_subdirectory(system/runtime)
+add_subdirectory(twins)
 add_subdirectory(unit)

@@ -9,7 +9,7 @@ from harness.load import under_load
 from harness.models import write_folder
 from harness.places import MODELS
 from harness.process import Serve, Server, serving
-from harness.protocol import Reply, Tensors, fp32, int64
+from harness.protocol import DTYPES, Reply, Tensors, fp32, int64
 
 SAME_ROWS = "(float[batch,3] input0) => (float[batch,3] output0) { output0 = Neg(input0) }"
 # Looks independent on positive inputs, and drops the rows whose sum is below -1000.
@@ -35,8 +35,8 @@ def proved(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
 @pytest.fixture(scope="module")
 def forced() -> Iterator[Server]:
     """Batching is on whether or not this machine finds it faster."""
-    names = ["identity_matrix", "identity_bytes", "gather", "optional_bias", "zipmap_int"]
-    with serving(*(MODELS / name for name in names), "--batching", "on") as server:
+    others = (MODELS / name for name in ["gather", "optional_bias", "zipmap_int"])
+    with serving(*MODELS.glob("identity_*"), *others, "--batching", "on") as server:
         yield server
 
 
@@ -96,6 +96,21 @@ def test_a_merged_run_that_loses_rows_is_not_shared_out(proved: Server) -> None:
     replies = proved.infer_together("rarely_filtered", requests)
 
     assert [reply.output().tolist() for reply in replies] == [[[1, 1, 1]], [], [[3, 3, 3]]]
+
+
+@pytest.mark.parametrize("datatype", DTYPES)
+def test_any_rows_of_any_datatype_come_back_as_they_do_alone(forced: Server, datatype: str) -> None:
+    random = np.random.default_rng(list(datatype.encode()))
+    rows = [random.integers(0, 100, random.integers(1, 6)) for _ in range(6)]
+    if datatype == "BYTES":
+        rows = [np.array([b"x" * size for size in sizes], object) for sizes in rows]
+    requests = [{"input0": values.astype(DTYPES[datatype])} for values in rows]
+    model = f"identity_{datatype.lower()}"
+
+    replies, runs = merged(forced, model, requests)
+
+    assert runs < len(requests)
+    check_same_as_alone(forced, model, requests, replies)
 
 
 def test_only_equal_shapes_are_merged(forced: Server) -> None:

@@ -156,6 +156,22 @@ TEST(floats_round_trip_even_through_a_double) {
     check_float(float_to_bits(-7.038531e-26F));
 }
 
+TEST(a_block_of_floats_reads_as_they_do_one_by_one) {
+    for (size_t round = 0; round < 2000; round++) {
+        size_t count = 1 + round % NUMBER_BLOCK;
+        uint32_t bits[NUMBER_BLOCK];
+        char expected[NUMBER_BLOCK * NUMBER_ROOM], block[sizeof expected], *end = expected;
+        for (size_t i = 0; i < count; i++) {
+            bits[i] = (uint32_t)next_random();
+            /* Zeros, infinities and powers of two take other paths. */
+            if (next_random() % 4 == 0) bits[i] &= 0xff800000;
+            end = stpcpy(stpcpy(end, written(TYPE_FP32, bits[i])), ",");
+        }
+        *number_write_floats(block, bits, count) = '\0';
+        assert_string_equal(block, expected);
+    }
+}
+
 TEST(floats_and_doubles_take_the_fewest_digits) {
     for (int i = 0; i < 100000; i++) {
         uint64_t bits = i < 2047 ? (uint64_t)i << 52 : next_random();
@@ -261,6 +277,7 @@ int main(void) {
         cmocka_unit_test(floats_are_laid_out_as_python_does),
         cmocka_unit_test(every_half_round_trips_in_the_fewest_digits),
         cmocka_unit_test(floats_round_trip_even_through_a_double),
+        cmocka_unit_test(a_block_of_floats_reads_as_they_do_one_by_one),
         cmocka_unit_test(floats_and_doubles_take_the_fewest_digits),
         cmocka_unit_test(any_digits_round_correctly),
         cmocka_unit_test(ties_and_near_ties_round_correctly),
