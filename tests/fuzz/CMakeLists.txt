@@ -29,7 +29,9 @@ add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitp
 add_fuzzer(inference USES server WITH graph.c heap_arena.c
            REPLACES exchange_header exchange_length arena_alloc arena_span arena_free)
 add_fuzzer(json USES base PkgConfig::jansson)
-add_fuzzer(pull USES server WITH folder.c REPLACES file_read web_get web_head)
-add_fuzzer(runner USES server WITH graph.c puppet.c REPLACES uv_spawn uv_process_kill channel_open)
+add_fuzzer(pull USES server WITH folder.c network.c quiet.c
+           REPLACES file_read libcurl_load wait_unless_stopped log_write)
+add_fuzzer(runner USES server WITH graph.c puppet.c quiet.c
+           REPLACES uv_spawn uv_process_kill channel_open log_write)
 add_fuzzer(settings USES server WITH folder.c graph.c REPLACES file_read)
 add_fuzzer(upload USES server)

@@ -15,9 +15,9 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 
 /* Declares a function that takes the calls to `name`, which CMakeLists.txt must list as replaced.
  */
-#define REPLACES(name, with) __typeof__(name) with __asm__("__wrap_" #name)
+#define REPLACES(name, with) extern __typeof__(name)(with) __asm__("__wrap_" #name)
 /* Declares a way to call the function that was replaced. */
-#define ORIGINAL(name, as) __typeof__(name) as __asm__("__real_" #name)
+#define ORIGINAL(name, as) extern __typeof__(name)(as) __asm__("__real_" #name)
 
 /* Each cuts something off the front of the input, and yields 0 or nothing once that is used up. */
 uint8_t take_byte(bytes *input);

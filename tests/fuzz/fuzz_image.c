@@ -40,10 +40,12 @@ static void check_turning(orientation turn, image *photo) {
     REQUIRE(photo->width == width && sum_of(photo) == sum);
 }
 
-/* With no model between, the photo's luma is its mask. */
+/* With no model between, the mask is the photo's luma, or its red. */
 static mask make_mask(const image *photo, bytes *choices) {
     image_size canvas = take_map_size(choices);
-    pixel_format in = {TYPE_FP32, canvas.width, canvas.height, 1, .scale = 1 / 255.0F, .std = {1}};
+    pixel_format in = {
+        TYPE_FP32,      canvas.width,        canvas.height,   take_switch(choices) ? 3 : 1,
+        .planar = true, .scale = 1 / 255.0F, .std = {1, 1, 1}};
     in.filter = take_byte(choices) % (RESIZE_NEAREST + 1);
     if (take_switch(choices)) {
         image_size placed = take_map_size(choices);
@@ -51,9 +53,9 @@ static mask make_mask(const image *photo, bytes *choices) {
                                ((int32_t)canvas.width - (int32_t)placed.width) / 2,
                                ((int32_t)canvas.height - (int32_t)placed.height) / 2};
     }
-    size_t size = sizeof(float) * canvas.width * canvas.height;
-    void *luma = xmalloc(size);
-    tensor t = {TYPE_FP32, {2, {canvas.height, canvas.width}}, luma, size};
+    size_t size = sizeof(float) * canvas.width * canvas.height * in.channels;
+    void *planes = xmalloc(size);
+    tensor t = {TYPE_FP32, {3, {in.channels, canvas.height, canvas.width}}, planes, size};
     mask_format out = {canvas.width,
                        canvas.height,
                        .stride = 1,
@@ -62,8 +64,8 @@ static mask make_mask(const image *photo, bytes *choices) {
                        .filter = in.filter};
     mask m;
     error err;
-    REQUIRE(pixels_to_tensor(photo, &in, luma, &err) && pixels_to_mask(&t, &out, &m, &err));
-    free(luma);
+    REQUIRE(pixels_to_tensor(photo, &in, planes, &err) && pixels_to_mask(&t, &out, &m, &err));
+    free(planes);
     return m;
 }
 

@@ -1,7 +1,8 @@
 /* The JSON reader and its numbers, against jansson and the C library. The input is JSON text.
  *
  * What jansson takes, the reader takes, and skimming ends where skipping does. A string reads as
- * jansson reads it. A number reads as strtod() and strtof() read it. Both survive being written. */
+ * jansson reads it. A number reads as strtod() and strtof() read it. Both survive being written.
+ * The vector reader of floats agrees with the portable one. */
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
@@ -99,6 +100,20 @@ static void check_number(bytes input, datatype type) {
     buffer_free(&text);
 }
 
+static void check_plain_floats(bytes input) {
+    buffer text = copy_padded(input, JSON_PADDING);
+    const char *end = text.data, *at = text.data;
+    uint32_t quick[4];
+    size_t count = number_read_plain_floats(&end, quick, COUNT_OF(quick));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits;
+        REQUIRE(number_read(&at, TYPE_FP32, &bits) == NUMBER_OK && bits == quick[i] && *at == ',');
+        at += at[1] == ' ' ? 2 : 1;
+    }
+    REQUIRE(at == end);
+    buffer_free(&text);
+}
+
 void fuzz_one(bytes input) {
     json_t *expected = load(input);
     /* jansson takes a NUL for the end of a number or a word. */
@@ -107,5 +122,6 @@ void fuzz_one(bytes input) {
     check_writing_string(input);
     for (datatype type = TYPE_UINT8; type <= TYPE_FP64; type++)
         check_number(input, type);
+    check_plain_floats(input);
     json_decref(expected);
 }

@@ -1,37 +1,23 @@
-/* What `inferd pull` reads: a reference, the hub's listing, a catalogue, and the names of weights
- * in a model. The input is a folder, as in folder.h, with "reference", "listing", "etag",
- * "catalogue" and "model". Nothing reaches the network.
+/* What `inferd pull` reads: a reference, the hub's headers, redirects and listing, a catalogue, and
+ * the names of weights in a model. The input is a folder, as in folder.h, with "reference", the
+ * answers of network.h, "catalogue" and "model".
  *
- * No name that comes out of them can leave its folder, or change the host of a URL. */
+ * No name that comes out of them can leave its folder, and the token goes only to the hub. */
 #include <stdlib.h>
 
 #include "folder.h"
 #include "fuzz.h"
+#include "network.h"
 #include "server/pull/catalogue.h"
 #include "server/pull/hub.h"
 #include "server/pull/names.h"
 #include "server/repository/weights.h"
 
-REPLACES(web_get, get_listing);
-REPLACES(web_head, get_etag);
+#define HUB "https://hub.invalid"
 
-static void check_url(const web *w, const char *url) {
-    REQUIRE(url_same_origin(url, w->home) && !strstr(url, "/../") && !strpbrk(url, "?# \r\n"));
-}
-
-bool get_listing(const web *w, const char *url, sink *body, answer *out, error *err) {
-    check_url(w, url);
-    *out = (answer){.status = 200};
-    return body->store(body->context, 0, folder_find("listing"), err);
-}
-
-bool get_etag(const web *w, const char *url, answer *out, error *err) {
-    (void)err;
-    check_url(w, url);
-    *out = (answer){.status = 200};
-    bytes etag = folder_find("etag");
-    if (etag.data) memcpy(out->etag, etag.data, MIN(etag.size, sizeof out->etag - 1));
-    return true;
+static void check_request(const char *url, const char *token) {
+    REQUIRE(bytes_start_with(bytes_of(url), bytes_of("https://")));
+    if (token) REQUIRE(strncmp(url, HUB, strlen(HUB)) == 0 && strchr("/?#", url[strlen(HUB)]));
 }
 
 static void check_path(const char *path) {
@@ -40,20 +26,25 @@ static void check_path(const char *path) {
     free(enclosed);
 }
 
-static void check_listing(const hub_reference *reference) {
+static void check_hub(const hub_reference *reference) {
+    setenv("HF_ENDPOINT", HUB, 1);
+    setenv("HF_TOKEN", "token", 1);
+    network_start(check_request);
     hub h;
     remote_file file = {0};
     error err = {0};
-    const char *path = hub_open(&h, NULL, reference, &err) ? hub_choose_model(&h, &err) : NULL;
-    if (path) {
+    connection *c = connection_open(&err);
+    const char *path = hub_open(&h, c, reference, &err) ? hub_choose_model(&h, &err) : NULL;
+    if (path && hub_describe(&h, path, &file, &err)) {
         check_path(path);
-        REQUIRE(hub_has(&h, path) && path_is_model(path) && hub_describe(&h, path, &file, &err));
-        REQUIRE(strlen(file.sum.text) % 64 == 0);
+        REQUIRE(hub_has(&h, path) && path_is_model(path) && strlen(file.sum.text) % 64 == 0);
+        REQUIRE(!strstr(file.url, "/../") && !strpbrk(file.url, "?# \r\n"));
     } else {
         REQUIRE(is_explained(&err));
     }
     free(file.url);
     hub_close(&h);
+    connection_close(c);
 }
 
 static void check_reference(bytes given) {
@@ -64,7 +55,7 @@ static void check_reference(bytes given) {
         char *name = reference_model_name(&reference, given.size % 2);
         REQUIRE(name_is_plain(bytes_of(name)));
         free(name);
-        check_listing(&reference);
+        check_hub(&reference);
     } else {
         REQUIRE(is_explained(&err));
     }

@@ -106,7 +106,6 @@ void fuzz_one(bytes input) {
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ARENA_SIZE, usual.rlim_max});
     if (!plan.inputs) {
         loop_open(1);
-        log_configure(LOG_ERROR + 1, LOG_PLAIN);
         plan.inputs = arena_create(ARENA_WRITER, &(error){0});
     }
     (bytes_start_with(input, bytes_of("s")) ? play_survey : play_server)(&plan, input);

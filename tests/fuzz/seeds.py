@@ -9,7 +9,7 @@ import json
 import struct
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -31,6 +31,7 @@ def json_seeds() -> Seeds:
     yield from (case["request"] for case in CASES)
     yield r'"aé😀\n\"\\\/\u0000 é"'
     yield '[{"a": [true, false, null]}, "]", -1.5e3]'
+    yield "0.5, -12.34567890123456789012,1.00000005960464477539,16777217.0,3.0"
     yield from ["0", "-0.0", "65519.99", "1e23", "4.9e-324", "2.2250738585072011e-308"]
     yield from ["3.4028235677973366e38", "9007199254740993", "1.00000005960464477539062500001"]
     yield from ["18446744073709551615", "-9223372036854775808", "12300e-2", "0." + "0" * 40 + "1"]
@@ -69,7 +70,8 @@ def inference_seeds() -> Seeds:
 def upload_seeds() -> Seeds:
     text = base64.b64encode(PIXEL).decode()
     options = {"format": "jpg", "background": "#fff", "bgc": "1,2,3,4", "crop": True, "top": 3}
-    yield from [b"\n" + PIXEL, f"\n{text}", f"\ndata:image/png;base64,{text}", "\nurl=a"]
+    yield b"\n" + PIXEL
+    yield from [f"\n{text}", f"\ndata:image/png;base64,{text}", "\nurl=a"]
     yield "application/json\n" + json.dumps({"image": text, "threshold": 0.5, **options})
     for end in ["\r\n", "\n"]:
         part = f"--b{end}Content-Disposition: form-data; name="
@@ -99,7 +101,7 @@ def head_seeds() -> Seeds:
     yield "GET /v2/repository/models/a/load HTTP/1.1" + "\na:b" * 100
 
 
-def folder(files: dict[str, object]) -> bytes:
+def folder(files: Mapping[str, object]) -> bytes:
     def content(value: object) -> bytes:
         return encoded(value if isinstance(value, bytes | str) else json.dumps(value))
 
@@ -137,8 +139,18 @@ def pull_seeds() -> Seeds:
     files = ["onnx/model.onnx", "onnx/model_fp16.onnx", "a/model.ort", "../b.onnx"]
     siblings = [{"rfilename": name} for name in files]
     listing = {"sha": "0a" * 20, "cardData": {"license": "mit"}, "siblings": siblings}
+    whole = "HTTP/1.1 200 OK\nContent-Length: 9\n\n" + json.dumps(listing)
     for reference in ["hf:a/b", "hf:a/b@refs/pr/1:fp16", f"hf:a/b@{'0a' * 20}:a/model.ort"]:
-        yield folder({"reference": reference, "listing": listing, "etag": "5c" * 32})
+        described = f'HTTP/2 200\nETag: W/"{"5c" * 32}"'
+        yield folder({"reference": reference, "answer0": whole, "answer1": described})
+    answers = [
+        "HTTP/2 429\nRetry-After: 2\nX-Error-Code: GatedRepo",
+        "HTTP/2 307\nLocation: https://hub.invalid/moved",
+        "HTTP/2 200\nBroken\n\n ",
+        whole.replace("200 OK", "206\nContent-Range: bytes 1-9/10"),
+        f"HTTP/2 302\nLocation: https://a.invalid\nX-Linked-ETag: {'5c' * 32}\nX-Linked-Size: 7",
+    ]
+    yield folder({"reference": "hf:a/b"} | {f"answer{n}": text for n, text in enumerate(answers)})
     entry = {"source": "hf:a/b", "size": 1, "sha256": "5c" * 32, "licence": "MIT", "settings": {}}
     yield folder({"catalogue": {"mine": entry}})
     yield folder({"model": b"\x6a\x13\x0a\x08location\x12\x07./a.bin"})

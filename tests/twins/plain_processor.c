@@ -6,7 +6,7 @@
 static bool asked;
 
 /* It runs before the sanitizers are ready. */
-__attribute__((no_sanitize("address", "undefined"))) int
+__attribute__((no_sanitize("address", "undefined"))) extern int
 find_nothing(void) __asm__("__wrap___cpu_indicator_init");
 
 int find_nothing(void) {
