@@ -102,7 +102,8 @@ void message_fail(buffer *b, const error *err) {
 void message_get_error(message *m, error *out) {
     error_kind kind = (error_kind)message_get_below(m, ERR_KIND_COUNT);
     m->bad |= kind == ERR_NONE;
-    error_format(out, kind, "%s", message_get_text(m));
+    const char *text = message_get_text(m);
+    error_format(out, kind, "%s", *text ? text : "the runner failed, and named no cause");
 }
 
 bool message_send(int socket, buffer *b) {

@@ -151,6 +151,7 @@ static bool pass_on_failure(const child *c, child_answer *answer, error *err) {
     if (kind != ERR_INVALID && kind != ERR_TOO_LARGE && kind != ERR_UNSUPPORTED &&
         kind != ERR_UNAVAILABLE && kind != ERR_INTERNAL)
         return distrust(c, err);
+    if (!*answer->cause) return distrust(c, err);
     answer->cause[sizeof answer->cause - 1] = '\0';
     for (char *at = answer->cause; *at; at++)
         if (*at < ' ' || *at > '~') *at = '?';

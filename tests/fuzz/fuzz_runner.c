@@ -32,7 +32,7 @@ static void on_loaded(instance *i, signature *s, node_count nodes) {
 
 static void on_failure(instance *i, const error *err) {
     (void)i;
-    REQUIRE(err->kind > ERR_NONE && err->kind < ERR_KIND_COUNT);
+    REQUIRE(is_explained(err));
 }
 
 static void on_finished(instance *i, outcome *o, const error *err) {
