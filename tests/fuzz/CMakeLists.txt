@@ -4,6 +4,8 @@ add_library(fuzz_support OBJECT fuzz.c)
 target_link_libraries(fuzz_support PUBLIC base)
 if(INFERD_SANITIZE MATCHES fuzzer)
     target_link_options(fuzz_support INTERFACE -fsanitize=fuzzer)
+    # Tracing each comparison of pixels takes half the time, and teaches the fuzzer nothing.
+    target_compile_options(image PRIVATE -fno-sanitize-coverage=trace-cmp)
 else()
     target_sources(fuzz_support PRIVATE replay.c)
 endif()
