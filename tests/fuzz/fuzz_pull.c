@@ -1,0 +1,96 @@
+/* What `inferd pull` reads: a reference, the hub's headers, redirects and listing, a catalogue, and
+ * the names of weights in a model. The input is a folder, as in folder.h, with "reference", the
+ * answers of network.h, "catalogue" and "model".
+ *
+ * No name that comes out of them can leave its folder, and the token goes only to the hub. */
+#include <stdlib.h>
+
+#include "folder.h"
+#include "fuzz.h"
+#include "network.h"
+#include "server/pull/catalogue.h"
+#include "server/pull/hub.h"
+#include "server/pull/names.h"
+#include "server/repository/weights.h"
+
+#define HUB "https://hub.invalid"
+
+static void check_request(const char *url, const char *token) {
+    REQUIRE(bytes_start_with(bytes_of(url), bytes_of("https://")));
+    if (token) REQUIRE(strncmp(url, HUB, strlen(HUB)) == 0 && strchr("/?#", url[strlen(HUB)]));
+}
+
+static void check_path(const char *path) {
+    char *enclosed = xasprintf("/%s/", path);
+    REQUIRE(!strstr(enclosed, "/../") && !strstr(enclosed, "//") && !strpbrk(path, "\\\r\n"));
+    free(enclosed);
+}
+
+static void check_hub(const hub_reference *reference) {
+    setenv("HF_ENDPOINT", HUB, 1);
+    setenv("HF_TOKEN", "token", 1);
+    network_start(check_request);
+    hub h;
+    remote_file file = {0};
+    error err = {0};
+    connection *c = connection_open(&err);
+    const char *path = hub_open(&h, c, reference, &err) ? hub_choose_model(&h, &err) : NULL;
+    if (path && hub_describe(&h, path, &file, &err)) {
+        check_path(path);
+        REQUIRE(hub_has(&h, path) && path_is_model(path) && strlen(file.sum.text) % 64 == 0);
+        REQUIRE(!strstr(file.url, "/../") && !strpbrk(file.url, "?# \r\n"));
+    } else {
+        REQUIRE(is_explained(&err));
+    }
+    free(file.url);
+    hub_close(&h);
+    connection_close(c);
+}
+
+static void check_reference(bytes given) {
+    char *text = copy_text(given);
+    hub_reference reference;
+    error err = {0};
+    if (reference_parse(text, &reference, &err)) {
+        char *name = reference_model_name(&reference, given.size % 2);
+        REQUIRE(name_is_plain(bytes_of(name)));
+        free(name);
+        check_hub(&reference);
+    } else {
+        REQUIRE(is_explained(&err));
+    }
+    reference_free(&reference);
+    free(text);
+}
+
+static void check_catalogue(void) {
+    catalogue c;
+    error err = {0};
+    bool ok = catalogue_read("catalogue", &c, &err);
+    REQUIRE(ok || is_explained(&err));
+    for (size_t i = 0; ok && i < c.count; i++) {
+        check_path(c.entries[i].name);
+        REQUIRE(url_is_web(c.entries[i].source) || reference_is_hub(c.entries[i].source));
+    }
+    catalogue_free(&c);
+}
+
+static void check_weights(bytes given) {
+    buffer model = copy_padded(given, 0);
+    pair_list names = {0};
+    weights_find(buffer_view(&model), &names);
+    for (size_t i = 0; i < names.count; i++) {
+        REQUIRE(memmem(given.data, given.size, names.keys[i], strlen(names.keys[i])));
+        if (path_stays_inside(names.keys[i])) check_path(names.keys[i]);
+    }
+    pairs_free(&names);
+    buffer_free(&model);
+}
+
+void fuzz_one(bytes input) {
+    folder_holds(input);
+    bytes reference = folder_find("reference"), model = folder_find("model");
+    if (reference.data) check_reference(reference);
+    if (model.data) check_weights(model);
+    if (folder_find("catalogue").data) check_catalogue();
+}
