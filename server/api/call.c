@@ -8,7 +8,7 @@
 #include "server/http/url.h"
 
 static void answer(call *c, reply *r, error_kind ending) {
-    if (c->model && route_is(c->route, RUNS_MODEL))
+    if (c->model && c->route && route_is(c->route, RUNS_MODEL))
         stats_count_request(c->model->stats, ending, exchange_age(c->exchange));
     timing_add_header(r, c->received_at, &c->task.job);
     cors_add_headers(c->api->fleet->options->cors, c->exchange, r);

@@ -70,7 +70,7 @@ static void expose_models(exposition *e, const fleet *f) {
 
 /* Of the whole machine, since the last scrape. */
 static void expose_cpu(exposition *e) {
-    enum { IDLE = 3, IO_WAIT, COLUMNS = 8 };
+    enum { IDLE = 3, IO_WAIT = 4, COLUMNS = 8 };
     static uint64_t last_idle, last_total;
     static double share;
     uint64_t idle = 0, total = 0;

@@ -136,6 +136,14 @@ static int in_order(const void *a, const void *b) {
     return order ? order : (x->number < y->number) - (x->number > y->number);
 }
 
+static void spoil_last_name(model_source *sources, size_t count, const char *problem) {
+    for (size_t i = count; i > 0 && strcmp(sources[i - 1].name, sources[count - 1].name) == 0;
+         i--) {
+        if (!sources[i - 1].problem) sources[i - 1].problem = xstrdup(problem);
+        source_take_prints(&sources[i - 1]);
+    }
+}
+
 /* A name that two claim keeps only the first one's versions, and none of them can load. */
 static void settle_names(scan *s) {
     size_t kept = 0;
@@ -152,10 +160,7 @@ static void settle_names(scan *s) {
                                          place_of(before), place_of(each), each->name)
                              : xasprintf("the name of %s is not UTF-8; rename it", place_of(each));
         COMPLAIN(s, "%s", text);
-        for (size_t k = kept; clashes && k-- > 0 && strcmp(s->sources[k].name, each->name) == 0;) {
-            if (!s->sources[k].problem) s->sources[k].problem = xstrdup(text);
-            source_take_prints(&s->sources[k]);
-        }
+        if (clashes) spoil_last_name(s->sources, kept, text);
         free(text);
         source_free(each);
     }
