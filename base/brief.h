@@ -26,6 +26,8 @@ typedef struct brief {
 
 /* Among a model's provider options: its runs stay on their worker, and out of the shared pool. */
 #define SINGLE_THREADED "session.single_threaded"
+/* Likewise: it has a pool of threads of its own. */
+#define OWN_POOL "session.own_pool"
 
 void brief_put(buffer *b, const brief *in);
 /* The texts point into the message. The caller frees the options. */

@@ -1,5 +1,5 @@
 add_layer(engine
-    SOURCES batch.c confine.c crash.c describe.c diagnose.c session.c structured.c values.c worker.c
+    SOURCES batch.c confine.c crash.c describe.c diagnose.c session.c structured.c values.c vigil.c worker.c
     USES base providers)
 
 add_executable(inferd-runner main.c)

@@ -9,6 +9,7 @@
 
 #include "engine/batch.h"
 #include "engine/crash.h"
+#include "engine/vigil.h"
 
 #define EVERY_RUN UINT64_MAX
 
@@ -62,7 +63,8 @@ static void serve(worker *w, buffer *reply) {
     batch *b = batch_create(w->engine, w->session);
     buffer storage = {0};
     message request;
-    while (message_send(w->socket, reply) && message_receive(w->socket, &storage, &request, NULL)) {
+    vigil watch = {.allowed = w->engine->brief.threads > 1};
+    while (message_send(w->socket, reply) && vigil_receive(&watch, w->socket, &storage, &request)) {
         error err;
         begin_run(w);
         if (!batch_run(b, &request, reply, &err)) write_failure(w, &err, reply);

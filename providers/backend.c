@@ -83,7 +83,7 @@ static bool set_optimization(OrtSessionOptions *session, const char *level, erro
 
 static bool set_session_option(OrtSessionOptions *session, const char *key, const char *value,
                                error *err) {
-    if (strcmp(key, SINGLE_THREADED) == 0) return true;
+    if (strcmp(key, SINGLE_THREADED) == 0 || strcmp(key, OWN_POOL) == 0) return true;
     if (strcmp(key, "session.optimization") == 0) return set_optimization(session, value, err);
     if (strcmp(key, "session.enable_mem_pattern") == 0)
         return ort_ok((*value == '1' || *value == 't' ? ort->EnableMemPattern
@@ -115,16 +115,24 @@ static bool switch_on(OrtSessionOptions *session, const char *key, error *err) {
     return ort_ok(ort->AddSessionConfigEntry(session, key, "1"), err);
 }
 
+/* A pool of the session's own can spin between operators and stop when the run ends. The shared one
+ * cannot stop, and so must not spin. */
+static bool choose_threads(const backend *b, OrtSessionOptions *session, const pair_list *options,
+                           error *err) {
+    if (pairs_find(options, bytes_of(SINGLE_THREADED)))
+        return ort_ok(ort->SetIntraOpNumThreads(session, 1), err);
+    if (pairs_find(options, bytes_of(OWN_POOL)))
+        return ort_ok(ort->SetIntraOpNumThreads(session, (int)b->brief->threads), err) &&
+               switch_on(session, "session.force_spinning_stop", err);
+    return ort_ok(ort->DisablePerSessionThreads(session), err);
+}
+
 bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_list *model_options,
                     error *err) {
     const provider *p = b->provider;
-    return ort_ok(pairs_find(model_options, bytes_of(SINGLE_THREADED))
-                      ? ort->SetIntraOpNumThreads(session, 1)
-                      : ort->DisablePerSessionThreads(session),
-                  err) &&
+    return choose_threads(b, session, model_options, err) &&
            switch_on(session, "session.use_env_allocators", err) &&
-           /* So that unloading a model gives its weights back to the system, and not to the arena.
-            */
+           /* So that an unloaded model's weights go back to the system, and not to the arena. */
            switch_on(session, "session.use_device_allocator_for_initializers", err) &&
            switch_on(session, "session.record_ep_graph_assignment_info", err) &&
            (!p->bind_thread || p->bind_thread(err)) &&

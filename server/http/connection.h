@@ -10,7 +10,7 @@
 
 /* Half of this is read at a time. Less makes large bodies slow, and more makes small ones slow,
  * because the library clears it for every request. */
-#define CONNECTION_MEMORY (64 * KIB)
+#define CONNECTION_MEMORY (128 * KIB)
 /* How long a client that has been answered may go on sending. */
 #define LEAST_LINGER (2 * SECOND)
 

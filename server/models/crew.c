@@ -17,8 +17,9 @@ static bool is_affordable(const model *m) {
     return 2 * m->size * o->threads <= (o->memory_limit ? o->memory_limit : memory_budget("")) / 4;
 }
 
+/* Requests that are being read or written need cores too. */
 static bool is_backlogged(const model *m) {
-    return m->waiting_count + m->running >= m->fleet->options->threads;
+    return MAX(m->waiting_count + m->running, m->holders) >= m->fleet->options->threads;
 }
 
 /* A batched model gains more by reading its weights once, unless padding keeps its batches small.

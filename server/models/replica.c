@@ -24,14 +24,23 @@ static void attach(replica *r) {
     runner_attach(where->apart ? where->apart : device_runner(where->device), &r->instance);
 }
 
+static bool has_the_cores_to_itself(const model *m, const site *where) {
+    return m->fleet->purpose == FLEET_SERVES && m->fleet->shelf_count == 1 &&
+           m->settings.versions.latest == 1 && device_is_cpu(where->device) &&
+           where->instances == 1;
+}
+
 void replicas_place(model *m, device *d) {
     site *where = &m->sites[d->index];
     size_t count = m->settings.instances ? m->settings.instances : d->hardware.lanes;
     *where = (site){.device = d, .apart = where->apart, .instances = count};
     if (!device_is_cpu(d)) d->slots = MAX(d->slots, count);
     /* A load can fail at once, and take the model with it. */
-    for (size_t i = 0; i < count && m->state != MODEL_FAILED; i++)
-        attach(create(m, where));
+    for (size_t i = 0; i < count && m->state != MODEL_FAILED; i++) {
+        replica *r = create(m, where);
+        r->instance.own_pool = has_the_cores_to_itself(m, where);
+        attach(r);
+    }
 }
 
 void replicas_add_spare(model *m) {

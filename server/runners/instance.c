@@ -78,6 +78,7 @@ static void put_options(instance *i) {
     for (size_t n = 0; n < i->provider_options->count; n++)
         pairs_suggest(&all, i->provider_options->keys[n], i->provider_options->values[n]);
     if (i->single_threaded) pairs_suggest(&all, SINGLE_THREADED, "1");
+    if (i->own_pool) pairs_suggest(&all, OWN_POOL, "1");
     pairs_put(&i->request, &all);
     pairs_free(&all);
 }

@@ -41,6 +41,7 @@ struct instance {
     const char *name, *path;
     const pair_list *provider_options;
     bool single_threaded;
+    bool own_pool; /* of threads, in place of the shared one */
 
     /* Read-only outside runners/. */
     runner *runner;
