@@ -3,13 +3,16 @@
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+from harness.client import model_path
 from harness.load import under_load
 from harness.places import MODELS
 from harness.process import Serve, Server
+from harness.protocol import fp32, inference
 from harness.tools import DOCKER, Peer, once, running
 from harness.waiting import wait_for
+from harness.wire import ask, dial, head
 
 pytestmark = once
 
@@ -52,3 +55,18 @@ def test_with_retries_no_request_fails_when_a_replica_is_killed(serve: Serve) ->
         replicas[0].stop(signal.SIGKILL)
         load.wait_for_answers(500)
     assert (load.refused, load.dropped) == ([], [])
+
+
+def test_a_request_whose_body_comes_late_is_repeated_too(serve: Serve) -> None:
+    replicas = [serve(MODEL) for _ in range(3)]
+    body = inference({"input0": fp32([[1, 2]])}).body
+    start = head("POST", model_path(MODEL.name, "infer"), f"Content-Length: {len(body)}")
+    with haproxy(replicas, retries=2) as proxy, ExitStack() as stack:
+        clients = [stack.enter_context(dial(proxy)) for _ in range(6)]
+        for client in clients:
+            client.sendall(start)
+        proxy.catch_up()
+
+        replicas[0].stop(signal.SIGKILL)
+
+        assert [ask(client, body).output().tolist() for client in clients] == [[[1, 2]]] * 6
