@@ -8,7 +8,7 @@
 bool file_read(const char *path, size_t limit, buffer *out, error *err);
 /* Writes beside the path and renames, so that the file is never seen in part. */
 bool file_replace(const char *path, bytes content, error *err);
-/* Makes the folders that lead to `path`. */
+/* Makes the folders that lead to `path`. A failure leaves its cause in errno too. */
 bool path_make_parents(const char *path, error *err);
 /* Removes what it can, following no links. */
 void path_remove_tree(const char *path);

@@ -2,9 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -35,12 +32,5 @@ bool disk_create(const char *path, bytes content, error *err) {
 }
 
 bool disk_make_parents(const char *path, error *err) {
-    bool ok = true;
-    for (const char *slash = path; ok && (slash = strchr(slash + 1, '/'));) {
-        char *folder = xstrndup(path, (size_t)(slash - path));
-        ok = path_is_folder(folder) || mkdir(folder, 0777) == 0 || errno == EEXIST ||
-             disk_fail(folder, err);
-        free(folder);
-    }
-    return ok;
+    return path_make_parents(path, err) || disk_fail(path, err);
 }

@@ -30,7 +30,7 @@ static bool add_record(const wish *w, stage *s, const char *source, const char *
     return ok;
 }
 
-static bool gather_from_url(const wish *w, connection *c, stage *s, error *err) {
+static bool gather_from_url(const wish *w, courier *c, stage *s, error *err) {
     const catalogue_entry *e = w->entry;
     remote_file file = {.url = xstrdup(e->source), .size = e->size, .sum = e->sum};
     /* Without the password or the signature that a URL may hold. */
@@ -38,7 +38,7 @@ static bool gather_from_url(const wish *w, connection *c, stage *s, error *err) 
     char *source = xasprintf("%.*s://%.*s", (int)strcspn(e->source, ":"), e->source,
                              (int)strcspn(host, "?#"), host);
     announce(w, e->source, e->licence);
-    bool ok = stage_download(s, &(web){.connection = c}, &file, wish_model_place(source), err) &&
+    bool ok = stage_download(s, &(web){.courier = c}, &file, wish_model_place(source), err) &&
               add_record(w, s, source, path_name(source), &e->sum, e->licence, err);
     free(source);
     free(file.url);
@@ -115,7 +115,7 @@ static bool gather_from_hub(const wish *w, const hub *h, stage *s, error *err) {
     return ok;
 }
 
-bool gather(const wish *w, connection *c, stage *s, error *err) {
+bool gather(const wish *w, courier *c, stage *s, error *err) {
     hub h = {0};
     bool ok = w->hub.repo ? hub_open(&h, c, &w->hub, err) && gather_from_hub(w, &h, s, err)
                           : gather_from_url(w, c, s, err);

@@ -5,4 +5,4 @@
 #include "server/pull/stage.h"
 #include "server/pull/wish.h"
 
-bool gather(const wish *w, connection *c, stage *s, error *err);
+bool gather(const wish *w, courier *c, stage *s, error *err);

@@ -117,8 +117,8 @@ static bool read_listing(hub *h, bytes text, error *err) {
                      BYTES_ARG(url_host(h->endpoint)));
 }
 
-bool hub_open(hub *h, connection *c, const hub_reference *reference, error *err) {
-    *h = (hub){.reference = reference, .web.connection = c};
+bool hub_open(hub *h, courier *c, const hub_reference *reference, error *err) {
+    *h = (hub){.reference = reference, .web.courier = c};
     if (!read_environment(h, err)) return false;
 
     buffer url = {0}, text = {0};

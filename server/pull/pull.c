@@ -29,9 +29,9 @@ char *pull_find(const options *o, const char *reference) {
 }
 
 static bool fetch(const wish *w, stage *s, error *err) {
-    connection *c = connection_open(err);
+    courier *c = courier_open(err);
     bool ok = c && gather(w, c, s, err) && stage_commit(s, w->folder, err);
-    connection_close(c);
+    courier_close(c);
     return ok;
 }
 

@@ -12,22 +12,22 @@
 /* Seconds. Until some server has answered, silence most likely means that there is no network. */
 enum { FIRST_CONNECT_LIMIT = 6, CONNECT_LIMIT = 20, STALL_LIMIT = 30 };
 
-struct connection {
+struct courier {
     const libcurl *curl;
     CURL *handle;
     bool was_answered;
     char detail[CURL_ERROR_SIZE];
 };
 
-typedef struct exchange {
+typedef struct delivery {
     sink *body;
     answer *answer;
     bool body_began;
     bool gave_up; /* a callback has set `err` */
     error *err;
-} exchange;
+} delivery;
 
-connection *connection_open(error *err) {
+courier *courier_open(error *err) {
     const libcurl *curl = libcurl_load(err);
     if (!curl) return NULL;
     CURL *handle = curl->easy_init();
@@ -35,12 +35,12 @@ connection *connection_open(error *err) {
         error_format(err, ERR_INTERNAL, "libcurl cannot start");
         return NULL;
     }
-    connection *c = xmalloc(sizeof *c);
-    *c = (connection){.curl = curl, .handle = handle};
+    courier *c = xmalloc(sizeof *c);
+    *c = (courier){.curl = curl, .handle = handle};
     return c;
 }
 
-void connection_close(connection *c) {
+void courier_close(courier *c) {
     if (c) c->curl->easy_cleanup(c->handle);
     free(c);
 }
@@ -63,7 +63,7 @@ static void read_number(const char *value, uint64_t *out) {
 }
 
 static size_t on_header(char *data, size_t one, size_t size, void *context) {
-    answer *a = ((exchange *)context)->answer;
+    answer *a = ((delivery *)context)->answer;
     char *line = xstrndup(data, one * size);
     if (after(line, "HTTP/")) *a = (answer){.status = strtol(line + strcspn(line, " "), NULL, 10)};
     read_word(after(line, "X-Error-Code:"), a->error_code, sizeof a->error_code);
@@ -80,33 +80,34 @@ static size_t on_header(char *data, size_t one, size_t size, void *context) {
     return size;
 }
 
-static bool store(exchange *x, bytes data) {
-    sink *body = x->body;
-    if (!x->body_began && (x->answer->status == 200 || x->answer->range_start != body->held)) {
+static bool store(delivery *d, bytes data) {
+    sink *body = d->body;
+    if (!d->body_began && (d->answer->status == 200 || d->answer->range_start != body->held)) {
         body->held = 0;
-        if (x->answer->status == 206 && x->answer->range_start > 0) {
-            x->answer->may_pass = true;
-            return error_set(x->err, ERR_UNAVAILABLE, "the server resumed at the wrong place");
+        if (d->answer->status == 206 && d->answer->range_start > 0) {
+            d->answer->may_pass = true;
+            return error_set(d->err, ERR_UNAVAILABLE, "the server resumed at the wrong place");
         }
     }
-    x->body_began = true;
-    if (!body->store(body->context, body->held, data, x->err)) return false;
+    d->body_began = true;
+    if (!body->store(body->context, body->held, data, d->err)) return false;
     body->held += data.size;
     return true;
 }
 
 static size_t on_body(char *data, size_t one, size_t size, void *context) {
-    exchange *x = context;
-    if (x->answer->status == 200 || x->answer->status == 206)
-        x->gave_up = !store(x, (bytes){data, one * size});
-    return x->gave_up ? 0 : size;
+    delivery *d = context;
+    if (d->answer->status == 200 || d->answer->status == 206)
+        d->gave_up = !store(d, (bytes){data, one * size});
+    return d->gave_up ? 0 : size;
 }
 
-static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
-    (void)a, (void)b, (void)c, (void)d;
-    exchange *x = context;
-    x->gave_up = x->gave_up || !wait_unless_stopped(0, x->err);
-    return x->gave_up;
+static int on_tick(void *context, curl_off_t due, curl_off_t got, curl_off_t to_send,
+                   curl_off_t sent) {
+    (void)due, (void)got, (void)to_send, (void)sent;
+    delivery *d = context;
+    d->gave_up = d->gave_up || !wait_unless_stopped(0, d->err);
+    return d->gave_up;
 }
 
 /* The curl program and Python's clients read these; the library does not. */
@@ -119,15 +120,15 @@ static const char *certificate_file(void) {
     return NULL;
 }
 
-static void prepare(connection *c, const char *url, const char *token, exchange *x) {
+static void prepare(courier *c, const char *url, const char *token, delivery *d) {
 #define SET(option, value) c->curl->easy_setopt(c->handle, CURLOPT_##option, value)
     c->curl->easy_reset(c->handle);
     SET(URL, url);
     SET(USERAGENT, "inferd/" INFERD_VERSION);
-    SET(NOBODY, (long)!x->body);
-    if (x->body && x->body->held > 0) {
+    SET(NOBODY, (long)!d->body);
+    if (d->body && d->body->held > 0) {
         char range[24];
-        snprintf(range, sizeof range, "%" PRIu64 "-", x->body->held);
+        snprintf(range, sizeof range, "%" PRIu64 "-", d->body->held);
         SET(RANGE, range);
     }
     if (token) {
@@ -148,16 +149,16 @@ static void prepare(connection *c, const char *url, const char *token, exchange 
     SET(ERRORBUFFER, c->detail);
     SET(SUPPRESS_CONNECT_HEADERS, 1L);
     SET(HEADERFUNCTION, on_header);
-    SET(HEADERDATA, x);
+    SET(HEADERDATA, d);
     SET(WRITEFUNCTION, on_body);
-    SET(WRITEDATA, x);
+    SET(WRITEDATA, d);
     SET(NOPROGRESS, 0L);
     SET(XFERINFOFUNCTION, on_tick);
-    SET(XFERINFODATA, x);
+    SET(XFERINFODATA, d);
 #undef SET
 }
 
-static bool explain(const connection *c, const char *url, CURLcode code, answer *a, error *err) {
+static bool explain(const courier *c, const char *url, CURLcode code, answer *a, error *err) {
     const char *detail = *c->detail ? c->detail : c->curl->easy_strerror(code);
     bytes host = url_host(url);
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
@@ -180,14 +181,13 @@ static bool explain(const connection *c, const char *url, CURLcode code, answer 
                      BYTES_ARG(host), detail);
 }
 
-bool transfer(connection *c, const char *url, const char *token, sink *body, answer *out,
-              error *err) {
-    exchange x = {.body = body, .answer = out, .err = err};
+bool transfer(courier *c, const char *url, const char *token, sink *body, answer *out, error *err) {
+    delivery d = {.body = body, .answer = out, .err = err};
     *out = (answer){0};
-    prepare(c, url, token, &x);
+    prepare(c, url, token, &d);
     CURLcode code = c->curl->easy_perform(c->handle);
     c->was_answered |= out->status > 0;
-    if (x.gave_up) return false;
+    if (d.gave_up) return false;
     if (code != CURLE_OK) return explain(c, url, code, out, err);
     c->curl->easy_getinfo(c->handle, CURLINFO_REDIRECT_URL, &out->location);
     return true;

@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-typedef struct connection connection;
+/* Keeps connections open from one transfer to the next. */
+typedef struct courier courier;
 
 /* Where a body goes. */
 typedef struct sink {
@@ -24,11 +25,10 @@ typedef struct answer {
     bool may_pass; /* it failed in a way that another try may not */
 } answer;
 
-connection *connection_open(error *err);
+courier *courier_open(error *err);
 /* Accepts NULL. */
-void connection_close(connection *c);
+void courier_close(courier *c);
 
 /* GET, or HEAD if `body` is NULL. `token` may be NULL. It succeeds whatever the status, but stores
  * only the body of a 200 or a 206. */
-bool transfer(connection *c, const char *url, const char *token, sink *body, answer *out,
-              error *err);
+bool transfer(courier *c, const char *url, const char *token, sink *body, answer *out, error *err);

@@ -48,7 +48,7 @@ static bool try_once(const web *w, const char *first, sink *body, answer *a, err
     bool ok;
     for (int redirects = 0;; redirects++) {
         const char *token = w->home && url_same_origin(url, w->home) ? w->token : NULL;
-        if (!(ok = transfer(w->connection, url, token, body, a, err))) break;
+        if (!(ok = transfer(w->courier, url, token, body, a, err))) break;
         if (!a->location) {
             if (!url_same_origin(url, first)) *a->etag = '\0';
             ok = judge(url, body, a, err);

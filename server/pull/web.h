@@ -4,7 +4,7 @@
 #include "server/pull/transfer.h"
 
 typedef struct web {
-    connection *connection;
+    courier *courier;
     /* The token is sent to the origin of `home`, and nowhere else. Both are borrowed, or NULL. */
     const char *home, *token;
 } web;

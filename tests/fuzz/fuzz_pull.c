@@ -33,7 +33,7 @@ static void check_hub(const hub_reference *reference) {
     hub h;
     remote_file file = {0};
     error err = {0};
-    connection *c = connection_open(&err);
+    courier *c = courier_open(&err);
     const char *path = hub_open(&h, c, reference, &err) ? hub_choose_model(&h, &err) : NULL;
     if (path && hub_describe(&h, path, &file, &err)) {
         check_path(path);
@@ -44,7 +44,7 @@ static void check_hub(const hub_reference *reference) {
     }
     free(file.url);
     hub_close(&h);
-    connection_close(c);
+    courier_close(c);
 }
 
 static void check_reference(bytes given) {
