@@ -328,11 +328,12 @@ def test_memory_is_flat_over_500_reloads(serve: Serve, tmp_path: Path) -> None:
             assert server.post("/v2/repository/models/m/load").status == 200
             assert answer_of(server) == 1
         [runner] = server.runners()
-        wait_for(lambda: runner.num_threads() <= threads + 1, "the old workers to end")
+        wait_for(lambda: runner.num_threads() <= threads, "the old workers to end")
         server.catch_up()
         both = [psutil.Process(server.pid), runner]
         return sum(p.memory_info().rss for p in both), sum(p.num_fds() for p in both)
 
+    assert server.post("/v2/repository/models/m/load").status == 200
     threads = server.runners()[0].num_threads()
     memory, descriptors = reload(100)
     reload(500)

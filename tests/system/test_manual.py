@@ -15,9 +15,11 @@ from harness.models import write_model
 from harness.places import BUILD, DEPS, EXAMPLES, ROOT
 from harness.wire import make_certificate
 
-# What would change the machine, or needs what it may lack, and the test that does the same.
+# What would change the machine, take minutes or need what it may lack, and what does the same.
 TESTED_ELSEWHERE = {
     r"\./dev test": "test_manual.py",
+    r"\./dev fuzz|build/fuzz/": "../../.ci/run",
+    r"INFERD_EVERY_FLOAT=": "../unit/base/test_number.c",
     r"\./dev run --gpu": "test_cuda_libraries.py",
     r"\./dev run --device": "test_plugins.py",
     r"cmake ": "test_packages.py",
@@ -104,10 +106,8 @@ def test_the_first_model_comes_from_real_pytorch(reader: Reader) -> None:
 
 
 def test_what_is_left_out_has_a_test() -> None:
-    missing = [
-        name for name in TESTED_ELSEWHERE.values() if not Path(__file__).with_name(name).exists()
-    ]
-    assert missing == []
+    here = Path(__file__).parent
+    assert [name for name in TESTED_ELSEWHERE.values() if not (here / name).exists()] == []
 
 
 @each_page

@@ -7,11 +7,19 @@ from harness.models import ENDLESS_TRIPS, FEW_TRIPS, VECTOR, adder, write_model
 from harness.places import MODELS, is_sanitized
 from harness.process import Serve
 from harness.protocol import fp32
+from harness.recorder import Recorder, check_teardown
+from harness.waiting import wait_for
 
 SLOW = MODELS / "slow_loop"
 QUICK = MODELS / "identity_fp32"
 # Endless runs are still going when these tests end.
 NO_DRAIN = ("--drain-timeout", 0)
+# Takes milliseconds to answer 512 x², and has no batch axis.
+HEAVY = """(float[1] x) => (float y) <int64[2] shape = {512, 512}> {
+    square = Expand(x, shape)
+    product = MatMul(square, square)
+    y = ReduceMax<keepdims = 0>(product)
+}"""
 
 
 def test_a_second_instance_answers_while_the_first_is_busy(serve: Serve) -> None:
@@ -31,6 +39,31 @@ def test_slow_runs_on_every_thread_do_not_starve_a_quick_model(serve: Serve) -> 
     assert [server.infer("identity_fp32", VECTOR).status for _ in range(10)] == [200] * 10
     for call in slow:
         call.close()
+
+
+def test_a_backlog_gets_an_instance_for_each_thread(
+    serve: Serve, recorder: Recorder, tmp_path: Path
+) -> None:
+    model = write_model(tmp_path / "heavy.onnx", HEAVY)
+    server = serve(model, "--threads", 2, *recorder.args, env=recorder.env)
+
+    def send_at_once(count: int) -> None:
+        calls = [server.begin_infer("heavy", {"x": fp32([x])}) for x in range(count)]
+        assert [call.finish().output().item() for call in calls] == [
+            512 * x * x for x in range(count)
+        ]
+
+    def sessions_under_backlog() -> int:
+        send_at_once(32)
+        return sum(len(life) > 10 for life in recorder.sessions())
+
+    for _ in range(100):
+        send_at_once(1)
+    assert len(recorder.sessions()) == 1
+
+    wait_for(lambda: sessions_under_backlog() == 3, "two more sessions to share the work")
+    assert server.stop() == 0
+    check_teardown(recorder, sessions=3)
 
 
 def test_one_runner_holds_a_thousand_models(serve: Serve, tmp_path: Path) -> None:
