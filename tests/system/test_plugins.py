@@ -5,9 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.doctor import Report
 from harness.models import VECTOR
-from harness.places import DEPS, MODELS, is_sanitized
+from harness.places import DEPS, MODELS
 from harness.process import run
 from harness.protocol import int64
 from harness.providers import Provider, lavapipe, openvino
@@ -57,12 +56,11 @@ def test_a_missing_plugin_is_named_with_its_package(name: str) -> None:
     assert f"onnxruntime-ep-{name}" in result.stderr
 
 
-@pytest.mark.skipif(is_sanitized(), reason="the system's Vulkan drivers leak")
 def test_a_damaged_plugin_is_a_finding(tmp_path: Path) -> None:
     plugin = tmp_path / "libonnxruntime_providers_webgpu.so"
     plugin.write_text("not a library")
 
-    report = Report(run("doctor", "--json", "--device", "webgpu", "--plugin-path", tmp_path))
+    report = lavapipe().doctor("--plugin-path", tmp_path)
 
     assert not report.usable
     report.problem("webgpu", plugin.name)
