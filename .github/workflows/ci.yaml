@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        command: [test release, test asan, test tsan, lint]
+        command: [test release, test asan, test tsan, lint, fuzz --seconds 30]
     steps:
       - uses: actions/checkout@v5
       - name: Leave the sanitizers room in the address space

@@ -34,6 +34,7 @@ void source_free(model_source *s) {
 /* FNV-1a. */
 static uint64_t mix(uint64_t hash, const void *data, size_t size) {
     for (const uint8_t *at = data; size-- > 0; at++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot see the bytes of an integer */
         hash = (hash ^ *at) * 0x100000001b3;
     return hash;
 }
