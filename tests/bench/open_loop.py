@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
 class Sample(NamedTuple):
     at: float
-    rss_mb: float
+    pss_mb: float
     cpu_seconds: float
 
 
@@ -77,7 +77,7 @@ class OpenLoop:
 
     async def watch(self) -> None:
         while True:
-            self.samples.append(Sample(self.now(), self.server.rss_mb(), self.server.cpu_seconds()))
+            self.samples.append(Sample(self.now(), self.server.pss_mb(), self.server.cpu_seconds()))
             await asyncio.sleep(SAMPLE_SECONDS)
 
     async def run(self, seconds_when_full: float, most_seconds: float) -> None:

@@ -23,7 +23,7 @@ def overload(contest: Contest) -> Section:
     with serving(INFERD, case.model) as server:
         warm_up(server, case, FEW)
         peak = medians([wrk(server, case, FEW, contest.seconds) for _ in range(contest.rounds)])
-        peak_mb = server.rss_mb()
+        peak_mb = server.pss_mb()
         load, client_cpu = (
             OpenLoop(server, exchange.request, 2 * peak.per_second),
             time.process_time(),
@@ -44,10 +44,10 @@ def overload(contest: Contest) -> Section:
     p50, p99 = np.percentile(latencies, [50, 99]) * 1e3
     cpu_ms = 1e3 * (last.cpu_seconds - first.cpu_seconds) / len(latencies)
     early, late = (
-        float(max(half)) for half in np.array_split([each.rss_mb for each in samples], 2)
+        float(max(half)) for half in np.array_split([each.pss_mb for each in samples], 2)
     )
 
-    header = ["Load", "Answered/s", "Refused/s", "p50 ms", "p99 ms", "CPU ms/answer", "RSS MB"]
+    header = ["Load", "Answered/s", "Refused/s", "p50 ms", "p99 ms", "CPU ms/answer", "PSS MB"]
     table = Table(header)
     table.rows = [
         [f"{FEW} connections", peak.per_second, 0, peak.p50_ms, peak.p99_ms, peak.cpu_ms, peak_mb],
@@ -71,7 +71,7 @@ def overload(contest: Contest) -> Section:
                 peak.per_second,
             ),
             Goal(
-                "Twice the load, memory", "MB of RSS", Bound.AT_MOST, 1.1, "first half", late, early
+                "Twice the load, memory", "MB of PSS", Bound.AT_MOST, 1.1, "first half", late, early
             ),
         ],
     )
