@@ -22,18 +22,19 @@ static bool is_backlogged(const model *m) {
     return MAX(m->waiting_count + m->running, m->holders) >= m->fleet->options->threads;
 }
 
-/* A batched model gains more by reading its weights once, unless padding keeps its batches small.
- */
+/* Batches gain more, by reading the weights once, unless padding keeps them small. */
 static bool may_hire(const model *m, uint64_t duration) {
     const device *d = model_first_device(m);
-    return m->state == MODEL_READY && !m->dismissed && m->settings.instances == 0 && d &&
-           device_is_cpu(d) && m->fleet->options->threads > 1 &&
-           (!m->batching || m->settings.padding_object) && duration >= QUICKEST_RUN &&
-           m->longest_run <= SLOWEST_RUN;
+    return !m->dismissed && m->settings.instances == 0 && d && device_is_cpu(d) &&
+           m->fleet->options->threads > 1 && (!m->batching || m->settings.padding_object) &&
+           duration >= QUICKEST_RUN && !m->crew.too_slow;
 }
 
 void crew_note_run(model *m, uint64_t duration) {
-    if (m->crew.hired || !may_hire(m, duration)) return;
+    /* A trial's batch, or a run on one thread, says nothing of how long a request takes. */
+    if (m->state != MODEL_READY || m->crew.hired) return;
+    m->crew.too_slow |= duration > SLOWEST_RUN;
+    if (!may_hire(m, duration)) return;
     m->crew.backlog = is_backlogged(m) ? m->crew.backlog + duration : m->crew.backlog / 2;
     if (m->crew.backlog < BACKLOG_TO_HIRE) return;
     m->crew.backlog = 0;

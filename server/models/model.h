@@ -50,6 +50,7 @@ struct model {
     bool spare_failed;
     struct {
         bool hired;
+        bool too_slow; /* a request has been, so it gets none */
         uint64_t backlog, needed_at;
     } crew;
 

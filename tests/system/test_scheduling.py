@@ -14,8 +14,11 @@ SLOW = MODELS / "slow_loop"
 QUICK = MODELS / "identity_fp32"
 # Endless runs are still going when these tests end.
 NO_DRAIN = ("--drain-timeout", 0)
-# Takes milliseconds to answer 512 x², and has no batch axis.
-HEAVY = """(float[1] x) => (float y) <int64[2] shape = {512, 512}> {
+# Below -100 it answers 512 x² in milliseconds. Elsewhere, as in warming, it takes far longer.
+HEAVY = """(float[1] x) => (float y)
+    <float edge = {-100}, int64[2] small = {512, 512}, int64[2] large = {3500, 3500}> {
+    is_quick = Less(x, edge)
+    shape = Where(is_quick, small, large)
     square = Expand(x, shape)
     product = MatMul(square, square)
     y = ReduceMax<keepdims = 0>(product)
@@ -48,10 +51,9 @@ def test_a_backlog_gets_an_instance_for_each_thread(
     server = serve(model, "--threads", 2, *recorder.args, env=recorder.env)
 
     def send_at_once(count: int) -> None:
-        calls = [server.begin_infer("heavy", {"x": fp32([x])}) for x in range(count)]
-        assert [call.finish().output().item() for call in calls] == [
-            512 * x * x for x in range(count)
-        ]
+        inputs = range(-101 - count, -101)
+        calls = [server.begin_infer("heavy", {"x": fp32([x])}) for x in inputs]
+        assert [call.finish().output().item() for call in calls] == [512 * x * x for x in inputs]
 
     def sessions_under_backlog() -> int:
         send_at_once(32)
