@@ -44,16 +44,19 @@ void queue_leave(job *j) {
     if (--j->model->waiting_count == 0) list_remove(&j->model->in_line);
 }
 
+bool queue_check_room(const model *m, error *err) {
+    uint64_t limit = m->settings.queue_limit;
+    return m->waiting_count < limit ||
+           error_set(err, ERR_UNAVAILABLE,
+                     "model '%s' is overloaded: its queue is full at %" PRIu64
+                     " (--queue-limit); try again shortly",
+                     m->name, limit);
+}
+
 bool queue_submit(job *j, error *err) {
     assert(on_loop_thread());
     model *m = j->model;
-    uint64_t limit = m->settings.queue_limit;
-    if (!j->trial && !model_check_open(m, err)) return false;
-    if (!j->trial && m->waiting_count >= limit)
-        return error_set(err, ERR_UNAVAILABLE,
-                         "model '%s' is overloaded: its queue is full at %" PRIu64
-                         " (--queue-limit); try again shortly",
-                         m->name, limit);
+    if (!j->trial && !(model_check_open(m, err) && queue_check_room(m, err))) return false;
 
     batching_measure(j);
     j->queued_at = clock_now();

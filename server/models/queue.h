@@ -21,7 +21,9 @@ typedef struct scheduler {
 void scheduler_open(scheduler *s);
 void scheduler_close(scheduler *s);
 
-/* Fails if the model's queue is full. Otherwise `done` is called later, exactly once. */
+/* Fails if the model's queue is full. It reserves nothing. */
+bool queue_check_room(const model *m, error *err);
+/* Fails likewise. Otherwise `done` is called later, exactly once. */
 bool queue_submit(job *j, error *err);
 
 typedef enum cancel_cause { CANCEL_OVERDUE, CANCEL_UNWANTED } cancel_cause;

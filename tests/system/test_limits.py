@@ -7,6 +7,7 @@ from harness.places import MODELS
 from harness.process import Serve
 from harness.protocol import int64
 from harness.waiting import wait_for
+from harness.wire import ask, dial, head
 
 
 def test_a_full_queue_refuses_requests_for_its_model_only(serve: Serve) -> None:
@@ -20,6 +21,19 @@ def test_a_full_queue_refuses_requests_for_its_model_only(serve: Serve) -> None:
 
     assert [call.finish().status for call in accepted] == [200] * 5
     assert server.infer("identity_fp32", VECTOR).status == 200
+
+
+def test_a_full_queue_refuses_a_request_before_its_body_is_sent(serve: Serve) -> None:
+    server = serve(MODELS / "identity_fp32", "--queue-limit", 1)
+    headers = "Content-Length: 1000", "Expect: 100-continue"
+
+    with server.paused(), dial(server) as peer:
+        accepted = server.fill_queue("identity_fp32", [VECTOR] * 2)
+        refusal = ask(peer, head("POST", "/v2/models/identity_fp32/infer", *headers))
+        refusal.error(503, "--queue-limit")
+        assert server.get("/v2/models/identity_fp32").status == 200
+
+    assert [call.finish().status for call in accepted] == [200] * 2
 
 
 def test_waiting_requests_hold_at_most_queue_bytes(serve: Serve) -> None:
