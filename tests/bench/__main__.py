@@ -5,12 +5,14 @@ import resource
 import shlex
 import signal
 import sys
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import onnxruntime
+import psutil
 
-from . import BenchError, Unavailable
+from . import CORES, BenchError, Unavailable
 from .chart import draw
 from .contest import Contest
 from .peers import PEERS
@@ -21,6 +23,7 @@ from .workloads import WORKLOADS
 
 FAMILIES = list(dict.fromkeys(peer.family for peer in PEERS))
 ERRORS_ONLY = 3
+NOTABLE_THEFT = 0.03
 
 
 def positive(text: str) -> int:
@@ -75,6 +78,11 @@ def run(name: str, contest: Contest) -> tuple[Section, bool]:
         return Section(name, f"FAILED: {error}"), False
 
 
+def note_theft(section: Section, seconds: float, stolen: float) -> None:
+    if (share := stolen / CORES / seconds) >= NOTABLE_THEFT:
+        section.notes.append(f"The hypervisor withheld {share:.0%} of the cores' time.")
+
+
 def main() -> None:
     options = parse_options()
     contest = Contest(options.rounds, options.seconds, options.peers, options.peer)
@@ -87,7 +95,9 @@ def main() -> None:
 
     sections, sound = [], True
     for name in options.only or WORKLOADS:
+        started, stolen = time.monotonic(), psutil.cpu_times().steal
         section, worked = run(name, contest)
+        note_theft(section, time.monotonic() - started, psutil.cpu_times().steal - stolen)
         print(render(section), flush=True)
         sections.append(section)
         sound &= worked

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from .server import Child, Request
 
 MOST_CONNECTIONS = 4000
-SAMPLE_SECONDS = 0.25
+# Few, because each walks all the server's pages, on the cores that are being measured.
+SAMPLES_WHEN_FULL = 6
 BROKEN = 0
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -75,15 +76,15 @@ class OpenLoop:
         if status != 200 and self.first_refusal is None:
             self.first_refusal = self.now()
 
-    async def watch(self) -> None:
+    async def watch(self, interval: float) -> None:
         while True:
             self.samples.append(Sample(self.now(), self.server.pss_mb(), self.server.cpu_seconds()))
-            await asyncio.sleep(SAMPLE_SECONDS)
+            await asyncio.sleep(interval)
 
     async def run(self, seconds_when_full: float, most_seconds: float) -> None:
         """Goes on for `seconds_when_full` after the first refusal."""
         message, self.started = self.request.on_the_wire(), time.perf_counter()
-        tasks = {asyncio.create_task(self.watch())}
+        tasks = {asyncio.create_task(self.watch(seconds_when_full / SAMPLES_WHEN_FULL))}
         for index in range(int(self.rate * most_seconds)):
             due = index / self.rate
             await asyncio.sleep(due - self.now())

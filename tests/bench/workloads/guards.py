@@ -43,16 +43,20 @@ def request_of(floats: int) -> bytes:
 def health(contest: Contest) -> Section:
     model = Model(store("identity", MODEL))
     table = Table(["Floats", "Connections", "Requests/s", "Median ms", "p99 ms", "Worst ms"])
+    seconds = contest.rounds * contest.seconds
     for floats, connections in LOADS:
         with serving(INFERD, model) as server, ThreadPoolExecutor() as pool:
-            load = pool.submit(run_wrk, server, [request_of(floats)], connections, contest.seconds)
+            load = pool.submit(run_wrk, server, [request_of(floats)], connections, seconds)
             times = []
             while not load.done():
                 times.append(time_probe(server))
         rate = load.result()["requests"] / load.result()["duration_us"] * 1e6
         ranks = statistics.quantiles(times, n=100, method="inclusive")
         table.rows.append([floats, connections, rate, ranks[49], ranks[98], max(times)])
-    summary = "`/v2/health/ready`, while wrk sends JSON as fast as it is answered."
+    summary = (
+        "`/v2/health/ready` on a new connection, while wrk sends JSON to an identity model as fast "
+        "as it is answered."
+    )
     return Section("Health under load", summary, [table])
 
 
