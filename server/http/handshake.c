@@ -1,5 +1,7 @@
 /* The library never learns that a TLS handshake has read all there is, and would spin until the
- * client's next message. So between messages the connection is suspended, and the loop waits. */
+ * client's next message. So between messages the connection is suspended, and the loop waits.
+ * The library's manual allows that only inside its callbacks, of which a handshake has none; here
+ * it has no thread of its own, and is between runs. */
 #include "server/http/private.h"
 
 void handshake_begin(connection *c) {
