@@ -13,6 +13,7 @@ from harness.hub import running_hub
 from harness.manual import PAGES, Reader, blocks, commands, prose
 from harness.models import write_model
 from harness.places import BUILD, DEPS, EXAMPLES, ROOT
+from harness.process import run
 from harness.wire import make_certificate
 
 # What would change the machine, take minutes or need what it may lack, and what does the same.
@@ -108,6 +109,11 @@ def test_the_first_model_comes_from_real_pytorch(reader: Reader) -> None:
 def test_what_is_left_out_has_a_test() -> None:
     here = Path(__file__).parent
     assert [name for name in TESTED_ELSEWHERE.values() if not (here / name).exists()] == []
+
+
+def test_the_page_of_options_ends_with_the_option_table() -> None:
+    table = run("--help=markdown").stdout
+    assert (ROOT / "docs/options.md").read_text().endswith(f"\n\n{table}")
 
 
 @each_page
