@@ -103,11 +103,6 @@ static bool find_model(call *c, route_match match, error *err) {
     return !needs_model(c) || call_find_model(c, err);
 }
 
-/* An overloaded server has no time to parse or decode what it would then refuse. */
-static bool check_queue(const call *c, error *err) {
-    return !c->model || !route_is(c->route, RUNS_MODEL) || queue_check_room(c->model, err);
-}
-
 void call_begin(api *a, exchange *x) {
     static const exchange_events events = {on_piece, on_received, on_aborted};
     call *c = xmalloc(sizeof *c);
@@ -120,8 +115,7 @@ void call_begin(api *a, exchange *x) {
     bool preflight = cors_is_preflight(a->fleet->options->cors, x);
     c->route = route_find(exchange_method(x), exchange_path(x), &match, &err);
     bool ok = !preflight && gate_admit(&a->gate, x, c->route, &err) && c->route &&
-              find_model(c, match, &err) && check_queue(c, &err) &&
-              body_open(&c->body, a, x, c->route, &err);
+              find_model(c, match, &err) && body_open(&c->body, a, x, c->route, &err);
     if (preflight)
         call_reply(c);
     else if (!ok)

@@ -19,7 +19,9 @@ bool call_find_model(call *c, error *err) {
     model *m =
         fleet_find(c->api->fleet, buffer_view(&c->model_name), bytes_of(c->model_version), err);
     if (m) c->model = c->task.job.model = model_hold(m);
-    return m && model_check_open(m, err);
+    if (!m || !model_check_open(m, err)) return false;
+    /* An overloaded server has no time to parse or decode what it would then refuse. */
+    return !route_is(c->route, RUNS_MODEL) || queue_check_room(m, err);
 }
 
 static void look_again(task *t) {

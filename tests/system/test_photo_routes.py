@@ -194,3 +194,15 @@ def test_cors_keeps_other_origins_out(serve: Serve) -> None:
     server = serve(LUMA, "--cors", SHOP)
     for origin in (f"{SHOP}.org", SHOP[:-1], f"{SHOP}:8443", "http://shop.example", "null"):
         assert "Access-Control-Allow-Origin" not in preflight(server, origin).headers
+
+
+@pytest.mark.parametrize("route", ["/", "/crop", "/api/remove", "/v2/models/luma_nchw/cutout"])
+def test_a_full_queue_refuses_a_photo_before_it_is_decoded(serve: Serve, route: str) -> None:
+    server = serve(LUMA, "--queue-limit", 1)
+    black = {"image": fp32(np.zeros((1, 3, 64, 64)))}
+
+    with server.paused():
+        accepted = server.fill_queue("luma_nchw", [inference(black, binary=True)] * 2)
+        server.post(route, Request(FILE[:100])).error(503, "--queue-limit")
+
+    assert [call.finish().status for call in accepted] == [200] * 2

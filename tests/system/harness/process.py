@@ -14,7 +14,7 @@ import psutil
 
 from harness.client import Client, Connection
 from harness.places import INFERD
-from harness.protocol import Reply, Tensors
+from harness.protocol import Reply, Request, Tensors
 from harness.waiting import PATIENCE, wait_for
 
 Environment = Mapping[str, str]
@@ -131,7 +131,7 @@ class Server(Client):
                 with suppress(psutil.NoSuchProcess):
                     runner.resume()
 
-    def fill_queue(self, model: str, requests: Sequence[Tensors]) -> list[Connection]:
+    def fill_queue(self, model: str, requests: Sequence[Tensors | Request]) -> list[Connection]:
         """Occupies the model's only worker with the first request, and queues the others."""
         calls = [self.begin_infer(model, requests[0])]
         self.catch_up()
