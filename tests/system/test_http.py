@@ -15,6 +15,7 @@ from harness.places import MODELS
 from harness.process import Server, serving
 from harness.protocol import Reply, Request, fp32, inference
 from harness.waiting import PATIENCE
+from harness.wire import head
 
 INFER = "/v2/models/identity_fp32/infer"
 GOOD = inference(VECTOR)
@@ -51,8 +52,7 @@ def dial(server: Server) -> socket.socket:
 
 
 def head_of_post(length: int, *headers: str) -> bytes:
-    lines = [f"POST {INFER} HTTP/1.1", f"Host: {HOST}", f"Content-Length: {length}", *headers]
-    return "\r\n".join([*lines, "", ""]).encode()
+    return head("POST", INFER, f"Content-Length: {length}", *headers)
 
 
 def test_one_connection_outlives_successes_and_errors(server: Server) -> None:
