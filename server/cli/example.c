@@ -1,8 +1,8 @@
 #include "server/cli/example.h"
 
 #include "base/json_write.h"
+#include "base/sample.h"
 #include "server/http/url.h"
-#include "server/models/sample.h"
 
 /* More values than this are left for the shell to repeat. */
 enum { MOST_SPELT_OUT = 100 };

@@ -3,10 +3,10 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/agree.h"
+#include "base/sample.h"
 #include "server/loop.h"
-#include "server/models/agree.h"
 #include "server/models/fleet.h"
-#include "server/models/sample.h"
 
 #define TIME_LIMIT (10 * SECOND)
 /* Runs slower than this would spend the limit, and have little to gain. */
@@ -66,6 +66,26 @@ static void on_trial_done(job *j) {
     advance(CONTAINER_OF(j, trial, job)->proof);
 }
 
+static bool fill_input(job *j, size_t index, sample how, error *err) {
+    const signature *s = &j->model->signature;
+    const tensor_spec *spec = &s->inputs.items[index];
+    tensor t = {.type = spec->type, .shape = sample_shape(spec, how)};
+    if (!sample_measure(&t))
+        return error_set(err, ERR_TOO_LARGE, "input '%s' is too large to make up", spec->name);
+    void *data = job_alloc(j, t.size, err);
+    if (!(t.data = data)) return false;
+    sample_write(s, index, how, &t, data);
+    return job_add_input(j, index, &t);
+}
+
+static bool fill(job *j, sample how, error *err) {
+    const spec_list *inputs = &j->model->signature.inputs;
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->items[i].presence == REQUIRED && !fill_input(j, i, how, err)) return false;
+    job_want_all_outputs(j);
+    return true;
+}
+
 static void submit(proof *p, trial *t, sample how, bool alone, replica *pinned_to) {
     job *j = &t->job;
     job_free(j);
@@ -73,7 +93,7 @@ static void submit(proof *p, trial *t, sample how, bool alone, replica *pinned_t
     j->trial = true;
     j->alone = alone;
     j->pinned_to = pinned_to;
-    if (sample_fill(j, how, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
+    if (fill(j, how, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
 }
 
 static void finish(proof *p) {

@@ -1,8 +1,8 @@
 /* What the page shows and no standard route gives: the doctor's report, and a request that works.
  */
 #include "base/json_write.h"
+#include "base/sample.h"
 #include "server/api/handlers.h"
-#include "server/models/sample.h"
 
 static void send_report(task *t) {
     call *c = call_of(t);

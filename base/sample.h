@@ -2,7 +2,7 @@
  * request that works. Integers are never zero, which a model might divide by. */
 #pragma once
 
-#include "server/models/model.h"
+#include "base/signature.h"
 
 #define EVERY_INPUT SIZE_MAX
 
@@ -21,5 +21,7 @@ shape sample_shape(const tensor_spec *spec, sample how);
 /* What kind 0 fills a tensor with, as JSON. */
 const char *sample_constant(datatype type);
 
-/* Gives the job every required input, and asks for every output. */
-bool sample_fill(job *j, sample how, error *err);
+/* Sets the size of a tensor that has its type and shape, unless it is too large to make up. */
+bool sample_measure(tensor *t);
+/* Fills `data` for the tensor, which is the model's input number `index`. */
+void sample_write(const signature *s, size_t index, sample how, const tensor *t, void *data);

@@ -1,4 +1,4 @@
-#include "server/models/agree.h"
+#include "base/agree.h"
 
 #include <math.h>
 

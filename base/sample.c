@@ -1,8 +1,10 @@
-#include "server/models/sample.h"
+#include "base/sample.h"
 
 #include <stdlib.h>
 
 #define LARGEST_SAMPLE (256 * MIB)
+
+enum { WORD = 4, STRING_ROOM = sizeof(uint32_t) + WORD };
 
 int64_t sample_length(const signature *s, size_t n) {
     static const int64_t for_images[] = {64, 224, 1}, for_sequences[] = {8, 1, 4096};
@@ -46,40 +48,28 @@ static double choose_value(datatype type, unsigned kind, unsigned short seed[3])
     return 1 + (kind + (unsigned)(chance * 2)) % 3;
 }
 
-static bool fill_input(job *j, size_t index, sample how, error *err) {
-    enum { WORD = 4, STRING_ROOM = sizeof(uint32_t) + WORD };
-    const tensor_spec *spec = &j->model->signature.inputs.items[index];
-    tensor t = {.type = spec->type, .shape = sample_shape(spec, how)};
+bool sample_measure(tensor *t) {
     size_t count;
-    if (!shape_count(&t.shape, &count) || count > LARGEST_SAMPLE / STRING_ROOM)
-        return error_set(err, ERR_TOO_LARGE, "input '%s' is too large to make up", spec->name);
-    t.size = count * (t.type == TYPE_BYTES ? STRING_ROOM : datatype_width(t.type));
-    char *data = job_alloc(j, t.size, err);
-    if (!(t.data = data)) return false;
+    if (!shape_count(&t->shape, &count) || count > LARGEST_SAMPLE / STRING_ROOM) return false;
+    t->size = count * (t->type == TYPE_BYTES ? STRING_ROOM : datatype_width(t->type));
+    return true;
+}
 
+void sample_write(const signature *s, size_t index, sample how, const tensor *t, void *data) {
     /* A mask of anything but ones and zeros makes nonsense of attention. */
     bool held_at_one =
-        datatype_is_integer(t.type) &&
-        (strcasestr(spec->name, "mask") || (how.varied != EVERY_INPUT && how.varied != index));
+        datatype_is_integer(t->type) && (strcasestr(s->inputs.items[index].name, "mask") ||
+                                         (how.varied != EVERY_INPUT && how.varied != index));
     unsigned kind = held_at_one ? 0 : how.kind;
     unsigned short seed[3] = {0x330e, (unsigned short)index, (unsigned short)(kind * 7919)};
-    for (size_t i = 0; i < count; i++) {
-        double value = choose_value(t.type, kind, seed);
-        if (t.type == TYPE_BYTES) {
+    for (size_t i = 0, count = tensor_count(t); i < count; i++) {
+        double value = choose_value(t->type, kind, seed);
+        if (t->type == TYPE_BYTES) {
             static const char words[][WORD + 1] = {"text", "word", "more"};
             data = mempcpy(data, &(uint32_t){WORD}, sizeof(uint32_t));
             data = mempcpy(data, words[(size_t)value - 1], WORD);
         } else {
-            tensor_store(t.type, data, i, value);
+            tensor_store(t->type, data, i, value);
         }
     }
-    return job_add_input(j, index, &t);
-}
-
-bool sample_fill(job *j, sample how, error *err) {
-    const spec_list *inputs = &j->model->signature.inputs;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->items[i].presence == REQUIRED && !fill_input(j, i, how, err)) return false;
-    job_want_all_outputs(j);
-    return true;
 }
