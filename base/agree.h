@@ -3,7 +3,13 @@
 
 #include "base/tensor.h"
 
-/* Equal in type and shape, and in value but for the rounding that a different order of summation
- * brings. Integers and strings must be identical, unless the strings are JSON texts. A GPU may
- * round as half precision does whatever the type (TF32). */
-bool tensors_agree(const tensor *a, const tensor *b, bool as_json, bool on_gpu);
+/* How far apart rounding can put two right answers. */
+typedef enum rounding {
+    ROUNDING_ORDER, /* sums were taken in another order */
+    ROUNDING_HALF,  /* a GPU may round as half precision does, whatever the type (TF32) */
+    ROUNDING_DEEP,  /* the same, grown over many layers; a few near ties may have tipped */
+} rounding;
+
+/* Equal in type and shape, and in value but for rounding. Strings must be identical, unless they
+ * are JSON texts. */
+bool tensors_agree(const tensor *a, const tensor *b, bool as_json, rounding allowed);

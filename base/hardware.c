@@ -9,6 +9,8 @@ const char *const provider_names[PROVIDER_COUNT] = {
     [PROVIDER_CPU] = "cpu",
 };
 
+const char *const path_names[PATH_COUNT] = {"plain", "bound", "captured"};
+
 bool provider_find(bytes name, provider_id *out) {
     for (*out = 0; *out < PROVIDER_COUNT; ++*out)
         if (bytes_are(name, provider_names[*out])) return true;

@@ -59,4 +59,19 @@ typedef enum gauge {
 /* A model's nodes, and how many of them fell back from its device to the CPU. */
 typedef struct node_count {
     uint64_t nodes, cpu_nodes;
+    uint64_t convolutions; /* on the device */
 } node_count;
+
+/* The ways to run a model. Each builds on the one before, and falls back to it. */
+typedef enum run_path {
+    PATH_PLAIN,    /* ONNX Runtime allocates and copies for each run */
+    PATH_BOUND,    /* through buffers that last on the device */
+    PATH_CAPTURED, /* and by replaying the kernels that one run launched */
+    PATH_COUNT,
+} run_path;
+
+extern const char *const path_names[PATH_COUNT];
+
+typedef struct run_times {
+    uint64_t input, run, output;
+} run_times;

@@ -14,10 +14,10 @@ enum { RUNNER_CONTROL_FD = 3, RUNNER_INPUTS_FD, RUNNER_OUTPUTS_FD };
 
 typedef enum message_kind {
     /* Control socket, to the runner. */
-    MSG_START,  /* brief */
-    MSG_LOAD,   /* worker's id, model's name, path and provider options; carries the worker's socket
-                 */
-    MSG_CANCEL, /* worker's id, run's number */
+    MSG_START,   /* brief */
+    MSG_LOAD,    /* worker's id, model's name, path, provider options and the best run_path to try;
+                    carries the worker's socket */
+    MSG_CANCEL,  /* worker's id, run's number */
     MSG_RELEASE, /* spans: outputs that the front has finished with */
     /* Control socket, to the front. */
     MSG_STEP,     /* what it is about to do, while it starts or surveys */
@@ -25,12 +25,18 @@ typedef enum message_kind {
     MSG_HARDWARE, /* hardware */
     MSG_STARTED,  /* runtime's version; this also ends a survey */
     MSG_GAUGES,   /* a number for each gauge */
-    /* Worker socket, to the runner. A worker numbers its runs from 1. */
-    MSG_RUN, /* spans to release; n, n output indices; parts; n, n * (input index, padding, parts
-                tensors) */
-    /* Worker socket, to the front. */
-    MSG_LOADED,   /* signature, nodes, nodes on the CPU */
-    MSG_DONE,     /* a tensor per output; nanoseconds on inputs, on the run, on outputs */
+    /* Worker socket, to the runner. A worker numbers these from 1. Each begins with the best
+     * run_path that it may take. */
+    MSG_RUN,  /* spans to release; n, n output indices; parts; n, n * (input index, padding, parts
+                 tensors) */
+    MSG_TUNE, /* whether a graph must be faster; rows and length, or two zeros for what it asked */
+    /* Worker socket, to the front: the answers, and then what it may say while it works on one. */
+    MSG_LOADED,  /* signature, node_count */
+    MSG_DONE,    /* a tensor per output; run_times; run_path; whether it asks for a MSG_TUNE */
+    MSG_TUNED,   /* the run_path that the shape has now, or PATH_COUNT for no news; why no better */
+    MSG_PROVING, /* run_path: what follows puts that to the test */
+    MSG_DROPPED, /* run_path, why: that one has failed, and must not be taken again */
+    MSG_RENEWING, /* it is making its session anew, and has no tuned shapes any more */
     MSG_CRASHED,  /* sent from a signal handler: this worker is why the runner is dying */
     MSG_POISONED, /* text: after this worker's run, the device is of no more use to this process */
     /* The other answer to MSG_START, MSG_LOAD and MSG_RUN. */

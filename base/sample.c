@@ -18,6 +18,10 @@ int64_t sample_length(const signature *s, size_t n) {
     return (highest_rank >= 4 ? for_images : for_sequences)[n];
 }
 
+bool sample_has_lengths(const signature *s) {
+    return sample_length(s, 1) > 0;
+}
+
 shape sample_shape(const tensor_spec *spec, sample how) {
     shape s = spec->shape;
     /* Hugging Face's exporter leaves even an image's channels dynamic. */
@@ -62,8 +66,10 @@ void sample_write(const signature *s, size_t index, sample how, const tensor *t,
                                          (how.varied != EVERY_INPUT && how.varied != index));
     unsigned kind = held_at_one ? 0 : how.kind;
     unsigned short seed[3] = {0x330e, (unsigned short)index, (unsigned short)(kind * 7919)};
+    size_t row = t->shape.rank > 0 ? (size_t)t->shape.dims[t->shape.rank - 1] : 1;
+    size_t ones = held_at_one && how.with_zeros && how.kind % 2 == 0 ? row / 2 : row;
     for (size_t i = 0, count = tensor_count(t); i < count; i++) {
-        double value = choose_value(t->type, kind, seed);
+        double value = ones == row || i % row < ones ? choose_value(t->type, kind, seed) : 0;
         if (t->type == TYPE_BYTES) {
             static const char words[][WORD + 1] = {"text", "word", "more"};
             data = mempcpy(data, &(uint32_t){WORD}, sizeof(uint32_t));

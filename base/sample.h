@@ -1,19 +1,24 @@
-/* Made-up inputs, for warming a model up, for proving that it can be batched, and for showing a
- * request that works. Integers are never zero, which a model might divide by. */
+/* Made-up inputs, for warming a model up, for proving a faster way to run it, and for showing a
+ * request that works. Integers are not zero unless that is asked for: a model might divide by them.
+ */
 #pragma once
 
 #include "base/signature.h"
 
 #define EVERY_INPUT SIZE_MAX
+#define NO_INPUT (SIZE_MAX - 1)
 
 typedef struct sample {
-    int64_t rows;   /* for a dynamic first axis */
-    int64_t length; /* for the other dynamic axes */
-    int64_t extra;  /* added to that on a padded axis */
-    unsigned kind;  /* 0: constants; 1 and up: values of a different spread for each */
-    size_t varied;  /* the integer input that may hold more than ones, or EVERY_INPUT */
+    int64_t rows;    /* for a dynamic first axis */
+    int64_t length;  /* for the other dynamic axes */
+    int64_t extra;   /* added to that on a padded axis */
+    unsigned kind;   /* 0: constants; 1 and up: values of a different spread for each */
+    size_t varied;   /* the integer input that may hold more than ones, or EVERY_INPUT */
+    bool with_zeros; /* for an even `kind`, the other integer inputs end each row with zeros */
 } sample;
 
+/* Whether an input has a dynamic axis after its first. */
+bool sample_has_lengths(const signature *s);
 /* The `n`th length worth trying, or 0 when there are no more. */
 int64_t sample_length(const signature *s, size_t n);
 

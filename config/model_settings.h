@@ -22,6 +22,7 @@ typedef struct model_settings {
     device_choice device_choice; /* `device`, parsed */
     pair_list provider_options;
     uint64_t instances; /* 0 leaves it to each device */
+    capture_mode capture;
 
     batching_mode batching;
     uint64_t max_batch;

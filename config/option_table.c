@@ -55,6 +55,12 @@ const setting option_table[] = {
     {"pinned-memory", SETTING_SIZE, AT(pinned_memory), "0", .commands = FOR_RUNNERS,
      .help = "How much of each tensor arena to page-lock for faster copies to CUDA. Not yet run on "
              "hardware."},
+    {"device-buffers", SETTING_SWITCH, AT(device_buffers), "true", .commands = FOR_MODELS | FOR_CUTOUT,
+     .help = "With =false, a GPU keeps no buffers between runs, and so captures no graphs."},
+    {"graph-capture", SETTING_CHOICE, AT(capture), "auto", .choices = CAPTURE_CHOICES,
+     .commands = FOR_MODELS | FOR_CUTOUT,
+     .help = "Whether a GPU replays a model's kernels as a graph; on does so wherever that is proved "
+             "right, and auto where it is also faster."},
     {"threads", SETTING_COUNT, AT(threads), .min = 1, .max = 1024, .commands = FOR_RUNNERS,
      .help = "CPU threads that all models share. By default, what the cgroup quota and the "
              "affinity mask allow."},

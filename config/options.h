@@ -24,6 +24,9 @@ typedef enum command_bit {
 typedef enum batching_mode { BATCHING_AUTO, BATCHING_ON, BATCHING_OFF } batching_mode;
 #define BATCHING_CHOICES "auto|on|off"
 
+typedef enum capture_mode { CAPTURE_AUTO, CAPTURE_ON, CAPTURE_OFF } capture_mode;
+#define CAPTURE_CHOICES "auto|on|off"
+
 typedef enum control_mode {
     CONTROL_AUTO,
     CONTROL_POLL,
@@ -43,6 +46,8 @@ typedef struct options {
     device_choice device_choice; /* `device`, parsed */
     pair_list provider_options;
     uint64_t memory_limit, pinned_memory;
+    bool device_buffers;
+    capture_mode capture;
     uint64_t port, threads;
     uint64_t timeout, drain_delay, drain_timeout;
     uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;

@@ -6,7 +6,7 @@
 
 #include "config/setting.h"
 
-#define GRAPHS "a captured graph can silently give every request the first one's answer"
+#define GRAPHS "an unproved graph can repeat an old answer; use --graph-capture"
 #define POINTER "it takes an address in the runner's memory"
 
 static const struct {

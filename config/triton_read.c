@@ -181,6 +181,7 @@ static void read_optimization(fields *f, json_t *optimization, model_settings *s
                    : level == 1 ? "extended"
                    : level == 2 ? "none"
                                 : "all");
+    if (field_flag(f, field_message(f, optimization, "cuda", 0), "graphs")) s->capture = CAPTURE_ON;
     read_accelerators(f, field_message(f, optimization, "execution_accelerators", 0), s);
 }
 

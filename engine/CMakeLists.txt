@@ -1,5 +1,6 @@
 add_layer(engine
-    SOURCES batch.c confine.c crash.c describe.c diagnose.c session.c structured.c values.c vigil.c worker.c
+    SOURCES batch.c binding.c binding_cache.c confine.c crash.c describe.c diagnose.c example.c
+            executor.c feed.c session.c structured.c tuner.c values.c vigil.c worker.c
     USES base providers)
 
 add_executable(inferd-runner main.c)

@@ -8,74 +8,53 @@
 /* Below this, copying an output costs less than arranging not to. */
 #define WORTH_PLACING (32 * KIB)
 
-/* The inputs or the outputs of a run, as the parallel arrays that the library takes. */
-typedef struct side {
-    size_t count;
-    const tensor_spec **specs;
-    const char **names;
-    OrtValue **values;
-    tensor *tensors; /* an input's stacked shape; an output's place in the arena, once it has one */
-} side;
-
 struct batch {
     const engine *engine;
+    tuner *tuner;
+    executor *executor;
     session *session;
     const signature *signature;
-    side inputs, outputs;
+
+    feed feed;
+    tensor *outputs; /* each has its place in the arena, once it has data */
+    OrtValue **values;
+    run_times times;
     bool shapes_mislead; /* an output once had another shape than the signature implies */
     buffer parts, scratch;
 };
 
-static side side_create(size_t capacity) {
-    return (side){.specs = (const tensor_spec **)xcalloc(capacity, sizeof(tensor_spec *)),
-                  .names = (const char **)xcalloc(capacity, sizeof(char *)),
-                  .values = (OrtValue **)xcalloc(capacity, sizeof(OrtValue *)),
-                  .tensors = xcalloc(capacity, sizeof(tensor))};
-}
-
-static void side_destroy(side *s) {
-    free((void *)s->specs);
-    free((void *)s->names);
-    free((void *)s->values);
-    free(s->tensors);
-}
-
-static void side_release_values(side *s) {
-    for (size_t i = 0; i < s->count; i++) {
-        ort->ReleaseValue(s->values[i]);
-        s->values[i] = NULL;
-    }
-}
-
-batch *batch_create(const engine *e, session *s) {
-    batch *b = xcalloc(1, sizeof *b);
-    b->engine = e;
-    b->session = s;
-    b->signature = session_signature(s);
-    b->inputs = side_create(b->signature->inputs.count);
-    b->outputs = side_create(b->signature->outputs.count);
+batch *batch_create(tuner *t) {
+    session *s = executor_session(t->executor);
+    size_t outputs = session_signature(s)->outputs.count;
+    batch *b = xmalloc(sizeof *b);
+    *b = (batch){.engine = t->engine,
+                 .tuner = t,
+                 .executor = t->executor,
+                 .session = s,
+                 .signature = session_signature(s),
+                 .feed = {.inputs = xcalloc(session_signature(s)->inputs.count, sizeof(stack)),
+                          .outputs = xcalloc(outputs, sizeof(size_t))},
+                 .outputs = xcalloc(outputs, sizeof(tensor)),
+                 .values = (OrtValue **)xcalloc(outputs, sizeof(OrtValue *))};
     return b;
 }
 
 void batch_destroy(batch *b) {
-    side_destroy(&b->inputs);
-    side_destroy(&b->outputs);
+    free(b->feed.inputs);
+    free(b->feed.outputs);
+    free(b->outputs);
+    free((void *)b->values);
     buffer_free(&b->parts);
     buffer_free(&b->scratch);
     free(b);
 }
 
-static bool fail_garbled(error *err) {
-    return error_set(err, ERR_INTERNAL, "the runner got a garbled request");
+static const tensor_spec *output_spec(const batch *b, size_t i) {
+    return &b->signature->outputs.items[b->feed.outputs[i]];
 }
 
-static bool read_spec(message *m, const spec_list *specs, side *s, size_t i) {
-    size_t index = message_get_below(m, specs->count);
-    if (m->bad) return false;
-    s->specs[i] = &specs->items[index];
-    s->names[i] = specs->items[index].name;
-    s->tensors[i] = (tensor){.type = specs->items[index].type};
-    return true;
+static bool fail_garbled(error *err) {
+    return error_set(err, ERR_INTERNAL, "the runner got a garbled request");
 }
 
 static bool check_parts(const batch *b, const tensor *parts, size_t count, error *err) {
@@ -86,47 +65,48 @@ static bool check_parts(const batch *b, const tensor *parts, size_t count, error
 }
 
 static bool read_request(batch *b, message *m, error *err) {
+    const signature *s = b->signature;
+    feed *f = &b->feed;
     message_free_spans(m, b->engine->outputs);
+    f->output_count = message_get_below(m, s->outputs.count + 1);
+    for (size_t i = 0; i < f->output_count; i++)
+        f->outputs[i] = message_get_below(m, s->outputs.count);
 
-    b->outputs.count = message_get_below(m, b->signature->outputs.count + 1);
-    for (size_t i = 0; i < b->outputs.count; i++)
-        if (!read_spec(m, &b->signature->outputs, &b->outputs, i)) return fail_garbled(err);
-
-    size_t part_count = message_get(m);
-    tensor *parts = (tensor *)buffer_reserve(&b->parts, part_count * sizeof *parts);
-    b->inputs.count = message_get_below(m, b->signature->inputs.count + 1);
-    for (size_t i = 0; i < b->inputs.count; i++) {
-        if (!read_spec(m, &b->signature->inputs, &b->inputs, i)) return fail_garbled(err);
+    size_t count = message_get(m);
+    f->input_count = message_get_below(m, s->inputs.count + 1);
+    tensor *parts = (tensor *)buffer_reserve(&b->parts, f->input_count * count * sizeof *parts);
+    for (size_t i = 0; i < f->input_count; i++, parts += count) {
+        size_t index = message_get_below(m, s->inputs.count);
         padding pad = {.axis = message_get_below(m, MAX_RANK)};
         pad.value = message_get(m);
-        for (size_t p = 0; p < part_count; p++)
+        for (size_t p = 0; p < count; p++)
             message_get_tensor(m, b->engine->inputs, &parts[p]);
-        if (m->bad || part_count == 0) return fail_garbled(err);
-        b->inputs.tensors[i].shape = stacked_shape(parts, part_count, pad);
-        if (!check_parts(b, parts, part_count, err))
-            return error_within(err, "input '%s'", b->inputs.names[i]);
-        if (!value_stack(&b->engine->backend.runtime, parts, part_count, pad, &b->inputs.values[i],
-                         err))
-            return false;
+        if (m->bad || count == 0) return fail_garbled(err);
+        f->inputs[i] = stack_of(index, parts, count, pad);
+        if (!check_parts(b, parts, count, err))
+            return error_within(err, "input '%s'", s->inputs.items[index].name);
     }
     return message_done(m) || fail_garbled(err);
 }
 
 /* The length that this run's inputs give to the axis called `name`, or DYNAMIC. */
-static int64_t named_length(const side *inputs, const char *name) {
-    for (size_t i = 0; *name && i < inputs->count; i++)
-        for (size_t axis = 0; axis < inputs->specs[i]->shape.rank; axis++)
-            if (strcmp(inputs->specs[i]->dim_names[axis], name) == 0)
-                return inputs->tensors[i].shape.dims[axis];
+static int64_t named_length(const batch *b, const char *name) {
+    for (const stack *in = b->feed.inputs; *name && in < b->feed.inputs + b->feed.input_count;
+         in++) {
+        const tensor_spec *spec = &b->signature->inputs.items[in->index];
+        for (size_t axis = 0; axis < spec->shape.rank; axis++)
+            if (strcmp(spec->dim_names[axis], name) == 0) return in->whole.shape.dims[axis];
+    }
     return DYNAMIC;
 }
 
 static bool predict_output(const batch *b, const tensor_spec *spec, tensor *out) {
     size_t count, index, guesses = 0;
+    out->type = spec->type;
     out->shape = spec->shape;
     for (size_t axis = 0; axis < spec->shape.rank; axis++) {
         if (spec->shape.dims[axis] != DYNAMIC) continue;
-        out->shape.dims[axis] = named_length(&b->inputs, spec->dim_names[axis]);
+        out->shape.dims[axis] = named_length(b, spec->dim_names[axis]);
         guesses++;
     }
     /* A copy from a device checks only the size, so two wrong guesses could pass for right. */
@@ -142,32 +122,33 @@ static bool predict_output(const batch *b, const tensor_spec *spec, tensor *out)
 /* Has the model write large outputs straight into the arena. Returns whether there were any. */
 static bool place_outputs(batch *b) {
     size_t total = 0;
-    for (size_t i = 0; !b->shapes_mislead && i < b->outputs.count; i++) {
+    for (size_t i = 0; !b->shapes_mislead && i < b->feed.output_count; i++) {
         error ignored;
-        tensor *t = &b->outputs.tensors[i];
-        if (!predict_output(b, b->outputs.specs[i], t) ||
+        tensor *t = &b->outputs[i];
+        if (!predict_output(b, output_spec(b, i), t) ||
             t->size > b->engine->brief.max_output - total)
             continue;
         total += t->size;
         t->data = arena_alloc(b->engine->outputs, t->size, &ignored);
-        if (t->data) value_wrap(&b->engine->backend.runtime, t, &b->outputs.values[i], &ignored);
+        if (t->data) value_wrap(&b->engine->backend.runtime, t, &b->values[i], &ignored);
     }
     return total > 0;
 }
 
 static void discard_outputs(batch *b) {
-    side_release_values(&b->outputs);
-    for (size_t i = 0; i < b->outputs.count; i++) {
-        tensor *t = &b->outputs.tensors[i];
+    for (size_t i = 0; i < b->feed.output_count; i++) {
+        tensor *t = &b->outputs[i];
+        ort->ReleaseValue(b->values[i]);
         if (t->data)
             arena_free(b->engine->outputs, arena_span(b->engine->outputs, t->data, t->size));
+        b->values[i] = NULL;
         t->data = NULL;
     }
 }
 
 static bool run_once(batch *b, error *err) {
-    return session_run(b->session, b->inputs.names, b->inputs.values, b->inputs.count,
-                       b->outputs.names, b->outputs.values, b->outputs.count, err);
+    return executor_prepare(b->executor, err) &&
+           session_run(b->session, &b->feed, b->values, &b->times, err);
 }
 
 /* The arena may be at its cap only because it is cut into free pieces that are each too small, and
@@ -183,7 +164,7 @@ static bool run_with_room(batch *b, error *err) {
     return ok;
 }
 
-static bool run(batch *b, error *err) {
+static bool run_with_guesses(batch *b, error *err) {
     bool placed = place_outputs(b);
     if (run_with_room(b, err)) return true;
     if (!placed || ort_ran_out_of_memory(err)) return false;
@@ -194,20 +175,23 @@ static bool run(batch *b, error *err) {
     return b->shapes_mislead;
 }
 
+static bool check_total(const batch *b, size_t total, error *err) {
+    size_t limit = b->engine->brief.max_output;
+    return total <= limit ||
+           error_set(err, ERR_TOO_LARGE,
+                     "the outputs hold %zu bytes or more, over the limit of %zu (--max-output)",
+                     total, limit);
+}
+
 static bool collect_outputs(batch *b, error *err) {
     const engine *e = b->engine;
     size_t total = 0;
-    for (size_t i = 0; i < b->outputs.count; i++) {
-        tensor *kept = &b->outputs.tensors[i], view = *kept;
-        if (!kept->data &&
-            !value_view(&e->backend.runtime, b->outputs.values[i], &b->scratch, &view, err))
-            return error_within(err, "output '%s'", b->outputs.names[i]);
-        total += view.size;
-        if (total > e->brief.max_output)
-            return error_set(err, ERR_TOO_LARGE,
-                             "the outputs hold %zu bytes or more, over the "
-                             "limit of %zu (--max-output)",
-                             total, e->brief.max_output);
+    for (size_t i = 0; i < b->feed.output_count; i++) {
+        tensor *kept = &b->outputs[i], view = *kept;
+        view.type = output_spec(b, i)->type;
+        if (!kept->data && !value_view(&e->backend.runtime, b->values[i], &b->scratch, &view, err))
+            return error_within(err, "output '%s'", output_spec(b, i)->name);
+        if (!check_total(b, total += view.size, err)) return false;
         if (kept->data) continue;
 
         void *place = arena_alloc(e->outputs, view.size, err);
@@ -220,26 +204,74 @@ static bool collect_outputs(batch *b, error *err) {
     return true;
 }
 
-bool batch_run(batch *b, message *request, buffer *reply, error *err) {
-    uint64_t started = clock_now();
-    bool ok = read_request(b, request, err);
-    uint64_t read = clock_now();
-    ok = ok && run(b, err);
+static bool run_plain(batch *b, error *err) {
+    if (!run_with_guesses(b, err)) return false;
     uint64_t ran = clock_now();
-    ok = ok && collect_outputs(b, err);
+    bool ok = collect_outputs(b, err);
+    b->times.output += clock_now() - ran;
+    if (ok) executor_note_answer(b->executor, &b->feed, b->outputs);
+    return ok;
+}
 
-    if (ok) {
-        message_begin(reply, MSG_DONE);
-        for (size_t i = 0; i < b->outputs.count; i++) {
-            message_put_tensor(reply, b->engine->outputs, &b->outputs.tensors[i]);
-            b->outputs.tensors[i].data = NULL; /* the front's now, until it releases it */
-        }
-        message_put(reply, read - started);
-        message_put(reply, ran - read);
-        message_put(reply, clock_now() - ran);
+static bool run_tuned(batch *b, tuned_shape *tuned, run_path path, error *err) {
+    size_t total = 0;
+    for (size_t i = 0; i < b->feed.output_count; i++) {
+        tensor *t = &b->outputs[i];
+        *t = *binding_output(tuned->binding, b->feed.outputs[i]);
+        if (!check_total(b, total += t->size, err) ||
+            !(t->data = arena_alloc(b->engine->outputs, t->size, err)))
+            return false;
+    }
+    bool audits = path == PATH_CAPTURED && tuner_wants_audit(b->tuner, tuned);
+    if (audits) executor_announce(b->executor, path);
+    return binding_run(tuned->binding, path, &b->feed, b->outputs, &b->times, err) &&
+           (!audits || tuner_audit(b->tuner, tuned, &b->feed, b->outputs, err));
+}
+
+/* Whatever goes wrong on a better path, a plain run has the last word. */
+static bool run(batch *b, run_path *path, error *err) {
+    run_path best = executor_ceiling(b->executor);
+    tuned_shape *tuned = cache_find(executor_cache(b->executor), &b->feed);
+    *path = PATH_PLAIN;
+    if (!tuned) return run_plain(b, err);
+
+    error why;
+    run_path tried = binding_has_graph(tuned->binding) ? best : PATH_BOUND;
+    if (run_tuned(b, tuned, tried, &why)) {
+        *path = tried;
+        return true;
     }
     discard_outputs(b);
-    side_release_values(&b->inputs);
+    if (!run_plain(b, err)) return false;
+    if (why.kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(&why) || ort_was_interrupted(&why))
+        return true;
+    error_prepend(&why, "a %s run failed on a request", path_names[tried]);
+    executor_drop(b->executor, tried, &why);
+    return true;
+}
+
+static void write_done(batch *b, run_path path, buffer *reply) {
+    binding_cache *cache = executor_cache(b->executor);
+    bool may_tune = executor_ceiling(b->executor) > PATH_PLAIN;
+    size_t size = 0;
+    message_begin(reply, MSG_DONE);
+    for (size_t i = 0; i < b->feed.output_count; i++) {
+        message_put_tensor(reply, b->engine->outputs, &b->outputs[i]);
+        size += b->outputs[i].size;
+        b->outputs[i].data = NULL; /* the front's now, until it releases it */
+    }
+    if (may_tune) cache_note_run(cache, &b->feed, size);
+    buffer_append(reply, &b->times, sizeof b->times);
+    message_put(reply, path);
+    message_put(reply, (may_tune && cache_wanted(cache)) || executor_wants_renewal(b->executor));
+}
+
+bool batch_run(batch *b, message *request, buffer *reply, error *err) {
+    run_path path;
+    b->times = (run_times){0};
+    bool ok = read_request(b, request, err) && run(b, &path, err);
+    if (ok) write_done(b, path, reply);
+    discard_outputs(b);
     if (b->scratch.capacity > MIB) buffer_free(&b->scratch);
     return ok;
 }

@@ -42,52 +42,10 @@ bool value_wrap(const runtime *rt, const tensor *t, OrtValue **out, error *err) 
                   err);
 }
 
-static bool fill_strings(OrtValue *value, const tensor *parts, size_t count, error *err) {
-    size_t index = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (bytes rest = tensor_bytes(&parts[i]), text; tensor_take_string(&rest, &text);) {
-            /* The simpler calls take C strings, and would stop at a NUL. */
-            char *to;
-            if (!ort_ok(ort->GetResizedStringTensorElementBuffer(value, index++, text.size, &to),
-                        err))
-                return false;
-            memcpy(to, text.data, text.size);
-        }
-    }
-    return true;
-}
-
-shape stacked_shape(const tensor *parts, size_t count, padding pad) {
-    shape whole = parts[0].shape;
-    for (size_t i = 1; i < count; i++) {
-        whole.dims[0] += parts[i].shape.dims[0];
-        if (pad.axis)
-            whole.dims[pad.axis] = MAX(whole.dims[pad.axis], parts[i].shape.dims[pad.axis]);
-    }
-    return whole;
-}
-
-bool value_stack(const runtime *rt, const tensor *parts, size_t count, padding pad, OrtValue **out,
-                 error *err) {
-    datatype type = parts[0].type;
-    if (count == 1 && type != TYPE_BYTES) return value_wrap(rt, parts, out, err);
-
-    shape whole = stacked_shape(parts, count, pad);
-    if (!ort_ok(ort->CreateTensorAsOrtValue(rt->allocator, whole.dims, whole.rank, onnx_types[type],
-                                            out),
-                err))
-        return false;
-    if (type == TYPE_BYTES) return fill_strings(*out, parts, count, err);
-
-    void *to;
-    if (!ort_ok(ort->GetTensorMutableData(*out, &to), err)) return false;
-    for (size_t i = 0; i < count; i++) {
-        if (pad.axis)
-            to = tensor_copy_along(&parts[i], pad.axis, whole.dims[pad.axis], &pad.value, to);
-        else if (parts[i].size > 0)
-            to = mempcpy(to, parts[i].data, parts[i].size);
-    }
-    return true;
+bool value_create(OrtAllocator *allocator, const tensor *form, OrtValue **out, error *err) {
+    return ort_ok(ort->CreateTensorAsOrtValue(allocator, form->shape.dims, form->shape.rank,
+                                              onnx_types[form->type], out),
+                  err);
 }
 
 static bool read_strings(const OrtValue *value, size_t count, buffer *out, error *err) {
@@ -102,7 +60,7 @@ static bool read_strings(const OrtValue *value, size_t count, buffer *out, error
     return true;
 }
 
-static bool view_tensor(const OrtValue *value, buffer *scratch, tensor *out, error *err) {
+bool value_form(const OrtValue *value, tensor *out, error *err) {
     ONNXTensorElementDataType element;
     const int64_t *dims;
     size_t rank;
@@ -112,7 +70,11 @@ static bool view_tensor(const OrtValue *value, buffer *scratch, tensor *out, err
         return false;
     for (out->shape.rank = 0; out->shape.rank < rank; out->shape.rank++)
         out->shape.dims[out->shape.rank] = dims[out->shape.rank];
+    return true;
+}
 
+static bool view_tensor(const OrtValue *value, buffer *scratch, tensor *out, error *err) {
+    if (!value_form(value, out, err)) return false;
     if (out->type == TYPE_BYTES) return read_strings(value, tensor_count(out), scratch, err);
     out->size = tensor_count(out) * datatype_width(out->type);
     return ort_ok(ort->GetTensorData(value, &out->data), err);

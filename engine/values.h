@@ -9,19 +9,10 @@ bool check_rank(size_t rank, error *err);
 
 /* A value over the tensor's own memory, which must outlive it. Not for BYTES. */
 bool value_wrap(const runtime *rt, const tensor *t, OrtValue **out, error *err);
-
-typedef struct padding {
-    size_t axis; /* 0 for none */
-    uint64_t value;
-} padding;
-
-/* The shape that stacking gives. */
-shape stacked_shape(const tensor *parts, size_t count, padding pad);
-
-/* Stacks tensors along their first axis; a lone one is only wrapped, if it can be. Release `*out`
- * whether this succeeds or not. */
-bool value_stack(const runtime *rt, const tensor *parts, size_t count, padding pad, OrtValue **out,
-                 error *err);
+/* A value of the tensor's type and shape, with nothing in it yet. */
+bool value_create(OrtAllocator *allocator, const tensor *form, OrtValue **out, error *err);
+/* Reads only the type and the shape, so the value may be on a device. */
+bool value_form(const OrtValue *value, tensor *out, error *err);
 
 /* Sees any output as a tensor. Numbers stay in the value; strings, and the JSON texts of a sequence
  * or a map, are built in `scratch`. Set `out->type` to the declared type first. */

@@ -19,6 +19,7 @@ struct worker {
     char name[16]; /* all that a thread's can hold */
     char *path;
     pair_list provider_options;
+    run_path best;
     session *session;
     pthread_t thread;
     atomic_bool ended;
@@ -48,27 +49,41 @@ void worker_cancel(worker *w, uint64_t run) {
     pthread_mutex_unlock(&w->lock);
 }
 
+static void write_fault(const error *fault, buffer *reply) {
+    message_begin(reply, MSG_POISONED);
+    message_put_text(reply, fault->text);
+}
+
 /* An error is the request's own only if the device has come through it. */
 static void write_failure(const worker *w, const error *err, buffer *reply) {
     error fault;
-    if (backend_still_usable(&w->engine->backend, &fault)) {
+    if (backend_still_usable(&w->engine->backend, &fault))
         message_fail(reply, err);
-    } else {
-        message_begin(reply, MSG_POISONED);
-        message_put_text(reply, fault.text);
-    }
+    else
+        write_fault(&fault, reply);
 }
 
-static void serve(worker *w, buffer *reply) {
-    batch *b = batch_create(w->engine, w->session);
+static void answer(worker *w, tuner *t, batch *b, message *request, buffer *reply) {
+    error err = {ERR_INTERNAL, "the runner got a garbled order"};
+    begin_run(w);
+    executor_limit(t->executor, (run_path)message_get_below(request, PATH_COUNT));
+    bool ok = request->kind == MSG_TUNE ? tuner_tune(t, request, reply)
+                                        : batch_run(b, request, reply, &err);
+    if (!ok) write_failure(w, &err, reply);
+    /* Before the reply, so that the front sends the next request to another instance. */
+    executor_settle(t->executor);
+    if (executor_failure(t->executor)) write_fault(executor_failure(t->executor), reply);
+}
+
+static void serve(worker *w, executor *x, buffer *reply) {
+    tuner t = tuner_of(w->engine, x);
+    batch *b = batch_create(&t);
     buffer storage = {0};
     message request;
     vigil watch = {.allowed = w->engine->brief.threads > 1};
-    while (message_send(w->socket, reply) && vigil_receive(&watch, w->socket, &storage, &request)) {
-        error err;
-        begin_run(w);
-        if (!batch_run(b, &request, reply, &err)) write_failure(w, &err, reply);
-    }
+    while (message_send(w->socket, reply) && !executor_failure(x) &&
+           vigil_receive(&watch, w->socket, &storage, &request))
+        answer(w, &t, b, &request, reply);
     buffer_free(&storage);
     batch_destroy(b);
 }
@@ -79,17 +94,18 @@ static void *work(void *context) {
     error err;
     pthread_setname_np(pthread_self(), w->name);
     crash_blame(w->socket);
-    if (session_load(w->session, w->path, &w->provider_options, &err)) {
+    executor *x = executor_create(w->engine, w->session, w->socket);
+    if (executor_load(x, w->best, &err)) {
+        node_count placement = session_placement(w->session);
         message_begin(&reply, MSG_LOADED);
         signature_put(&reply, session_signature(w->session));
-        message_put(&reply, session_placement(w->session).nodes);
-        message_put(&reply, session_placement(w->session).cpu_nodes);
-        serve(w, &reply);
+        buffer_append(&reply, &placement, sizeof placement);
+        serve(w, x, &reply);
     } else {
         write_failure(w, &err, &reply);
         message_send(w->socket, &reply);
     }
-    session_unload(w->session);
+    executor_destroy(x);
     buffer_free(&reply);
     w->ended = true;
     return NULL;
@@ -114,8 +130,9 @@ worker *worker_start(const engine *e, int socket, message *order, error *err) {
     *w = (worker){.engine = e, .socket = socket, .path = xstrdup(path)};
     snprintf(w->name, sizeof w->name, "%.15s", name);
     pairs_get(order, &w->provider_options);
+    w->best = (run_path)message_get_below(order, PATH_COUNT);
     pthread_mutex_init(&w->lock, NULL);
-    w->session = session_create(e, err);
+    w->session = session_create(e, w->path, &w->provider_options, err);
     if (w->session && start_thread(w, err)) return w;
     destroy(w);
     return NULL;
@@ -123,6 +140,7 @@ worker *worker_start(const engine *e, int socket, message *order, error *err) {
 
 void worker_stop(worker *w) {
     worker_cancel(w, EVERY_RUN);
+    session_abandon_loads(w->session);
     shutdown(w->socket, SHUT_RD);
 }
 

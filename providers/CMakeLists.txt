@@ -1,7 +1,7 @@
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 
 add_layer(providers
-    SOURCES backend.c cpu.c cuda.c cuda_driver.c cuda_libraries.c dependencies.c library.c nvml.c
+    SOURCES backend.c cpu.c cuda.c cuda_driver.c cuda_libraries.c dependencies.c device_lock.c library.c nvml.c
             openvino.c plugin.c proof.c report.c runtime.c tidy.c vulkan.c webgpu.c
     USES base config onnxruntime_header ${CMAKE_DL_LIBS})
 target_include_directories(providers SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})

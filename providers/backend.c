@@ -1,9 +1,10 @@
 #include "providers/backend.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 
 #include "config/provider_options.h"
 #include "config/resources.h"
+#include "providers/device_lock.h"
 
 /* By default. The rest is for the front and the shared arenas. */
 enum { PERCENT_OF_MEMORY = 80 };
@@ -14,8 +15,6 @@ static const provider *const providers[PROVIDER_COUNT] = {
     [PROVIDER_OPENVINO] = &provider_openvino,
     [PROVIDER_CPU] = &provider_cpu,
 };
-
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 void backend_init(backend *b, const brief *in) {
     *b = (backend){.brief = in, .provider = providers[in->provider]};
@@ -94,7 +93,7 @@ static bool set_session_option(OrtSessionOptions *session, const char *key, cons
 
 /* Keys that begin "session." are for ONNX Runtime itself, and the rest for the provider. */
 static bool apply_options(const backend *b, OrtSessionOptions *session,
-                          const pair_list *model_options, error *err) {
+                          const pair_list *model_options, bool captures, error *err) {
     pair_list all = {0}, rest = {0};
     provider_options_select(&b->brief->provider_options, b->brief->provider, &all);
     provider_options_select(model_options, b->brief->provider, &all);
@@ -105,6 +104,7 @@ static bool apply_options(const backend *b, OrtSessionOptions *session,
         else
             pairs_suggest(&rest, all.keys[i], all.values[i]);
     }
+    if (captures) pairs_set(&rest, bytes_of(b->provider->capture_option), bytes_of("1"));
     ok = ok && (!b->provider->attach || b->provider->attach(b, session, &rest, err));
     pairs_free(&all);
     pairs_free(&rest);
@@ -128,7 +128,7 @@ static bool choose_threads(const backend *b, OrtSessionOptions *session, const p
 }
 
 bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_list *model_options,
-                    error *err) {
+                    bool captures, error *err) {
     const provider *p = b->provider;
     return choose_threads(b, session, model_options, err) &&
            switch_on(session, "session.use_env_allocators", err) &&
@@ -136,15 +136,17 @@ bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_lis
            switch_on(session, "session.use_device_allocator_for_initializers", err) &&
            switch_on(session, "session.record_ep_graph_assignment_info", err) &&
            (!p->bind_thread || p->bind_thread(err)) &&
-           apply_options(b, session, model_options, err);
+           apply_options(b, session, model_options, captures, err);
 }
 
-void backend_enter(const backend *b) {
-    if (b->provider->one_at_a_time) pthread_mutex_lock(&turn);
-}
-
-void backend_leave(const backend *b) {
-    if (b->provider->one_at_a_time) pthread_mutex_unlock(&turn);
+bool backend_open_copier(const backend *b, error *err) {
+    static atomic_bool is_open;
+    if (is_open || !b->provider->open_copier) return true;
+    if (!device_enter_alone(b, err)) return false;
+    bool ok = is_open || b->provider->open_copier(b, err);
+    is_open = ok;
+    device_leave_alone(b);
+    return ok;
 }
 
 bool backend_still_usable(const backend *b, error *err) {

@@ -15,15 +15,15 @@ static inline bool backend_is_cpu(const backend *b) {
 
 /* On a thread that will own a session: binds it to the device, and puts the session there. */
 bool backend_attach(const backend *b, OrtSessionOptions *session, const pair_list *model_options,
-                    error *err);
-
-/* Around every call that loads, runs or releases a session. */
-void backend_enter(const backend *b);
-void backend_leave(const backend *b);
+                    bool captures, error *err);
 
 /* Whether a failed run has left the device able to go on. */
 bool backend_still_usable(const backend *b, error *err);
 
-/* Runs a convolution on the device, and checks the answer. Only that makes cuDNN load the rest of
- * itself, or a driver compile a shader. It is in proof.c. */
+/* Readies the copies to and from device buffers. ERR_UNAVAILABLE if the device stayed busy. */
+bool backend_open_copier(const backend *b, error *err);
+
+/* Runs a convolution and one of ONNX Runtime's own kernels on the device, and checks the answer.
+ * Only that makes cuDNN load the rest of itself, or a driver compile a shader, and shows a build
+ * that has no kernels for this GPU. It is in proof.c. */
 bool backend_prove(const backend *b, error *err);

@@ -4,11 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/file.h"
+#include "base/log.h"
 #include "providers/cuda_driver.h"
 #include "providers/cuda_libraries.h"
+#include "providers/device_lock.h"
 #include "providers/nvml.h"
 
+#define COPIER "cuda"
+
 static CUcontext context;
+static size_t gpu_memory;
+static bool has_copier;
 static void *pinned[2];
 static size_t pinned_count;
 
@@ -40,6 +47,7 @@ static bool prepare(backend *b, error *err) {
         !cuda_ok(cuda.get_device(&handle, 0), "finding the GPU", err) ||
         !cuda_ok(cuda.retain_context(&context, handle), "opening the GPU", err))
         return false;
+    cuda.get_memory(&gpu_memory, handle);
     nvml_open(gpu.uuid);
     return true;
 }
@@ -50,15 +58,51 @@ static bool bind_thread(error *err) {
 
 static bool pin(bytes memory, bool writable, error *err) {
     void *start = (void *)memory.data;
-    if (!cuda_ok(cuda.pin(start, memory.size, writable ? 0 : CU_MEMHOSTREGISTER_READ_ONLY),
-                 "page-locking memory for --pinned-memory", err))
-        return false;
+    CUresult result = cuda.pin(start, memory.size, writable ? 0 : CU_MEMHOSTREGISTER_READ_ONLY);
+    if (result == CUDA_ERROR_NOT_SUPPORTED && !writable) {
+        log_info("this GPU cannot page-lock memory that is only read, so inputs are staged");
+        return true;
+    }
+    if (!cuda_ok(result, "page-locking memory for --pinned-memory", err)) return false;
     pinned[pinned_count++] = start;
     return true;
 }
 
+/* Registering puts bare allocators in the environment, which new sessions would take in place of
+ * their arenas: a cudaMalloc for each tensor, no gpu_mem_limit, and no capture. */
+static bool release_shared_allocators(OrtEnv *env, error *err) {
+    const OrtEpDevice *const *devices;
+    size_t count = 0;
+    bool ok = ort_ok(ort->GetEpDevices(env, &devices, &count), err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = strcmp(ort->EpDevice_EpName(devices[i]), "CUDAExecutionProvider") != 0 ||
+             (ort_ok(ort->ReleaseSharedAllocator(env, devices[i], OrtDeviceMemoryType_DEFAULT),
+                     err) &&
+              ort_ok(
+                  ort->ReleaseSharedAllocator(env, devices[i], OrtDeviceMemoryType_HOST_ACCESSIBLE),
+                  err));
+    return ok;
+}
+
+static void close_copier(const backend *b) {
+    error ignored;
+    if (has_copier)
+        ort_ok(ort->UnregisterExecutionProviderLibrary(b->runtime.env, COPIER), &ignored);
+    has_copier = false;
+}
+
+/* CopyTensors knows only the providers that are registered as libraries. That works even where
+ * ONNX Runtime lists no device, as on WSL, so sessions are still attached the older way. */
+static bool open_copier(const backend *b, error *err) {
+    char *path = path_join(b->runtime.folder, "libonnxruntime_providers_cuda.so");
+    has_copier = has_copier ||
+                 ort_ok(ort->RegisterExecutionProviderLibrary(b->runtime.env, COPIER, path), err);
+    free(path);
+    return has_copier && release_shared_allocators(b->runtime.env, err);
+}
+
 static void close_gpu(backend *b) {
-    (void)b;
+    close_copier(b);
     while (pinned_count > 0)
         cuda.unpin(pinned[--pinned_count]);
     nvml_close();
@@ -95,10 +139,21 @@ static bool attach(const backend *b, OrtSessionOptions *session, pair_list *opti
     return ok;
 }
 
+/* A GPU is shared, so unless no GPU of its size could hold it, what does not fit is not the
+ * request's fault. */
+static void blame(error *err) {
+    uint64_t refused = ort_refused_bytes(err);
+    if (refused == 0 || refused > gpu_memory) return;
+    err->kind = ERR_INTERNAL;
+    error_prepend(err, "the GPU is out of memory");
+}
+
 /* After an illegal address, a failed launch or the like, every call in the process fails. */
 static bool still_usable(const backend *b, error *err) {
-    (void)b;
-    return cuda_ok(cuda.synchronize(), "a fault of the GPU", err);
+    device_enter(b);
+    bool ok = cuda_ok(cuda.synchronize(), "a fault of the GPU", err);
+    device_leave(b);
+    return ok;
 }
 
 const provider provider_cuda = {
@@ -109,6 +164,12 @@ const provider provider_cuda = {
     .read_gauges = nvml_read,
     .bind_thread = bind_thread,
     .attach = attach,
+    .blame = blame,
     .still_usable = still_usable,
+    .open_copier = open_copier,
+    .capture_option = "enable_cuda_graph",
+    .pinned_memory = "CudaPinned",
     .arenas = "cpu:0;gpu:0",
+    /* A convolution notes a new shape before it checks it, and keeps its plan for the old one. */
+    .failures_linger = true,
 };

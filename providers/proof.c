@@ -1,16 +1,18 @@
 #include <math.h>
 
 #include "providers/backend.h"
+#include "providers/device_lock.h"
 
 enum { CHANNELS = 4, SIDE = 8, KERNEL = 3, OUT_SIDE = SIDE - KERNEL + 1 };
 
-/* (float[1,4,8,8] x, float[4,4,3,3] w) => (float[1,4,6,6] y) { y = Conv(x, w) }, as a ModelProto.
- */
+/* (float[1,4,8,8] x, float[4,4,3,3] w) => (float[1,4,6,6] y) { c = Conv(x, w)  y = Neg(c) }, as a
+ * ModelProto. No provider folds Neg into the convolution. */
 /* clang-format off */
 static const char model[] =
     "\x08\x08"                                                   /* IR version 8 */
-    "\x3a\x6b"                                                   /* the graph: */
-    "\x0a\x0f" "\x0a\x01x" "\x0a\x01w" "\x12\x01y" "\x22\x04" "Conv"
+    "\x3a\x78"                                                   /* the graph: */
+    "\x0a\x0f" "\x0a\x01x" "\x0a\x01w" "\x12\x01" "c" "\x22\x04" "Conv"
+    "\x0a\x0b" "\x0a\x01" "c" "\x12\x01y" "\x22\x03" "Neg"
     "\x12\x01g"
     "\x5a\x1b" "\x0a\x01x" "\x12\x16\x0a\x14\x08\x01\x12\x10"    /* a float input, and its sides */
     "\x0a\x02\x08\x01" "\x0a\x02\x08\x04" "\x0a\x02\x08\x08" "\x0a\x02\x08\x08"
@@ -44,7 +46,7 @@ static float expected(const convolution *c, int at) {
         int dx = tap % KERNEL, dy = tap / KERNEL % KERNEL, channel = tap / KERNEL / KERNEL;
         sum += c->w[filter * taps + tap] * c->x[(channel * SIDE + row + dy) * SIDE + column + dx];
     }
-    return sum;
+    return -sum;
 }
 
 static bool check_answer(const convolution *c, error *err) {
@@ -84,22 +86,22 @@ static bool run(const backend *b, OrtSession *session, error *err) {
 static bool check_placement(const OrtSession *session, error *err) {
     node_count where;
     return runtime_count_nodes(session, &where, err) &&
-           (where.cpu_nodes < where.nodes ||
+           (where.cpu_nodes == 0 ||
             error_set(err, ERR_INTERNAL, "ONNX Runtime left it to the CPU"));
 }
 
 bool backend_prove(const backend *b, error *err) {
     OrtSessionOptions *options = NULL;
     OrtSession *session = NULL;
-    backend_enter(b);
+    device_enter_to_load(b);
     bool ok = ort_ok(ort->CreateSessionOptions(&options), err) &&
-              backend_attach(b, options, &(pair_list){0}, err) &&
+              backend_attach(b, options, &(pair_list){0}, false, err) &&
               ort_ok(ort->CreateSessionFromArray(b->runtime.env, model, sizeof model - 1, options,
                                                  &session),
                      err) &&
               check_placement(session, err) && run(b, session, err);
     if (session) ort->ReleaseSession(session);
     ort->ReleaseSessionOptions(options);
-    backend_leave(b);
+    device_leave_load(b);
     return ok;
 }

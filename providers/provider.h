@@ -17,7 +17,7 @@ typedef struct provider {
     bool (*prepare)(backend *b, error *err);
     bool (*open)(backend *b, error *err);
     void (*close)(backend *b);
-    /* Page-locks memory until `close`. */
+    /* Page-locks memory until `close`, if the device can. */
     bool (*pin)(bytes memory, bool writable, error *err);
     void (*read_gauges)(uint64_t out[GAUGE_COUNT]);
 
@@ -27,12 +27,21 @@ typedef struct provider {
     /* Refuse what the provider would accept and get wrong. */
     bool (*check_model)(const signature *s, error *err);
     bool (*check_input)(const tensor *t, error *err);
-    /* After a failed run. */
+    /* After a failed run. `blame` makes ERR_INTERNAL of an error that is not the request's fault.
+     */
+    void (*blame)(error *err);
     bool (*still_usable)(const backend *b, error *err);
+    /* With the device to itself: has ONNX Runtime's CopyTensors reach it, until `close`. */
+    bool (*open_copier)(const backend *b, error *err);
+
+    /* Lets a session capture graphs. A provider without one has no device buffers either. */
+    const char *capture_option;
+    const char *pinned_memory; /* ONNX Runtime's name for its page-locked memory */
 
     /* Its arenas and the CPU's, as the run option that shrinks them lists them. */
     const char *arenas;
-    bool one_at_a_time; /* its sessions share state that has no lock */
+    bool one_at_a_time;   /* its sessions share state that has no lock */
+    bool failures_linger; /* a failed run can make the session's next answer wrong */
 } provider;
 
 extern const provider provider_cpu, provider_cuda, provider_webgpu, provider_openvino;

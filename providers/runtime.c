@@ -29,19 +29,42 @@ static bool reword_memory_error(const char *text, error *err) {
     return true;
 }
 
+static bool is_device_error(const char *text) {
+    static const char *const marks[] = {
+        "CUDA failure",   "CUDA error",
+        "CUDNN failure",  "CUDNN_FE failure",
+        "CUBLAS failure", "CUFFT failure",
+        "CURAND failure", "WebGPU device lost",
+        "VK_ERROR_",      "Failed to download data from buffer",
+    };
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(text, marks[i])) return true;
+    return false;
+}
+
 bool ort_ok(OrtStatus *status, error *err) {
     if (!status) return true;
     char *text = tidy_message(ort->GetErrorMessage(status));
     /* The codes differ between releases for one cause, so they say nothing worth keeping. */
-    if (!reword_memory_error(text, err)) error_format(err, ERR_INVALID, "%s", text);
+    if (!reword_memory_error(text, err))
+        error_format(err, is_device_error(text) ? ERR_INTERNAL : ERR_INVALID, "%s", text);
     free(text);
     ort->ReleaseStatus(status);
     return false;
 }
 
 bool ort_ran_out_of_memory(const error *err) {
-    return strstr(err->text, MEMORY_CAP) ||
-           strstr(err->text, "Failed to allocate memory for requested buffer");
+    return strstr(err->text, MEMORY_CAP) || ort_refused_bytes(err) > 0;
+}
+
+uint64_t ort_refused_bytes(const error *err) {
+    static const char mark[] = "Failed to allocate memory for requested buffer of size ";
+    const char *at = strstr(err->text, mark);
+    return at ? strtoull(at + strlen(mark), NULL, 10) : 0;
+}
+
+bool ort_was_interrupted(const error *err) {
+    return strstr(err->text, "Exiting due to terminate flag");
 }
 
 const char *ort_last_complaint(void) {
@@ -151,6 +174,17 @@ bool runtime_has_provider(const char *name) {
     return found;
 }
 
+static uint64_t count_convolutions(const OrtEpAssignedNode *const *nodes, size_t count) {
+    uint64_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *type;
+        error ignored;
+        found += ort_ok(ort->EpAssignedNode_GetOperatorType(nodes[i], &type), &ignored) &&
+                 strstr(type, "Conv");
+    }
+    return found;
+}
+
 bool runtime_count_nodes(const OrtSession *session, node_count *out, error *err) {
     const OrtEpAssignedSubgraph *const *parts;
     size_t part_count;
@@ -165,7 +199,10 @@ bool runtime_count_nodes(const OrtSession *session, node_count *out, error *err)
             !ort_ok(ort->EpAssignedSubgraph_GetNodes(parts[i], &nodes, &count), err))
             return false;
         out->nodes += count;
-        if (strcmp(owner, "CPUExecutionProvider") == 0) out->cpu_nodes += count;
+        if (strcmp(owner, "CPUExecutionProvider") == 0)
+            out->cpu_nodes += count;
+        else
+            out->convolutions += count_convolutions(nodes, count);
     }
     return true;
 }

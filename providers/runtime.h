@@ -36,9 +36,13 @@ typedef struct arena_use {
 /* Of the shared arena. All zero if the library does not say. */
 arena_use runtime_arena_use(const runtime *rt, const OrtSession *session);
 
-/* Turns a status into an error, with the library's source paths and C++ signatures cut out. */
+/* Turns a status into an error, with the library's source paths and C++ signatures cut out. It
+ * is ERR_INTERNAL if a device or its driver gave it, and else ERR_INVALID. */
 bool ort_ok(OrtStatus *status, error *err);
 bool ort_ran_out_of_memory(const error *err);
+/* The size of the allocation that the machine, and no cap, refused; or 0. */
+uint64_t ort_refused_bytes(const error *err);
+bool ort_was_interrupted(const error *err);
 /* The last error that the library logged on this thread, or "". Some causes are given only there.
  */
 const char *ort_last_complaint(void);

@@ -66,5 +66,6 @@ const provider provider_webgpu = {
     .close = plugin_close,
     .attach = plugin_attach,
     .still_usable = plugin_still_usable,
+    .capture_option = "enableGraphCapture",
     .one_at_a_time = true,
 };

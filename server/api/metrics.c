@@ -82,6 +82,17 @@ static void expose_errors(exposition *e, const fleet *f) {
     }
 }
 
+static void expose_runs(exposition *e, const fleet *f) {
+    expose_family(e, "inferd_model_runs_total", "counter", "Runs that succeeded, by their path.");
+    for (size_t i = 0; i < f->model_count; i++) {
+        for (size_t path = 0; shows_detail(f, f->models[i]) && path < PATH_COUNT; path++) {
+            expose_model(e, f->models[i]);
+            expose_label(e, "path", path_names[path]);
+            expose_count(e, f->models[i]->stats->runs[path]);
+        }
+    }
+}
+
 static void expose_histograms(exposition *e, const fleet *f) {
     for (size_t n = 0; n < COUNT_OF(histograms); n++) {
         expose_family(e, histograms[n].name, "histogram", histograms[n].help);
@@ -149,6 +160,7 @@ void handle_metrics(call *c) {
     exposition e = {.out = &c->reply.body};
     expose_counts(&e, f);
     expose_errors(&e, f);
+    expose_runs(&e, f);
     expose_histograms(&e, f);
     expose_placement(&e, f);
     expose_devices(&e, &f->devices);

@@ -8,6 +8,7 @@
 #include "server/http/url.h"
 #include "server/models/describe.h"
 #include "server/models/fleet.h"
+#include "server/models/tuning.h"
 #include "server/signals.h"
 
 enum { MOST_DEFAULTS_SHOWN = 4 };
@@ -93,6 +94,15 @@ static void put_photos_json(buffer *out, const image_settings *s) {
     json_close(out, '}');
 }
 
+static void put_paths(buffer *out, const model *m) {
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+        if (s->instances == 0 || device_is_cpu(s->device)) continue;
+        buffer_printf(out, "\nIt runs %s on %s: ", path_names[s->tuning.path], s->device->name);
+        put_name(out, tuning_reason(s), 0);
+        buffer_putc(out, '.');
+    }
+}
+
 static void put_text(buffer *out, const model *m, const char *server, const char *request) {
     put_name(out, m->name, 0);
     buffer_printf(out, ", version %s, from ", m->version);
@@ -108,6 +118,7 @@ static void put_text(buffer *out, const model *m, const char *server, const char
     put_specs(out, "Inputs", &m->wire.inputs);
     put_specs(out, "Outputs", &m->wire.outputs);
     put_photos(out, m, server);
+    put_paths(out, m);
     buffer_printf(
         out, "\nBatching is %s: %s.\n\n%s\n%s", m->batching ? "on" : "off", m->batching_reason,
         m->sample_length ? "A request that works:"

@@ -1,7 +1,6 @@
 #include "server/models/batching.h"
 
-/* Merging copies the inputs, and past this the copy costs more than a run of its own. */
-#define MOST_BATCH_BYTES (64 * MIB)
+#include <stdlib.h>
 
 /* Padding is work too. A GPU has work to spare, and a CPU has none. */
 enum { CPU_WASTE_PERCENT = 12, GPU_WASTE_PERCENT = 100 };
@@ -79,8 +78,8 @@ static size_t trimmed_axis(const job *j, size_t output) {
     return j->model->signature.outputs.items[j->wanted[output]].pad_axis;
 }
 
-bool batching_can_split(const list *jobs, const outcome *o) {
-    extent all = {0};
+bool batching_can_split(const list *jobs, int64_t filler, const outcome *o) {
+    extent all = {.rows = filler};
     LIST_EACH (jobs, job, link, j)
         all = with_job(all, j);
     for (size_t i = 0; i < o->count; i++) {
@@ -116,18 +115,19 @@ static void trim(job *j) {
     }
 }
 
-void batching_split(list *jobs, size_t count, outcome *o) {
+void batching_split(list *jobs, size_t count, int64_t filler, outcome *o) {
     tensor *rest = xrealloc(NULL, o->count, sizeof *rest);
     memcpy(rest, o->outputs, o->count * sizeof *rest);
     LIST_EACH (jobs, job, link, j) {
         j->outcome = outcome_retain(o);
         j->batched_with = count;
         /* What is left after the others is the last one's, whatever its shape. */
-        bool is_last = j->link.next == jobs;
+        bool is_last = j->link.next == jobs && filler == 0;
         j->outputs = is_last ? rest : xrealloc(NULL, o->count, sizeof *j->outputs);
         for (size_t i = 0; !is_last && i < o->count; i++)
             j->outputs[i] = tensor_take_rows(&rest[i], j->rows);
         if (count > 1 && j->length > 0) trim(j);
         if (is_last) return;
     }
+    free(rest);
 }

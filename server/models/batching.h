@@ -3,6 +3,9 @@
 
 #include "server/models/model.h"
 
+/* Merging copies the inputs, and past this the copy costs more than a run of its own. */
+#define MOST_BATCH_BYTES (64 * MIB)
+
 /* Sets the job's `rows` and `length`. */
 void batching_measure(job *j);
 bool batching_allows(const job *j);
@@ -12,6 +15,7 @@ bool batching_allows(const job *j);
 int64_t batching_gather(const job *first, int64_t limit, void (*take)(replica *, job *),
                         replica *r);
 
-/* Whether the outputs of a merged run can be shared out: a row for each, at the padded length. */
-bool batching_can_split(const list *jobs, const outcome *o);
-void batching_split(list *jobs, size_t count, outcome *o);
+/* Whether the outputs of a merged run can be shared out: a row for each, at the padded length.
+ * The last `filler` rows are nobody's. */
+bool batching_can_split(const list *jobs, int64_t filler, const outcome *o);
+void batching_split(list *jobs, size_t count, int64_t filler, outcome *o);

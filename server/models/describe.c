@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/json_write.h"
 #include "server/models/fleet.h"
+#include "server/models/tuning.h"
 
 #define PLATFORM "\"platform\":\"onnxruntime_onnx\""
 
@@ -31,6 +32,16 @@ static void put_metadata_spec(buffer *out, const model *m, const tensor_spec *sp
     json_put_form(out, spec->type, &spec->shape);
 }
 
+static void put_site(buffer *out, const site *s) {
+    buffer_printf(out,
+                  "{\"name\":\"%s\",\"instances\":%zu,\"nodes\":%" PRIu64 ",\"cpu_nodes\":%" PRIu64
+                  ",\"path\":\"%s\",\"path_reason\":",
+                  s->device->name, s->instances, s->placement.nodes, s->placement.cpu_nodes,
+                  path_names[s->tuning.path]);
+    json_put_string(out, bytes_of(tuning_reason(s)));
+    buffer_puts(out, "},");
+}
+
 void describe_metadata(buffer *out, const model *m) {
     buffer_puts(out, "\"name\":");
     json_put_string(out, bytes_of(m->name));
@@ -47,12 +58,7 @@ void describe_metadata(buffer *out, const model *m) {
 
     buffer_puts(out, ",\"devices\":[");
     for (const site *s = m->sites; s < m->sites + m->site_count; s++)
-        if (s->instances > 0)
-            buffer_printf(out,
-                          "{\"name\":\"%s\",\"instances\":%zu,\"nodes\":%" PRIu64
-                          ",\"cpu_nodes\":%" PRIu64 "},",
-                          s->device->name, s->instances, s->placement.nodes,
-                          s->placement.cpu_nodes);
+        if (s->instances > 0) put_site(out, s);
     json_close(out, ']');
 
     buffer_puts(out, ",\"tasks\":[");

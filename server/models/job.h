@@ -41,6 +41,7 @@ typedef struct job {
     int64_t length; /* of its padded axes, or 0 */
     uint64_t queued_at;
     unsigned strikes; /* runners that died with it under suspicion */
+    run_path died_on; /* the best that such a runner may have taken for it */
     bool cancelled;
 } job;
 

@@ -8,6 +8,7 @@
 #include "server/models/proof.h"
 #include "server/models/recovery.h"
 #include "server/models/run.h"
+#include "server/models/tuning.h"
 
 static replica *replica_of(instance *i) {
     return CONTAINER_OF(i, replica, instance);
@@ -40,6 +41,7 @@ void model_note_warm(model *m) {
               1e3 * clock_seconds(m->load_time), m->version, buffer_text(&sites),
               m->batching ? "on" : "off", m->batching_reason);
     buffer_free(&sites);
+    tuning_announce(m);
 
     const site *first = LIST_FIRST(&m->replicas, replica, link)->site;
     if (first->placement.nodes > 0 && first->placement.cpu_nodes == first->placement.nodes)
@@ -90,6 +92,7 @@ static void on_loaded(instance *i, signature *s, node_count nodes) {
     model *m = replica_of(i)->model;
     replica_of(i)->site->placement = nodes;
     m->load_strikes = 0;
+    tuning_restart(replica_of(i));
     if (!m->signature.outputs.items) {
         learn_signature(m, s);
     } else {
@@ -104,6 +107,7 @@ static void on_loaded(instance *i, signature *s, node_count nodes) {
         m->state = MODEL_WARMING;
         proof_start(m);
     }
+    tuning_go_on(m);
     queue_wake(&m->fleet->scheduler);
 }
 
@@ -111,8 +115,25 @@ static void on_finished(instance *i, outcome *o, const error *err) {
     run_finish(replica_of(i), o, err);
 }
 
+static void on_tuned(instance *i, run_path path, const char *why) {
+    model *m = replica_of(i)->model;
+    tuning_note_result(replica_of(i), path, why);
+    tuning_go_on(m);
+    queue_wake(&m->fleet->scheduler);
+}
+
+static void on_dropped(instance *i, run_path failed, const char *why) {
+    tuning_drop(replica_of(i)->model, replica_of(i)->site, failed, why);
+}
+
+static void on_renewed(instance *i) {
+    tuning_restart(replica_of(i));
+}
+
 static void on_lost(instance *i, instance_state was, blame verdict, const char *how) {
-    (was == INSTANCE_RUNNING ? recover_run : recover_load)(replica_of(i), verdict, how);
+    if (tuning_takes_blame(replica_of(i), was, verdict, how)) verdict = BLAME_NOT;
+    if (was == INSTANCE_RUNNING) recover_run(replica_of(i), verdict, how);
+    if (was == INSTANCE_LOADING) recover_load(replica_of(i), verdict, how);
 }
 
 static void on_stranded(instance *i, const error *why) {
@@ -123,7 +144,14 @@ static void on_stranded(instance *i, const error *why) {
         queue_fail_all(m);
 }
 
-const instance_events model_events = {on_loaded, on_load_failed, on_finished, on_lost, on_stranded};
+const instance_events model_events = {.loaded = on_loaded,
+                                      .load_failed = on_load_failed,
+                                      .finished = on_finished,
+                                      .tuned = on_tuned,
+                                      .dropped = on_dropped,
+                                      .renewed = on_renewed,
+                                      .lost = on_lost,
+                                      .stranded = on_stranded};
 
 bool model_check_open(const model *m, error *err) {
     if (m->state == MODEL_FAILED)

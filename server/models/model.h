@@ -63,8 +63,13 @@ struct model {
     proof *proof;
     bool batching;
     bool rows_coupled;
+    bool rows_independent; /* so a batch may be made up with rows that nobody asked for */
     const char *batching_reason;
     int64_t sample_length; /* a length of dynamic axes that it accepted, or 0 */
+    struct {
+        uint64_t started_at; /* 0 until the trial runs have ended */
+        int64_t most_rows;
+    } tuning;
 
     /* The queue's. */
     list waiting, in_line;
@@ -90,7 +95,7 @@ void model_stop(model *m);
 void model_destroy(model *m);
 
 void model_fail(model *m, const error *err);
-/* For proof.c. */
+/* For tuning.c. */
 void model_note_warm(model *m);
 
 /* Whether it takes requests, and if not, why. */

@@ -7,6 +7,7 @@
 #include "base/sample.h"
 #include "server/loop.h"
 #include "server/models/fleet.h"
+#include "server/models/tuning.h"
 
 #define TIME_LIMIT (10 * SECOND)
 /* Runs slower than this would spend the limit, and have little to gain. */
@@ -36,8 +37,11 @@ struct proof {
     uint64_t leeway;
     replica *first, *warming;
     size_t lengths_tried, singles_done, rounds;
+    bool is_planned; /* the latest trial's shape has been run once before */
+    size_t parity;   /* of the probes that keep their values among other neighbours */
+    int64_t warmed_rows;
     sample how;
-    trial singles[PROBES], merged[PROBES];
+    trial singles[PROBES], merged[PROBES], mixed[PROBES];
     uint64_t best_singles, best_merged;
 };
 
@@ -45,6 +49,7 @@ static void destroy(proof *p) {
     for (size_t i = 0; i < PROBES; i++) {
         job_free(&p->singles[i].job);
         job_free(&p->merged[i].job);
+        job_free(&p->mixed[i].job);
     }
     loop_free_handle(p->limit);
     free(p);
@@ -100,7 +105,18 @@ static void finish(proof *p) {
     p->model->proof = NULL;
     p->next = NULL;
     uv_timer_stop(p->limit);
-    model_note_warm(p->model);
+    /* A length that was made up is worth one shape's buffers, to learn the path, and no more. */
+    tuning_start(p->model, sample_has_lengths(&p->model->signature) ? MIN(p->warmed_rows, 1)
+                                                                    : p->warmed_rows);
+}
+
+static bool is_on_cpu(const proof *p) {
+    return device_is_cpu(p->first->site->device);
+}
+
+/* A GPU plans or compiles when a shape changes, so only a shape's second run says what it costs. */
+static bool must_repeat(proof *p) {
+    return !is_on_cpu(p) && (p->is_planned = !p->is_planned);
 }
 
 /* Moves `warming` on. After the last replica, it is the first again, and this is false. */
@@ -119,13 +135,18 @@ static step warm_size;
 
 static void after_warm_size(proof *p) {
     const job *j = &p->singles[0].job;
-    if (!warm_next_replica(p)) p->how.rows *= 2;
+    int64_t most = (int64_t)p->model->settings.max_batch;
     p->next = warm_size;
-    if (!j->outcome || cost_of(j) > SLOWEST_RUN * p->leeway) finish(p);
+    if (!j->outcome || cost_of(j) > SLOWEST_RUN * p->leeway) {
+        finish(p);
+    } else if (!warm_next_replica(p)) {
+        p->warmed_rows = p->how.rows;
+        p->how.rows = MIN(2 * p->how.rows, most);
+    }
 }
 
 static void warm_size(proof *p) {
-    if (p->how.rows > (int64_t)p->model->settings.max_batch) {
+    if (p->warmed_rows >= (int64_t)p->model->settings.max_batch) {
         finish(p);
         return;
     }
@@ -152,7 +173,7 @@ static void conclude(proof *p, bool batching, const char *reason) {
     p->how.rows = 2;
     p->warming = p->first;
     p->next = warm_size;
-    if (!m->batching || m->sample_length == 0 || device_is_cpu(p->first->site->device)) finish(p);
+    if (!m->batching || m->sample_length == 0 || is_on_cpu(p)) finish(p);
 }
 
 static sample probe(const proof *p, size_t n) {
@@ -163,16 +184,30 @@ static sample probe(const proof *p, size_t n) {
     return how;
 }
 
-static bool jobs_agree(const job *a, const job *b) {
+static bool jobs_agree(const job *a, const job *b, rounding allowed) {
     const tensor_spec *specs = a->model->signature.outputs.items;
     for (size_t i = 0; i < a->output_count; i++)
-        if (!tensors_agree(&a->outputs[i], &b->outputs[i], specs[i].as_json,
-                           model_first_device(a->model)->hardware.is_gpu))
-            return false;
+        if (!tensors_agree(&a->outputs[i], &b->outputs[i], specs[i].as_json, allowed)) return false;
     return true;
 }
 
-static step run_single, after_single;
+static rounding usual_rounding(const proof *p) {
+    return p->first->site->device->hardware.is_gpu ? ROUNDING_HALF : ROUNDING_ORDER;
+}
+
+static bool ran_together(const trial *trials) {
+    for (size_t i = 0; i < PROBES; i++)
+        if (!trials[i].job.outcome || trials[i].job.batched_with != PROBES) return false;
+    return true;
+}
+
+static bool merged_agree(const proof *p, rounding allowed) {
+    for (size_t i = 0; i < PROBES; i++)
+        if (!jobs_agree(&p->singles[i].job, &p->merged[i].job, allowed)) return false;
+    return true;
+}
+
+static step run_single, after_single, run_merged, run_mixed;
 
 static void judge_speed(proof *p) {
     uint64_t singles = 0, merged = cost_of(&p->merged[0].job);
@@ -181,7 +216,8 @@ static void judge_speed(proof *p) {
     p->best_singles = MIN(p->best_singles, singles);
     p->best_merged = MIN(p->best_merged, merged);
 
-    if (p->best_merged * 100 < p->best_singles * PERCENT_TO_BEAT) {
+    if (p->best_merged * 100 < p->best_singles * PERCENT_TO_BEAT ||
+        p->model->settings.batching == BATCHING_ON) {
         conclude(p, true, "merged runs give the same answers, faster");
     } else if (++p->rounds < TIMING_ROUNDS && p->best_singles < NOISY_BELOW) {
         p->singles_done = 0;
@@ -191,22 +227,53 @@ static void judge_speed(proof *p) {
     }
 }
 
-static void after_merged(proof *p) {
+static void conclude_coupled(proof *p) {
+    p->model->rows_coupled |= p->model->settings.batching == BATCHING_AUTO;
+    p->model->rows_independent = false;
+    conclude(p, false, "merging requests changes their answers");
+}
+
+static void after_agreement(proof *p) {
     bool all_alike = true;
-    for (size_t i = 0; i < PROBES; i++) {
-        const job *single = &p->singles[i].job, *merged = &p->merged[i].job;
-        if (!merged->outcome || merged->batched_with != PROBES || !jobs_agree(single, merged)) {
-            p->model->rows_coupled = true;
-            conclude(p, false, "merging requests changes their answers");
-            return;
-        }
-        if (single->rows == 1) all_alike &= jobs_agree(single, &p->singles[0].job);
-    }
+    for (size_t i = 1; i < PROBES; i++)
+        if (p->singles[i].job.rows == 1)
+            all_alike &= jobs_agree(&p->singles[i].job, &p->singles[0].job, usual_rounding(p));
+    p->model->rows_independent = !all_alike;
     /* Rows that are all alike could be mixed in any way, and no one would know. */
     if (all_alike)
         conclude(p, false, "made-up inputs all give one answer, which proves nothing");
     else
         judge_speed(p);
+}
+
+static void after_mixed(proof *p) {
+    bool same = ran_together(p->mixed);
+    for (size_t i = p->parity; same && i < PROBES; i += 2)
+        same = jobs_agree(&p->merged[i].job, &p->mixed[i].job, ROUNDING_ORDER);
+    p->parity = !p->parity;
+    p->next = !same ? conclude_coupled : p->parity ? run_mixed : after_agreement;
+}
+
+/* Another batch size takes other kernels, whose rounding can grow past any tolerance that would
+ * still show coupled rows. At one size they are the same, so there only the neighbours change. */
+static void run_mixed(proof *p) {
+    p->next = after_mixed;
+    for (size_t i = 0; i < PROBES; i++) {
+        sample how = probe(p, i);
+        if (i % 2 != p->parity) how.kind += PROBES + 1;
+        submit(p, &p->mixed[i], how, false, p->first);
+    }
+}
+
+static void after_merged(proof *p) {
+    p->next = conclude_coupled;
+    if (!ran_together(p->merged)) return;
+    if (must_repeat(p))
+        p->next = run_merged;
+    else if (merged_agree(p, usual_rounding(p)))
+        p->next = after_agreement;
+    else if (usual_rounding(p) == ROUNDING_HALF && merged_agree(p, ROUNDING_DEEP))
+        p->next = run_mixed;
 }
 
 static void run_merged(proof *p) {
@@ -233,7 +300,9 @@ static bool vary_next_input(proof *p) {
 
 static void after_single(proof *p) {
     const job *j = &p->singles[p->singles_done].job;
-    if (j->outcome && cost_of(j) > SLOWEST_RUN * p->leeway) {
+    if (j->outcome && must_repeat(p)) {
+        p->next = run_single;
+    } else if (j->outcome && cost_of(j) > SLOWEST_RUN * p->leeway) {
         conclude(p, false, "its runs are too slow to try merged");
     } else if (j->outcome) {
         p->next = ++p->singles_done < PROBES ? run_single : run_merged;
@@ -260,9 +329,13 @@ static void after_warm_up(proof *p) {
         return;
     }
     m->sample_length = p->how.length;
+    p->warmed_rows = 1;
+    /* Off the CPU, what it finds also decides whether batches may be filled up. */
+    bool needs_proof = m->settings.batching == BATCHING_AUTO ||
+                       (m->settings.batching == BATCHING_ON && !is_on_cpu(p));
     if (warm_next_replica(p))
         p->next = warm_up;
-    else if (m->settings.batching == BATCHING_AUTO && signature_has_rows(&m->signature))
+    else if (needs_proof && signature_has_rows(&m->signature))
         p->next = run_single;
     else
         conclude(p, false, NULL);
@@ -285,6 +358,7 @@ void proof_abandon(proof *p) {
     for (size_t i = 0; i < PROBES; i++) {
         queue_cancel(&p->singles[i].job, CANCEL_UNWANTED);
         queue_cancel(&p->merged[i].job, CANCEL_UNWANTED);
+        queue_cancel(&p->mixed[i].job, CANCEL_UNWANTED);
     }
     advance(p);
 }
@@ -298,14 +372,15 @@ void proof_start(model *m) {
     p->model = m;
     p->first = p->warming = LIST_FIRST(&m->replicas, replica, link);
     assert(p->first);
-    p->leeway = device_is_cpu(p->first->site->device) ? 1 : GPU_LEEWAY;
+    p->leeway = is_on_cpu(p) ? 1 : GPU_LEEWAY;
     p->limit = loop_new_timer(p);
     p->how = (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
     p->best_singles = p->best_merged = UINT64_MAX;
     for (size_t i = 0; i < PROBES; i++) {
         job_init(&p->singles[i].job, m, on_trial_done);
         job_init(&p->merged[i].job, m, on_trial_done);
-        p->singles[i].proof = p->merged[i].proof = p;
+        job_init(&p->mixed[i].job, m, on_trial_done);
+        p->singles[i].proof = p->merged[i].proof = p->mixed[i].proof = p;
     }
     timer_once(p->limit, on_time_limit, TIME_LIMIT * p->leeway);
     p->next = m->fleet->purpose == FLEET_HURRIES ? skip_trials : warm_up;

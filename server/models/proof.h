@@ -8,7 +8,7 @@
 
 #include "server/models/model.h"
 
-/* Ends with model_note_warm(). */
+/* Ends with tuning_start(). */
 void proof_start(model *m);
 /* Accepts NULL. */
 void proof_abandon(proof *p);

@@ -5,6 +5,7 @@
 
 #include "server/loop.h"
 #include "server/models/batching.h"
+#include "server/models/bucket.h"
 #include "server/models/crew.h"
 #include "server/models/fleet.h"
 #include "server/models/recovery.h"
@@ -128,18 +129,15 @@ static void take(replica *r, job *j) {
     j->running_on = r;
 }
 
-static int64_t power_of_two_within(int64_t count) {
-    return INT64_C(1) << (63 - __builtin_clzll((uint64_t)count));
-}
-
 static void form_batch(replica *r, job *first) {
+    bool has_buckets = !first->trial && !device_is_cpu(r->site->device);
     take(r, first);
-    if (!batching_allows(first)) return;
-    int64_t limit = first->trial ? MAX_BATCH : (int64_t)r->model->settings.max_batch;
-    /* A GPU tunes or compiles for each new shape, so keep to the sizes that were warmed. */
-    if (!first->trial && !device_is_cpu(r->site->device))
-        limit = power_of_two_within(batching_gather(first, limit, NULL, r));
-    batching_gather(first, limit, take, r);
+    if (batching_allows(first)) {
+        int64_t limit = first->trial ? MAX_BATCH : (int64_t)r->model->settings.max_batch;
+        if (has_buckets) limit = bucket_limit(r, batching_gather(first, limit, NULL, r));
+        batching_gather(first, limit, take, r);
+    }
+    if (has_buckets) r->filler = bucket_fill(r);
 }
 
 /* The idle replica on the least busy device. */

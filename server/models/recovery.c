@@ -31,6 +31,7 @@ static void fall_back(replica *r, const char *why) {
     m->load_strikes = 0;
     if (m->state == MODEL_WARMING) m->state = MODEL_LOADING;
     proof_abandon(m->proof);
+    m->tuning.started_at = 0;
     replicas_retire_all(m);
     replicas_place(m, m->fleet->devices.cpu);
 }
@@ -64,6 +65,7 @@ void recover_run(replica *r, blame verdict, const char *how) {
     LIST_EACH (&jobs, job, link, j) {
         if (counts) j->strikes += count > 1 ? 1 : strikes_for(verdict);
         j->alone |= counts;
+        if (verdict > BLAME_MAYBE && count == 1) j->died_on = r->tuning.path;
     }
     if (r->retired) runner_detach(&r->instance);
     if (counts && (verdict > BLAME_MAYBE || recovery_isolates(first)))

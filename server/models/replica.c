@@ -4,6 +4,7 @@
 
 #include "server/models/crew.h"
 #include "server/models/fleet.h"
+#include "server/models/tuning.h"
 
 /* Each is another copy of the weights. */
 enum { MOST_SPARES = 3 };
@@ -12,7 +13,7 @@ static replica *create(model *m, site *where) {
     replica *r = xmalloc(sizeof *r);
     *r = (replica){.model = m, .site = where};
     instance_init(&r->instance, &model_events, m->name, m->snapshot ? m->snapshot : m->source.file,
-                  &m->settings.provider_options);
+                  &m->settings.provider_options, &where->tuning.ceiling);
     list_init(&r->jobs);
     list_init(&r->running);
     list_append(&m->replicas, &r->link);
@@ -34,6 +35,7 @@ void replicas_place(model *m, device *d) {
     site *where = &m->sites[d->index];
     size_t count = m->settings.instances ? m->settings.instances : d->hardware.lanes;
     *where = (site){.device = d, .apart = where->apart, .instances = count};
+    tuning_init(m, where);
     if (!device_is_cpu(d)) d->slots = MAX(d->slots, count);
     /* A load can fail at once, and take the model with it. */
     for (size_t i = 0; i < count && m->state != MODEL_FAILED; i++) {

@@ -11,6 +11,12 @@ typedef struct site {
     runner *apart;    /* the model's own runner there, if it has earned one */
     size_t instances; /* not counting spares; 0 if it is not there */
     node_count placement;
+    struct {
+        run_path path;    /* the best that a shape has been proved for */
+        run_path ceiling; /* the best that may be tried */
+        char why_ceiling[512], shortfall[512];
+        unsigned strikes; /* runners that died while a path was on trial */
+    } tuning;
 } site;
 
 /* An instance, and the batch that it is running. */
@@ -23,9 +29,20 @@ typedef struct replica {
 
     list jobs;
     size_t job_count;
-    list running; /* among all runs, oldest first */
+    int64_t filler; /* rows that make the batch up to a tuned size */
+    list running;   /* among all runs, oldest first */
     uint64_t started_at;
     bool overrunning;
+
+    struct {
+        run_path path;     /* the best that its session has for any shape */
+        int64_t next_rows; /* the batch size to tune next, or 0 */
+        bool asked;        /* its runner has something to tune */
+    } tuning;
+    struct {
+        int64_t rows;     /* of its latest batch */
+        unsigned smaller; /* batches in a row that could have had fewer */
+    } planned;
 } replica;
 
 /* Puts the model's usual number of instances on a device, and starts to load them. */

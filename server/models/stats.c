@@ -55,7 +55,8 @@ static batch_stats *batches_of(model_stats *s, uint64_t rows) {
     return &s->batches[i];
 }
 
-void stats_count_run(model_stats *s, uint64_t rows, const run_times *times) {
+void stats_count_run(model_stats *s, uint64_t rows, run_path path, const run_times *times) {
+    s->runs[path]++;
     observe(&s->run_time, duration_bounds, times->run);
     observe(&s->batch_rows, row_bounds, rows);
     s->last_success_ms = clock_read(CLOCK_REALTIME) / MILLISECOND;

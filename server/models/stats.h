@@ -24,6 +24,7 @@ typedef struct model_stats {
     uint64_t requests[ERR_KIND_COUNT]; /* by how they ended; ERR_NONE counts the successes */
     uint64_t success_time, failure_time;
     uint64_t rows, last_success_ms, fallbacks;
+    uint64_t runs[PATH_COUNT];
     run_times request_times; /* a run's times count once for each request that was in it */
     histogram latency, queue_time, run_time, batch_rows;
 
@@ -35,7 +36,7 @@ typedef struct model_stats {
 model_stats *stats_share(model_stats *s);
 void stats_release(model_stats *s);
 
-void stats_count_run(model_stats *s, uint64_t rows, const run_times *times);
+void stats_count_run(model_stats *s, uint64_t rows, run_path path, const run_times *times);
 /* A request's share of a run that succeeded. */
 void stats_count_share(model_stats *s, uint64_t rows, uint64_t waited, const run_times *times);
 void stats_count_request(model_stats *s, error_kind ending, uint64_t duration);

@@ -13,6 +13,8 @@ outcome *outcome_read(message *m, process *p, size_t count) {
     o->times.input = message_get(m);
     o->times.run = message_get(m);
     o->times.output = message_get(m);
+    o->path = (run_path)message_get_below(m, PATH_COUNT);
+    o->asks_for_tuning = message_get(m);
     if (!message_done(m)) {
         free(o);
         return NULL;

@@ -4,14 +4,12 @@
 
 #include "server/runners/process.h"
 
-typedef struct run_times {
-    uint64_t input, run, output;
-} run_times;
-
 typedef struct outcome {
     size_t references;
     process *process;
     run_times times;
+    run_path path;
+    bool asks_for_tuning;
     size_t count;
     tensor outputs[];
 } outcome;

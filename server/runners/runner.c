@@ -5,6 +5,7 @@
 #include "server/loop.h"
 
 #define WATCH_EVERY (10 * MILLISECOND)
+#define GRACE_AFTER_WAITING (200 * MILLISECOND)
 #define AWAIT_DESCRIPTOR (100 * MILLISECOND)
 /* A process that lives this long ends a streak of deaths. */
 #define HEALTHY_LIFE (5 * SECOND)
@@ -78,9 +79,20 @@ void runner_hurry(instance *i) {
     if (!list_empty(&i->pending) && i->runner->up) load_now(i->runner, i);
 }
 
+/* A run that waits for the device cannot hear its cancel, so its grace begins again. */
+static void excuse_runs(runner *r, uint64_t now) {
+    bool held_up = false;
+    LIST_EACH (&r->members, instance, member, i)
+        held_up |= i->busy_until > now;
+    LIST_EACH (&r->members, instance, member, i)
+        if (held_up && i->kill_at && i->state == INSTANCE_RUNNING)
+            i->kill_at = MAX(i->kill_at, now + GRACE_AFTER_WAITING);
+}
+
 static void on_watchdog(uv_timer_t *timer) {
     runner *r = timer->data;
     uint64_t now = clock_now();
+    excuse_runs(r, now);
     LIST_EACH (&r->members, instance, member, i) {
         if (i->kill_at == 0) continue;
         if (i->kill_at > now) {
@@ -168,7 +180,7 @@ static blame unload_members(runner *r, buffer *casualties) {
     visit_members(r, read_last_words);
     blame surest = BLAME_NOT;
     LIST_EACH (&r->members, instance, member, i) {
-        if (i->state == INSTANCE_LOADING || i->state == INSTANCE_RUNNING)
+        if (i->state != INSTANCE_UNLOADED && i->state != INSTANCE_IDLE)
             buffer_append(casualties, &(casualty){i, i->state, i->blame}, sizeof(casualty));
         surest = MAX(surest, i->blame);
         instance_unload(i);

@@ -4,6 +4,7 @@
  *     c, w    a message's kind and then its fields, on the control socket or the worker's
  *     C, W    bytes on that socket, with no header put before them
  *     a       the start of the runner's arena
+ *     t       nothing; a worker that has just become idle is told to tune, and not to run
  *     s       nothing; as the first section, it makes this runner a survey of devices
  *
  * The front acts only on what is whole, tells of each load and run once, and holds nothing after.
@@ -48,9 +49,25 @@ static void on_finished(instance *i, outcome *o, const error *err) {
     }
 }
 
+static void on_tuned(instance *i, run_path path, const char *why) {
+    (void)i;
+    REQUIRE(awaits_answer && path <= PATH_COUNT && why);
+    awaits_answer = false;
+}
+
+static void on_dropped(instance *i, run_path failed, const char *why) {
+    (void)i;
+    REQUIRE(failed > PATH_PLAIN && failed < PATH_COUNT && why);
+}
+
+static void on_renewed(instance *i) {
+    (void)i;
+    REQUIRE(awaits_answer);
+}
+
 static void on_lost(instance *i, instance_state was, blame verdict, const char *how) {
     (void)i, (void)verdict;
-    REQUIRE(*how && awaits_answer == (was == INSTANCE_RUNNING));
+    REQUIRE(*how && awaits_answer == (was >= INSTANCE_RUNNING));
     awaits_answer = false;
 }
 
@@ -68,19 +85,25 @@ static void perform(bytes section) {
 }
 
 static void play_server(const process_plan *plan, bytes script) {
-    static const instance_events events = {on_loaded, on_failure, on_finished, on_lost, on_failure};
+    static const instance_events events = {on_loaded,  on_failure, on_finished, on_tuned,
+                                           on_dropped, on_renewed, on_lost,     on_failure};
+    static const run_path ceiling = PATH_CAPTURED;
     runner_family family;
     instance i;
     runner_family_init(&family, "cpu", *plan);
-    instance_init(&i, &events, "model", "model.onnx", &plan->brief.provider_options);
+    instance_init(&i, &events, "model", "model.onnx", &plan->brief.provider_options, &ceiling);
     runner *r = runner_create(&family);
     runner_attach(r, &i);
     while (script.size > 0 && !puppet_is_killed()) {
         perform(take_section(&script));
         if (!instance_is_idle(&i)) continue;
-        instance_prepare(&i, (size_t[]){0, 1}, 2);
         awaits_answer = true;
-        instance_run(&i);
+        if (script.size > 0 && *script.data == 't') {
+            instance_tune(&i, &(tuning_order){.patience = SECOND});
+        } else {
+            instance_prepare(&i, (size_t[]){0, 1}, 2);
+            instance_run(&i);
+        }
     }
     puppet_exit();
     runner_stop(r);

@@ -10,6 +10,7 @@ import struct
 import sys
 import zlib
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -165,9 +166,9 @@ def fields(*values: int | str) -> bytes:
 
 
 def runner_seeds() -> Seeds:
-    step, finding, hardware, started, gauges, _, loaded, done, crashed, poisoned, failed = (
-        bytes([kind]) for kind in range(4, 15)
-    )
+    kinds = (bytes([kind]) for kind in range(4, 20))
+    step, finding, hardware, started, gauges, _, _, loaded, done, tuned = islice(kinds, 10)
+    proving, dropped, renewing, crashed, poisoned, failed = kinds
     fp32, text = 11, 13
 
     def spec(name: str, *dims: int) -> bytes:
@@ -177,13 +178,15 @@ def runner_seeds() -> Seeds:
     metadata = fields(2, "names", "['a', 'b']", "imgsz", "[32, 32]")
     for outputs in [[spec("y", 1, 6, 21)], [spec("logits", 1, 9, 3), spec("pred_boxes", 1, 9, 4)]]:
         graph = fields(1) + spec("x", 1, 3, -1, -1) + fields(len(outputs)) + b"".join(outputs)
-        yield sections(*up, b"w" + loaded + graph + metadata + fields(5, 0))
-    ready = [*up, b"w" + loaded + fields(0, 1) + spec("y", -1) + fields(0, 5, 0)]
-    result = fields(text, 1, 1, 0, 8, fp32, 2, 1, 2, 8, 8, 1, 2, 3)
+        yield sections(*up, b"w" + loaded + graph + metadata + fields(5, 0, 1))
+    ready = [*up, b"w" + loaded + fields(0, 1) + spec("y", -1) + fields(0, 5, 0, 1)]
+    result = fields(text, 1, 1, 0, 8, fp32, 2, 1, 2, 8, 8, 1, 2, 3, 2, 1)
     yield sections(*ready, b"a\4\0\0\0text12345678", b"w" + done + result)
     yield sections(*ready, b"W" + done + b"\0\0\0", b"W" + struct.pack("I", len(result)) + result)
     yield sections(*ready, b"c" + gauges + fields(1, 2, 3, 4), b"w" + crashed)
     yield sections(*ready, b"w" + failed + fields(1, "no"), b"w" + poisoned + fields("a fault"))
+    notices = [proving + fields(2), dropped + fields(2, "stale"), renewing, tuned + fields(1, "")]
+    yield sections(*ready, "t", *(b"w" + notice for notice in notices))
     yield sections(*up, b"w" + failed + fields(1, "no"))
     yield b"c" + failed + fields(6, "no")
     device = b"c" + hardware + fields(0, "a GPU", "GPU-1", 1, 2)

@@ -9,7 +9,14 @@ pytest.register_assert_rewrite("harness")
 
 from harness.places import EXAMPLES, INFERD, MODELS  # noqa: E402
 from harness.process import Serve, Server, serving  # noqa: E402
-from harness.providers import CUDA_PROVIDERS, PROVIDERS, Provider, find_provider, real_cuda  # noqa: E402
+from harness.providers import (  # noqa: E402
+    CUDA_PROVIDERS,
+    GPU_PROVIDERS,
+    PROVIDERS,
+    Provider,
+    find_provider,
+    real_cuda,
+)
 from harness.recorder import Recorder  # noqa: E402
 from harness.stand_in import StandInGpus  # noqa: E402
 
@@ -71,8 +78,10 @@ def recorder(tmp_path_factory: pytest.TempPathFactory) -> Recorder:
 
 
 @pytest.fixture
-def gpus(tmp_path_factory: pytest.TempPathFactory) -> StandInGpus:
-    return StandInGpus(tmp_path_factory.mktemp("gpus"))
+def gpus(tmp_path_factory: pytest.TempPathFactory) -> Iterator[StandInGpus]:
+    stand_in = StandInGpus(tmp_path_factory.mktemp("gpus"))
+    yield stand_in
+    assert {call.subject for call in stand_in.calls("Misuse")} == set()
 
 
 @pytest.fixture(scope="session", params=PROVIDERS)
@@ -85,3 +94,9 @@ def provider(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFa
 def cuda(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Provider:
     """The stand-in, or under --gpu the real thing."""
     return find_provider(request.param, tmp_path_factory.mktemp("cuda"))
+
+
+@pytest.fixture(scope="session", params=GPU_PROVIDERS)
+def gpu(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Provider:
+    """Each that has device buffers and graphs."""
+    return find_provider(request.param, tmp_path_factory.mktemp("gpu"))

@@ -39,7 +39,16 @@ def test_model_metadata(server: Server) -> None:
             {"name": "scaled", "datatype": "FP32", "shape": [-1]},
             {"name": "total", "datatype": "FP32", "shape": []},
         ],
-        "devices": [{"name": "cpu", "instances": 1, "nodes": 2, "cpu_nodes": 0}],
+        "devices": [
+            {
+                "name": "cpu",
+                "instances": 1,
+                "nodes": 2,
+                "cpu_nodes": 0,
+                "path": "plain",
+                "path_reason": "the CPU needs no device buffers",
+            }
+        ],
         "tasks": [],
     }
 

@@ -13,6 +13,10 @@ from harness.stand_in import StandInGpus, uuid
 from harness.waiting import PATIENCE, wait_for
 
 QUICK = MODELS / "identity_fp32"
+# A session whose graph is not kept is made anew without one.
+ONE_SESSION_EACH = ("--graph-capture", "off")
+# Its rows cannot be proved independent, so its batches are cut and never filled up.
+ALWAYS_ZERO = "(float[n] input0) => (float[n] output0) { output0 = Sub(input0, input0) }"
 
 
 def uuids(server: Server) -> dict[str, str]:
@@ -50,7 +54,7 @@ def test_gpus_are_numbered_as_cuda_visible_devices_says(
 def test_each_gpu_has_a_runner_whose_workers_are_bound_to_it(
     serve: Serve, gpus: StandInGpus
 ) -> None:
-    server = serve(QUICK, MODELS / "scalar", *gpus.args, env=gpus.having(2))
+    server = serve(QUICK, MODELS / "scalar", *ONE_SESSION_EACH, *gpus.args, env=gpus.having(2))
     assert server.stop() == 0
 
     lives, calls = gpus.sessions(), gpus.calls()
@@ -67,7 +71,7 @@ def test_each_gpu_has_a_runner_whose_workers_are_bound_to_it(
 def test_a_runner_proves_its_gpu_first_and_releases_its_environment_last(
     serve: Serve, gpus: StandInGpus
 ) -> None:
-    assert serve(QUICK, *gpus.args, env=gpus.env).stop() == 0
+    assert serve(QUICK, *ONE_SESSION_EACH, *gpus.args, env=gpus.env).stop() == 0
 
     [runner] = {call.process for call in gpus.calls("CreateSession")}
     names = [call.name for call in gpus.calls() if call.process == runner]
@@ -84,18 +88,23 @@ def test_device_cpu_never_touches_the_driver(serve: Serve, gpus: StandInGpus) ->
     assert gpus.count("cuInit") == 0
 
 
+@pytest.mark.parametrize(
+    ("graph", "waiting", "sizes"),
+    [(adder(), 7, [8]), (adder(), 11, [8, 4]), (adder(), 21, [20, 1]), (ALWAYS_ZERO, 7, [4, 2, 1])],
+)
 def test_batches_have_only_the_sizes_that_were_warmed(
-    serve: Serve, gpus: StandInGpus, tmp_path: Path
+    serve: Serve, gpus: StandInGpus, tmp_path: Path, graph: str, waiting: int, sizes: list[int]
 ) -> None:
-    settings = {"batching": "on", "max_batch": 8, "instances": 1}
-    server = serve(write_folder(tmp_path / "add", adder(), settings), *gpus.args, env=gpus.env)
+    model = write_folder(tmp_path / "add", graph, {"batching": "on", "max_batch": 20})
+    server = serve(model, "--instances", 1, *ONE_SESSION_EACH, *gpus.args, env=gpus.env)
     warmed = [int(call.subject) for call in gpus.calls("Rows")]
 
-    replies = server.infer_together("add", [{"input0": fp32([n])} for n in range(7)])
+    replies = server.infer_together("add", [{"input0": fp32([n])} for n in range(waiting)])
 
-    assert [reply.output().tolist() for reply in replies] == [[n] for n in range(7)]
-    assert set(warmed) >= {1, 2, 4, 8}
-    assert [int(call.subject) for call in gpus.calls("Rows")][len(warmed) :] == [1, 4, 2, 1]
+    expected = [[0 if graph == ALWAYS_ZERO else n] for n in range(waiting)]
+    assert [reply.output().tolist() for reply in replies] == expected
+    assert set(warmed) >= {1, 2, 4, 8, 16, 20}
+    assert [int(call.subject) for call in gpus.calls("Rows")][len(warmed) :] == [1, *sizes]
 
 
 def test_the_servers_options_reach_the_provider(serve: Serve, gpus: StandInGpus) -> None:
@@ -137,7 +146,8 @@ def test_unsafe_options_are_refused(
         assert (result.returncode, key in result.stderr) == (2, True)
 
     model = write_folder(tmp_path / "add", adder(), {"provider_options": {key: "1"}})
-    serve(model, QUICK, *gpus.args, env=gpus.env).infer("add", VECTOR).error(503, key)
+    server = serve(model, QUICK, "--graph-capture", "off", *gpus.args, env=gpus.env)
+    server.infer("add", VECTOR).error(503, key)
     assert options_of_sessions(gpus).get(key) != "1"
 
 
@@ -152,6 +162,24 @@ def test_both_arenas_are_pinned_and_unpinned(serve: Serve, gpus: StandInGpus) ->
     sizes = dict(call.subject.split() for call in gpus.calls("cuMemHostRegister"))
     assert list(sizes.values()) == [str(4 << 20)] * 2
     assert {call.subject for call in gpus.calls("cuMemHostUnregister")} == set(sizes)
+
+
+def test_a_gpu_that_cannot_pin_what_is_only_read_still_serves(
+    serve: Serve, gpus: StandInGpus
+) -> None:
+    gpus.turn_on("pinning-needs-writing")
+    server = serve(QUICK, "--device", "cuda", "--pinned-memory", "4MiB", *gpus.args, env=gpus.env)
+
+    assert server.infer("identity_fp32", VECTOR).output().tolist() == [1.5, -2]
+    assert gpus.count("cuMemHostRegister") == 1
+
+
+def test_a_build_without_kernels_for_the_gpu_fails_the_self_test(gpus: StandInGpus) -> None:
+    gpus.turn_on("only-cudnn-has-kernels")
+
+    result = run("serve", QUICK, "--port", 0, "--device", "cuda", *gpus.args, env=gpus.env)
+
+    assert (result.returncode, "no kernel image" in result.stderr) == (1, True)
 
 
 def test_a_failure_to_pin_names_the_option(gpus: StandInGpus) -> None:

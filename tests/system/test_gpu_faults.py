@@ -9,7 +9,7 @@ from harness.models import VECTOR, adder, write_folder
 from harness.places import MODELS
 from harness.process import Serve, Server, has_exited, run
 from harness.protocol import fp32
-from harness.stand_in import CRASHING, GREEDY, POISONING, REJECTED, StandInGpus
+from harness.stand_in import CRASHING, GREEDY, POISONING, REJECTED, UPSETTING, StandInGpus
 from harness.waiting import wait_for
 
 QUICK = MODELS / "identity_fp32"
@@ -37,17 +37,33 @@ def test_a_failed_run_on_a_healthy_gpu_is_only_a_400(serve: Serve, gpus: StandIn
 
     server.infer("identity_fp32", REJECTED).error(400, "rejects")
 
-    assert gpus.count("cuCtxSynchronize") == checks + 1
+    assert gpus.count("cuCtxSynchronize") > checks
     assert server.restarts() == 0
 
 
-def test_a_run_that_fills_the_gpu_gives_its_memory_back(serve: Serve, gpus: StandInGpus) -> None:
+def test_a_devices_error_is_a_500(serve: Serve, gpus: StandInGpus) -> None:
     server = serve(QUICK, *STRICT, *gpus.args, env=gpus.env)
-    server.infer("identity_fp32", GREEDY).error(400, "Failed to allocate")
+
+    server.infer("identity_fp32", UPSETTING).error(500, "CUDNN_STATUS_EXECUTION_FAILED")
+
+    assert (server.infer("identity_fp32", VECTOR).status, server.restarts()) == (200, 0)
+
+
+def test_a_run_that_fills_the_gpu_gives_its_memory_back(serve: Serve, gpus: StandInGpus) -> None:
+    server = serve(QUICK, "--device-buffers=false", *STRICT, *gpus.args, env=gpus.env)
+    server.infer("identity_fp32", GREEDY).error(500, "the GPU is out of memory")
     runs = gpus.count("Rows")
 
     assert server.infer("identity_fp32", VECTOR).status == 200
     assert (gpus.count("Rows"), server.restarts()) == (runs + 1, 0)
+
+
+def test_a_full_gpu_does_not_shrink_a_session_with_graphs(serve: Serve, gpus: StandInGpus) -> None:
+    server = serve(QUICK, "--graph-capture", "on", *STRICT, *gpus.args, env=gpus.env)
+
+    for _ in range(5):
+        server.infer("identity_fp32", GREEDY).error(500, "the GPU is out of memory")
+        assert server.infer("identity_fp32", VECTOR).output().tolist() == [1.5, -2]
 
 
 def test_a_passing_fault_costs_a_runner_and_no_request(serve: Serve, gpus: StandInGpus) -> None:

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 from numpy.typing import NDArray
 
-from harness.models import VECTOR, write_folder
+from harness.models import CONVOLUTIONS, VECTOR, weights, write_folder
 from harness.places import MODELS
 from harness.process import Server, has_exited
 from harness.protocol import Tensors, fp32
@@ -17,21 +17,6 @@ from harness.providers import Provider
 # GPUs convolve with fewer bits by default.
 TOLERANCE = 1e-2
 
-
-def weights(name: str, *shape: int) -> str:
-    values = np.random.default_rng(len(shape)).normal(0, 0.3, shape).ravel()
-    return f"float{list(shape)} {name} = {{{', '.join(f'{value:.3f}' for value in values)}}}"
-
-
-CONVOLUTIONS = f"""(float[batch,3,16,16] input0) => (float[batch,5] output0)
-    <{weights("first", 8, 3, 3, 3)}, {weights("bias", 8)}, {weights("second", 5, 8, 3, 3)}> {{
-    edges = Conv<pads = [1, 1, 1, 1]>(input0, first, bias)
-    active = Relu(edges)
-    small = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(active)
-    features = Conv(small, second)
-    means = GlobalAveragePool(features)
-    output0 = Flatten(means)
-}}"""
 # No provider but the CPU's has a kernel for Det.
 PARTLY_SUPPORTED = f"""(float[1,1,2,2] input0) => (float[1,1] output0)
     <{weights("scale", 1, 1, 1, 1)}> {{

@@ -41,9 +41,10 @@ function signatureCard({ inputs, outputs }) {
   );
 }
 
-function deviceChip({ name, instances, nodes, cpu_nodes: onCpu }) {
+function deviceChip({ name, instances, nodes, cpu_nodes: onCpu, path, path_reason: title }) {
   const spill = name !== "cpu" && onCpu > 0 ? ` · ${onCpu} of ${nodes} nodes on the CPU` : "";
-  return h("span.chip", `${name} · ${counted(instances, "instance")}${spill}`);
+  const how = name === "cpu" ? "" : ` · runs ${path}`;
+  return h("span.chip", { title }, `${name} · ${counted(instances, "instance")}${how}${spill}`);
 }
 
 function versionChips({ name, versions }, current) {

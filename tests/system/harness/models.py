@@ -47,6 +47,22 @@ def adder(addend: int = 0) -> str:
     }}"""
 
 
+def weights(name: str, *shape: int) -> str:
+    values = np.random.default_rng(len(shape)).normal(0, 0.3, shape).ravel()
+    return f"float{list(shape)} {name} = {{{', '.join(f'{value:.3f}' for value in values)}}}"
+
+
+CONVOLUTIONS = f"""(float[batch,3,16,16] input0) => (float[batch,5] output0)
+    <{weights("first", 8, 3, 3, 3)}, {weights("bias", 8)}, {weights("second", 5, 8, 3, 3)}> {{
+    edges = Conv<pads = [1, 1, 1, 1]>(input0, first, bias)
+    active = Relu(edges)
+    small = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(active)
+    features = Conv(small, second)
+    means = GlobalAveragePool(features)
+    output0 = Flatten(means)
+}}"""
+
+
 def write_model(file: Path, graph: str) -> Path:
     model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> graph {graph}')
     file.parent.mkdir(parents=True, exist_ok=True)

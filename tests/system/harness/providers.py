@@ -18,7 +18,8 @@ from harness.stand_in import StandInGpus
 CUDA_LIBRARIES = DEPS / "cuda/lib"
 
 CUDA_PROVIDERS = ["stand_in", pytest.param("cuda", marks=pytest.mark.gpu)]
-PROVIDERS = ["cpu", *CUDA_PROVIDERS, "webgpu", "openvino"]
+GPU_PROVIDERS = [*CUDA_PROVIDERS, "webgpu"]
+PROVIDERS = ["cpu", *GPU_PROVIDERS, "openvino"]
 
 # The models of tests/data that a provider cannot serve, by provider.
 LIMITS = {

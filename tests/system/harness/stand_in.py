@@ -14,6 +14,7 @@ POISONING: Tensors = {"input0": fp32([666001])}
 CRASHING: Tensors = {"input0": fp32([666002])}
 REJECTED: Tensors = {"input0": fp32([666003])}
 GREEDY: Tensors = {"input0": fp32([666004])}
+UPSETTING: Tensors = {"input0": fp32([666005])}
 
 
 def uuid(gpu: int) -> str:

@@ -24,7 +24,7 @@ function(add_wrapper folder file)
 endfunction()
 
 add_wrapper(cpu librecorder.so)
-add_wrapper(cuda libcuda_build.so cuda_provider.c)
+add_wrapper(cuda libcuda_build.so cuda_provider.c cuda_graphs.c)
 target_compile_definitions(libcuda_build.so PRIVATE WITH_CUDA)
 
 add_library(versions OBJECT versions.c)

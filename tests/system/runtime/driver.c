@@ -15,6 +15,7 @@ enum {
     INVALID_DEVICE = 101,
     INVALID_CONTEXT = 201,
     ILLEGAL_ADDRESS = 700,
+    NOT_SUPPORTED = 801,
     SYSTEM_NOT_READY = 802,
 };
 enum { MOST_GPUS = 8, FIRST_UUID_BYTE = 0xa0, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
@@ -137,8 +138,8 @@ int cuCtxSynchronize(void) {
 }
 
 int cuMemHostRegister_v2(void *start, size_t size, unsigned flags) {
-    (void)flags;
     if (!current) return INVALID_CONTEXT;
+    if (flags && switch_is_on("pinning-needs-writing", "")) return NOT_SUPPORTED;
     if (switch_is_on("pinning-fails", "")) return INVALID_VALUE;
     record("cuMemHostRegister", "%p %zu", start, size);
     return SUCCESS;

@@ -23,6 +23,7 @@ static const OrtApi *get_api(uint32_t version) {
     inject_faults(&api);
 #ifdef WITH_CUDA
     offer_cuda(&api);
+    offer_graphs(&api);
 #endif
     record_calls(&api);
     return &api;
