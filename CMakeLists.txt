@@ -35,6 +35,7 @@ include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
 
 add_subdirectory(base)
+add_subdirectory(graph)
 add_subdirectory(config)
 add_subdirectory(providers)
 add_subdirectory(engine)

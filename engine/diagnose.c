@@ -1,11 +1,7 @@
 #include "engine/diagnose.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
+#include "graph/onnx.h"
 
 /* Each `blame_` function returns true if it found the cause, and wrote it to `err`. */
 #define FOUND(err, ...) (error_format(err, ERR_INVALID, __VA_ARGS__), true)
@@ -48,48 +44,14 @@ static bool blame_content(const char *path, buffer *head, error *err) {
            FOUND(err, "the file ends early or is damaged; copy or download it again");
 }
 
-static bool read_varint(FILE *file, uint64_t *out) {
-    *out = 0;
-    for (int shift = 0, c; shift < 64 && (c = getc(file)) != EOF; shift += 7) {
-        *out |= (uint64_t)(c & 0x7f) << shift;
-        if (c < 0x80) return true;
-    }
-    return false;
-}
-
-/* Hops over the top-level protobuf fields, and returns how far they claim to reach; 0 if this is no
- * ModelProto, whose fields are all numbers or length-prefixed, and which starts with field 1. */
-static uint64_t claimed_size(FILE *file, uint64_t size) {
-    enum { VARINT = 0, LENGTH_PREFIXED = 2, IR_VERSION_TAG = 1 << 3 | VARINT, LAST_FIELD = 32 };
-    uint64_t reach = 0;
-    while (reach < size) {
-        uint64_t tag, value;
-        if (fseeko(file, (off_t)reach, SEEK_SET) != 0) return 0;
-        bool whole = read_varint(file, &tag);
-        if (reach == 0 && tag != IR_VERSION_TAG) return 0;
-        if (!whole || !read_varint(file, &value)) return feof(file) ? size + 1 : 0;
-        if (tag >> 3 > LAST_FIELD || ((tag & 7) != VARINT && (tag & 7) != LENGTH_PREFIXED))
-            return 0;
-        reach = (uint64_t)ftello(file) + ((tag & 7) == VARINT ? 0 : MIN(value, INT64_MAX));
-    }
-    return reach;
-}
-
-static bool blame_length(const char *path, error *err) {
-    struct stat info;
-    FILE *file = fopen(path, "rbe");
-    if (!file) return false;
-    uint64_t size = fstat(fileno(file), &info) == 0 ? (uint64_t)info.st_size : 0;
-    uint64_t claimed = claimed_size(file, size);
-    fclose(file);
-
-    if (claimed > size)
-        return FOUND(err,
-                     "the file ends early (truncated): it has %" PRIu64
-                     " bytes of at least %" PRIu64 "; copy or download it again",
-                     size, claimed);
-    return strstr(err->text, "rotobuf parsing failed") &&
-           FOUND(err, "the file is damaged, or is not an ONNX model");
+static bool blame_structure(const char *said, const char *path, error *err) {
+    if (!strstr(said, "rotobuf parsing failed")) return false;
+    error why;
+    onnx_model *model = onnx_read(path, &why);
+    bool is_explained = !model && why.kind == ERR_UNSUPPORTED;
+    onnx_free(model);
+    return FOUND(err, "%s",
+                 is_explained ? why.text : "the file is damaged, or is not an ONNX model");
 }
 
 /* Finds what stands between `before` and the next of the characters in `stops`. */
@@ -146,7 +108,7 @@ bool diagnose_load(const char *path, const char *runtime_version, error *err) {
     bool found = !file_read(path, KIB, &head, err) ||
                  blame_versions(said.text, runtime_version, err) ||
                  blame_operator(said.text, runtime_version, err) || blame_weights(said.text, err) ||
-                 blame_content(path, &head, err) || blame_length(path, err);
+                 blame_content(path, &head, err) || blame_structure(said.text, path, err);
     buffer_free(&head);
     return found;
 }

@@ -4,7 +4,7 @@ pkg_check_modules(curl REQUIRED libcurl>=7.61)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-add_layer(server SOURCES ${sources} USES base config image deflate_library PkgConfig::network)
+add_layer(server SOURCES ${sources} USES base config graph image deflate_library PkgConfig::network)
 target_link_libraries(server PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(server SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 embed_file(server catalogue_json pull/catalogue.json)

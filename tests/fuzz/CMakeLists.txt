@@ -31,6 +31,7 @@ add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitp
 add_fuzzer(inference USES server WITH graph.c heap_arena.c
            REPLACES exchange_header exchange_length arena_alloc arena_span arena_free)
 add_fuzzer(json USES base PkgConfig::jansson)
+add_fuzzer(onnx USES graph)
 add_fuzzer(pull USES server WITH folder.c network.c quiet.c
            REPLACES file_read libcurl_load wait_unless_stopped log_write)
 add_fuzzer(runner USES server WITH graph.c puppet.c quiet.c

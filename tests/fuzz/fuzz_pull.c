@@ -1,6 +1,6 @@
 /* What `inferd pull` reads: a reference, the hub's headers, redirects and listing, a catalogue, and
- * the names of weights in a model. The input is a folder, as in folder.h, with "reference", the
- * answers of network.h, "catalogue" and "model".
+ * the name of a file of weights. The input is a folder, as in folder.h, with "reference", the
+ * answers of network.h, "catalogue" and "weights".
  *
  * No name that comes out of them can leave its folder, and the token goes only to the hub. */
 #include <stdlib.h>
@@ -11,7 +11,6 @@
 #include "server/pull/catalogue.h"
 #include "server/pull/hub.h"
 #include "server/pull/names.h"
-#include "server/repository/weights.h"
 
 #define HUB "https://hub.invalid"
 
@@ -76,21 +75,15 @@ static void check_catalogue(void) {
 }
 
 static void check_weights(bytes given) {
-    buffer model = copy_padded(given, 0);
-    pair_list names = {0};
-    weights_find(buffer_view(&model), &names);
-    for (size_t i = 0; i < names.count; i++) {
-        REQUIRE(memmem(given.data, given.size, names.keys[i], strlen(names.keys[i])));
-        if (path_stays_inside(names.keys[i])) check_path(names.keys[i]);
-    }
-    pairs_free(&names);
-    buffer_free(&model);
+    char *name = copy_text(given);
+    if (path_stays_inside(name)) check_path(name);
+    free(name);
 }
 
 void fuzz_one(bytes input) {
     folder_holds(input);
-    bytes reference = folder_find("reference"), model = folder_find("model");
+    bytes reference = folder_find("reference"), weights = folder_find("weights");
     if (reference.data) check_reference(reference);
-    if (model.data) check_weights(model);
+    if (weights.data) check_weights(weights);
     if (folder_find("catalogue").data) check_catalogue();
 }

@@ -154,7 +154,12 @@ def pull_seeds() -> Seeds:
     yield folder({"reference": "hf:a/b"} | {f"answer{n}": text for n, text in enumerate(answers)})
     entry = {"source": "hf:a/b", "size": 1, "sha256": "5c" * 32, "licence": "MIT", "settings": {}}
     yield folder({"catalogue": {"mine": entry}})
-    yield folder({"model": b"\x6a\x13\x0a\x08location\x12\x07./a.bin"})
+    yield folder({"weights": "data/a.bin"})
+
+
+def onnx_seeds() -> Seeds:
+    for pattern in ["data/*models/*/1/model.onnx", "fuzz/models/*"]:
+        yield from (file.read_bytes() for file in sorted((ROOT / "tests").glob(pattern)))
 
 
 def fields(*values: int | str) -> bytes:
@@ -198,6 +203,7 @@ TARGETS = {
     "image": image_seeds,
     "inference": inference_seeds,
     "json": json_seeds,
+    "onnx": onnx_seeds,
     "pull": pull_seeds,
     "runner": runner_seeds,
     "settings": settings_seeds,

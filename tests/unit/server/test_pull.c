@@ -7,7 +7,6 @@
 #include "server/pull/names.h"
 #include "server/pull/reference.h"
 #include "server/pull/sha256.h"
-#include "server/repository/weights.h"
 #include "unit.h"
 
 static void assert_named(const char *text, const char *expected) {
@@ -58,18 +57,6 @@ TEST(an_origin_is_a_scheme_a_host_and_a_port) {
     assert_true(bytes_are(url_host("https://me:secret@hub.test:1/a@b"), "hub.test:1"));
 }
 
-TEST(a_model_that_is_cut_short_names_no_weights) {
-    bytes whole = bytes_of("\x6a\x11\x0a\x08location\x12\x05w.bin");
-    for (size_t size = 1; size <= whole.size; size++) {
-        char *exact = memcpy(xmalloc(size), whole.data, size);
-        pair_list names = {0};
-        weights_find((bytes){exact, size}, &names);
-        assert_int_equal(names.count, size == whole.size);
-        pairs_free(&names);
-        free(exact);
-    }
-}
-
 TEST(sha256_is_the_standard_one) {
     assert_string_equal(sha256_of(bytes_of("abc")).text,
                         "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
@@ -97,7 +84,6 @@ int main(void) {
         cmocka_unit_test(malformed_references_are_refused),
         cmocka_unit_test(paths_stay_inside),
         cmocka_unit_test(an_origin_is_a_scheme_a_host_and_a_port),
-        cmocka_unit_test(a_model_that_is_cut_short_names_no_weights),
         cmocka_unit_test(sha256_is_the_standard_one),
         cmocka_unit_test(a_full_disk_is_called_that),
         cmocka_unit_test(sizes_have_two_or_three_digits),

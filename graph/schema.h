@@ -1,0 +1,19 @@
+/* Short names for the structs that protobuf-c makes of onnx.proto. */
+#pragma once
+
+#include <onnx.pb-c.h>
+
+typedef Onnx__Model onnx_model;
+typedef Onnx__Opset onnx_opset;
+typedef Onnx__Graph onnx_graph;
+typedef Onnx__Function onnx_function;
+typedef Onnx__Node onnx_node;
+typedef Onnx__Attribute onnx_attribute;
+typedef Onnx__Tensor onnx_tensor;
+typedef Onnx__SparseTensor onnx_sparse_tensor;
+typedef Onnx__ValueInfo onnx_value_info;
+typedef Onnx__Shape onnx_shape;
+typedef Onnx__Dimension onnx_dimension;
+
+/* Some values of a tensor's data_type. */
+enum { ONNX_FLOAT = 1, ONNX_INT32 = 6, ONNX_INT64 = 7, ONNX_BOOL = 9 };
