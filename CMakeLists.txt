@@ -36,6 +36,7 @@ include(cmake/OnnxRuntime.cmake)
 
 add_subdirectory(base)
 add_subdirectory(graph)
+add_subdirectory(ipc)
 add_subdirectory(config)
 add_subdirectory(providers)
 add_subdirectory(engine)

@@ -1,7 +1,8 @@
 /* What a runner tells the front about devices. Only runners touch drivers. */
 #pragma once
 
-#include "base/message.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
 /* In the order in which `--device auto` tries them. */
 typedef enum provider_id {
@@ -25,9 +26,6 @@ typedef struct hardware {
     uint64_t lanes; /* how many runs at once keep it busy */
 } hardware;
 
-void hardware_put(buffer *b, const hardware *h);
-void hardware_get(message *m, hardware *out);
-
 typedef enum finding_level {
     FINDING_OK,
     FINDING_NOTE,
@@ -41,10 +39,6 @@ typedef struct finding {
     const char *topic, *text;
     const char *looked, *cure; /* either may be empty */
 } finding;
-
-void finding_put(buffer *b, const finding *f);
-/* Points into the message. */
-void finding_get(message *m, finding *out);
 
 typedef enum gauge {
     GAUGE_BUSY_PERCENT,

@@ -40,18 +40,3 @@ void pairs_free(pair_list *p) {
     free((void *)p->values);
     *p = (pair_list){0};
 }
-
-void pairs_put(buffer *b, const pair_list *p) {
-    message_put(b, p->count);
-    for (size_t i = 0; i < p->count; i++) {
-        message_put_text(b, p->keys[i]);
-        message_put_text(b, p->values[i]);
-    }
-}
-
-void pairs_get(message *m, pair_list *out) {
-    for (size_t count = message_get_count(m); count > 0; count--) {
-        bytes key = bytes_of(message_get_text(m));
-        pairs_set(out, key, bytes_of(message_get_text(m)));
-    }
-}

@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "base/message.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
 typedef struct pair_list {
     char **keys, **values;
@@ -16,6 +17,3 @@ void pairs_suggest(pair_list *p, const char *key, const char *value);
 /* NULL if it is absent. */
 const char *pairs_find(const pair_list *p, bytes key);
 void pairs_free(pair_list *p);
-
-void pairs_put(buffer *b, const pair_list *p);
-void pairs_get(message *m, pair_list *out);

@@ -21,64 +21,44 @@ void signature_free(signature *s) {
     pairs_free(&s->metadata);
 }
 
-static void put_specs(buffer *b, const spec_list *specs) {
-    message_put(b, specs->count);
-    for (size_t i = 0; i < specs->count; i++) {
-        const tensor_spec *spec = &specs->items[i];
-        message_put_text(b, spec->name);
-        message_put(b, spec->type);
-        message_put(b, spec->presence);
-        message_put(b, spec->any_rank);
-        message_put(b, spec->as_json);
-        message_put_shape(b, &spec->shape);
+static spec_list copy_specs(const spec_list *from) {
+    spec_list out = {.items = xcalloc(from->count, sizeof *out.items), .count = from->count};
+    for (size_t i = 0; i < from->count; i++) {
+        const tensor_spec *spec = &from->items[i];
+        out.items[i] = (tensor_spec){.name = xstrdup(spec->name),
+                                     .type = spec->type,
+                                     .presence = spec->presence,
+                                     .any_rank = spec->any_rank,
+                                     .as_json = spec->as_json,
+                                     .shape = spec->shape};
         for (size_t axis = 0; axis < spec->shape.rank; axis++)
-            message_put_text(b, spec->dim_names[axis]);
+            out.items[i].dim_names[axis] = xstrdup(spec->dim_names[axis]);
     }
-}
-
-void signature_put(buffer *b, const signature *s) {
-    put_specs(b, &s->inputs);
-    put_specs(b, &s->outputs);
-    pairs_put(b, &s->metadata);
-}
-
-static void get_specs(message *m, spec_list *specs) {
-    specs->count = message_get_count(m);
-    specs->items = xcalloc(specs->count, sizeof *specs->items);
-    for (size_t i = 0; i < specs->count; i++) {
-        tensor_spec *spec = &specs->items[i];
-        spec->name = xstrdup(message_get_text(m));
-        spec->type = (datatype)message_get_below(m, TYPE_COUNT);
-        spec->presence = (presence)message_get_below(m, PRESENCE_COUNT);
-        spec->any_rank = message_get(m);
-        spec->as_json = message_get(m);
-        message_get_shape(m, &spec->shape);
-        for (size_t axis = 0; axis < spec->shape.rank; axis++)
-            spec->dim_names[axis] = xstrdup(message_get_text(m));
-    }
-}
-
-void signature_get(message *m, signature *out) {
-    get_specs(m, &out->inputs);
-    get_specs(m, &out->outputs);
-    pairs_get(m, &out->metadata);
+    return out;
 }
 
 void signature_copy(const signature *from, signature *out) {
-    buffer b = {0};
-    signature_put(&b, &(signature){.inputs = from->inputs, .outputs = from->outputs});
-    signature_get(&(message){.rest = buffer_view(&b)}, out);
-    buffer_free(&b);
+    *out = (signature){.inputs = copy_specs(&from->inputs), .outputs = copy_specs(&from->outputs)};
+}
+
+static bool spec_equal(const tensor_spec *a, const tensor_spec *b) {
+    bool equal = strcmp(a->name, b->name) == 0 && a->type == b->type &&
+                 a->presence == b->presence && a->any_rank == b->any_rank &&
+                 a->as_json == b->as_json && shape_equal(&a->shape, &b->shape, 0);
+    for (size_t axis = 0; equal && axis < a->shape.rank; axis++)
+        equal = strcmp(a->dim_names[axis], b->dim_names[axis]) == 0;
+    return equal;
+}
+
+static bool specs_equal(const spec_list *a, const spec_list *b) {
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = spec_equal(&a->items[i], &b->items[i]);
+    return equal;
 }
 
 bool signature_equal(const signature *a, const signature *b) {
-    buffer first = {0}, second = {0};
-    signature_put(&first, &(signature){.inputs = a->inputs, .outputs = a->outputs});
-    signature_put(&second, &(signature){.inputs = b->inputs, .outputs = b->outputs});
-    bool equal = bytes_equal(buffer_view(&first), buffer_view(&second));
-    buffer_free(&first);
-    buffer_free(&second);
-    return equal;
+    return specs_equal(&a->inputs, &b->inputs) && specs_equal(&a->outputs, &b->outputs);
 }
 
 static bool all_have_rows(const spec_list *specs) {

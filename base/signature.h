@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/pairs.h"
+#include "base/tensor.h"
 
 typedef enum presence {
     REQUIRED,
@@ -36,8 +37,6 @@ typedef struct signature {
 
 /* Accepts a zeroed or half-filled signature. */
 void signature_free(signature *s);
-void signature_put(buffer *b, const signature *s);
-void signature_get(message *m, signature *out);
 /* Both leave the metadata aside. */
 void signature_copy(const signature *from, signature *out);
 bool signature_equal(const signature *a, const signature *b);

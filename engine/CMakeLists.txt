@@ -1,7 +1,7 @@
 add_layer(engine
     SOURCES batch.c binding.c binding_cache.c confine.c crash.c describe.c diagnose.c example.c
-            executor.c feed.c session.c structured.c tuner.c values.c vigil.c worker.c
-    USES base graph providers)
+            executor.c feed.c session.c spin_wait.c structured.c tuner.c values.c worker.c
+    USES graph providers)
 
 add_executable(inferd-runner main.c)
 target_link_libraries(inferd-runner PRIVATE engine)

@@ -126,10 +126,10 @@ static bool place_outputs(batch *b) {
         error ignored;
         tensor *t = &b->outputs[i];
         if (!predict_output(b, output_spec(b, i), t) ||
-            t->size > b->engine->brief.max_output - total)
+            t->size > b->engine->config.max_output - total)
             continue;
         total += t->size;
-        t->data = arena_alloc(b->engine->outputs, t->size, &ignored);
+        t->data = shared_arena_alloc(b->engine->outputs, t->size, &ignored);
         if (t->data) value_wrap(&b->engine->backend.runtime, t, &b->values[i], &ignored);
     }
     return total > 0;
@@ -140,7 +140,8 @@ static void discard_outputs(batch *b) {
         tensor *t = &b->outputs[i];
         ort->ReleaseValue(b->values[i]);
         if (t->data)
-            arena_free(b->engine->outputs, arena_span(b->engine->outputs, t->data, t->size));
+            shared_arena_free(b->engine->outputs,
+                              shared_arena_span(b->engine->outputs, t->data, t->size));
         b->values[i] = NULL;
         t->data = NULL;
     }
@@ -176,7 +177,7 @@ static bool run_with_guesses(batch *b, error *err) {
 }
 
 static bool check_total(const batch *b, size_t total, error *err) {
-    size_t limit = b->engine->brief.max_output;
+    size_t limit = b->engine->config.max_output;
     return total <= limit ||
            error_set(err, ERR_TOO_LARGE,
                      "the outputs hold %zu bytes or more, over the limit of %zu (--max-output)",
@@ -194,7 +195,7 @@ static bool collect_outputs(batch *b, error *err) {
         if (!check_total(b, total += view.size, err)) return false;
         if (kept->data) continue;
 
-        void *place = arena_alloc(e->outputs, view.size, err);
+        void *place = shared_arena_alloc(e->outputs, view.size, err);
         if (!place) return false;
         /* An empty tensor's data is NULL. */
         if (view.size > 0) memcpy(place, view.data, view.size);
@@ -219,7 +220,7 @@ static bool run_tuned(batch *b, tuned_shape *tuned, run_path path, error *err) {
         tensor *t = &b->outputs[i];
         *t = *binding_output(tuned->binding, b->feed.outputs[i]);
         if (!check_total(b, total += t->size, err) ||
-            !(t->data = arena_alloc(b->engine->outputs, t->size, err)))
+            !(t->data = shared_arena_alloc(b->engine->outputs, t->size, err)))
             return false;
     }
     bool audits = path == PATH_CAPTURED && tuner_wants_audit(b->tuner, tuned);

@@ -38,9 +38,9 @@ static atomic_size_t runner_size;
 
 binding_cache *cache_create(const engine *e, const session *s) {
     binding_cache *c = xmalloc(sizeof *c);
-    *c = (binding_cache){.session = s,
-                         .limit = e->brief.memory_limit ? MIN(e->brief.memory_limit / 4, MOST_BYTES)
-                                                        : MOST_BYTES};
+    *c = (binding_cache){
+        .session = s,
+        .limit = e->config.memory_limit ? MIN(e->config.memory_limit / 4, MOST_BYTES) : MOST_BYTES};
     return c;
 }
 

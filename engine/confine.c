@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/message.h"
-#include "base/syscall_filter.h"
+#include "ipc/message.h"
+#include "ipc/syscall_filter.h"
 
 void confine_descriptors(void) {
     for (int fd = RUNNER_CONTROL_FD; fd <= RUNNER_OUTPUTS_FD; fd++)

@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/message.h"
+#include "ipc/message.h"
 
 static _Thread_local int blamed_socket = -1;
 static struct sigaction previous[NSIG];

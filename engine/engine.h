@@ -1,12 +1,12 @@
 /* What all of a runner's workers share. It is constant while any of them lives. */
 #pragma once
 
-#include "base/arena.h"
+#include "ipc/shared_arena.h"
 #include "providers/backend.h"
 
 typedef struct engine {
-    brief brief;
+    runner_config config;
     backend backend;
-    arena *inputs;  /* the front's */
-    arena *outputs; /* ours */
+    shared_arena *inputs;  /* the front's */
+    shared_arena *outputs; /* ours */
 } engine;

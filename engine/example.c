@@ -92,7 +92,7 @@ bool example_run(example *x, const engine *e, session *s, error *err) {
     for (size_t i = 0; i < f->output_count; i++) {
         tensor view = {.type = session_signature(s)->outputs.items[f->outputs[i]].type};
         ok = ok && value_view(&e->backend.runtime, values[i], &scratch, &view, err) &&
-             (view.size <= e->brief.max_output ||
+             (view.size <= e->config.max_output ||
               error_set(err, ERR_TOO_LARGE, "an output is over --max-output"));
         if (ok) x->answer[i] = copy_of(&view);
         ort->ReleaseValue(values[i]);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/message.h"
+#include "ipc/message.h"
 
 #define LARGEST_KNOWN_RUN (64 * MIB)
 /* Renewals may come in a burst; after that they take a twentieth of the time at most. */

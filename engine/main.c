@@ -12,14 +12,14 @@
 #include "base/clock.h"
 #include "base/list.h"
 #include "base/log.h"
-#include "base/message.h"
 #include "engine/confine.h"
 #include "engine/crash.h"
 #include "engine/worker.h"
+#include "ipc/message.h"
 
 #define THREAD_STACK (8 * MIB)
 
-enum { TIDY_EVERY_MS = 1000, PATIENCE_SECONDS = 3 };
+enum { CLEAN_UP_EVERY_MS = 1000, PATIENCE_SECONDS = 3 };
 
 typedef struct member {
     list link;
@@ -30,7 +30,7 @@ typedef struct member {
 typedef struct runner {
     engine engine;
     list members;
-    buffer briefing; /* the brief points into it */
+    buffer config_text; /* the config points into it */
     buffer received, reply;
 } runner;
 
@@ -56,22 +56,22 @@ static void volunteer_for_oom_killer(void) {
 
 static bool pin_arenas(engine *e, error *err) {
     const provider *p = e->backend.provider;
-    span start = {0, e->brief.pinned_memory};
+    span start = {0, e->config.pinned_memory};
     return start.size == 0 || !p->pin ||
-           (arena_set_aside(e->outputs, start.size, err) &&
-            p->pin((bytes){arena_view(e->inputs, start), start.size}, false, err) &&
-            p->pin((bytes){arena_view(e->outputs, start), start.size}, true, err));
+           (shared_arena_set_aside(e->outputs, start.size, err) &&
+            p->pin((bytes){shared_arena_view(e->inputs, start), start.size}, false, err) &&
+            p->pin((bytes){shared_arena_view(e->outputs, start), start.size}, true, err));
 }
 
 static bool open_engine(engine *e, error *err) {
-    log_configure(e->brief.log_level, e->brief.log_format);
-    backend_init(&e->backend, &e->brief);
-    if (e->brief.mission != MISSION_SERVE) {
-        backend_survey(&e->backend);
+    log_configure(e->config.log_level, e->config.log_format);
+    backend_init(&e->backend, &e->config);
+    if (e->config.role != ROLE_SERVE) {
+        backend_probe(&e->backend);
         return true;
     }
-    return (e->inputs = arena_attach(RUNNER_INPUTS_FD, ARENA_READER, err)) &&
-           (e->outputs = arena_attach(RUNNER_OUTPUTS_FD, ARENA_WRITER, err)) &&
+    return (e->inputs = shared_arena_attach(RUNNER_INPUTS_FD, ARENA_READER, err)) &&
+           (e->outputs = shared_arena_attach(RUNNER_OUTPUTS_FD, ARENA_WRITER, err)) &&
            backend_open(&e->backend, err) && pin_arenas(e, err);
 }
 
@@ -79,9 +79,9 @@ static bool start(runner *r) {
     engine *e = &r->engine;
     message m;
     error err;
-    if (!message_receive(RUNNER_CONTROL_FD, &r->briefing, &m, NULL)) return false;
+    if (!message_receive(RUNNER_CONTROL_FD, &r->config_text, &m, NULL)) return false;
 
-    bool ok = brief_get(&m, &e->brief, &err) && open_engine(e, &err);
+    bool ok = runner_config_get(&m, &e->config, &err) && open_engine(e, &err);
     if (ok) {
         confine_privileges();
         message_begin(&r->reply, MSG_STARTED);
@@ -145,8 +145,8 @@ static void dismiss(member *m) {
 }
 
 /* Gives back the memory and the threads that are no longer needed. */
-static void tidy_up(runner *r) {
-    arena_trim(r->engine.outputs);
+static void clean_up(runner *r) {
+    shared_arena_trim(r->engine.outputs);
     bool any_ended = false;
     // NOLINTNEXTLINE(*.Malloc): a member is unlinked before it is freed
     LIST_EACH (&r->members, member, link, each) {
@@ -159,13 +159,13 @@ static void tidy_up(runner *r) {
 
 static void serve(runner *r) {
     for (uint64_t tidied = 0;;) {
-        if (clock_now() - tidied >= TIDY_EVERY_MS * MILLISECOND) {
+        if (clock_now() - tidied >= CLEAN_UP_EVERY_MS * MILLISECOND) {
             tidied = clock_now();
-            tidy_up(r);
+            clean_up(r);
             send_gauges(r);
         }
         struct pollfd control = {.fd = RUNNER_CONTROL_FD, .events = POLLIN};
-        if (poll(&control, 1, TIDY_EVERY_MS) > 0 && !obey(r)) return;
+        if (poll(&control, 1, CLEAN_UP_EVERY_MS) > 0 && !obey(r)) return;
     }
 }
 
@@ -180,10 +180,10 @@ static void stop(runner *r) {
     }
     alarm(0);
     backend_close(&r->engine.backend);
-    pairs_free(&r->engine.brief.provider_options);
-    buffer_free(&r->briefing);
-    arena_destroy(r->engine.inputs);
-    arena_destroy(r->engine.outputs);
+    pairs_free(&r->engine.config.provider_options);
+    buffer_free(&r->config_text);
+    shared_arena_destroy(r->engine.inputs);
+    shared_arena_destroy(r->engine.outputs);
     buffer_free(&r->received);
     buffer_free(&r->reply);
 }
@@ -207,7 +207,7 @@ int main(void) {
     runner r = {0};
     list_init(&r.members);
     bool started = start(&r);
-    if (started && r.engine.brief.mission == MISSION_SERVE) serve(&r);
+    if (started && r.engine.config.role == ROLE_SERVE) serve(&r);
     stop(&r);
     return started ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -87,7 +87,7 @@ static bool load_graph(session *s, bool captures, error *err) {
 
 /* The arena takes weights whatever its cap, and once it holds more than that, it has none. */
 static void check_cap(session *s) {
-    arena_use use = runtime_arena_use(&s->backend->runtime, s->loaded);
+    ort_arena_use use = runtime_arena_use(&s->backend->runtime, s->loaded);
     if (use.cap == 0 || use.held <= use.cap) return;
     s->must_shrink = use.in_use <= use.cap;
     if (!s->must_shrink)
@@ -187,7 +187,7 @@ static bool judge_run(session *s, OrtStatus *status, error *err) {
 static bool stack_inputs(session *s, const feed *f, error *err) {
     const runtime *rt = &s->backend->runtime;
     /* A graph may go on reading page-locked memory that its session's arena counts as free. */
-    bool staged = s->backend->brief->pinned_memory > 0 && s->graphs == 0;
+    bool staged = s->backend->config->pinned_memory > 0 && s->graphs == 0;
     OrtAllocator *allocator = staged ? session_staging(s) : rt->allocator;
     for (size_t i = 0; i < f->input_count; i++) {
         s->input_names[i] = s->signature.inputs.items[f->inputs[i].index].name;

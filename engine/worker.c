@@ -9,7 +9,7 @@
 
 #include "engine/batch.h"
 #include "engine/crash.h"
-#include "engine/vigil.h"
+#include "engine/spin_wait.h"
 
 #define EVERY_RUN UINT64_MAX
 
@@ -80,9 +80,9 @@ static void serve(worker *w, executor *x, buffer *reply) {
     batch *b = batch_create(&t);
     buffer storage = {0};
     message request;
-    vigil watch = {.allowed = w->engine->brief.threads > 1};
+    spin_wait watch = {.allowed = w->engine->config.threads > 1};
     while (message_send(w->socket, reply) && !executor_failure(x) &&
-           vigil_receive(&watch, w->socket, &storage, &request))
+           spin_wait_receive(&watch, w->socket, &storage, &request))
         answer(w, &t, b, &request, reply);
     buffer_free(&storage);
     batch_destroy(b);

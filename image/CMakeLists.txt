@@ -10,7 +10,7 @@ add_compile_options(-ffp-contract=off)
 add_library(image_shared STATIC
     colour.c colour_table.c confine.c exif.c image.c memory.c orientation.c)
 target_include_directories(image_shared PUBLIC ${PROJECT_BINARY_DIR}/include/image)
-target_link_libraries(image_shared PUBLIC base PkgConfig::lcms)
+target_link_libraries(image_shared PUBLIC ipc PkgConfig::lcms)
 if(INFERD_SANITIZE)
     target_compile_definitions(image_shared PUBLIC SANITIZED)
 endif()
@@ -19,7 +19,7 @@ add_layer(image
     SOURCES child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c deflate.c encode.c
             encode_jpeg.c encode_png.c encode_webp.c huffman.c mask.c mask_clean.c parallel.c
             pixels_to_mask.c pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c
-            segment.c segment_scores.c swatch.c
+            segment.c segment_scores.c local_colours.c
     USES base image_shared PkgConfig::codecs deflate_library)
 
 add_subdirectory(decoder)

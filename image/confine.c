@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/syscall_filter.h"
+#include "ipc/syscall_filter.h"
 
 static void filter_system_calls(void) {
     // clang-format off

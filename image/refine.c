@@ -30,7 +30,7 @@ typedef struct refiner {
     image *photo, *alpha;
     uint32_t side, columns, rows; /* of cells */
     guide *guides;
-    swatch_grid front, back;
+    colour_grid front, back;
     bool has_learnt;
 } refiner;
 
@@ -107,7 +107,7 @@ static void sample_cell(refiner *r, uint32_t column, uint32_t row) {
     size_t samples = parts_of(r->side, step) * parts_of(r->side, step);
     const guide *g = &r->guides[cell];
     image_box box = cell_box(r, column, row);
-    swatch front = {0}, back = {0};
+    local_colours front = {0}, back = {0};
     for (size_t y = box.y; y < box.y + box.height; y += step) {
         for (size_t x = box.x; x < box.x + box.width; x += step) {
             const uint8_t *pixel = image_pixel(r->photo, x, y);
@@ -116,8 +116,8 @@ static void sample_cell(refiner *r, uint32_t column, uint32_t row) {
                               : g->nearby;
             /* The colour of a transparent pixel means nothing. */
             float weight = (float)pixel[3] / (255 * (float)samples);
-            swatch_add(share > 0.5F ? &front : &back, pixel,
-                       weight * sureness(MAX(share, 1 - share)));
+            local_colours_add(share > 0.5F ? &front : &back, pixel,
+                              weight * sureness(MAX(share, 1 - share)));
         }
     }
     r->front.cells[cell] = front;
@@ -133,13 +133,14 @@ static void sample_row(void *context, size_t row) {
 static void contrast_row(void *context, size_t row) {
     refiner *r = context;
     for (size_t cell = row * r->columns; cell < (row + 1) * r->columns; cell++)
-        r->guides[cell].contrast = swatch_contrast(&r->front.cells[cell], &r->back.cells[cell]);
+        r->guides[cell].contrast =
+            local_colours_contrast(&r->front.cells[cell], &r->back.cells[cell]);
 }
 
 /* Learns nothing unless both sides have some pixel that is sure. */
 static void learn(refiner *r, unsigned threads) {
     parallel_for(threads, r->rows, sample_row, r);
-    if (!swatch_spread(&r->front) || !swatch_spread(&r->back)) return;
+    if (!local_colours_spread(&r->front) || !local_colours_spread(&r->back)) return;
     parallel_for(threads, r->rows, contrast_row, r);
     r->has_learnt = true;
 }
@@ -208,10 +209,10 @@ bool refine(image *photo, image *alpha, double coarseness, unsigned threads, err
     refiner r = {.photo = photo, .alpha = alpha};
     divide_into_cells(&r, coarseness);
     size_t cells = (size_t)r.columns * r.rows;
-    size_t size = cells * (sizeof(guide) + 2 * sizeof(swatch));
+    size_t size = cells * (sizeof(guide) + 2 * sizeof(local_colours));
     if (!(r.guides = memory_resize(NULL, size, err))) return false;
-    r.front = (swatch_grid){r.columns, r.rows, (swatch *)(r.guides + cells)};
-    r.back = (swatch_grid){r.columns, r.rows, r.front.cells + cells};
+    r.front = (colour_grid){r.columns, r.rows, (local_colours *)(r.guides + cells)};
+    r.back = (colour_grid){r.columns, r.rows, r.front.cells + cells};
 
     parallel_for(threads, r.rows, measure_cover, &r);
     float reach = REACH * (float)MAX(coarseness, 1) / (float)r.side;
@@ -224,7 +225,8 @@ bool refine(image *photo, image *alpha, double coarseness, unsigned threads, err
     return true;
 }
 
-/* The third swatch is for the pyramid. A photo one pixel high has the most cells for its size. */
+/* The third set of colours is for the pyramid. A photo one pixel high has the most cells for its
+ * size. */
 uint64_t refine_memory(uint64_t pixels) {
-    return MIN(pixels / MIN_CELL_SIDE + 1, MAX_CELLS) * (sizeof(guide) + 3 * sizeof(swatch));
+    return MIN(pixels / MIN_CELL_SIDE + 1, MAX_CELLS) * (sizeof(guide) + 3 * sizeof(local_colours));
 }

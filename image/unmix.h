@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "image/swatch.h"
+#include "image/local_colours.h"
 #include "image/vector.h"
 
 /* Like a bell curve at `distance` from its middle, with wider tails, up to a constant factor. */

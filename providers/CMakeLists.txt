@@ -2,8 +2,8 @@ find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 
 add_layer(providers
     SOURCES backend.c cpu.c cuda.c cuda_driver.c cuda_libraries.c dependencies.c device_lock.c library.c nvml.c
-            openvino.c plugin.c proof.c report.c runtime.c tidy.c vulkan.c webgpu.c
-    USES base config onnxruntime_header ${CMAKE_DL_LIBS})
+            openvino.c plugin.c report.c runtime.c runtime_message.c self_test.c vulkan.c webgpu.c
+    USES ipc config onnxruntime_header ${CMAKE_DL_LIBS})
 target_include_directories(providers SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
 
 # Headers only: nothing of NVIDIA's is linked. See nvidia_api.h.

@@ -16,21 +16,21 @@ static const provider *const providers[PROVIDER_COUNT] = {
     [PROVIDER_CPU] = &provider_cpu,
 };
 
-void backend_init(backend *b, const brief *in) {
-    *b = (backend){.brief = in, .provider = providers[in->provider]};
+void backend_init(backend *b, const runner_config *in) {
+    *b = (backend){.config = in, .provider = providers[in->provider]};
 }
 
 static bool load_runtime(backend *b, error *err) {
     report_step("loading ONNX Runtime");
-    return b->runtime.version || runtime_load(&b->runtime, b->brief->runtime, err);
+    return b->runtime.version || runtime_load(&b->runtime, b->config->runtime, err);
 }
 
 static bool start_runtime(backend *b, error *err) {
     /* On CUDA the limit is for the GPU's memory. */
-    size_t limit = b->brief->provider == PROVIDER_CUDA ? 0 : b->brief->memory_limit;
+    size_t limit = b->config->provider == PROVIDER_CUDA ? 0 : b->config->memory_limit;
     report_step("starting ONNX Runtime");
     return b->runtime.env ||
-           runtime_start(&b->runtime, b->brief->threads,
+           runtime_start(&b->runtime, b->config->threads,
                          limit ? limit : memory_budget("") / 100 * PERCENT_OF_MEMORY, err);
 }
 
@@ -41,18 +41,18 @@ static bool report_runtime(report *r, const error *err) {
                                                "or later, beside the ones that it came with"});
 }
 
-bool survey_load_runtime(backend *b, report *r) {
+bool probe_load_runtime(backend *b, report *r) {
     error err;
     return load_runtime(b, &err) || report_runtime(r, &err);
 }
 
-bool survey_start_runtime(backend *b, report *r) {
+bool probe_start_runtime(backend *b, report *r) {
     error err;
-    return survey_load_runtime(b, r) && (start_runtime(b, &err) || report_runtime(r, &err));
+    return probe_load_runtime(b, r) && (start_runtime(b, &err) || report_runtime(r, &err));
 }
 
-void backend_survey(backend *b) {
-    b->provider->survey(b, &(report){.thorough = b->brief->mission == MISSION_SURVEY});
+void backend_probe(backend *b) {
+    b->provider->probe(b, &(report){.thorough = b->config->role == ROLE_FULL_PROBE});
 }
 
 bool backend_open(backend *b, error *err) {
@@ -62,7 +62,7 @@ bool backend_open(backend *b, error *err) {
         return false;
     if (backend_is_cpu(b)) return true;
     report_step("running a test convolution");
-    return backend_prove(b, err) || error_within(err, "a test convolution failed");
+    return backend_self_test(b, err) || error_within(err, "a test convolution failed");
 }
 
 void backend_close(backend *b) {
@@ -95,8 +95,8 @@ static bool set_session_option(OrtSessionOptions *session, const char *key, cons
 static bool apply_options(const backend *b, OrtSessionOptions *session,
                           const pair_list *model_options, bool captures, error *err) {
     pair_list all = {0}, rest = {0};
-    provider_options_select(&b->brief->provider_options, b->brief->provider, &all);
-    provider_options_select(model_options, b->brief->provider, &all);
+    provider_options_select(&b->config->provider_options, b->config->provider, &all);
+    provider_options_select(model_options, b->config->provider, &all);
     bool ok = true;
     for (size_t i = 0; ok && i < all.count; i++) {
         if (bytes_start_with(bytes_of(all.keys[i]), bytes_of("session.")))
@@ -122,7 +122,7 @@ static bool choose_threads(const backend *b, OrtSessionOptions *session, const p
     if (pairs_find(options, bytes_of(SINGLE_THREADED)))
         return ort_ok(ort->SetIntraOpNumThreads(session, 1), err);
     if (pairs_find(options, bytes_of(OWN_POOL)))
-        return ort_ok(ort->SetIntraOpNumThreads(session, (int)b->brief->threads), err) &&
+        return ort_ok(ort->SetIntraOpNumThreads(session, (int)b->config->threads), err) &&
                switch_on(session, "session.force_spinning_stop", err);
     return ort_ok(ort->DisablePerSessionThreads(session), err);
 }

@@ -4,13 +4,13 @@
 #include "providers/provider.h"
 
 /* On the main thread. `in` must outlive the backend, and closing accepts a half-open one. */
-void backend_init(backend *b, const brief *in);
-void backend_survey(backend *b);
+void backend_init(backend *b, const runner_config *in);
+void backend_probe(backend *b);
 bool backend_open(backend *b, error *err);
 void backend_close(backend *b);
 
 static inline bool backend_is_cpu(const backend *b) {
-    return b->brief->provider == PROVIDER_CPU;
+    return b->config->provider == PROVIDER_CPU;
 }
 
 /* On a thread that will own a session: binds it to the device, and puts the session there. */
@@ -25,5 +25,5 @@ bool backend_open_copier(const backend *b, error *err);
 
 /* Runs a convolution and one of ONNX Runtime's own kernels on the device, and checks the answer.
  * Only that makes cuDNN load the rest of itself, or a driver compile a shader, and shows a build
- * that has no kernels for this GPU. It is in proof.c. */
-bool backend_prove(const backend *b, error *err);
+ * that has no kernels for this GPU. It is in self_test.c. */
+bool backend_self_test(const backend *b, error *err);

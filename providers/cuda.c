@@ -19,10 +19,10 @@ static bool has_copier;
 static void *pinned[2];
 static size_t pinned_count;
 
-static void survey(backend *b, report *r) {
-    int driver_version = cuda_driver_survey(r);
-    if (report_goes_on(r) && survey_load_runtime(b, r))
-        cuda_libraries_survey(&b->runtime, driver_version, r);
+static void probe(backend *b, report *r) {
+    int driver_version = cuda_driver_probe(r);
+    if (report_goes_on(r) && probe_load_runtime(b, r))
+        cuda_libraries_probe(&b->runtime, driver_version, r);
 }
 
 /* The user's list may hold numbers in any order, or UUIDs. */
@@ -40,7 +40,7 @@ static void hide_other_gpus(uint64_t ordinal) {
 static bool prepare(backend *b, error *err) {
     hardware gpu;
     CUdevice handle = 0;
-    hide_other_gpus(b->brief->ordinal);
+    hide_other_gpus(b->config->ordinal);
     report_step("opening the GPU");
     /* The primary context is the one that ONNX Runtime uses. It goes with the process. */
     if (!cuda_driver_open(err) || !cuda_describe(0, &gpu, err) ||
@@ -110,8 +110,8 @@ static void close_gpu(backend *b) {
 
 static void add_defaults(const backend *b, pair_list *options) {
     char limit[24];
-    snprintf(limit, sizeof limit, "%" PRIu64, b->brief->memory_limit);
-    if (b->brief->memory_limit > 0) pairs_suggest(options, "gpu_mem_limit", limit);
+    snprintf(limit, sizeof limit, "%" PRIu64, b->config->memory_limit);
+    if (b->config->memory_limit > 0) pairs_suggest(options, "gpu_mem_limit", limit);
     pairs_suggest(options, "device_id", "0");
     /* The library's default searches longer whenever a shape changes, while a request waits. */
     pairs_suggest(options, "cudnn_conv_algo_search", "HEURISTIC");
@@ -157,7 +157,7 @@ static bool still_usable(const backend *b, error *err) {
 }
 
 const provider provider_cuda = {
-    .survey = survey,
+    .probe = probe,
     .prepare = prepare,
     .close = close_gpu,
     .pin = pin,

@@ -127,7 +127,7 @@ static void report_gpus(int count) {
     }
 }
 
-int cuda_driver_survey(report *r) {
+int cuda_driver_probe(report *r) {
     void *library = report_library(r, DRIVER, "",
                                    "install the NVIDIA driver; in a container, start "
                                    "it with --gpus all (NVIDIA Container Toolkit)");

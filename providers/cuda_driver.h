@@ -29,4 +29,4 @@ bool cuda_ok(CUresult result, const char *doing, error *err);
 bool cuda_describe(int ordinal, hardware *out, error *err);
 
 /* Reports the driver and its GPUs. Returns the newest CUDA that it supports, as 12090, or 0. */
-int cuda_driver_survey(report *r);
+int cuda_driver_probe(report *r);

@@ -185,7 +185,7 @@ static char *find_beside(const runtime *rt, const char *name, report *r) {
     return NULL;
 }
 
-void cuda_libraries_survey(const runtime *rt, int driver_version, report *r) {
+void cuda_libraries_probe(const runtime *rt, int driver_version, report *r) {
     error err;
     if (!runtime_has_provider("CUDAExecutionProvider")) {
         error_format(&err, ERR_INTERNAL, "ONNX Runtime %s (%s) is built without CUDA", rt->version,

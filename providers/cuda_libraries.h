@@ -4,4 +4,4 @@
 #include "providers/provider.h"
 
 /* `driver_version` is 0 if it is not known. */
-void cuda_libraries_survey(const runtime *rt, int driver_version, report *r);
+void cuda_libraries_probe(const runtime *rt, int driver_version, report *r);

@@ -15,8 +15,8 @@ static hardware describe(const OrtEpDevice *device, size_t ordinal) {
     return h;
 }
 
-static void survey(backend *b, report *r) {
-    if (!plugin_survey_file(&openvino, b, r) || !plugin_survey_load(&openvino, b, r)) return;
+static void probe(backend *b, report *r) {
+    if (!plugin_probe_file(&openvino, b, r) || !plugin_probe_load(&openvino, b, r)) return;
     size_t count = 0;
     for (const OrtEpDevice *device; (device = plugin_device(&openvino, b, count)); count++) {
         hardware h = describe(device, count);
@@ -42,7 +42,7 @@ static bool attach(const backend *b, OrtSessionOptions *session, pair_list *opti
     snprintf(config, sizeof config,
              "{\"CPU\":{\"INFERENCE_PRECISION_HINT\":\"f32\",\"INFERENCE_NUM_THREADS\":\"%" PRIu64
              "\"},\"GPU\":{\"INFERENCE_PRECISION_HINT\":\"f32\"}}",
-             b->brief->threads);
+             b->config->threads);
     pairs_suggest(options, "load_config", config);
     return plugin_attach(b, session, options, err);
 }
@@ -73,7 +73,7 @@ static bool check_input(const tensor *t, error *err) {
 }
 
 const provider provider_openvino = {
-    .survey = survey,
+    .probe = probe,
     .open = open_plugin,
     .close = plugin_close,
     .attach = attach,

@@ -12,9 +12,9 @@ static const OrtEpDevice *opened;
 /* --plugin-path, the runtime's folder, and the folder that pip would have installed both into. */
 static char *list_folders(const backend *b) {
     static const char wheel[] = "/onnxruntime/capi";
-    char *real = realpath(b->brief->runtime, NULL), *folder = path_folder(real ? real : ".");
+    char *real = realpath(b->config->runtime, NULL), *folder = path_folder(real ? real : ".");
     const char *inside = strstr(folder, wheel);
-    char *list = xasprintf("%s:%s:%.*s", b->brief->plugin_path, real ? folder : "",
+    char *list = xasprintf("%s:%s:%.*s", b->config->plugin_path, real ? folder : "",
                            inside ? (int)(inside - folder) : 0, folder);
     free(folder);
     free(real);
@@ -37,7 +37,7 @@ static char *find_file(const plugin *p, const backend *b, buffer *looked) {
     return path;
 }
 
-bool plugin_survey_file(const plugin *p, const backend *b, report *r) {
+bool plugin_probe_file(const plugin *p, const backend *b, report *r) {
     buffer looked = {0};
     char *path = find_file(p, b, &looked);
     if (path) {
@@ -72,9 +72,9 @@ static bool register_plugin(const plugin *p, const backend *b, error *err) {
     return ok;
 }
 
-bool plugin_survey_load(const plugin *p, backend *b, report *r) {
+bool plugin_probe_load(const plugin *p, backend *b, report *r) {
     error err;
-    return survey_start_runtime(b, r) &&
+    return probe_start_runtime(b, r) &&
            (register_plugin(p, b, &err) ||
             report_problem(
                 r, (finding){.topic = "plugin",
@@ -95,9 +95,9 @@ const OrtEpDevice *plugin_device(const plugin *p, const backend *b, size_t ordin
 
 bool plugin_open(const plugin *p, backend *b, error *err) {
     return register_plugin(p, b, err) &&
-           ((opened = plugin_device(p, b, b->brief->ordinal)) ||
+           ((opened = plugin_device(p, b, b->config->ordinal)) ||
             error_set(err, ERR_INTERNAL, "the plugin no longer lists device %" PRIu64,
-                      b->brief->ordinal));
+                      b->config->ordinal));
 }
 
 void plugin_close(backend *b) {
@@ -116,5 +116,5 @@ bool plugin_attach(const backend *b, OrtSessionOptions *session, pair_list *opti
 
 /* The interface has no way to ask, so try. */
 bool plugin_still_usable(const backend *b, error *err) {
-    return backend_prove(b, err) || error_within(err, "a fault of the device");
+    return backend_self_test(b, err) || error_within(err, "a fault of the device");
 }

@@ -9,9 +9,9 @@ typedef struct plugin {
     const char *runtime_name;
 } plugin;
 
-/* For a survey: whether it is installed; then, whether it registers. Both report a failure. */
-bool plugin_survey_file(const plugin *p, const backend *b, report *r);
-bool plugin_survey_load(const plugin *p, backend *b, report *r);
+/* For a probe: whether it is installed; then, whether it registers. Both report a failure. */
+bool plugin_probe_file(const plugin *p, const backend *b, report *r);
+bool plugin_probe_load(const plugin *p, backend *b, report *r);
 
 /* The registered plugin's devices, from 0; NULL past the last. */
 const OrtEpDevice *plugin_device(const plugin *p, const backend *b, size_t ordinal);

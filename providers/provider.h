@@ -1,9 +1,9 @@
 /* An execution provider is one file and one constant. A runner has one device, so a provider may
- * keep what it opens in static variables. All but `survey` may be NULL. */
+ * keep what it opens in static variables. All but `probe` may be NULL. */
 #pragma once
 
-#include "base/brief.h"
 #include "base/signature.h"
+#include "ipc/runner_config.h"
 #include "providers/report.h"
 #include "providers/runtime.h"
 
@@ -11,7 +11,7 @@ typedef struct backend backend;
 
 typedef struct provider {
     /* In a process of its own: reports the devices, and whatever stands in their way. */
-    void (*survey)(backend *b, report *r);
+    void (*probe)(backend *b, report *r);
 
     /* On the main thread: before and after the environment is created, and before it goes. */
     bool (*prepare)(backend *b, error *err);
@@ -48,11 +48,11 @@ extern const provider provider_cpu, provider_cuda, provider_webgpu, provider_ope
 
 /* A runner's device, with the runtime that drives it. */
 struct backend {
-    const brief *brief;
+    const runner_config *config;
     const provider *provider;
     runtime runtime;
 };
 
-/* For surveys: each reports its failure, and accepts being called again. */
-bool survey_load_runtime(backend *b, report *r);
-bool survey_start_runtime(backend *b, report *r);
+/* For probes: each reports its failure, and accepts being called again. */
+bool probe_load_runtime(backend *b, report *r);
+bool probe_start_runtime(backend *b, report *r);

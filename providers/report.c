@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ipc/records.h"
 #include "providers/library.h"
 
 enum { LONGEST_TEXT = 1024 };

@@ -1,4 +1,4 @@
-/* How a runner that surveys a provider, or opens a device, tells the front what it finds. Each
+/* How a runner that probes a provider, or opens a device, tells the front what it finds. Each
  * finding is sent at once, because the next step may kill the process. */
 #pragma once
 

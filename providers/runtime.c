@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "providers/library.h"
-#include "providers/tidy.h"
+#include "providers/runtime_message.h"
 
 enum { NEEDED_API = 24 };
 
@@ -44,7 +44,7 @@ static bool is_device_error(const char *text) {
 
 bool ort_ok(OrtStatus *status, error *err) {
     if (!status) return true;
-    char *text = tidy_message(ort->GetErrorMessage(status));
+    char *text = runtime_message_clean(ort->GetErrorMessage(status));
     /* The codes differ between releases for one cause, so they say nothing worth keeping. */
     if (!reword_memory_error(text, err))
         error_format(err, is_device_error(text) ? ERR_INTERNAL : ERR_INVALID, "%s", text);
@@ -78,9 +78,9 @@ static void on_log(void *context, OrtLoggingLevel level, const char *category, c
     log_write(level == ORT_LOGGING_LEVEL_FATAL ? LOG_ERROR : LOG_DEBUG, NULL, "onnxruntime: %s",
               text);
     if (level < ORT_LOGGING_LEVEL_ERROR) return;
-    char *tidy = tidy_message(text);
-    snprintf(last_complaint, sizeof last_complaint, "%s", tidy);
-    free(tidy);
+    char *clean_up = runtime_message_clean(text);
+    snprintf(last_complaint, sizeof last_complaint, "%s", clean_up);
+    free(clean_up);
 }
 
 /* The library is never closed: its static destructors run at exit, after everything of ours. */
@@ -134,7 +134,7 @@ static bool create_environment(runtime *rt, size_t threads, error *err) {
     return ok;
 }
 
-static bool create_arena(const runtime *rt, size_t memory, error *err) {
+static bool create_ort_arena(const runtime *rt, size_t memory, error *err) {
     OrtMemoryInfo *kind = NULL;
     OrtArenaCfg *limits = NULL;
     bool ok =
@@ -147,7 +147,7 @@ static bool create_arena(const runtime *rt, size_t memory, error *err) {
 }
 
 bool runtime_start(runtime *rt, size_t threads, size_t memory, error *err) {
-    return create_environment(rt, threads, err) && create_arena(rt, memory, err) &&
+    return create_environment(rt, threads, err) && create_ort_arena(rt, memory, err) &&
            ort_ok(ort->DisableTelemetryEvents(rt->env), err) &&
            ort_ok(ort->GetAllocatorWithDefaultOptions(&rt->allocator), err) &&
            ort_ok(ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &rt->cpu_memory),
@@ -212,16 +212,16 @@ static uint64_t figure(const OrtKeyValuePairs *figures, const char *name) {
     return text ? strtoull(text, NULL, 10) : 0;
 }
 
-arena_use runtime_arena_use(const runtime *rt, const OrtSession *session) {
+ort_arena_use runtime_arena_use(const runtime *rt, const OrtSession *session) {
     OrtAllocator *shared;
     OrtKeyValuePairs *figures;
-    arena_use use = {0};
+    ort_arena_use use = {0};
     error ignored;
     if (!ort_ok(ort->CreateAllocator(session, rt->cpu_memory, &shared), &ignored)) return use;
     if (ort_ok(ort->AllocatorGetStats(shared, &figures), &ignored)) {
-        use = (arena_use){.cap = figure(figures, "Limit"),
-                          .held = figure(figures, "TotalAllocated"),
-                          .in_use = figure(figures, "InUse")};
+        use = (ort_arena_use){.cap = figure(figures, "Limit"),
+                              .held = figure(figures, "TotalAllocated"),
+                              .in_use = figure(figures, "InUse")};
         ort->ReleaseKeyValuePairs(figures);
     }
     ort->ReleaseAllocator(shared);

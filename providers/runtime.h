@@ -29,12 +29,12 @@ bool runtime_has_provider(const char *name);
 /* The session's options must have asked for the record. */
 bool runtime_count_nodes(const OrtSession *session, node_count *out, error *err);
 
-typedef struct arena_use {
+typedef struct ort_arena_use {
     uint64_t cap, held, in_use;
-} arena_use;
+} ort_arena_use;
 
 /* Of the shared arena. All zero if the library does not say. */
-arena_use runtime_arena_use(const runtime *rt, const OrtSession *session);
+ort_arena_use runtime_arena_use(const runtime *rt, const OrtSession *session);
 
 /* Turns a status into an error, with the library's source paths and C++ signatures cut out. It
  * is ERR_INTERNAL if a device or its driver gave it, and else ERR_INVALID. */

@@ -21,8 +21,8 @@ static void set_variables(const hardware *best) {
     if (best->is_gpu) setenv("VK_LOADER_DRIVERS_DISABLE", "*lvp*,*swiftshader*", 0);
 }
 
-static void survey(backend *b, report *r) {
-    if (!plugin_survey_file(&webgpu, b, r) || !survey_load_runtime(b, r)) return;
+static void probe(backend *b, report *r) {
+    if (!plugin_probe_file(&webgpu, b, r) || !probe_load_runtime(b, r)) return;
     void *loader = report_library(r, VULKAN_LOADER, "", GET_A_DRIVER);
     if (!loader) return;
 
@@ -34,7 +34,7 @@ static void survey(backend *b, report *r) {
         return;
     }
     set_variables(&best);
-    if (!plugin_survey_load(&webgpu, b, r)) return;
+    if (!plugin_probe_load(&webgpu, b, r)) return;
     if (plugin_device(&webgpu, b, 0))
         report_hardware(&best);
     else
@@ -60,7 +60,7 @@ static bool open_plugin(backend *b, error *err) {
 }
 
 const provider provider_webgpu = {
-    .survey = survey,
+    .probe = probe,
     .prepare = prepare,
     .open = open_plugin,
     .close = plugin_close,

@@ -39,7 +39,7 @@ fetch_biome() {
 
 lint_biome() {
     if want_biome; then
-        (cd server/page && biome check --error-on-warnings)
+        (cd server/api/page && biome check --error-on-warnings)
     else
         say "Going on without Biome, which needs a conda client or a place on PATH."
     fi

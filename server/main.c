@@ -4,12 +4,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "server/chore.h"
 #include "server/cli/commands.h"
 #include "server/cli/reference.h"
-#include "server/loop.h"
+#include "server/event/background_work.h"
+#include "server/event/loop.h"
+#include "server/event/signals.h"
 #include "server/pull/pull.h"
-#include "server/signals.h"
 
 static const command commands[] = {
     {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},
@@ -71,7 +71,7 @@ static int run(const command *c, options *o) {
     options_warn(o);
     if (o->path_count == 0 && c->bit == FOR_SERVE && !add_usual_path(o)) return EXIT_FAILURE;
 
-    loop_open(o->threads + CHORE_THREADS);
+    loop_open(o->threads + BACKGROUND_THREADS);
     signals_open();
     int status = c->run(o);
     signals_close();

@@ -2,8 +2,8 @@
 
 #include "server/api/call.h"
 
-void api_init(api *a, fleet *f, const options *o) {
-    *a = (api){.fleet = f};
+void api_init(api *a, registry *reg, const options *o) {
+    *a = (api){.registry = reg};
     budget_init(&a->requests, o->queue_bytes);
     budget_init(&a->pixels, o->image_memory);
 }
@@ -18,7 +18,7 @@ httpd_plan api_plan(api *a, const options *o) {
                         .client_timeout = o->client_timeout,
                         .max_connections = o->max_connections,
                         .access_log = o->access_log,
-                        .tls = a->gate.tls ? &a->gate.tls : NULL,
+                        .tls = a->credentials.tls ? &a->credentials.tls : NULL,
                         .begin = begin,
                         .context = a,
                         .responses = a->responses};

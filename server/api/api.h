@@ -1,23 +1,23 @@
 /* The routes, and what they share. */
 #pragma once
 
-#include "server/api/gate.h"
-#include "server/budget.h"
+#include "server/access/credentials.h"
 #include "server/http/httpd.h"
-#include "server/models/fleet.h"
-#include "server/page/examination.h"
+#include "server/inference/ledger.h"
+#include "server/models/registry.h"
+#include "server/runners/doctor_run.h"
 
 typedef struct api {
-    fleet *fleet;
+    registry *registry;
     budget requests; /* bodies and inputs */
     budget pixels;   /* decoded photos */
-    gate gate;
+    credentials credentials;
     bool draining;
     uint64_t responses[STATUS_LIMIT];
-    examination examination;
+    doctor_run doctor_run;
 } api;
 
-void api_init(api *a, fleet *f, const options *o);
+void api_init(api *a, registry *reg, const options *o);
 httpd_plan api_plan(api *a, const options *o);
 /* For --metrics-port. */
 httpd_plan api_metrics_plan(api *a, const options *o);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json_read.h"
-#include "server/task.h"
+#include "server/inference/request.h"
 
 /* A length is only the client's word, so no more than this is set aside on it. */
 #define MOST_RESERVED (8 * MIB)
@@ -28,13 +28,14 @@ static bool make_binary_room(body *b, size_t length, error *err) {
     if (b->split > length)
         return error_set(err, ERR_INVALID, SPLIT_HEADER " is %zu, but the body has only %zu bytes",
                          b->split, length);
-    b->binary.data = arena_alloc(b->arena, length - b->split, err);
+    b->binary.data = shared_arena_alloc(b->arena, length - b->split, err);
     if (b->binary.data) b->binary.size = length - b->split;
     return b->binary.data;
 }
 
 bool body_open(body *b, api *a, const exchange *x, const route *r, error *err) {
-    *b = (body){.split = NO_SPLIT, .arena = a->fleet->inputs, .limit = a->fleet->options->max_body};
+    *b = (body){
+        .split = NO_SPLIT, .arena = a->registry->inputs, .limit = a->registry->options->max_body};
     b->limit_reason = "--max-body";
     if (!route_is(r, RUNS_MODEL) && b->limit > MOST_WITHOUT_MODEL) {
         b->limit = MOST_WITHOUT_MODEL;
@@ -68,7 +69,8 @@ bool body_append(body *b, bytes piece, error *err) {
 }
 
 void body_free(body *b) {
-    if (b->binary.data) arena_free(b->arena, arena_span(b->arena, b->binary.data, b->binary.size));
+    if (b->binary.data)
+        shared_arena_free(b->arena, shared_arena_span(b->arena, b->binary.data, b->binary.size));
     if (b->claim.budget) claim_release(&b->claim);
     buffer_free(&b->text);
     *b = (body){0};

@@ -14,7 +14,7 @@ typedef struct body {
     size_t split;
 
     /* Private. */
-    arena *arena;
+    shared_arena *arena;
     size_t arrived, limit;
     const char *limit_reason;
     encoding encoding;

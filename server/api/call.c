@@ -11,7 +11,7 @@ static void answer(call *c, reply *r, error_kind ending) {
     if (c->model && c->route && route_is(c->route, RUNS_MODEL))
         stats_count_request(c->model->stats, ending, exchange_age(c->exchange));
     timing_add_header(r, c->received_at, &c->task.job);
-    cors_add_headers(c->api->fleet->options->cors, c->exchange, r);
+    cors_add_headers(c->api->registry->options->cors, c->exchange, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
 }
@@ -112,9 +112,9 @@ void call_begin(api *a, exchange *x) {
 
     error err;
     route_match match;
-    bool preflight = cors_is_preflight(a->fleet->options->cors, x);
+    bool preflight = cors_is_preflight(a->registry->options->cors, x);
     c->route = route_find(exchange_method(x), exchange_path(x), &match, &err);
-    bool ok = !preflight && gate_admit(&a->gate, x, c->route, &err) && c->route &&
+    bool ok = !preflight && credentials_admit(&a->credentials, x, c->route, &err) && c->route &&
               find_model(c, match, &err) && body_open(&c->body, a, x, c->route, &err);
     if (preflight)
         call_reply(c);

@@ -2,9 +2,9 @@
  * pool thread or a runner still uses its memory. */
 #pragma once
 
-#include "server/api/inference.h"
+#include "server/api/infer_message.h"
 #include "server/api/route.h"
-#include "server/vision/photo.h"
+#include "server/tasks/vision/photo.h"
 
 struct call {
     api *api;

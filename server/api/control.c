@@ -2,7 +2,7 @@
 #include "server/api/handlers.h"
 
 static bool check_control(call *c, error *err) {
-    control_mode mode = c->api->fleet->options->control;
+    control_mode mode = c->api->registry->options->control;
     if (mode != CONTROL_EXPLICIT && mode != CONTROL_ON_DEMAND)
         return error_set(err, ERR_UNAVAILABLE,
                          "loading and unloading by request is off; start inferd with "
@@ -14,21 +14,21 @@ static bool check_control(call *c, error *err) {
                      "a request cannot carry a config or files; put them in the repository");
 }
 
-static bool check_loaded(const shelf *s, error *err) {
+static bool check_loaded(const version_set *s, error *err) {
     if (!s->wanted)
         return error_set(err, ERR_INVALID, "model '%s' was unloaded while it loaded", s->name);
-    const error *failure = shelf_failure(s);
+    const error *failure = version_set_failure(s);
     return !failure ||
            error_set(err, ERR_INVALID, "model '%s' failed to load: %s", s->name, failure->text);
 }
 
 static void await_load(task *t) {
     call *c = call_of(t);
-    fleet *f = c->api->fleet;
+    registry *reg = c->api->registry;
     error err;
-    const shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &err);
-    if (s && !shelf_is_settled(s)) {
-        task_wait(t, &f->waiters, await_load);
+    const version_set *s = registry_find_versions(reg, buffer_view(&c->model_name), &err);
+    if (s && !version_set_is_settled(s)) {
+        task_wait(t, &reg->waiters, await_load);
         return;
     }
     if (s && check_loaded(s, &err))
@@ -39,13 +39,13 @@ static void await_load(task *t) {
 
 static void await_scan(task *t) {
     call *c = call_of(t);
-    fleet *f = c->api->fleet;
-    if (f->watcher.ended < c->awaited_scan) {
-        task_wait(t, &f->waiters, await_scan);
+    registry *reg = c->api->registry;
+    if (reg->watcher.ended < c->awaited_scan) {
+        task_wait(t, &reg->waiters, await_scan);
         return;
     }
-    shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), &(error){0});
-    if (s) shelf_ask(s);
+    version_set *s = registry_find_versions(reg, buffer_view(&c->model_name), &(error){0});
+    if (s) version_set_ask(s);
     await_load(t);
 }
 
@@ -55,8 +55,8 @@ void handle_load(call *c) {
         call_fail(c, &err);
         return;
     }
-    shelf *s = fleet_find_shelf(c->api->fleet, buffer_view(&c->model_name), &err);
-    c->awaited_scan = watcher_scan_now(&c->api->fleet->watcher);
+    version_set *s = registry_find_versions(c->api->registry, buffer_view(&c->model_name), &err);
+    c->awaited_scan = watcher_scan_now(&c->api->registry->watcher);
     if (s) s->awaited_scan = c->awaited_scan;
     await_scan(&c->task);
 }
@@ -66,15 +66,16 @@ static void after_unloading(task *t) {
 }
 
 void handle_unload(call *c) {
-    fleet *f = c->api->fleet;
+    registry *reg = c->api->registry;
     error err;
-    shelf *s =
-        check_control(c, &err) ? fleet_find_shelf(f, buffer_view(&c->model_name), &err) : NULL;
+    version_set *s = check_control(c, &err)
+                         ? registry_find_versions(reg, buffer_view(&c->model_name), &err)
+                         : NULL;
     if (!s) {
         call_fail(c, &err);
         return;
     }
     s->wanted = s->required = false;
-    fleet_review_soon(f);
-    task_wait(&c->task, &f->waiters, after_unloading);
+    registry_review_soon(reg);
+    task_wait(&c->task, &reg->waiters, after_unloading);
 }

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "server/api/exposition.h"
-#include "server/devices/device_set.h"
+#include "server/runners/device_set.h"
 
 void expose_devices(exposition *e, const device_set *s);

@@ -22,7 +22,7 @@ void handle_unload(call *c);
 void handle_statistics(call *c);
 void handle_metrics(call *c);
 
-/* page/page.c, page/insight.c */
+/* page.c, page_routes.c */
 void handle_page(call *c);
 void handle_page_file(call *c);
 void handle_openapi(call *c);

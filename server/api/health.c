@@ -9,9 +9,9 @@ void handle_live(call *c) {
 
 void handle_ready(call *c) {
     error err = {ERR_UNAVAILABLE, "the server is shutting down"};
-    if (c->api->draining || !fleet_check_ready(c->api->fleet, &err)) {
+    if (c->api->draining || !registry_check_ready(c->api->registry, &err)) {
         /* The cause names models. */
-        if (!c->api->draining && !gate_trusts(&c->api->gate, c->exchange))
+        if (!c->api->draining && !credentials_trusts(&c->api->credentials, c->exchange))
             error_format(&err, ERR_UNAVAILABLE, "not ready; send an API key to learn why");
         call_fail(c, &err);
         return;
@@ -22,10 +22,11 @@ void handle_ready(call *c) {
 
 /* One that is loaded on demand is as good as ready. */
 static bool check_model(const call *c, error *err) {
-    const fleet *f = c->api->fleet;
-    const shelf *s = fleet_find_shelf(f, buffer_view(&c->model_name), err);
-    if (s && !s->wanted && f->options->control == CONTROL_ON_DEMAND) return true;
-    const model *m = fleet_find(f, buffer_view(&c->model_name), bytes_of(c->model_version), err);
+    const registry *reg = c->api->registry;
+    const version_set *s = registry_find_versions(reg, buffer_view(&c->model_name), err);
+    if (s && !s->wanted && reg->options->control == CONTROL_ON_DEMAND) return true;
+    const model *m =
+        registry_find(reg, buffer_view(&c->model_name), bytes_of(c->model_version), err);
     return m && model_check_ready(m, err);
 }
 

@@ -11,17 +11,17 @@ static bool read_index_request(buffer *text, bool *only_ready, error *err) {
     return json_reader_finish(&r);
 }
 
-static void open_entry(buffer *out, const shelf *s) {
+static void open_entry(buffer *out, const version_set *s) {
     buffer_puts(out, "{\"name\":");
     json_put_string(out, bytes_of(s->name));
 }
 
-static void put_version(buffer *out, const shelf *s, const model *m, bool only_ready) {
+static void put_version(buffer *out, const version_set *s, const model *m, bool only_ready) {
     error why = {0};
     bool ready = m->serving && model_check_ready(m, &why),
          loading = !m->serving && m->state != MODEL_FAILED;
     if (only_ready && !ready) return;
-    const model *next = shelf_successor(s, m);
+    const model *next = version_set_successor(s, m);
     if (m->state == MODEL_FAILED) why = m->failure;
     if (ready && next && next->state == MODEL_FAILED)
         error_format(&why, ERR_INVALID,
@@ -40,10 +40,10 @@ static void put_version(buffer *out, const shelf *s, const model *m, bool only_r
     buffer_puts(out, "},");
 }
 
-static void put_shelf(buffer *out, const shelf *s, bool only_ready) {
+static void put_version_set(buffer *out, const version_set *s, bool only_ready) {
     for (const list *link = s->models.prev; link != &s->models; link = link->prev) {
-        const model *m = CONTAINER_OF(link, const model, on_shelf);
-        if (m == shelf_find(s, bytes_of(m->version))) put_version(out, s, m, only_ready);
+        const model *m = CONTAINER_OF(link, const model, in_set);
+        if (m == version_set_find(s, bytes_of(m->version))) put_version(out, s, m, only_ready);
     }
     if (only_ready || !list_empty(&s->models)) return;
     open_entry(out, s);
@@ -53,15 +53,15 @@ static void put_shelf(buffer *out, const shelf *s, bool only_ready) {
 
 static void send_index(task *t) {
     call *c = call_of(t);
-    const fleet *f = c->api->fleet;
+    const registry *reg = c->api->registry;
     bool only_ready = false;
     error err;
-    if (f->watcher.ended < c->awaited_scan) {
-        task_wait(t, &c->api->fleet->waiters, send_index);
+    if (reg->watcher.ended < c->awaited_scan) {
+        task_wait(t, &c->api->registry->waiters, send_index);
     } else if (read_index_request(&c->body.text, &only_ready, &err)) {
         buffer_putc(&c->reply.body, '[');
-        for (size_t i = 0; i < f->shelf_count; i++)
-            put_shelf(&c->reply.body, f->shelves[i], only_ready);
+        for (size_t i = 0; i < reg->set_count; i++)
+            put_version_set(&c->reply.body, reg->sets[i], only_ready);
         json_close(&c->reply.body, ']');
         call_reply_json(c);
     } else {
@@ -70,7 +70,8 @@ static void send_index(task *t) {
 }
 
 void handle_index(call *c) {
-    fleet *f = c->api->fleet;
-    if (f->options->control == CONTROL_EXPLICIT) c->awaited_scan = watcher_scan_now(&f->watcher);
+    registry *reg = c->api->registry;
+    if (reg->options->control == CONTROL_EXPLICIT)
+        c->awaited_scan = watcher_scan_now(&reg->watcher);
     send_index(&c->task);
 }

@@ -1,5 +1,5 @@
 #include "server/api/handlers.h"
-#include "server/models/describe.h"
+#include "server/inference/describe.h"
 
 void handle_server_metadata(call *c) {
     buffer_puts(&c->reply.body,

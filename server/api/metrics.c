@@ -48,23 +48,23 @@ static const struct {
     {"inferd_batch_rows", "Rows in a run.", offsetof(model_stats, batch_rows), row_bounds, 1},
 };
 
-static void expose_counts(exposition *e, const fleet *f) {
+static void expose_counts(exposition *e, const registry *reg) {
     for (size_t n = 0; n < COUNT_OF(counts); n++) {
         expose_family(e, counts[n].name, counts[n].type, counts[n].help);
-        for (size_t i = 0; i < f->model_count; i++) {
-            expose_model(e, f->models[i]);
-            expose_count(e, counts[n].read(f->models[i]));
+        for (size_t i = 0; i < reg->model_count; i++) {
+            expose_model(e, reg->models[i]);
+            expose_count(e, counts[n].read(reg->models[i]));
         }
     }
 }
 
 /* Series that start at zero let a rate see the first request. But at eighty series a model, a large
  * and mostly idle repository would bury the rest. */
-static bool shows_detail(const fleet *f, const model *m) {
-    return f->model_count <= 100 || count_requests(m) > 0;
+static bool shows_detail(const registry *reg, const model *m) {
+    return reg->model_count <= 100 || count_requests(m) > 0;
 }
 
-static void expose_errors(exposition *e, const fleet *f) {
+static void expose_errors(exposition *e, const registry *reg) {
     static const char *const reasons[ERR_KIND_COUNT] = {
         [ERR_INVALID] = "invalid",         [ERR_TOO_LARGE] = "too_large",
         [ERR_UNSUPPORTED] = "unsupported", [ERR_INTERNAL] = "internal",
@@ -72,42 +72,42 @@ static void expose_errors(exposition *e, const fleet *f) {
         [ERR_CANCELLED] = "cancelled",     [ERR_TOO_SLOW] = "too_slow",
     };
     expose_family(e, "inferd_request_errors_total", "counter", "Requests that failed.");
-    for (size_t i = 0; i < f->model_count; i++) {
-        for (size_t kind = 0; shows_detail(f, f->models[i]) && kind < ERR_KIND_COUNT; kind++) {
+    for (size_t i = 0; i < reg->model_count; i++) {
+        for (size_t kind = 0; shows_detail(reg, reg->models[i]) && kind < ERR_KIND_COUNT; kind++) {
             if (!reasons[kind]) continue;
-            expose_model(e, f->models[i]);
+            expose_model(e, reg->models[i]);
             expose_label(e, "reason", reasons[kind]);
-            expose_count(e, f->models[i]->stats->requests[kind]);
+            expose_count(e, reg->models[i]->stats->requests[kind]);
         }
     }
 }
 
-static void expose_runs(exposition *e, const fleet *f) {
+static void expose_runs(exposition *e, const registry *reg) {
     expose_family(e, "inferd_model_runs_total", "counter", "Runs that succeeded, by their path.");
-    for (size_t i = 0; i < f->model_count; i++) {
-        for (size_t path = 0; shows_detail(f, f->models[i]) && path < PATH_COUNT; path++) {
-            expose_model(e, f->models[i]);
+    for (size_t i = 0; i < reg->model_count; i++) {
+        for (size_t path = 0; shows_detail(reg, reg->models[i]) && path < PATH_COUNT; path++) {
+            expose_model(e, reg->models[i]);
             expose_label(e, "path", path_names[path]);
-            expose_count(e, f->models[i]->stats->runs[path]);
+            expose_count(e, reg->models[i]->stats->runs[path]);
         }
     }
 }
 
-static void expose_histograms(exposition *e, const fleet *f) {
+static void expose_histograms(exposition *e, const registry *reg) {
     for (size_t n = 0; n < COUNT_OF(histograms); n++) {
         expose_family(e, histograms[n].name, "histogram", histograms[n].help);
-        for (size_t i = 0; i < f->model_count; i++) {
-            if (!shows_detail(f, f->models[i])) continue;
-            const void *h = (const char *)f->models[i]->stats + histograms[n].at;
-            expose_model(e, f->models[i]);
+        for (size_t i = 0; i < reg->model_count; i++) {
+            if (!shows_detail(reg, reg->models[i])) continue;
+            const void *h = (const char *)reg->models[i]->stats + histograms[n].at;
+            expose_model(e, reg->models[i]);
             expose_histogram(e, h, histograms[n].bounds, histograms[n].unit);
         }
     }
 }
 
-static void expose_sites(exposition *e, const fleet *f, bool as_nodes) {
-    for (size_t i = 0; i < f->model_count; i++) {
-        const model *m = f->models[i];
+static void expose_sites(exposition *e, const registry *reg, bool as_nodes) {
+    for (size_t i = 0; i < reg->model_count; i++) {
+        const model *m = reg->models[i];
         for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
             if (s->instances == 0) continue;
             expose_model(e, m);
@@ -117,17 +117,17 @@ static void expose_sites(exposition *e, const fleet *f, bool as_nodes) {
     }
 }
 
-static void expose_placement(exposition *e, const fleet *f) {
+static void expose_placement(exposition *e, const registry *reg) {
     expose_family(e, "inferd_model_instances", "gauge", "Sessions of the model on the device.");
-    expose_sites(e, f, false);
+    expose_sites(e, reg, false);
     expose_family(e, "inferd_model_cpu_nodes", "gauge", "Nodes that the device left to the CPU.");
-    expose_sites(e, f, true);
+    expose_sites(e, reg, true);
 }
 
-static void expose_arenas(exposition *e, const fleet *f) {
+static void expose_arenas(exposition *e, const registry *reg) {
     expose_family(e, "inferd_arena_bytes", "gauge", "Shared memory that requests hold.");
     expose_label(e, "arena", "inputs");
-    expose_count(e, arena_used(f->inputs));
+    expose_count(e, shared_arena_used(reg->inputs));
     expose_label(e, "arena", "outputs");
     expose_count(e, process_output_bytes());
 }
@@ -151,23 +151,23 @@ static void expose_server(exposition *e, const api *a) {
     }
     expose_family(e, "inferd_build_info", "gauge", "Always 1.");
     expose_label(e, "version", INFERD_VERSION);
-    expose_label(e, "runtime", fleet_runtime_version(a->fleet));
+    expose_label(e, "runtime", registry_runtime_version(a->registry));
     expose_count(e, 1);
 }
 
 void handle_metrics(call *c) {
-    const fleet *f = c->api->fleet;
+    const registry *reg = c->api->registry;
     exposition e = {.out = &c->reply.body};
-    expose_counts(&e, f);
-    expose_errors(&e, f);
-    expose_runs(&e, f);
-    expose_histograms(&e, f);
-    expose_placement(&e, f);
-    expose_devices(&e, &f->devices);
-    expose_arenas(&e, f);
+    expose_counts(&e, reg);
+    expose_errors(&e, reg);
+    expose_runs(&e, reg);
+    expose_histograms(&e, reg);
+    expose_placement(&e, reg);
+    expose_devices(&e, &reg->devices);
+    expose_arenas(&e, reg);
     expose_memory(&e);
     expose_server(&e, c->api);
-    if (f->options->triton_metrics) expose_triton_metrics(&e, f);
+    if (reg->options->triton_metrics) expose_triton_metrics(&e, reg);
     buffer_free(&e.labels);
     c->reply.content_type = EXPOSITION_TYPE;
     call_reply(c);

@@ -11,7 +11,7 @@ static void send_result(task *t) {
     if (c->photo.order.options.crop && box->width > 0) {
         reply_add_header(&c->reply, "X-cropbox", "%u,%u,%u,%u", box->x, box->y, box->width,
                          box->height);
-        if (!c->api->fleet->options->cors)
+        if (!c->api->registry->options->cors)
             reply_add_header(&c->reply, "Access-Control-Expose-Headers", "X-cropbox");
     }
     c->reply.content_type = made->media_type;
@@ -30,10 +30,11 @@ static bool is_rembg_model(const char *name) {
 }
 
 static bool choose_model(call *c, error *err) {
-    const fleet *f = c->api->fleet;
+    const registry *reg = c->api->registry;
     const char *name = pairs_find(&c->photo.fields, bytes_of("model"));
-    if (!name || !*name || (is_rembg_model(name) && !fleet_find_shelf(f, bytes_of(name), err)))
-        name = fleet_default_name(f, err);
+    if (!name || !*name ||
+        (is_rembg_model(name) && !registry_find_versions(reg, bytes_of(name), err)))
+        name = registry_default_name(reg, err);
     if (name) buffer_puts(&c->model_name, name);
     return name;
 }

@@ -58,17 +58,17 @@ static bool is_named(const call *c, const model *m) {
 }
 
 void handle_statistics(call *c) {
-    const fleet *f = c->api->fleet;
+    const registry *reg = c->api->registry;
     buffer *out = &c->reply.body;
     error err;
     if (c->model_name.size > 0 &&
-        !fleet_find(f, buffer_view(&c->model_name), bytes_of(c->model_version), &err)) {
+        !registry_find(reg, buffer_view(&c->model_name), bytes_of(c->model_version), &err)) {
         call_fail(c, &err);
         return;
     }
     buffer_puts(out, "{\"model_stats\":[");
-    for (size_t i = 0; i < f->model_count; i++)
-        if (is_named(c, f->models[i])) put_model(out, f->models[i]);
+    for (size_t i = 0; i < reg->model_count; i++)
+        if (is_named(c, reg->models[i])) put_model(out, reg->models[i]);
     json_close(out, ']');
     buffer_putc(out, '}');
     call_reply_json(c);

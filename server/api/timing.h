@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/http/reply.h"
-#include "server/models/job.h"
+#include "server/scheduler/job.h"
 
 /* Adds nothing unless the job has run. */
 void timing_add_header(reply *r, uint64_t received_at, const job *j);

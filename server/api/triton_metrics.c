@@ -27,13 +27,13 @@ static const struct {
      MICROSECOND},
 };
 
-static void expose_counters(exposition *e, const fleet *f) {
+static void expose_counters(exposition *e, const registry *reg) {
     for (size_t n = 0; n < COUNT_OF(counters); n++) {
         expose_family(e, counters[n].name, "counter", counters[n].help);
-        for (size_t i = 0; i < f->model_count; i++) {
+        for (size_t i = 0; i < reg->model_count; i++) {
             const uint64_t *value =
-                (const void *)((const char *)f->models[i]->stats + counters[n].at);
-            expose_model(e, f->models[i]);
+                (const void *)((const char *)reg->models[i]->stats + counters[n].at);
+            expose_model(e, reg->models[i]);
             expose_count(e, *value / counters[n].unit);
         }
     }
@@ -52,19 +52,19 @@ static void expose_failures(exposition *e, const model *m) {
     }
 }
 
-static void expose_models(exposition *e, const fleet *f) {
+static void expose_models(exposition *e, const registry *reg) {
     expose_family(e, "nv_inference_request_failure", "counter", "Requests that failed.");
-    for (size_t i = 0; i < f->model_count; i++)
-        expose_failures(e, f->models[i]);
+    for (size_t i = 0; i < reg->model_count; i++)
+        expose_failures(e, reg->models[i]);
     expose_family(e, "nv_inference_pending_request_count", "gauge", "Requests that are waiting.");
-    for (size_t i = 0; i < f->model_count; i++) {
-        expose_model(e, f->models[i]);
-        expose_count(e, f->models[i]->waiting_count);
+    for (size_t i = 0; i < reg->model_count; i++) {
+        expose_model(e, reg->models[i]);
+        expose_count(e, reg->models[i]->waiting_count);
     }
     expose_family(e, "nv_model_load_duration_secs", "gauge", "Time to load and warm the model.");
-    for (size_t i = 0; i < f->model_count; i++) {
-        expose_model(e, f->models[i]);
-        expose_number(e, clock_seconds(f->models[i]->load_time));
+    for (size_t i = 0; i < reg->model_count; i++) {
+        expose_model(e, reg->models[i]);
+        expose_number(e, clock_seconds(reg->models[i]->load_time));
     }
 }
 
@@ -128,10 +128,10 @@ static void expose_gpus(exposition *e, const device_set *s) {
     }
 }
 
-void expose_triton_metrics(exposition *e, const fleet *f) {
-    expose_counters(e, f);
-    expose_models(e, f);
+void expose_triton_metrics(exposition *e, const registry *reg) {
+    expose_counters(e, reg);
+    expose_models(e, reg);
     expose_cpu(e);
     expose_memory(e);
-    expose_gpus(e, &f->devices);
+    expose_gpus(e, &reg->devices);
 }

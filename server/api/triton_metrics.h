@@ -2,6 +2,6 @@
 #pragma once
 
 #include "server/api/exposition.h"
-#include "server/models/fleet.h"
+#include "server/models/registry.h"
 
-void expose_triton_metrics(exposition *e, const fleet *f);
+void expose_triton_metrics(exposition *e, const registry *reg);

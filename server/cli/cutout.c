@@ -3,11 +3,11 @@
 
 #include "base/file.h"
 #include "server/cli/commands.h"
-#include "server/cutout/conveyor.h"
-#include "server/cutout/naming.h"
-#include "server/models/fleet.h"
+#include "server/cli/file_batch.h"
+#include "server/cli/naming.h"
+#include "server/event/signals.h"
+#include "server/models/registry.h"
 #include "server/pull/pull.h"
-#include "server/signals.h"
 
 /* The flags go through the same checks as a request's parameters. */
 static bool read_photo_options(const options *o, photo_options *out, error *err) {
@@ -54,9 +54,9 @@ static char *locate_model(const options *o, error *err) {
     return path;
 }
 
-static bool choose_model(const fleet *f, conveyor *c, error *err) {
-    const char *name = fleet_default_name(f, err);
-    model *m = c->model = name ? fleet_find(f, bytes_of(name), (bytes){0}, err) : NULL;
+static bool choose_model(const registry *reg, file_batch *c, error *err) {
+    const char *name = registry_default_name(reg, err);
+    model *m = c->model = name ? registry_find(reg, bytes_of(name), (bytes){0}, err) : NULL;
     if (!m)
         return error_set(
             err, ERR_INVALID,
@@ -66,30 +66,31 @@ static bool choose_model(const fleet *f, conveyor *c, error *err) {
             error_within(err, "model '%s'", m->name));
 }
 
-static bool cut_out_with(const char *path, const options *given, conveyor *c, error *err) {
+static bool cut_out_with(const char *path, const options *given, file_batch *c, error *err) {
     options o = *given;
     o.paths = &path;
     o.path_count = 1;
     o.default_model = NULL;
 
-    fleet f;
-    bool ok = fleet_open(&f, &o, FLEET_HURRIES, err) && fleet_load(&f, err) &&
-              (signals_want_stop() || choose_model(&f, c, err));
-    if (ok && !signals_want_stop()) conveyor_run(c);
-    return fleet_close(&f) ? ok
-                           : ok && error_set(err, ERR_INTERNAL, "a runner failed while stopping");
+    registry reg;
+    bool ok = registry_open(&reg, &o, REGISTRY_HURRIES, err) && registry_load(&reg, err) &&
+              (signals_want_stop() || choose_model(&reg, c, err));
+    if (ok && !signals_want_stop()) file_batch_run(c);
+    return registry_close(&reg)
+               ? ok
+               : ok && error_set(err, ERR_INTERNAL, "a runner failed while stopping");
 }
 
-static bool cut_out(const options *o, conveyor *c, error *err) {
+static bool cut_out(const options *o, file_batch *c, error *err) {
     if (c->list->count == 0) return error_set(err, ERR_INVALID, "found no photos there");
-    if (!conveyor_prepare(c)) return true;
+    if (!file_batch_prepare(c)) return true;
     char *path = locate_model(o, err);
     bool ok = path && cut_out_with(path, o, c, err);
     free(path);
     return ok;
 }
 
-static void summarise(const conveyor *c) {
+static void summarise(const file_batch *c) {
     if (c->list->count == 1 && c->made == 1 && !is_standard_stream(c->list->items->output))
         fprintf(stderr, "Wrote %s\n", c->list->items->output);
     else if (c->list->count > 1 || c->skipped > 0)
@@ -100,7 +101,7 @@ static void summarise(const conveyor *c) {
 
 int command_cutout(const options *o) {
     worklist work = {0};
-    conveyor c = {.list = &work};
+    file_batch c = {.list = &work};
     error err;
     int status = EXIT_USAGE;
     bool ok = read_photo_options(o, &c.options, &err) && list_work(o, &c.options, &work, &err);

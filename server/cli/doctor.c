@@ -1,12 +1,12 @@
 #include <stdlib.h>
 
 #include "server/cli/commands.h"
-#include "server/devices/checkup.h"
-#include "server/devices/choice.h"
+#include "server/runners/choose_devices.h"
+#include "server/runners/doctor_report.h"
 
 int command_doctor(const options *o) {
     error err;
-    arena *inputs = arena_create(ARENA_WRITER, &err);
+    shared_arena *inputs = shared_arena_create(ARENA_WRITER, &err);
     if (!inputs) {
         log_error("%s", err.text);
         return EXIT_FAILURE;
@@ -16,12 +16,13 @@ int command_doctor(const options *o) {
     bool usable = devices_choose(&devices, true, &err);
 
     buffer out = {0};
-    (o->json ? checkup_put_json : checkup_put_text)(&out, &devices, usable ? NULL : &err);
+    (o->json ? doctor_report_put_json : doctor_report_put_text)(&out, &devices,
+                                                                usable ? NULL : &err);
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
 
     devices_stop(&devices);
     devices_free(&devices);
-    arena_destroy(inputs);
+    shared_arena_destroy(inputs);
     return usable ? EXIT_SUCCESS : EXIT_FAILURE;
 }

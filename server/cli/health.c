@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "server/access/certificate.h"
 #include "server/cli/commands.h"
 #include "server/http/listener.h"
-#include "server/http/tls.h"
 
 enum { PATIENCE_SECONDS = 5, LONGEST_REPLY = 8 * KIB };
 

@@ -4,12 +4,12 @@
 #include "base/json_write.h"
 #include "server/cli/commands.h"
 #include "server/cli/example.h"
+#include "server/event/signals.h"
 #include "server/http/listener.h"
 #include "server/http/url.h"
-#include "server/models/describe.h"
-#include "server/models/fleet.h"
-#include "server/models/tuning.h"
-#include "server/signals.h"
+#include "server/inference/describe.h"
+#include "server/models/registry.h"
+#include "server/scheduler/tuning.h"
 
 enum { MOST_DEFAULTS_SHOWN = 4 };
 
@@ -137,19 +137,19 @@ static void put_json(buffer *out, const model *m, const char *request) {
     buffer_puts(out, "}\n");
 }
 
-static void report(const fleet *f, const options *o) {
+static void report(const registry *reg, const options *o) {
     bool everywhere = strcmp(o->host, "0.0.0.0") == 0 || strcmp(o->host, "::") == 0;
     origin server = origin_of(false, everywhere ? "localhost" : o->host, (unsigned)o->port);
     buffer out = {0}, request = {0};
-    for (size_t i = 0; i < f->model_count; i++) {
-        if (f->models[i]->state != MODEL_READY) continue;
+    for (size_t i = 0; i < reg->model_count; i++) {
+        if (reg->models[i]->state != MODEL_READY) continue;
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
         request.size = 0;
-        example_put_request(&request, f->models[i], server.text);
+        example_put_request(&request, reg->models[i], server.text);
         if (o->json)
-            put_json(&out, f->models[i], buffer_text(&request));
+            put_json(&out, reg->models[i], buffer_text(&request));
         else
-            put_text(&out, f->models[i], server.text, buffer_text(&request));
+            put_text(&out, reg->models[i], server.text, buffer_text(&request));
     }
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
@@ -157,13 +157,13 @@ static void report(const fleet *f, const options *o) {
 }
 
 int command_inspect(const options *o) {
-    fleet f;
+    registry reg;
     error err;
-    bool ok = fleet_open(&f, o, FLEET_INSPECTS, &err) && fleet_load(&f, &err);
+    bool ok = registry_open(&reg, o, REGISTRY_INSPECTS, &err) && registry_load(&reg, &err);
     if (ok)
-        report(&f, o);
+        report(&reg, o);
     else
         log_error("%s", err.text);
-    ok = ok && fleet_count(&f, MODEL_FAILED) == 0 && !signals_want_stop();
-    return fleet_close(&f) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    ok = ok && registry_count(&reg, MODEL_FAILED) == 0 && !signals_want_stop();
+    return registry_close(&reg) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/progress.h"
 #include "server/cli/commands.h"
-#include "server/progress.h"
+#include "server/event/signals.h"
 #include "server/pull/catalogue.h"
-#include "server/signals.h"
 
 static void print_entry(const options *o, const catalogue_entry *e, int name_width,
                         int licence_width) {

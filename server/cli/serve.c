@@ -2,11 +2,11 @@
 
 #include "server/api/api.h"
 #include "server/cli/commands.h"
+#include "server/event/loop.h"
+#include "server/event/signals.h"
+#include "server/event/systemd.h"
 #include "server/http/listener.h"
-#include "server/loop.h"
-#include "server/signals.h"
-#include "server/systemd.h"
-#include "server/task.h"
+#include "server/inference/request.h"
 
 static httpd *start_listening(api *a, bool for_metrics, const options *o, error *err) {
     int listener = listener_open(o->host, (unsigned)(for_metrics ? o->metrics_port : o->port), err);
@@ -16,18 +16,18 @@ static httpd *start_listening(api *a, bool for_metrics, const options *o, error 
     log_info("%s on %s",
              for_metrics ? "metrics are also" : "inferd " INFERD_VERSION " is listening",
              origin_of(plan.tls, o->host, listener_port(listener)).text);
-    if (!for_metrics) gate_warn_if_exposed(&a->gate, listener);
+    if (!for_metrics) credentials_warn_if_exposed(&a->credentials, listener);
     return h;
 }
 
-static void announce(const fleet *f) {
-    size_t ready = fleet_count(f, MODEL_READY), failed = fleet_count(f, MODEL_FAILED);
+static void announce(const registry *reg) {
+    size_t ready = registry_count(reg, MODEL_READY), failed = registry_count(reg, MODEL_FAILED);
     if (failed > 0)
         log_warning("serving %zu of %zu models; /v2/health/ready stays 503 for the rest", ready,
                     ready + failed);
     else if (!signals_want_stop())
         log_info("ready: %zu model%s on ONNX Runtime %s", ready, plural(ready),
-                 fleet_runtime_version(f));
+                 registry_runtime_version(reg));
 }
 
 static bool wants_stop(void *context) {
@@ -49,22 +49,23 @@ static void drain(api *a, httpd *h, const options *o) {
 }
 
 int command_serve(const options *o) {
-    fleet f;
+    registry reg;
     api a;
     httpd *h = NULL, *metrics = NULL;
     error err;
-    api_init(&a, &f, o);
-    if (!gate_open(&a.gate, o, &err)) {
+    api_init(&a, &reg, o);
+    if (!credentials_open(&a.credentials, o, &err)) {
         log_error("%s", err.text);
         return EXIT_FAILURE;
     }
 
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
-    bool ok = fleet_open(&f, o, FLEET_SERVES, &err) && (h = start_listening(&a, false, o, &err)) &&
+    bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
+              (h = start_listening(&a, false, o, &err)) &&
               (!o->metrics_port || (metrics = start_listening(&a, true, o, &err))) &&
-              fleet_load(&f, &err);
+              registry_load(&reg, &err);
     if (ok) {
-        announce(&f);
+        announce(&reg);
         if (!signals_want_stop()) systemd_notify("READY=1");
         loop_run_until(wants_stop, NULL, FOREVER);
         drain(&a, h, o);
@@ -75,8 +76,8 @@ int command_serve(const options *o) {
     httpd_close(h);
     httpd_close(metrics);
     tasks_await_pool();
-    examination_close(&a.examination);
-    ok = fleet_close(&f) && ok;
-    gate_close(&a.gate);
+    doctor_run_close(&a.doctor_run);
+    ok = registry_close(&reg) && ok;
+    credentials_close(&a.credentials);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

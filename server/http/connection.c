@@ -119,7 +119,7 @@ static void destroy(connection *c) {
     move(c, PHASE_CUT);
     list_remove(&c->link);
     admission_leave(c);
-    credentials_release(c->credentials);
+    certificate_release(c->certificate);
     free(c);
 }
 

@@ -5,8 +5,8 @@
 #include <microhttpd.h>
 
 #include "base/list.h"
+#include "server/event/loop.h"
 #include "server/http/httpd.h"
-#include "server/loop.h"
 
 /* Half of this is read at a time. Less makes large bodies slow, and more makes small ones slow,
  * because the library clears it for every request. */
@@ -39,7 +39,7 @@ typedef struct connection {
     void *memory; /* the library's, if it has been found */
 
     gnutls_session_t session; /* NULL without TLS */
-    credentials *credentials;
+    certificate *certificate;
     uv_poll_t *parked; /* while its handshake waits for the client */
 } connection;
 

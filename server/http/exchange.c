@@ -123,7 +123,7 @@ static enum MHD_Result on_headers(exchange *x, const char *version) {
     x->deadline = x->began + h->plan.timeout;
     list_append(&h->exchanges, &x->link);
     h->exchange_count++;
-    httpd_start_patrol(h);
+    httpd_watch_timeouts(h);
 
     error err;
     unsigned refusal = head_read(x->connection, version, &x->head, &err);

@@ -1,4 +1,4 @@
-/* The inside of an exchange, which exchange.c moves along and patrol.c watches. */
+/* The inside of an exchange, which exchange.c moves along and connection_timeouts.c watches. */
 #pragma once
 
 #include "server/http/head.h"
@@ -25,7 +25,7 @@ struct exchange {
     uint64_t began, deadline, arrived, hover_until;
     stage stage;
 
-    /* The patrol's: the stage that it last saw, when it looks again, and the bytes moved so far. */
+    /* For timeouts: the stage that it last saw, when it looks again, and the bytes moved so far. */
     stage seen;
     uint64_t look_at, moved;
 

@@ -7,7 +7,7 @@
 void handshake_begin(connection *c) {
     c->session =
         MHD_get_connection_info(c->library, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
-    c->credentials = credentials_lend(*c->httpd->plan.tls, c->session);
+    c->certificate = certificate_lend(*c->httpd->plan.tls, c->session);
     c->httpd->handshakes_moved = true;
 }
 

@@ -3,7 +3,7 @@
 
 #include "server/http/private.h"
 
-#define PATROL_EVERY (20 * MILLISECOND)
+#define CHECK_TIMEOUTS_EVERY (20 * MILLISECOND)
 /* How long a silent connection is given, when draining, in case its request is on the way. */
 #define LINGER (100 * MILLISECOND)
 #define LAST_WORDS (500 * MILLISECOND)
@@ -35,14 +35,14 @@ static void pump(uv_check_t *check) {
         httpd_wake(h);
 }
 
-static void on_patrol(uv_timer_t *timer) {
+static void on_timeout_check(uv_timer_t *timer) {
     httpd *h = timer->data;
-    exchanges_patrol(h);
-    if (h->draining || !list_empty(&h->exchanges)) httpd_start_patrol(h);
+    timeouts_check(h);
+    if (h->draining || !list_empty(&h->exchanges)) httpd_watch_timeouts(h);
 }
 
-void httpd_start_patrol(httpd *h) {
-    timer_ensure(h->patrol, on_patrol, PATROL_EVERY);
+void httpd_watch_timeouts(httpd *h) {
+    timer_ensure(h->timeout_check, on_timeout_check, CHECK_TIMEOUTS_EVERY);
 }
 
 /* The library would turn %2F into a separator, and cut the path at %00. */
@@ -81,7 +81,7 @@ static struct MHD_Daemon *start_daemon(httpd *h) {
 static void join_loop(httpd *h) {
     uv_loop_t *loop = uv_default_loop();
     h->sweep = loop_new_timer(h);
-    h->patrol = loop_new_timer(h);
+    h->timeout_check = loop_new_timer(h);
     h->hover_end = loop_new_timer(h);
     uv_idle_init(loop, h->pending = loop_new_handle(UV_IDLE, h));
     uv_check_init(loop, h->pump = loop_new_handle(UV_CHECK, h));
@@ -117,7 +117,7 @@ void httpd_stop_accepting(httpd *h) {
     h->draining = true;
     h->last_busy = clock_now();
     admission_close(h);
-    httpd_start_patrol(h);
+    httpd_watch_timeouts(h);
     httpd_wake(h);
 }
 
@@ -140,7 +140,7 @@ void httpd_close(httpd *h) {
     /* More may have begun meanwhile, and stopping with one suspended would abort the process. */
     exchanges_abort(h, &closing);
     handshakes_abort(h);
-    void *handles[] = {h->sockets, h->pending, h->pump, h->sweep, h->patrol, h->hover_end};
+    void *handles[] = {h->sockets, h->pending, h->pump, h->sweep, h->timeout_check, h->hover_end};
     for (size_t i = 0; i < COUNT_OF(handles); i++)
         loop_free_handle(handles[i]);
     MHD_stop_daemon(h->daemon);

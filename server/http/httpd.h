@@ -1,8 +1,8 @@
 /* The HTTP server: libmicrohttpd with no thread of its own, driven by the loop. */
 #pragma once
 
+#include "server/access/certificate.h"
 #include "server/http/exchange.h"
-#include "server/http/tls.h"
 
 typedef struct httpd httpd;
 
@@ -12,7 +12,7 @@ typedef struct httpd_plan {
     uint64_t timeout, idle_timeout, client_timeout;
     size_t max_connections;
     bool access_log;
-    credentials *const *tls; /* where the current ones are kept; NULL for plain HTTP */
+    certificate *const *tls; /* where the current ones are kept; NULL for plain HTTP */
     /* A request's headers have arrived. This must call exchange_own() or exchange_reply(). */
     void (*begin)(void *context, exchange *x);
     void *context;

@@ -31,12 +31,12 @@ struct httpd {
     uv_poll_t *sockets;
     uv_idle_t *pending; /* active while the library has work, which keeps the loop from sleeping */
     uv_check_t *pump;
-    uv_timer_t *patrol, *sweep, *hover_end;
+    uv_timer_t *timeout_check, *sweep, *hover_end;
 };
 
 /* httpd.c. Waking has the library run before the loop next sleeps. */
 void httpd_wake(httpd *h);
-void httpd_start_patrol(httpd *h);
+void httpd_watch_timeouts(httpd *h);
 
 /* admission.c. Opening takes over `listener`. */
 void admission_open(httpd *h, int listener);
@@ -66,6 +66,7 @@ void exchange_on_end(void *context, struct MHD_Connection *library, void **state
 /* waiting.c. Whether the loop may sleep although the library claims to have work. */
 bool exchanges_only_hover(httpd *h);
 
-/* patrol.c: ends the exchanges whose deadline has passed, or whose client is slow or has left. */
-void exchanges_patrol(httpd *h);
+/* connection_timeouts.c: ends the exchanges whose deadline has passed, or whose client is slow or
+ * has left. */
+void timeouts_check(httpd *h);
 void exchanges_abort(httpd *h, const error *why);

@@ -4,16 +4,16 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "server/loop.h"
-#include "server/models/fleet.h"
-#include "server/models/proof.h"
+#include "server/event/loop.h"
+#include "server/models/batching_proof.h"
+#include "server/models/registry.h"
 #include "server/repository/weights.h"
 
 /* A command is soon over, so only weights, which may be links, are worth its while to copy. */
 static bool needs_snapshot(const model *m) {
     pair_list weights = {0};
-    if (!m->fleet->snapshots.folder) return false;
-    if (m->fleet->purpose == FLEET_SERVES) return true;
+    if (!m->registry->snapshots.folder) return false;
+    if (m->registry->purpose == REGISTRY_SERVES) return true;
     bool has_weights =
         weights_find_in_file(m->source.file, &weights, &(error){0}) && weights.count > 0;
     pairs_free(&weights);
@@ -22,10 +22,10 @@ static bool needs_snapshot(const model *m) {
 
 static bool take_snapshot(model *m, error *err) {
     if (!needs_snapshot(m) ||
-        (m->snapshot = snapshot_take(&m->fleet->snapshots, m->source.file, err)))
+        (m->snapshot = snapshot_take(&m->registry->snapshots, m->source.file, err)))
         return true;
     if (err->kind != ERR_INTERNAL) return false;
-    if (!chores_are_moot())
+    if (!background_is_stopping())
         log_write(LOG_WARNING, m->name,
                   "is loaded in place, so its files must be replaced only by renaming: %s; see "
                   "--snapshot-dir",
@@ -54,17 +54,17 @@ static size_t weigh(const char *file, bool is_private) {
     return size;
 }
 
-static void prepare(chore *c) {
-    model *m = CONTAINER_OF(c, model, preparation.chore);
+static void prepare(background_work *c) {
+    model *m = CONTAINER_OF(c, model, preparation.background);
     error *err = &m->preparation.failure;
     model_source now = {.folder = m->source.folder, .file = m->source.file};
-    if (!model_settings_read(now.folder, m->fleet->options, &m->settings, err) ||
+    if (!model_settings_read(now.folder, m->registry->options, &m->settings, err) ||
         !model_settings_read_labels(now.folder, &m->settings, err) || !take_snapshot(m, err))
         return;
     m->size = weigh(m->snapshot ? m->snapshot : now.file, m->snapshot);
     source_take_prints(&now);
     err->kind = ERR_NONE;
-    if (m->fleet->watcher.watches && now.print != m->source.print)
+    if (m->registry->watcher.watches && now.print != m->source.print)
         error_format(err, ERR_INVALID,
                      "its files changed while they were read; it will be tried again");
 }
@@ -73,12 +73,12 @@ static void prepare(chore *c) {
 static bool belongs_on(const model *m, const device *d) {
     const device_choice *choice = &m->settings.device_choice;
     if (!choice->is_auto && choice->provider == PROVIDER_CPU) return device_is_cpu(d);
-    return devices_use(&m->fleet->devices, d) &&
+    return devices_use(&m->registry->devices, d) &&
            device_choice_includes(choice, d->provider, d->hardware.ordinal);
 }
 
 static void place(model *m) {
-    const device_set *devices = &m->fleet->devices;
+    const device_set *devices = &m->registry->devices;
     m->sites = xcalloc(m->site_count = devices->count, sizeof *m->sites);
     size_t found = 0;
     for (size_t i = 0; i < devices->count; i++) {
@@ -96,11 +96,11 @@ static void place(model *m) {
     model_fail(m, &err);
 }
 
-static void after_preparing(chore *c) {
-    model *m = CONTAINER_OF(c, model, preparation.chore);
+static void after_preparing(background_work *c) {
+    model *m = CONTAINER_OF(c, model, preparation.background);
     buffer *ignored = &m->settings.triton.ignored;
     m->state = MODEL_LOADING;
-    if (m->dismissed || m->fleet->stopping) return;
+    if (m->dismissed || m->registry->stopping) return;
     if (m->preparation.failure.kind != ERR_NONE) {
         model_fail(m, &m->preparation.failure);
         return;
@@ -112,25 +112,25 @@ static void after_preparing(chore *c) {
     place(m);
 }
 
-model *model_create(fleet *f, const model_source *source, model_stats *stats) {
+model *model_create(registry *reg, const model_source *source, model_stats *stats) {
     model *m = xmalloc(sizeof *m);
-    *m = (model){.fleet = f,
+    *m = (model){.registry = reg,
                  .source = source_copy(source),
                  .created_at = clock_now(),
                  .stats = stats_share(stats)};
     m->name = m->source.name;
     m->version = m->source.version;
-    list *lists[] = {&m->on_shelf, &m->replicas, &m->retired, &m->waiting, &m->in_line};
+    list *lists[] = {&m->in_set, &m->replicas, &m->retired, &m->waiting, &m->in_line};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
-    list_append(&f->everyone, &m->in_fleet);
+    list_append(&reg->everyone, &m->in_registry);
 
     if (source->problem) {
         error err;
         error_format(&err, ERR_INVALID, "%s", source->problem);
         model_fail(m, &err);
     } else {
-        chore_start(&m->preparation.chore, prepare, after_preparing);
+        background_start(&m->preparation.background, prepare, after_preparing);
     }
     return m;
 }
@@ -141,35 +141,35 @@ model *model_hold(model *m) {
 }
 
 void model_release(model *m) {
-    if (m && --m->holders == 0 && m->dismissed) fleet_review_soon(m->fleet);
+    if (m && --m->holders == 0 && m->dismissed) registry_review_soon(m->registry);
 }
 
 void model_dismiss(model *m) {
-    if (m->serving && !m->fleet->stopping)
+    if (m->serving && !m->registry->stopping)
         log_write(LOG_INFO, m->name,
                   "releases the version %s that it was serving, once its requests have ended",
                   m->version);
     m->dismissed = true;
-    list_remove(&m->on_shelf);
+    list_remove(&m->in_set);
 }
 
 void model_stop(model *m) {
-    proof_abandon(m->proof);
+    batching_proof_abandon(m->proof);
     replicas_stop_runners(m);
     queue_fail_all(m);
 }
 
 typedef struct removal {
-    chore chore;
+    background_work background;
     char *snapshot;
 } removal;
 
-static void remove_snapshot(chore *c) {
-    snapshot_remove(CONTAINER_OF(c, removal, chore)->snapshot);
+static void remove_snapshot(background_work *c) {
+    snapshot_remove(CONTAINER_OF(c, removal, background)->snapshot);
 }
 
-static void after_removal(chore *c) {
-    removal *r = CONTAINER_OF(c, removal, chore);
+static void after_removal(background_work *c) {
+    removal *r = CONTAINER_OF(c, removal, background);
     free(r->snapshot);
     free(r);
 }
@@ -179,23 +179,23 @@ static void drop_snapshot(model *m) {
     removal *r = xmalloc(sizeof *r);
     r->snapshot = m->snapshot;
     m->snapshot = NULL;
-    chore_start(&r->chore, remove_snapshot, after_removal);
+    background_start(&r->background, remove_snapshot, after_removal);
 }
 
-void model_tidy(model *m) {
+void model_clean_up(model *m) {
     bool over = m->dismissed && m->holders == 0 && m->state != MODEL_PREPARING;
     if (over) {
-        proof_abandon(m->proof);
+        batching_proof_abandon(m->proof);
         replicas_retire_all(m);
     }
-    replicas_tidy(m);
+    replicas_clean_up(m);
     if (!list_empty(&m->retired) || !(over || m->state == MODEL_FAILED)) return;
     drop_snapshot(m);
     if (over) model_destroy(m);
 }
 
 void model_destroy(model *m) {
-    list_remove(&m->in_fleet);
+    list_remove(&m->in_registry);
     replicas_free(m);
     model_settings_free(&m->settings);
     signature_free(&m->signature);

@@ -1,57 +1,57 @@
-/* Questions to the fleet. None changes it. */
+/* Questions to the registry. None changes it. */
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "server/models/fleet.h"
+#include "server/models/registry.h"
 
-const char *fleet_runtime_version(const fleet *f) {
-    for (size_t i = 0; i < f->devices.count; i++)
-        if (*f->devices.all[i]->family.runtime_version)
-            return f->devices.all[i]->family.runtime_version;
+const char *registry_runtime_version(const registry *reg) {
+    for (size_t i = 0; i < reg->devices.count; i++)
+        if (*reg->devices.all[i]->family.runtime_version)
+            return reg->devices.all[i]->family.runtime_version;
     return "";
 }
 
-size_t fleet_count(const fleet *f, model_state state) {
+size_t registry_count(const registry *reg, model_state state) {
     size_t count = 0;
-    for (size_t i = 0; i < f->model_count; i++)
-        count += f->models[i]->source.selected && f->models[i]->state == state;
+    for (size_t i = 0; i < reg->model_count; i++)
+        count += reg->models[i]->source.selected && reg->models[i]->state == state;
     return count;
 }
 
 /* After the start, a version that fails to replace another makes nothing unready. */
-static bool check_shelf(const shelf *s, error *err) {
+static bool check_version_set(const version_set *s, error *err) {
     bool serves = false;
-    LIST_EACH (&s->models, model, on_shelf, m) {
+    LIST_EACH (&s->models, model, in_set, m) {
         bool counts = m->serving || (s->required && !s->proven && m->source.selected);
         if (counts && !model_check_ready(m, err)) return false;
         serves |= m->serving;
     }
     if (!s->required || (serves && s->proven) || s->source_count == 0) return true;
-    const error *failure = shelf_failure(s);
+    const error *failure = version_set_failure(s);
     return error_set(err, ERR_UNAVAILABLE, "model '%s' %s%s", s->name,
                      failure ? "failed to load: " : "is still loading",
                      failure ? failure->text : "");
 }
 
-bool fleet_check_ready(const fleet *f, error *err) {
-    if (!f->has_devices)
+bool registry_check_ready(const registry *reg, error *err) {
+    if (!reg->has_devices)
         return error_set(err, ERR_UNAVAILABLE, "the server is still choosing its devices");
-    for (size_t i = 0; f->options->strict_readiness && i < f->shelf_count; i++)
-        if (!check_shelf(f->shelves[i], err)) return false;
+    for (size_t i = 0; reg->options->strict_readiness && i < reg->set_count; i++)
+        if (!check_version_set(reg->sets[i], err)) return false;
     return true;
 }
 
 static int compare_name(const void *key, const void *item) {
     const bytes *name = key;
-    bytes other = bytes_of((*(shelf *const *)item)->name);
+    bytes other = bytes_of((*(version_set *const *)item)->name);
     int order = memcmp(name->data, other.data, MIN(name->size, other.size));
     return order ? order : (name->size > other.size) - (name->size < other.size);
 }
 
-static void fail_unknown(const fleet *f, bytes name, error *err) {
+static void fail_unknown(const registry *reg, bytes name, error *err) {
     suggestion nearest = {.wrong = name};
-    for (size_t i = 0; i < f->shelf_count; i++)
-        suggestion_offer(&nearest, f->shelves[i]->name);
+    for (size_t i = 0; i < reg->set_count; i++)
+        suggestion_offer(&nearest, reg->sets[i]->name);
     if (nearest.best)
         error_format(err, ERR_NOT_FOUND, "there is no model '%.*s'; did you mean '%s'?",
                      BYTES_ARG(name), nearest.best);
@@ -61,19 +61,19 @@ static void fail_unknown(const fleet *f, bytes name, error *err) {
                      BYTES_ARG(name));
 }
 
-shelf *fleet_find_shelf(const fleet *f, bytes name, error *err) {
-    shelf *const *found = (shelf *const *)bsearch(&name, (const void *)f->shelves, f->shelf_count,
-                                                  sizeof(shelf *), compare_name);
-    if (!found) fail_unknown(f, name, err);
+version_set *registry_find_versions(const registry *reg, bytes name, error *err) {
+    version_set *const *found = (version_set *const *)bsearch(
+        &name, (const void *)reg->sets, reg->set_count, sizeof(version_set *), compare_name);
+    if (!found) fail_unknown(reg, name, err);
     return found ? *found : NULL;
 }
 
-model *fleet_find(const fleet *f, bytes name, bytes version, error *err) {
-    const shelf *s = fleet_find_shelf(f, name, err);
-    model *m = s ? shelf_find(s, version) : NULL;
+model *registry_find(const registry *reg, bytes name, bytes version, error *err) {
+    const version_set *s = registry_find_versions(reg, name, err);
+    model *m = s ? version_set_find(s, version) : NULL;
     if (m || !s) return m;
 
-    const model *usual = shelf_find(s, (bytes){0});
+    const model *usual = version_set_find(s, (bytes){0});
     if (usual)
         error_format(err, ERR_NOT_FOUND,
                      "model '%s' has no version '%.*s' loaded; its highest is %s", s->name,
@@ -92,15 +92,15 @@ static bool cuts_out(const model *m) {
     return m->recipe.problem.kind == ERR_NONE && (task == TASK_CUTOUT || task == TASK_MASK);
 }
 
-const char *fleet_default_name(const fleet *f, error *err) {
-    if (f->options->default_model) return f->options->default_model;
-    if (f->shelf_count == 1) return f->shelves[0]->name;
+const char *registry_default_name(const registry *reg, error *err) {
+    if (reg->options->default_model) return reg->options->default_model;
+    if (reg->set_count == 1) return reg->sets[0]->name;
 
     const char *found = NULL, *loading = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < f->shelf_count; i++) {
-        const shelf *s = f->shelves[i];
-        const model *m = shelf_find(s, (bytes){0});
+    for (size_t i = 0; i < reg->set_count; i++) {
+        const version_set *s = reg->sets[i];
+        const model *m = version_set_find(s, (bytes){0});
         if (s->wanted && (!m || (!m->serving && m->state != MODEL_FAILED))) loading = s->name;
         if (!m || !m->serving || !cuts_out(m)) continue;
         found = s->name;

@@ -3,19 +3,19 @@
 #include <inttypes.h>
 
 #include "config/padding.h"
-#include "server/loop.h"
-#include "server/models/fleet.h"
-#include "server/models/proof.h"
-#include "server/models/recovery.h"
-#include "server/models/run.h"
-#include "server/models/tuning.h"
+#include "server/event/loop.h"
+#include "server/models/batching_proof.h"
+#include "server/models/registry.h"
+#include "server/scheduler/recovery.h"
+#include "server/scheduler/run.h"
+#include "server/scheduler/tuning.h"
 
 static replica *replica_of(instance *i) {
     return CONTAINER_OF(i, replica, instance);
 }
 
 static void settle(model *m, model_state state) {
-    fleet_review_soon(m->fleet);
+    registry_review_soon(m->registry);
     m->state = state;
 }
 
@@ -32,7 +32,7 @@ static void put_sites(buffer *out, const model *m) {
 }
 
 void model_note_warm(model *m) {
-    if (m->state != MODEL_WARMING || m->dismissed || m->fleet->stopping) return;
+    if (m->state != MODEL_WARMING || m->dismissed || m->registry->stopping) return;
     m->load_time = clock_now() - m->created_at;
     settle(m, MODEL_READY);
     buffer sites = {0};
@@ -50,11 +50,11 @@ void model_note_warm(model *m) {
 }
 
 void model_fail(model *m, const error *err) {
-    if (m->state == MODEL_FAILED || m->fleet->stopping) return;
+    if (m->state == MODEL_FAILED || m->registry->stopping) return;
     m->failure = *err;
     settle(m, MODEL_FAILED);
     log_write(LOG_ERROR, m->name, "failed to load: %s", err->text);
-    proof_abandon(m->proof);
+    batching_proof_abandon(m->proof);
     replicas_retire_all(m);
     queue_fail_all(m);
 }
@@ -103,12 +103,12 @@ static void on_loaded(instance *i, signature *s, node_count nodes) {
             on_load_failed(i, &(error){ERR_INVALID, "its inputs or outputs have changed since it "
                                                     "was first loaded"});
     }
-    if (m->state == MODEL_LOADING && all_loaded(m) && !m->fleet->stopping) {
+    if (m->state == MODEL_LOADING && all_loaded(m) && !m->registry->stopping) {
         m->state = MODEL_WARMING;
-        proof_start(m);
+        batching_proof_start(m);
     }
     tuning_go_on(m);
-    queue_wake(&m->fleet->scheduler);
+    queue_wake(&m->registry->scheduler);
 }
 
 static void on_finished(instance *i, outcome *o, const error *err) {
@@ -119,7 +119,7 @@ static void on_tuned(instance *i, run_path path, const char *why) {
     model *m = replica_of(i)->model;
     tuning_note_result(replica_of(i), path, why);
     tuning_go_on(m);
-    queue_wake(&m->fleet->scheduler);
+    queue_wake(&m->registry->scheduler);
 }
 
 static void on_dropped(instance *i, run_path failed, const char *why) {

@@ -4,14 +4,14 @@
 #pragma once
 
 #include "config/recipe.h"
-#include "server/chore.h"
-#include "server/models/job.h"
-#include "server/models/replica.h"
-#include "server/models/stats.h"
+#include "server/event/background_work.h"
 #include "server/repository/source.h"
+#include "server/scheduler/job.h"
+#include "server/scheduler/replica.h"
+#include "server/scheduler/stats.h"
 
-typedef struct fleet fleet;
-typedef struct proof proof;
+typedef struct registry registry;
+typedef struct batching_proof batching_proof;
 
 typedef enum model_state {
     MODEL_PREPARING,
@@ -22,7 +22,7 @@ typedef enum model_state {
 } model_state;
 
 struct model {
-    fleet *fleet;
+    registry *registry;
     const char *name, *version;
     model_source source;
     char *snapshot; /* the copy of its file that runners load, or NULL */
@@ -36,23 +36,23 @@ struct model {
     error failure;
     uint64_t created_at, load_time;
     struct {
-        chore chore;
+        background_work background;
         error failure;
     } preparation;
 
-    list in_fleet, on_shelf;
+    list in_registry, in_set;
     bool serving, dismissed;
     size_t holders;
 
-    site *sites; /* one for each device of the fleet */
+    site *sites; /* one for each device of the registry */
     size_t site_count;
     list replicas, retired;
     bool spare_failed;
     struct {
-        bool hired;
+        bool active;
         bool too_slow; /* a request has been, so it gets none */
         uint64_t backlog, needed_at;
-    } crew;
+    } per_core;
 
     /* What recovery goes by. */
     unsigned load_strikes; /* runners that died while loading it */
@@ -60,7 +60,7 @@ struct model {
     uint64_t longest_run;  /* that succeeded, or 0 */
 
     /* What the trial runs found. */
-    proof *proof;
+    batching_proof *proof;
     bool batching;
     bool rows_coupled;
     bool rows_independent; /* so a batch may be made up with rows that nobody asked for */
@@ -83,13 +83,13 @@ extern const instance_events model_events;
 
 /* Starts to load it. One that cannot load is still a model, in MODEL_FAILED. It shares `stats`,
  * unless that is NULL. This group is in lifetime.c. */
-model *model_create(fleet *f, const model_source *source, model_stats *stats);
+model *model_create(registry *reg, const model_source *source, model_stats *stats);
 /* A dismissed model works for as long as it is held. Releasing accepts NULL. */
 model *model_hold(model *m);
 void model_release(model *m);
 void model_dismiss(model *m);
 /* Frees what it no longer needs, which may be the model. Never call it from an instance's event. */
-void model_tidy(model *m);
+void model_clean_up(model *m);
 /* For shutting down: first this, and then, once the runners are gone, the other. */
 void model_stop(model *m);
 void model_destroy(model *m);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/text_file.h"
 #include "embedded/catalogue_json.h"
+#include "server/client/url_parts.h"
 #include "server/pull/names.h"
 #include "server/pull/reference.h"
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "server/progress.h"
+#include "base/progress.h"
 #include "server/pull/disk.h"
 
 typedef struct part {

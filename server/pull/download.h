@@ -1,8 +1,8 @@
 /* Brings one file to disk, whole and checked. */
 #pragma once
 
+#include "server/client/web.h"
 #include "server/pull/sha256.h"
-#include "server/pull/web.h"
 
 typedef struct remote_file {
     char *url;

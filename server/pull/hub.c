@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "server/client/url_parts.h"
 #include "server/pull/names.h"
 
 #define USUAL_ENDPOINT "https://huggingface.co"
@@ -117,8 +118,8 @@ static bool read_listing(hub *h, bytes text, error *err) {
                      BYTES_ARG(url_host(h->endpoint)));
 }
 
-bool hub_open(hub *h, courier *c, const hub_reference *reference, error *err) {
-    *h = (hub){.reference = reference, .web.courier = c};
+bool hub_open(hub *h, http_client *c, const hub_reference *reference, error *err) {
+    *h = (hub){.reference = reference, .web.client = c};
     if (!read_environment(h, err)) return false;
 
     buffer url = {0}, text = {0};

@@ -19,7 +19,7 @@ typedef struct hub {
 bool hub_is_offline(void);
 
 /* Fetches the list of files. Close `h` whether this succeeds or not. */
-bool hub_open(hub *h, courier *c, const hub_reference *reference, error *err);
+bool hub_open(hub *h, http_client *c, const hub_reference *reference, error *err);
 void hub_close(hub *h);
 
 bool hub_has(const hub *h, const char *path);

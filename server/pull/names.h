@@ -14,10 +14,5 @@ bool path_stays_inside(const char *path);
 /* Whether it ends in .onnx or .ort. */
 bool path_is_model(const char *path);
 
-bool url_is_web(const char *url);
-/* The host and port, without any password. */
-bytes url_host(const char *url);
-/* Whether the scheme, host and port are spelt alike. */
-bool url_same_origin(const char *a, const char *b);
 /* Percent-encodes all but the unreserved characters and those in `kept`. */
 void url_put_encoded(buffer *url, const char *text, const char *kept);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "server/pull/interrupt.h"
+#include "server/event/interrupt.h"
 
 static gnutls_hash_hd_t begin(void) {
     gnutls_hash_hd_t hash;

@@ -10,8 +10,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "server/event/interrupt.h"
 #include "server/pull/disk.h"
-#include "server/pull/interrupt.h"
 #include "server/pull/names.h"
 
 #define LOCK_POLL (100 * MILLISECOND)

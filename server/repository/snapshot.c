@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "server/chore.h"
+#include "server/event/background_work.h"
 #include "server/repository/weights.h"
 
 #define PREFIX "inferd-snapshots-"
@@ -66,7 +66,7 @@ void snapshot_store_close(snapshot_store *s) {
 static bool copy_content(int from, int to) {
     if (ioctl(to, FICLONE, from) == 0) return true;
     ssize_t sent;
-    while ((sent = sendfile(to, from, NULL, COPY_STEP)) > 0 && !chores_are_moot())
+    while ((sent = sendfile(to, from, NULL, COPY_STEP)) > 0 && !background_is_stopping())
         continue;
     return sent == 0;
 }

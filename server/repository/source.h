@@ -15,7 +15,7 @@ typedef struct model_source {
     uint64_t print;        /* changes when any of its files does */
     uint64_t surroundings; /* changes when a file appears that it might lack */
 
-    /* The shelf's. */
+    /* The version set's. */
     uint64_t seen_at;
     bool settled;
 } model_source;

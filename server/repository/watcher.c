@@ -3,7 +3,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "server/loop.h"
+#include "server/event/loop.h"
 
 /* One copy is many events. */
 #define GATHER (20 * MILLISECOND)
@@ -29,8 +29,8 @@ uint64_t watcher_scan_now(watcher *w) {
     return w->begun + 1;
 }
 
-static void run_scan(chore *c) {
-    watcher *w = CONTAINER_OF(c, watcher, chore);
+static void run_scan(background_work *c) {
+    watcher *w = CONTAINER_OF(c, watcher, background);
     uint64_t start = clock_now();
     scan_run(&w->scan);
     w->cost = clock_now() - start;
@@ -42,8 +42,8 @@ static void poll_later(watcher *w) {
     arm(w);
 }
 
-static void after_scan(chore *c) {
-    watcher *w = CONTAINER_OF(c, watcher, chore);
+static void after_scan(background_work *c) {
+    watcher *w = CONTAINER_OF(c, watcher, background);
     w->ended++;
     w->last_cost = w->cost;
     if (w->timer) w->handler(w->owner, &w->scan);
@@ -58,7 +58,7 @@ static void on_due(uv_timer_t *timer) {
     w->begun++;
     w->due = FOREVER;
     w->scan = (scan){.options = w->options, .inotify = w->inotify};
-    chore_start(&w->chore, run_scan, after_scan);
+    background_start(&w->background, run_scan, after_scan);
 }
 
 static void on_events(uv_poll_t *poll, int status, int events) {

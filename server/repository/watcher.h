@@ -2,7 +2,7 @@
  * often for those that give none, and when asked. */
 #pragma once
 
-#include "server/chore.h"
+#include "server/event/background_work.h"
 #include "server/repository/scan.h"
 
 typedef struct watcher watcher;
@@ -21,7 +21,7 @@ struct watcher {
     /* Private. */
     uv_poll_t *events;
     uv_timer_t *timer;
-    chore chore;
+    background_work background;
     scan scan;
     uint64_t due, cost, last_cost; /* the scan under way writes `cost` */
 };
@@ -30,7 +30,7 @@ struct watcher {
  */
 void watcher_open(watcher *w, const options *o, bool watches, scan_handler *handler, void *owner);
 void watcher_start(watcher *w);
-/* It must stay where it is until the chores are finished. */
+/* It must stay where it is until background work is finished. */
 void watcher_close(watcher *w);
 
 void watcher_scan_within(watcher *w, uint64_t delay);

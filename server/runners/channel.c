@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "server/loop.h"
+#include "server/event/loop.h"
 
 struct channel {
     uv_poll_t poll;

@@ -1,7 +1,7 @@
 /* The front's end of a socket to a runner. It never blocks. */
 #pragma once
 
-#include "base/message.h"
+#include "ipc/message.h"
 
 typedef struct channel channel;
 

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <unistd.h>
 
-#include "server/loop.h"
+#include "server/event/loop.h"
 #include "server/runners/runner.h"
 
 /* How long a run may spend on a new session or a check, however it is cancelled meanwhile. */

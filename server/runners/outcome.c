@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "server/loop.h"
+#include "server/event/loop.h"
 
 outcome *outcome_read(message *m, process *p, size_t count) {
     outcome *o = xmalloc(sizeof *o + count * sizeof *o->outputs);

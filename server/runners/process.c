@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/list.h"
-#include "server/loop.h"
+#include "server/event/loop.h"
 #include "server/runners/channel.h"
 #include "server/runners/environment.h"
 
@@ -21,12 +21,12 @@ struct process {
     uv_process_t *child; /* NULL once it has ended */
     channel *control;    /* NULL once it is stopping */
     uv_timer_t *timer;   /* flushes releases; then, bounds the stop */
-    const arena *inputs;
+    const shared_arena *inputs;
     int far_end; /* the child's end of `control`, kept until it first speaks; then -1 */
     error refusal;
     char step[160];
 
-    arena *outputs;
+    shared_arena *outputs;
     buffer releases;
 };
 
@@ -35,7 +35,7 @@ static size_t held_bytes;
 
 static void unreference(process *p) {
     if (--p->references > 0) return;
-    arena_destroy(p->outputs);
+    shared_arena_destroy(p->outputs);
     buffer_free(&p->releases);
     free(p);
 }
@@ -72,7 +72,7 @@ static void on_end(uv_process_t *child, int64_t status, int signal) {
     process *p = child->data;
     p->child = NULL; /* reaped: its id may be another's by now */
     loop_free_handle(child);
-    /* A runner ignores SIGHUP from its first line on, so this one has yet to read its brief. */
+    /* A runner ignores SIGHUP from its first line on, so this one has yet to read its config. */
     if (signal == SIGHUP && p->control && p->far_end >= 0 && start_child(p, &p->refusal)) return;
     if (p->control) channel_drain(p->control);
     close_handles(p);
@@ -102,8 +102,8 @@ static bool start_child(process *p, error *err) {
         [STDOUT_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
         [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
         [RUNNER_CONTROL_FD] = {UV_INHERIT_FD, .data.fd = p->far_end},
-        [RUNNER_INPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(p->inputs)},
-        [RUNNER_OUTPUTS_FD] = {UV_INHERIT_FD, .data.fd = arena_fd(p->outputs)},
+        [RUNNER_INPUTS_FD] = {UV_INHERIT_FD, .data.fd = shared_arena_fd(p->inputs)},
+        [RUNNER_OUTPUTS_FD] = {UV_INHERIT_FD, .data.fd = shared_arena_fd(p->outputs)},
     };
     uv_process_options_t how = {.exit_cb = on_end,
                                 .file = runner_path(),
@@ -123,10 +123,10 @@ static bool start_child(process *p, error *err) {
                                  how.file, uv_strerror(failure));
 }
 
-static void send_start(process *p, const brief *in) {
+static void send_start(process *p, const runner_config *in) {
     buffer b = {0};
     message_begin(&b, MSG_START);
-    brief_put(&b, in);
+    runner_config_put(&b, in);
     process_send(p, &b, -1);
     buffer_free(&b);
 }
@@ -143,9 +143,9 @@ process *process_spawn(const process_plan *plan, const process_events *events, v
                    .step = "starting"};
     list_append(&living, &p->link);
 
-    if ((p->outputs = arena_create(ARENA_READER, err)) &&
+    if ((p->outputs = shared_arena_create(ARENA_READER, err)) &&
         (p->control = channel_open(on_message, p, &p->far_end, err)) && start_child(p, err)) {
-        send_start(p, &plan->brief);
+        send_start(p, &plan->config);
         return p;
     }
     close_handles(p);
@@ -189,7 +189,7 @@ void process_kill_all(void) {
         process_kill(p);
 }
 
-const arena *process_outputs(const process *p) {
+const shared_arena *process_outputs(const process *p) {
     return p->outputs;
 }
 
@@ -216,7 +216,7 @@ static void flush_releases(uv_timer_t *timer) {
 void process_release_output(process *p, const tensor *t) {
     held_bytes -= t->size;
     if (p->control) {
-        span block = arena_span(p->outputs, t->data, t->size);
+        span block = shared_arena_span(p->outputs, t->data, t->size);
         buffer_append(&p->releases, &block, sizeof block);
         timer_ensure(p->timer, flush_releases, RELEASE_DELAY);
     }

@@ -2,13 +2,13 @@
  * outlives the child for as long as a reply still reads from it. */
 #pragma once
 
-#include "base/brief.h"
+#include "ipc/runner_config.h"
 
 typedef struct process process;
 
 typedef struct process_plan {
-    brief brief;
-    arena *inputs;
+    runner_config config;
+    shared_arena *inputs;
 } process_plan;
 
 typedef struct process_end {
@@ -43,7 +43,7 @@ void process_kill_all(void);
 
 /* Outputs. Hold each one that a reply names, and let go of it to have the runner reuse its place.
  */
-const arena *process_outputs(const process *p);
+const shared_arena *process_outputs(const process *p);
 void process_hold_output(process *p, const tensor *t);
 void process_release_output(process *p, const tensor *t);
 /* Moves the pending releases into a MSG_RUN, which saves them a message of their own. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "server/loop.h"
+#include "server/event/loop.h"
 
 #define WATCH_EVERY (10 * MILLISECOND)
 #define GRACE_AFTER_WAITING (200 * MILLISECOND)
@@ -45,7 +45,7 @@ static bool load_now(runner *r, instance *i) {
 
 /* A load takes a core, and twice the model's size in memory, so only a few go at once. */
 static void load_pending(runner *r) {
-    size_t limit = MAX(r->family->plan.brief.threads, 2);
+    size_t limit = MAX(r->family->plan.config.threads, 2);
     for (instance *i;
          r->up && r->loading < limit && (i = LIST_FIRST(&r->pending, instance, pending));)
         if (!load_now(r, i)) return;

@@ -29,7 +29,7 @@ endfunction()
 add_fuzzer(head USES server REPLACES MHD_get_connection_values_n)
 add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitpid)
 add_fuzzer(inference USES server WITH graph.c heap_arena.c
-           REPLACES exchange_header exchange_length arena_alloc arena_span arena_free)
+           REPLACES exchange_header exchange_length shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(json USES base PkgConfig::jansson)
 add_fuzzer(onnx USES graph)
 add_fuzzer(pull USES server WITH folder.c network.c quiet.c

@@ -14,9 +14,9 @@
 #include "base/json_write.h"
 #include "fuzz.h"
 #include "graph.h"
-#include "server/api/inference.h"
+#include "server/api/infer_message.h"
 #include "server/api/route.h"
-#include "server/loop.h"
+#include "server/event/loop.h"
 
 typedef enum variant { PLAIN, OPTIONALS, RESHAPED, PHOTO, VARIANT_COUNT } variant;
 
@@ -39,7 +39,7 @@ uint64_t length_of(const exchange *x) {
 }
 
 static const options limits = {.max_body = 16 * KIB};
-static fleet the_fleet = {.options = &limits};
+static registry the_registry = {.options = &limits};
 
 static void put_tensors(buffer *graph, const char *kind, variant v, datatype type) {
     static const char *const shapes[VARIANT_COUNT] = {"", "", " -1 2", " 1 3 4 4"};
@@ -59,7 +59,7 @@ static void make_model(model *m, variant v, datatype type) {
                                    .dims = {2, {1, 2}}, .reshape = {1, {2}}};
         m->settings.triton = (triton_config){true, 4, .inputs = {&port, 1}, .outputs = {&port, 1}};
     }
-    m->fleet = &the_fleet;
+    m->registry = &the_registry;
     REQUIRE(graph_learn(m, NULL));
 }
 
@@ -73,7 +73,7 @@ static model *choose_model(bytes line) {
     variant v = VARIANT_COUNT - 1;
     while (v > PLAIN && !(blank && bytes_are(bytes_after(line, name.size + 1), words[v])))
         v--;
-    if (!models[v][type].fleet) make_model(&models[v][type], v, type);
+    if (!models[v][type].registry) make_model(&models[v][type], v, type);
     return &models[v][type];
 }
 
@@ -166,7 +166,7 @@ static exchange take_exchange(bytes input) {
 
 void fuzz_one(bytes input) {
     if (!on_loop_thread()) loop_open(1);
-    api a = {.fleet = &the_fleet};
+    api a = {.registry = &the_registry};
     budget_init(&a.requests, SIZE_MAX);
     job j;
     job_init(&j, choose_model(take_line(&input)), NULL);

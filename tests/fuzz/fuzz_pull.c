@@ -8,6 +8,7 @@
 #include "folder.h"
 #include "fuzz.h"
 #include "network.h"
+#include "server/client/url_parts.h"
 #include "server/pull/catalogue.h"
 #include "server/pull/hub.h"
 #include "server/pull/names.h"
@@ -32,7 +33,7 @@ static void check_hub(const hub_reference *reference) {
     hub h;
     remote_file file = {0};
     error err = {0};
-    courier *c = courier_open(&err);
+    http_client *c = http_client_open(&err);
     const char *path = hub_open(&h, c, reference, &err) ? hub_choose_model(&h, &err) : NULL;
     if (path && hub_describe(&h, path, &file, &err)) {
         check_path(path);
@@ -43,7 +44,7 @@ static void check_hub(const hub_reference *reference) {
     }
     free(file.url);
     hub_close(&h);
-    courier_close(c);
+    http_client_close(c);
 }
 
 static void check_reference(bytes given) {

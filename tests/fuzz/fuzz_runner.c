@@ -5,7 +5,7 @@
  *     C, W    bytes on that socket, with no header put before them
  *     a       the start of the runner's arena
  *     t       nothing; a worker that has just become idle is told to tune, and not to run
- *     s       nothing; as the first section, it makes this runner a survey of devices
+ *     s       nothing; as the first section, it makes this runner a probe of devices
  *
  * The front acts only on what is whole, tells of each load and run once, and holds nothing after.
  */
@@ -15,8 +15,8 @@
 #include "fuzz.h"
 #include "graph.h"
 #include "puppet.h"
-#include "server/devices/survey.h"
-#include "server/loop.h"
+#include "server/event/loop.h"
+#include "server/runners/device_probe.h"
 #include "server/runners/runner.h"
 
 /* Small, since reading a tensor that fills it takes time. */
@@ -91,7 +91,7 @@ static void play_server(const process_plan *plan, bytes script) {
     runner_family family;
     instance i;
     runner_family_init(&family, "cpu", *plan);
-    instance_init(&i, &events, "model", "model.onnx", &plan->brief.provider_options, &ceiling);
+    instance_init(&i, &events, "model", "model.onnx", &plan->config.provider_options, &ceiling);
     runner *r = runner_create(&family);
     runner_attach(r, &i);
     while (script.size > 0 && !puppet_is_killed()) {
@@ -110,28 +110,28 @@ static void play_server(const process_plan *plan, bytes script) {
     REQUIRE(!awaits_answer && family.living == 0);
 }
 
-static void play_survey(const process_plan *plan, bytes script) {
-    survey s = {0};
-    survey_start(&s, plan);
+static void play_probe(const process_plan *plan, bytes script) {
+    device_probe s = {0};
+    device_probe_start(&s, plan);
     while (script.size > 0 && !puppet_is_killed())
         perform(take_section(&script));
     puppet_exit();
-    REQUIRE(survey_is_over(&s) && (s.complete || survey_problem(&s)));
+    REQUIRE(device_probe_is_over(&s) && (s.complete || device_probe_problem(&s)));
     for (size_t i = 0; i < s.hardware_count; i++)
         REQUIRE(s.hardware[i].ordinal <= MAX_ORDINAL && s.hardware[i].lanes > 0);
-    survey_free(&s);
+    device_probe_free(&s);
 }
 
 void fuzz_one(bytes input) {
-    static process_plan plan = {.brief = {.runtime = "", .plugin_path = ""}};
+    static process_plan plan = {.config = {.runtime = "", .plugin_path = ""}};
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ARENA_SIZE, usual.rlim_max});
     if (!plan.inputs) {
         loop_open(1);
-        plan.inputs = arena_create(ARENA_WRITER, &(error){0});
+        plan.inputs = shared_arena_create(ARENA_WRITER, &(error){0});
     }
-    (bytes_start_with(input, bytes_of("s")) ? play_survey : play_server)(&plan, input);
+    (bytes_start_with(input, bytes_of("s")) ? play_probe : play_server)(&plan, input);
     REQUIRE(uv_run(uv_default_loop(), UV_RUN_NOWAIT) == 0 && process_output_bytes() == 0);
     setrlimit(RLIMIT_FSIZE, &usual);
 }

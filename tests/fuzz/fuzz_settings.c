@@ -11,7 +11,7 @@
 #include "folder.h"
 #include "fuzz.h"
 #include "graph.h"
-#include "server/api/keys.h"
+#include "server/access/keys.h"
 
 static void check_model(bytes graph) {
     static const options defaults = {.max_batch = 8, .queue_limit = 256};

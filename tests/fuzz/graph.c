@@ -4,8 +4,8 @@
 
 #include "config/padding.h"
 #include "fuzz.h"
-#include "server/models/describe.h"
-#include "server/models/fleet.h"
+#include "server/inference/describe.h"
+#include "server/models/registry.h"
 
 static void add_spec(spec_list *specs, presence need, char *line) {
     const char *name = strsep(&line, " "), *type = line ? strsep(&line, " ") : "";
@@ -65,10 +65,10 @@ static void check_recipe(const model *m) {
 }
 
 bool graph_learn(model *m, const char *folder) {
-    static fleet empty;
+    static registry empty;
     static site nowhere;
     error err = {0};
-    m->fleet = m->fleet ? m->fleet : &empty;
+    m->registry = m->registry ? m->registry : &empty;
     m->sites = &nowhere;
     m->name = "model";
     m->version = "1";

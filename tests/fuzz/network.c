@@ -6,8 +6,8 @@
 
 #include "folder.h"
 #include "fuzz.h"
-#include "server/pull/interrupt.h"
-#include "server/pull/libcurl.h"
+#include "server/client/libcurl.h"
+#include "server/event/interrupt.h"
 
 REPLACES(libcurl_load, load_stand_in);
 REPLACES(wait_unless_stopped, wait_no_time);

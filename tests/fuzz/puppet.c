@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "fuzz.h"
-#include "server/loop.h"
+#include "server/event/loop.h"
 #include "server/runners/channel.h"
 
 REPLACES(uv_spawn, start_puppet);

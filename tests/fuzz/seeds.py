@@ -163,7 +163,7 @@ def onnx_seeds() -> Seeds:
 
 
 def fields(*values: int | str) -> bytes:
-    """As base/message.h has them."""
+    """As ipc/message.h has them."""
     return b"".join(
         struct.pack("q", value) if isinstance(value, int) else value.encode() + b"\0"
         for value in values

@@ -15,7 +15,7 @@ from harness.process import Server, serving
 from harness.protocol import strict_json
 from harness.showroom import write_showroom
 
-SPEC = strict_json((ROOT / "server/page/openapi.json").read_bytes())
+SPEC = strict_json((ROOT / "server/api/page/openapi.json").read_bytes())
 OPERATIONS = sorted(
     (method.upper(), path) for path, item in SPEC["paths"].items() for method in item
 )

@@ -260,7 +260,7 @@ def test_a_thousand_models_are_searched_and_left_unloaded(
         (tmp_path / f"m{number:03}.onnx").write_bytes(model)
     server = serve(tmp_path, "--model-control-mode", "on-demand")
     with visiting(browser, server) as page:
-        links = page.locator("#shelf a")
+        links = page.locator("#model-list a")
         expect(links).to_have_count(50)
         press(page, "Show more")
         expect(links.nth(50)).to_be_focused()

@@ -14,7 +14,7 @@ from harness.process import Serve, Server, has_exited, run
 from harness.protocol import Json, framed, strict_json
 from harness.waiting import wait_for
 
-FILES = sorted((ROOT / "server/page/files").iterdir())
+FILES = sorted((ROOT / "server/api/page/files").iterdir())
 IDENTITY = MODELS / "identity_fp32"
 
 

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/syscall_filter.h"
 #include "engine/confine.h"
+#include "ipc/syscall_filter.h"
 #include "unit.h"
 
 static bool has_seccomp(void) {

@@ -1,5 +1,0 @@
-/* Makes ONNX Runtime's messages fit for users. */
-#pragma once
-
-/* One line, without source locations, C++ signatures or boilerplate. The caller frees it. */
-char *tidy_message(const char *text);

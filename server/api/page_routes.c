@@ -1,0 +1,41 @@
+/* What the page shows and no standard route gives: the doctor's report, and a request that works.
+ */
+#include "base/json_write.h"
+#include "base/sample.h"
+#include "server/api/handlers.h"
+
+static void send_report(task *t) {
+    call *c = call_of(t);
+    doctor_run_put_json(&c->reply.body, &c->api->doctor_run, &c->api->registry->devices);
+    call_reply_json(c);
+}
+
+void handle_doctor(call *c) {
+    const registry *reg = c->api->registry;
+    bool afresh = strcmp(exchange_method(c->exchange), "POST") == 0;
+    if (reg->has_devices)
+        doctor_run_await(&c->api->doctor_run, &reg->devices, afresh, &c->task, send_report);
+    else
+        call_fail(c, &(error){ERR_UNAVAILABLE, "the server is still choosing its devices"});
+}
+
+void handle_example(call *c) {
+    const model *m = c->model;
+    const spec_list *inputs = &m->wire.inputs;
+    sample how = {.rows = 1,
+                  .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};
+    buffer *out = &c->reply.body;
+    buffer_printf(out, "{\"tried\":%s,\"inputs\":[", m->sample_length ? "true" : "false");
+    for (const tensor_spec *spec = inputs->items; spec < inputs->items + inputs->count; spec++) {
+        if (spec->presence != REQUIRED) continue;
+        shape dims = sample_shape(spec, how);
+        buffer_puts(out, "{\"name\":");
+        json_put_string(out, bytes_of(spec->name));
+        buffer_putc(out, ',');
+        json_put_form(out, spec->type, &dims);
+        buffer_printf(out, ",\"fill\":%s},", sample_constant(spec->type));
+    }
+    json_close(out, ']');
+    buffer_putc(out, '}');
+    call_reply_json(c);
+}

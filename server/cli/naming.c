@@ -1,0 +1,110 @@
+#include "server/cli/naming.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define PHOTO_EXTENSIONS "jpg jpeg jpe jfif png webp bmp gif tif tiff heic heif avif"
+
+static const char *extension_among(const char *path, const char *extensions) {
+    const char *dot = strrchr(path_name(path), '.');
+    for (bytes each; dot && take_word(&extensions, " ", &each);)
+        if (strlen(dot + 1) == each.size && strncasecmp(dot + 1, each.data, each.size) == 0)
+            return dot + 1;
+    return NULL;
+}
+
+bool naming_is_photo(const char *name) {
+    return extension_among(name, PHOTO_EXTENSIONS);
+}
+
+const char *naming_file_extension(const char *output) {
+    return output && !path_is_folder(output) ? extension_among(output, "png webp jpg jpeg") : NULL;
+}
+
+static size_t stem_size(const char *path) {
+    const char *dot = strrchr(path_name(path), '.');
+    return dot && dot != path_name(path) ? (size_t)(dot - path) : strlen(path);
+}
+
+bool naming_is_result(const char *name) {
+    const char *mark = strstr(name, "_nbg"), *end = name + stem_size(name);
+    return mark && ((end - mark >= 4 && strncmp(end - 4, "_nbg", 4) == 0) ||
+                    (end - mark >= 12 && strncmp(end - 12, "_nbg_cropped", 12) == 0));
+}
+
+/* Asks the disk, because another run may be given the twin, and would find this one's result. */
+static bool has_twin_beside(const char *path) {
+    int stem = (int)stem_size(path);
+    const char *own = path + stem + (path[stem] == '.');
+    bool found = false;
+    const char *extensions = PHOTO_EXTENSIONS;
+    for (bytes each; !found && take_word(&extensions, " ", &each);) {
+        char *twin = xasprintf("%.*s.%.*s", stem, path, BYTES_ARG(each));
+        char *extension = twin + stem + 1;
+        if (strcasecmp(extension, own) != 0 && !(found = path_is_file(twin))) {
+            for (char *c = extension; *c; c++)
+                *c = (char)toupper((unsigned char)*c);
+            found = path_is_file(twin);
+        }
+        free(twin);
+    }
+    return found;
+}
+
+static int compare_stems(const work_item *a, const work_item *b) {
+    size_t x = stem_size(a->output), y = stem_size(b->output);
+    int order = strncasecmp(a->output, b->output, MIN(x, y));
+    return order ? order : (x > y) - (x < y);
+}
+
+static int by_stem(const void *a, const void *b) {
+    int order = compare_stems(a, b);
+    return order ? order : strcmp(((const work_item *)a)->input, ((const work_item *)b)->input);
+}
+
+/* In a sorted list: a photo that was named twice, or both by itself and through its folder. */
+static void drop_repeats(worklist *w) {
+    size_t kept = 1;
+    for (size_t i = 1; i < w->count; i++) {
+        if (by_stem(&w->items[kept - 1], &w->items[i]) == 0)
+            work_item_free(&w->items[i]);
+        else
+            w->items[kept++] = w->items[i];
+    }
+    w->count = kept;
+}
+
+static int compare_texts(const void *a, const void *b) {
+    return strcasecmp(a, b);
+}
+
+static void forget(void *item) {
+    (void)item;
+}
+
+void naming_name_outputs(worklist *w, const char *suffix) {
+    void *taken = NULL;
+    bool follows_twin = false;
+    qsort(w->items, w->count, sizeof *w->items, by_stem);
+    drop_repeats(w);
+    for (work_item *item = w->items, *end = item + w->count; item < end; item++) {
+        bool precedes_twin = item + 1 < end && compare_stems(item, item + 1) == 0;
+        char *base = item->output, *dot = base + stem_size(base);
+        if (*dot) *dot = follows_twin || precedes_twin || has_twin_beside(item->input) ? '_' : '\0';
+        follows_twin = precedes_twin;
+
+        item->output = xasprintf("%s%s", base, suffix);
+        for (int n = 2; tfind(item->output, &taken, compare_texts); n++) {
+            free(item->output);
+            item->output = xasprintf("%s_%d%s", base, n, suffix);
+        }
+        tsearch(item->output, &taken, compare_texts);
+        free(base);
+    }
+    tdestroy(taken, forget);
+}

@@ -1,0 +1,28 @@
+#include "server/client/libcurl.h"
+
+#include <dlfcn.h>
+
+static bool load(libcurl *out, error *err) {
+    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    if (!library) library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
+    if (!library)
+        return error_set(err, ERR_INTERNAL,
+                         "downloading needs libcurl; install it (libcurl4 on Debian and Ubuntu)");
+
+#define X(name)                                                                                    \
+    if (!(out->name = (__typeof__(out->name))dlsym(library, "curl_" #name)))                       \
+        return error_set(err, ERR_INTERNAL, "libcurl lacks curl_" #name "; install a newer one");
+    LIBCURL_FUNCTIONS(X)
+#undef X
+
+    CURLcode code = out->global_init(CURL_GLOBAL_DEFAULT);
+    return code == CURLE_OK ||
+           error_set(err, ERR_INTERNAL, "libcurl cannot start: %s", out->easy_strerror(code));
+}
+
+const libcurl *libcurl_load(error *err) {
+    static libcurl functions;
+    static bool loaded;
+    if (!loaded) loaded = load(&functions, err);
+    return loaded ? &functions : NULL;
+}

@@ -1,8 +1,0 @@
-/* The doctor's report on a set of devices that has been chosen. */
-#pragma once
-
-#include "server/devices/device_set.h"
-
-/* `failure` is NULL if the choice succeeded. */
-void checkup_put_text(buffer *out, const device_set *s, const error *failure);
-void checkup_put_json(buffer *out, const device_set *s, const error *failure);

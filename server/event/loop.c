@@ -1,0 +1,94 @@
+#include "server/event/loop.h"
+
+#include <assert.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+static _Thread_local bool is_loop_thread;
+
+void loop_open(size_t pool_threads) {
+    is_loop_thread = true;
+    signal(SIGPIPE, SIG_IGN);
+
+    /* Each connection and each session takes a descriptor, and the usual soft limit is 1024. */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    /* libuv has no other way to size its pool. */
+    char count[24];
+    snprintf(count, sizeof count, "%zu", pool_threads);
+    setenv("UV_THREADPOOL_SIZE", count, 0);
+}
+
+void loop_close(void) {
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    int busy = uv_loop_close(uv_default_loop());
+    assert(!busy);
+}
+
+bool on_loop_thread(void) {
+    return is_loop_thread;
+}
+
+typedef struct stop_condition {
+    bool (*done)(void *context);
+    void *context;
+    bool timed_out;
+} stop_condition;
+
+static void stop_if_done(uv_prepare_t *handle) {
+    const stop_condition *until = handle->data;
+    if (until->done && until->done(until->context)) uv_stop(handle->loop);
+}
+
+static void stop_now(uv_timer_t *timer) {
+    ((stop_condition *)timer->data)->timed_out = true;
+    uv_stop(timer->loop);
+}
+
+bool loop_run_until(bool (*done)(void *context), void *context, uint64_t timeout) {
+    stop_condition until = {.done = done, .context = context};
+    uv_prepare_t *before_sleep = loop_new_handle(UV_PREPARE, &until);
+    uv_prepare_init(uv_default_loop(), before_sleep);
+    uv_prepare_start(before_sleep, stop_if_done);
+    uv_timer_t *timer = loop_new_timer(&until);
+    uv_update_time(uv_default_loop());
+    if (timeout != FOREVER) timer_once(timer, stop_now, timeout);
+
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    loop_free_handle(before_sleep);
+    loop_free_handle(timer);
+    return !until.timed_out || (done && done(context));
+}
+
+void *loop_new_handle(uv_handle_type type, void *owner) {
+    uv_handle_t *handle = xcalloc(1, uv_handle_size(type));
+    handle->data = owner;
+    return handle;
+}
+
+uv_timer_t *loop_new_timer(void *owner) {
+    uv_timer_t *timer = loop_new_handle(UV_TIMER, owner);
+    uv_timer_init(uv_default_loop(), timer);
+    return timer;
+}
+
+static void free_handle(uv_handle_t *handle) {
+    free(handle);
+}
+
+void loop_free_handle(void *handle) {
+    if (handle) uv_close(handle, free_handle);
+}
+
+void timer_once(uv_timer_t *timer, uv_timer_cb fire, uint64_t delay) {
+    uv_timer_start(timer, fire, (delay + MILLISECOND - 1) / MILLISECOND, 0);
+}
+
+void timer_ensure(uv_timer_t *timer, uv_timer_cb fire, uint64_t delay) {
+    if (!uv_is_active((uv_handle_t *)timer)) timer_once(timer, fire, delay);
+}

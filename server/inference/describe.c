@@ -1,0 +1,122 @@
+#include "server/inference/describe.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/json_write.h"
+#include "server/models/registry.h"
+#include "server/scheduler/tuning.h"
+
+#define PLATFORM "\"platform\":\"onnxruntime_onnx\""
+
+typedef void spec_writer(buffer *out, const model *m, const tensor_spec *spec);
+
+/* Weights that a request may override are left out: older exporters list hundreds, and a client
+ * that saw them would think that it must send them. */
+static void put_specs(buffer *out, const char *key, const model *m, const spec_list *specs,
+                      spec_writer *put) {
+    buffer_printf(out, ",\"%s\":[", key);
+    for (const tensor_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
+        if (spec->presence == DEFAULTED) continue;
+        buffer_puts(out, "{\"name\":");
+        json_put_string(out, bytes_of(spec->name));
+        buffer_putc(out, ',');
+        put(out, m, spec);
+        buffer_puts(out, "},");
+    }
+    json_close(out, ']');
+}
+
+static void put_metadata_spec(buffer *out, const model *m, const tensor_spec *spec) {
+    (void)m;
+    json_put_form(out, spec->type, &spec->shape);
+}
+
+static void put_site(buffer *out, const site *s) {
+    buffer_printf(out,
+                  "{\"name\":\"%s\",\"instances\":%zu,\"nodes\":%" PRIu64 ",\"cpu_nodes\":%" PRIu64
+                  ",\"path\":\"%s\",\"path_reason\":",
+                  s->device->name, s->instances, s->placement.nodes, s->placement.cpu_nodes,
+                  path_names[s->tuning.path]);
+    json_put_string(out, bytes_of(tuning_reason(s)));
+    buffer_puts(out, "},");
+}
+
+void describe_metadata(buffer *out, const model *m) {
+    buffer_puts(out, "\"name\":");
+    json_put_string(out, bytes_of(m->name));
+    buffer_puts(out, ",\"versions\":[");
+    for (size_t i = 0; i < m->registry->model_count; i++) {
+        const model *other = m->registry->models[i];
+        if (other->state == MODEL_READY && strcmp(other->name, m->name) == 0)
+            buffer_printf(out, "\"%s\",", other->version);
+    }
+    json_close(out, ']');
+    buffer_puts(out, "," PLATFORM);
+    put_specs(out, "inputs", m, &m->wire.inputs, put_metadata_spec);
+    put_specs(out, "outputs", m, &m->wire.outputs, put_metadata_spec);
+
+    buffer_puts(out, ",\"devices\":[");
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++)
+        if (s->instances > 0) put_site(out, s);
+    json_close(out, ']');
+
+    buffer_puts(out, ",\"tasks\":[");
+    for (image_task task = TASK_CUTOUT; task < TASK_COUNT; task++)
+        if (recipe_allows(&m->recipe, &m->settings.image, task, &(error){0}))
+            buffer_printf(out, "\"%s\",", image_task_names[task]);
+    json_close(out, ']');
+}
+
+static void put_config_output(buffer *out, const model *m, const tensor_spec *spec) {
+    shape dims = spec->shape;
+    if (model_has_batch_axis(m) && dims.rank > 0)
+        memmove(dims.dims, dims.dims + 1, --dims.rank * sizeof *dims.dims);
+    buffer_printf(out, "\"data_type\":\"TYPE_%s\",\"dims\":",
+                  spec->type == TYPE_BYTES ? "STRING" : datatype_name(spec->type));
+    json_put_shape(out, &dims);
+    const triton_port *port = triton_find_port(&m->settings.triton.outputs, spec->name);
+    if (port && port->label_file) {
+        buffer_puts(out, ",\"label_filename\":");
+        json_put_string(out, bytes_of(port->label_file));
+    }
+}
+
+static void put_config_input(buffer *out, const model *m, const tensor_spec *spec) {
+    put_config_output(out, m, spec);
+    const recipe *r = &m->recipe;
+    bool is_image = r->takes_images && spec == &m->wire.inputs.items[r->input] &&
+                    r->has_batch_axis == model_has_batch_axis(m);
+    buffer_printf(out, ",\"format\":\"FORMAT_%s\",\"optional\":%s",
+                  !is_image                                 ? "NONE"
+                  : m->settings.image.layout == LAYOUT_NCHW ? "NCHW"
+                                                            : "NHWC",
+                  spec->presence == OPTIONAL ? "true" : "false");
+}
+
+static void put_instance_groups(buffer *out, const model *m) {
+    buffer_puts(out, ",\"instance_group\":[");
+    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+        if (s->instances == 0) continue;
+        buffer_printf(out, "{\"count\":%zu,\"kind\":", s->instances);
+        if (s->device->hardware.is_gpu)
+            buffer_printf(out, "\"KIND_GPU\",\"gpus\":[%" PRIu64 "]},",
+                          s->device->hardware.ordinal);
+        else
+            buffer_puts(out, "\"KIND_CPU\"},");
+    }
+    json_close(out, ']');
+}
+
+void describe_config(buffer *out, const model *m) {
+    buffer_puts(out, "\"name\":");
+    json_put_string(out, bytes_of(m->name));
+    buffer_printf(out, "," PLATFORM ",\"backend\":\"onnxruntime\",\"max_batch_size\":%" PRIu64,
+                  model_has_batch_axis(m) ? m->settings.max_batch : 0);
+    put_specs(out, "input", m, &m->wire.inputs, put_config_input);
+    put_specs(out, "output", m, &m->wire.outputs, put_config_output);
+    put_instance_groups(out, m);
+    if (m->batching)
+        buffer_printf(out, ",\"dynamic_batching\":{\"max_queue_delay_microseconds\":%" PRIu64 "}",
+                      m->settings.batch_delay / MICROSECOND);
+}

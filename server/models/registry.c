@@ -1,0 +1,232 @@
+#include "server/models/registry.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "server/event/heap.h"
+#include "server/event/loop.h"
+#include "server/event/signals.h"
+#include "server/inference/request.h"
+#include "server/runners/choose_devices.h"
+
+#define CLEAN_UP_EVERY SECOND
+
+static void list_models(registry *reg) {
+    buffer found = {0};
+    for (size_t i = 0; i < reg->set_count; i++) {
+        const list *models = &reg->sets[i]->models;
+        for (list *link = models->prev; link != models; link = link->prev) {
+            model *m = CONTAINER_OF(link, model, in_set);
+            if (m == version_set_find(reg->sets[i], bytes_of(m->version)))
+                buffer_append(&found, (const void *)&m, sizeof(model *));
+        }
+    }
+    free((void *)reg->models);
+    reg->models = (model **)found.data;
+    reg->model_count = found.size / sizeof(model *);
+}
+
+static void review(registry *reg) {
+    if (!reg->has_devices || reg->stopping) return;
+    size_t kept = 0;
+    for (size_t i = 0; i < reg->set_count; i++) {
+        version_set *s = reg->sets[i];
+        if (version_set_review(s)) watcher_scan_within(&reg->watcher, SETTLE_TIME);
+        if (s->source_count > 0 || !list_empty(&s->models))
+            reg->sets[kept++] = s;
+        else
+            version_set_destroy(s);
+    }
+    reg->set_count = kept;
+    list_models(reg);
+    LIST_EACH (&reg->everyone, model, in_registry, m)
+        if (m->dismissed) model_clean_up(m);
+    tasks_wake(&reg->waiters);
+}
+
+static void on_review(uv_timer_t *timer) {
+    review(timer->data);
+}
+
+void registry_review_soon(registry *reg) {
+    if (!reg->stopping) timer_ensure(reg->review, on_review, 0);
+}
+
+static bool is_named(const char *names, const char *name) {
+    for (bytes each; take_word(&names, ",", &each);)
+        if (bytes_are(each, "*") || bytes_are(each, name)) return true;
+    return false;
+}
+
+static version_set *create_version_set(registry *reg, const char *name, bool at_start) {
+    control_mode mode = reg->purpose == REGISTRY_SERVES ? reg->options->control : CONTROL_NONE;
+    version_set *s = version_set_create(reg, name);
+    s->wanted = (mode != CONTROL_EXPLICIT && mode != CONTROL_ON_DEMAND) ||
+                (at_start && is_named(reg->options->load_models, name));
+    s->required = at_start && s->wanted;
+    return s;
+}
+
+/* Which of the next old version set and the next source comes first. Both are sorted by name. */
+static int compare_next(const registry *reg, size_t old, const scan *found, size_t first) {
+    if (old == reg->set_count) return 1;
+    if (first == found->count) return -1;
+    return strcmp(reg->sets[old]->name, found->sources[first].name);
+}
+
+static void take_scan(registry *reg, scan *found) {
+    bool by_request = reg->options->control == CONTROL_EXPLICIT;
+    version_set **merged =
+        (version_set **)xcalloc(reg->set_count + found->count, sizeof(version_set *));
+    size_t count = 0;
+    for (size_t old = 0, first = 0, end = 0; old < reg->set_count || first < found->count;
+         first = end) {
+        version_set *s = merged[count++] =
+            compare_next(reg, old, found, first) <= 0
+                ? reg->sets[old++]
+                : create_version_set(reg, found->sources[first].name, found->is_first);
+        while (end < found->count && strcmp(found->sources[end].name, s->name) == 0)
+            end++;
+        bool asked = found->is_first || reg->watcher.ended <= s->awaited_scan;
+        if ((end == first && found->is_blind) || (by_request && s->wanted && !asked)) continue;
+        version_set_update(s, end > first ? &found->sources[first] : NULL, end - first,
+                           asked || by_request);
+    }
+    free((void *)reg->sets);
+    reg->sets = merged;
+    reg->set_count = count;
+}
+
+static void on_scan(void *owner, scan *found) {
+    registry *reg = owner;
+    if (found->complaint.kind != ERR_NONE &&
+        strcmp(found->complaint.text, reg->complaint.text) != 0)
+        log_warning("%s; what is loaded goes on serving", found->complaint.text);
+    reg->complaint = found->complaint;
+    take_scan(reg, found);
+    review(reg);
+}
+
+static void unload_the_idle(registry *reg) {
+    uint64_t now = clock_now();
+    for (size_t i = 0; i < reg->set_count; i++) {
+        version_set *s = reg->sets[i];
+        LIST_EACH (&s->models, model, in_set, m)
+            if (m->holders > 0 || m->state < MODEL_READY) s->used_at = now;
+        if (!s->wanted || s->required || now - s->used_at < reg->options->idle_unload) continue;
+        log_write(LOG_INFO, s->name, "is unloaded for being idle");
+        s->wanted = false;
+        registry_review_soon(reg);
+    }
+}
+
+static void clean_up(uv_timer_t *timer) {
+    registry *reg = timer->data;
+    shared_arena_trim(reg->inputs);
+    heap_trim();
+    LIST_EACH (&reg->everyone, model, in_registry, m)
+        model_clean_up(m);
+    if (reg->options->control == CONTROL_ON_DEMAND) unload_the_idle(reg);
+    timer_once(timer, clean_up, CLEAN_UP_EVERY);
+}
+
+static bool check_names(const registry *reg, const char *option, const char *names, error *err) {
+    for (bytes each; take_word(&names, ",", &each);)
+        if (!bytes_are(each, "*") && !registry_find_versions(reg, each, err))
+            return error_within(err, "%s", option);
+    return true;
+}
+
+static bool find_models(registry *reg, error *err) {
+    const options *o = reg->options;
+    scan first = {.options = o, .inotify = reg->watcher.inotify, .is_first = true};
+    scan_run(&first);
+    take_scan(reg, &first);
+    scan_free(&first);
+    if ((*err = first.complaint).kind != ERR_NONE) return false;
+    return reg->purpose != REGISTRY_SERVES ||
+           (check_names(reg, "--load-model", o->load_models, err) &&
+            (!o->default_model || o->control != CONTROL_AUTO ||
+             registry_find_versions(reg, bytes_of(o->default_model), err) ||
+             error_within(err, "--default-model")));
+}
+
+static bool open_snapshots(registry *reg, error *err) {
+    if (snapshot_store_open(&reg->snapshots, reg->options->snapshot_dir, err)) return true;
+    if (reg->options->snapshot_dir) return error_within(err, "--snapshot-dir");
+    if (reg->purpose == REGISTRY_SERVES)
+        log_warning("%s, so models are loaded in place, and their files must be replaced only by "
+                    "renaming; name a writable --snapshot-dir",
+                    err->text);
+    return true;
+}
+
+bool registry_open(registry *reg, const options *o, registry_purpose purpose, error *err) {
+    *reg = (registry){.options = o,
+                      .purpose = purpose,
+                      .review = loop_new_timer(reg),
+                      .housekeeping = loop_new_timer(reg)};
+    heap_keep_freed_memory();
+    list_init(&reg->everyone);
+    list_init(&reg->waiters);
+    scheduler_open(&reg->scheduler);
+    bool watches =
+        purpose == REGISTRY_SERVES && o->control != CONTROL_NONE && o->control != CONTROL_EXPLICIT;
+    watcher_open(&reg->watcher, o, watches, on_scan, reg);
+    if (!find_models(reg, err) || !open_snapshots(reg, err) ||
+        !(reg->inputs = shared_arena_create(ARENA_WRITER, err)) ||
+        !shared_arena_set_aside(reg->inputs, o->pinned_memory, err))
+        return false;
+
+    devices_init(&reg->devices, o, reg->inputs);
+    timer_once(reg->housekeeping, clean_up, CLEAN_UP_EVERY);
+    return true;
+}
+
+static bool loading_is_over(void *context) {
+    const registry *reg = context;
+    for (size_t i = 0; i < reg->set_count; i++)
+        if (reg->sets[i]->required && !reg->sets[i]->proven &&
+            !version_set_is_settled(reg->sets[i]))
+            return signals_want_stop();
+    return true;
+}
+
+bool registry_load(registry *reg, error *err) {
+    if (!devices_choose(&reg->devices, false, err)) return signals_want_stop();
+    devices_announce(&reg->devices);
+    reg->has_devices = true;
+    review(reg);
+    watcher_start(&reg->watcher);
+    loop_run_until(loading_is_over, reg, FOREVER);
+
+    size_t failed = registry_count(reg, MODEL_FAILED);
+    if (failed == 0 || signals_want_stop()) return true;
+    if (reg->options->exit_on_error)
+        return error_set(err, ERR_INVALID, "a model failed to load (--exit-on-error)");
+    return registry_count(reg, MODEL_READY) > 0 ||
+           error_set(err, ERR_INVALID, "no model could be loaded");
+}
+
+bool registry_close(registry *reg) {
+    reg->stopping = true;
+    loop_free_handle(reg->housekeeping);
+    loop_free_handle(reg->review);
+    watcher_close(&reg->watcher);
+    background_finish();
+    LIST_EACH (&reg->everyone, model, in_registry, m)
+        model_stop(m);
+    bool clean = devices_stop(&reg->devices);
+
+    for (size_t i = 0; i < reg->set_count; i++)
+        version_set_destroy(reg->sets[i]);
+    LIST_EACH (&reg->everyone, model, in_registry, m)
+        model_destroy(m);
+    devices_free(&reg->devices);
+    scheduler_close(&reg->scheduler);
+    snapshot_store_close(&reg->snapshots);
+    shared_arena_destroy(reg->inputs);
+    free((void *)reg->sets);
+    free((void *)reg->models);
+    return clean;
+}

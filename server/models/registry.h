@@ -1,0 +1,62 @@
+/* All the models and devices of one command, from the scan of the disk to the last runner's exit.
+ */
+#pragma once
+
+#include "server/models/version_set.h"
+#include "server/repository/snapshot.h"
+#include "server/repository/watcher.h"
+#include "server/runners/device_set.h"
+#include "server/scheduler/queue.h"
+
+typedef enum registry_purpose {
+    REGISTRY_SERVES,   /* and so follows the repository, as --model-control-mode says */
+    REGISTRY_INSPECTS, /* loads everything once */
+    REGISTRY_HURRIES,  /* the same with no trial runs, for a command that would not gain by them */
+} registry_purpose;
+
+struct registry {
+    const options *options;
+    registry_purpose purpose;
+    shared_arena *inputs;
+    scheduler scheduler;
+    device_set devices;
+    bool has_devices, stopping;
+
+    watcher watcher;
+    snapshot_store snapshots;
+    version_set **sets; /* sorted by name */
+    size_t set_count;
+    error complaint; /* of the latest scan */
+
+    list everyone;  /* every model, dismissed ones too */
+    model **models; /* the ones that the outside sees: one for each name and version, in order */
+    size_t model_count;
+    list waiters; /* tasks that look again after each review */
+    uv_timer_t *review, *housekeeping;
+};
+
+/* Finds the models in the options' paths. Close `f` either way. */
+bool registry_open(registry *reg, const options *o, registry_purpose purpose, error *err);
+/* Runs the loop until the devices are chosen and each model has loaded or failed, or a signal has
+ * come. Fails if every model has. */
+bool registry_load(registry *reg, error *err);
+/* Runs the loop until every runner has torn down and exited. False if one failed in doing so. */
+bool registry_close(registry *reg);
+
+/* Has the version sets looked over before long. Call it when a model has changed its state. */
+void registry_review_soon(registry *reg);
+
+/* The rest is in lookup.c. */
+
+/* "" until a runner has started. */
+const char *registry_runtime_version(const registry *reg);
+/* Of the selected versions. */
+size_t registry_count(const registry *reg, model_state state);
+/* Whether all is well that should be, and if not, why. */
+bool registry_check_ready(const registry *reg, error *err);
+
+version_set *registry_find_versions(const registry *reg, bytes name, error *err);
+/* `version` is empty for the highest that is served. */
+model *registry_find(const registry *reg, bytes name, bytes version, error *err);
+/* The name given by --default-model, or else that of the only model for cut-outs. */
+const char *registry_default_name(const registry *reg, error *err);

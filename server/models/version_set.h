@@ -1,0 +1,45 @@
+/* Everything under one name: the versions that are on disk, the models that serve them, and those
+ * that are to. A model that serves is let go only when what replaces it is warm. */
+#pragma once
+
+#include "server/models/model.h"
+
+typedef struct version_set {
+    registry *registry;
+    char *name;
+    model_source *sources; /* of the latest scan, from the highest version down */
+    size_t source_count;
+    uint64_t missing_since;
+    list models; /* from the highest version down */
+
+    bool wanted;   /* it is to be loaded */
+    bool required; /* it was wanted at the start, so readiness waits for it */
+    bool proven;   /* all its selected versions have been served at once */
+    uint64_t used_at;
+    uint64_t awaited_scan; /* a request to load it is waiting for the scan with this number */
+} version_set;
+
+version_set *version_set_create(registry *reg, const char *name);
+/* Its models are dismissed. */
+void version_set_destroy(version_set *s);
+
+/* Takes over the sources of a scan. Unless `at_once`, one counts when two scans have seen it alike.
+ */
+void version_set_update(version_set *s, model_source *sources, size_t count, bool at_once);
+/* Starts, promotes and dismisses models to match. Returns whether another scan is needed soon. */
+bool version_set_review(version_set *s);
+/* Has it loaded, and what has failed tried again. */
+void version_set_ask(version_set *s);
+
+/* The one that serves that version, or else the one that is to. `version` is empty for the highest.
+ */
+model *version_set_find(const version_set *s, bytes version);
+/* The model that is loading, or has failed, to replace `m`; or NULL. */
+const model *version_set_successor(const version_set *s, const model *m);
+
+/* Whether every selected version is served as it is on disk, or has failed. */
+bool version_set_is_settled(const version_set *s);
+/* The first such failure, or NULL. */
+const error *version_set_failure(const version_set *s);
+
+#define SETTLE_TIME (150 * MILLISECOND)

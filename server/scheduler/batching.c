@@ -1,0 +1,133 @@
+#include "server/scheduler/batching.h"
+
+#include <stdlib.h>
+
+/* Padding is work too. A GPU has work to spare, and a CPU has none. */
+enum { CPU_WASTE_PERCENT = 12, GPU_WASTE_PERCENT = 100 };
+
+static const tensor_spec *spec_of(const job *j, size_t input) {
+    return &j->model->signature.inputs.items[j->inputs[input].index];
+}
+
+/* It has rows if all its inputs agree on the first axis and on any padded one, and are the ones
+ * that the proof had. */
+void batching_measure(job *j) {
+    int64_t rows = 0;
+    j->rows = j->length = 0;
+    for (size_t i = 0; i < j->input_count; i++) {
+        const shape *s = &j->inputs[i].tensor.shape;
+        size_t padded = spec_of(j, i)->pad_axis;
+        if (spec_of(j, i)->presence != REQUIRED || s->rank <= padded ||
+            (i > 0 && s->dims[0] != rows))
+            return;
+        if (padded && (s->dims[padded] == 0 || (j->length && s->dims[padded] != j->length))) return;
+        if (padded) j->length = s->dims[padded];
+        rows = s->dims[0];
+    }
+    j->rows = rows;
+}
+
+bool batching_allows(const job *j) {
+    return j->rows > 0 && !j->alone && (j->trial || j->model->batching);
+}
+
+static bool can_share_run(const job *a, const job *b) {
+    if (a == b || !batching_allows(b) || a->trial != b->trial ||
+        a->output_count != b->output_count ||
+        memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
+        return false;
+    for (size_t i = 0; i < a->input_count; i++) {
+        const shape *x = &a->inputs[i].tensor.shape, *y = &b->inputs[i].tensor.shape;
+        if (x->rank != y->rank) return false;
+        for (size_t axis = 1; axis < x->rank; axis++)
+            if (x->dims[axis] != y->dims[axis] && axis != spec_of(a, i)->pad_axis) return false;
+    }
+    return true;
+}
+
+typedef struct extent {
+    int64_t rows, longest;
+    double filled;
+    size_t bytes;
+} extent;
+
+static extent with_job(extent e, const job *j) {
+    return (extent){e.rows + j->rows, MAX(e.longest, j->length),
+                    e.filled + (double)j->rows * (double)j->length, e.bytes + j->bytes};
+}
+
+int64_t batching_gather(const job *first, int64_t limit, void (*take)(replica *, job *),
+                        replica *r) {
+    double most = 1 + (first->trial || r->site->device->hardware.is_gpu ? GPU_WASTE_PERCENT
+                                                                        : CPU_WASTE_PERCENT) /
+                          100.0;
+    extent all = with_job((extent){0}, first);
+    LIST_EACH (&first->model->waiting, job, link, j) {
+        if (all.rows >= limit) break;
+        if (j->rows > limit - all.rows) continue;
+        extent more = with_job(all, j);
+        bool wasteful = (double)more.rows * (double)more.longest > most * more.filled;
+        if (wasteful || more.bytes > MOST_BATCH_BYTES || !can_share_run(first, j)) continue;
+        all = more;
+        if (take) take(r, j);
+    }
+    return all.rows;
+}
+
+static size_t trimmed_axis(const job *j, size_t output) {
+    return j->model->signature.outputs.items[j->wanted[output]].pad_axis;
+}
+
+bool batching_can_split(const list *jobs, int64_t filler, const outcome *o) {
+    extent all = {.rows = filler};
+    LIST_EACH (jobs, job, link, j)
+        all = with_job(all, j);
+    for (size_t i = 0; i < o->count; i++) {
+        const shape *s = &o->outputs[i].shape;
+        size_t axis = trimmed_axis(CONTAINER_OF(jobs->next, job, link), i);
+        if (s->rank <= axis || s->dims[0] != all.rows || (axis && s->dims[axis] != all.longest))
+            return false;
+    }
+    return true;
+}
+
+static size_t trimmed_size(const job *j, size_t output) {
+    const tensor *t = &j->outputs[output];
+    size_t axis = trimmed_axis(j, output);
+    return axis && t->shape.dims[axis] != j->length
+               ? t->size / (size_t)t->shape.dims[axis] * (size_t)j->length
+               : 0;
+}
+
+static void trim(job *j) {
+    size_t total = 0;
+    for (size_t i = 0; i < j->output_count; i++)
+        total += trimmed_size(j, i);
+    char *to = total > 0 ? (j->trimmed = xmalloc(total)) : NULL;
+    for (size_t i = 0; i < j->output_count; i++) {
+        tensor *t = &j->outputs[i], cut = {t->type, t->shape, to, trimmed_size(j, i)};
+        size_t axis = trimmed_axis(j, i);
+        if (axis == 0 || t->shape.dims[axis] == j->length) continue;
+        cut.shape.dims[axis] = j->length;
+        if (cut.size == 0) cut.data = t->data;
+        if (to) to = tensor_copy_along(t, axis, j->length, NULL, to);
+        *t = cut;
+    }
+}
+
+void batching_split(list *jobs, size_t count, int64_t filler, outcome *o) {
+    tensor *rest = xrealloc(NULL, o->count, sizeof *rest);
+    memcpy(rest, o->outputs, o->count * sizeof *rest);
+    LIST_EACH (jobs, job, link, j) {
+        j->outcome = outcome_retain(o);
+        j->batched_with = count;
+        /* What is left after the others is the last one's, whatever its shape. */
+        bool is_last = j->link.next == jobs && filler == 0;
+        j->outputs = is_last ? rest : xrealloc(NULL, o->count, sizeof *j->outputs);
+        for (size_t i = 0; !is_last && i < o->count; i++)
+            j->outputs[i] = tensor_take_rows(&rest[i], j->rows);
+        if (count > 1 && j->length > 0) trim(j);
+        if (is_last) return;
+    }
+    free(rest);
+}

@@ -1,0 +1,150 @@
+/* The tasks whose answer covers the photo: cut-outs, masks and segments. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/json_write.h"
+#include "config/shapes.h"
+#include "image/cutout.h"
+#include "image/segment.h"
+#include "server/tasks/vision/canvas.h"
+#include "server/tasks/vision/result.h"
+
+enum { USUAL_CROP_THRESHOLD = 10 };
+
+static projection way_back(const sighting *s) {
+    return placement_undo(s->canvas.place, (image_size){s->canvas.width, s->canvas.height});
+}
+
+static bool find_map(const sighting *s, map_shape *out, error *err) {
+    const tensor *t = s->outputs;
+    return (shape_as_map(&t->shape, s->canvas.width, s->canvas.height, out) && out->planes > 0) ||
+           result_fail_output(t, "which is no map of the photo, such as [1,1,H,W]", err);
+}
+
+/* A probability strays a little past 0..1 after a resize; logits go far past it, and both ways. */
+static void guess_range(const tensor *t, mask_format *f) {
+    double least = 0, most = 0;
+    for (size_t i = 0, count = tensor_count(t); datatype_is_float(t->type) && i < count; i++) {
+        double value = tensor_number(t, i);
+        least = value < least ? value : least;
+        most = value > most ? value : most;
+    }
+    f->byte_range = least == 0 && most > 40 && most < 256;
+    f->logits = !f->byte_range && (least < -0.5 || most > 1.5);
+}
+
+/* One plane of whole numbers. Bytes may also be a mask, so then the task decides. */
+static bool holds_indices(const sighting *s, const map_shape *map) {
+    datatype type = s->outputs->type;
+    return map->planes == 1 && datatype_is_integer(type) &&
+           (type != TYPE_UINT8 || s->model->settings.image.task == TASK_SEGMENT);
+}
+
+/* With several planes, the subject is whatever is not the first. */
+static bool read_mask(const sighting *s, const map_shape *map, mask *out, error *err) {
+    const image_settings *settings = &s->model->settings.image;
+    const tensor *t = s->outputs;
+    mask_format f = {.width = (uint32_t)map->width,
+                     .height = (uint32_t)map->height,
+                     .stride = map->interleaved ? (size_t)map->planes : 1,
+                     .classes = (uint32_t)map->planes,
+                     .class_stride = map->interleaved ? 1 : (size_t)(map->width * map->height),
+                     .indices = holds_indices(s, map),
+                     .subject = map->planes == 2,
+                     .inverted = map->planes > 2,
+                     .logits = settings->activation > ACTIVATION_NONE,
+                     .min_max = settings->min_max,
+                     .where = way_back(s),
+                     .filter = filter_of(settings->mask_filter)};
+    if (settings->activation == ACTIVATION_AUTO) guess_range(t, &f);
+    return pixels_to_mask(t, &f, out, err);
+}
+
+static cutout_options cutout_options_of(const photo_options *o) {
+    cutout_options c = {.encoding = o->format == FORMAT_WEBP   ? ENCODING_WEBP
+                                    : o->format == FORMAT_JPEG ? ENCODING_JPEG
+                                                               : ENCODING_PNG,
+                        .quality = (unsigned)o->quality,
+                        .crop = o->crop,
+                        .threshold = o->threshold.count > 0 ? (uint8_t)o->threshold.values[0]
+                                                            : USUAL_CROP_THRESHOLD,
+                        .padding = (uint32_t)o->padding,
+                        .mask_only = o->mask_only,
+                        .clean = o->clean,
+                        .refine = o->refine};
+    memcpy(c.background, o->background, sizeof c.background);
+    return c;
+}
+
+uint64_t cutout_bytes(const photo_options *o, uint64_t pixels) {
+    cutout_options c = cutout_options_of(o);
+    return cutout_memory(pixels, &c);
+}
+
+bool make_cutout(const sighting *s, result *out, error *err) {
+    cutout_options c = cutout_options_of(s->options);
+    image outline = {s->size.width, s->size.height, 4, NULL};
+    map_shape map;
+    mask m = {0};
+    c.threads = s->threads;
+    out->media_type = encoding_media_type(c.encoding);
+    bool ok =
+        find_map(s, &map, err) && read_mask(s, &map, &m, err) &&
+        cutout_make(s->picture->pixels ? s->picture : &outline, &m, &c, &out->data, &out->box, err);
+    image_free(&m.map);
+    return ok;
+}
+
+static bool read_classes(const sighting *s, const map_shape *map, image *out, error *err) {
+    const tensor *t = s->outputs;
+    segment_format f = {.width = (uint32_t)map->width,
+                        .height = (uint32_t)map->height,
+                        .stride = map->interleaved ? (size_t)map->planes : 1,
+                        .classes = (uint32_t)map->planes,
+                        .class_stride = map->interleaved ? 1 : (size_t)(map->width * map->height),
+                        .where = way_back(s)};
+    if (map->planes > 1) return segment_scores(t, &f, s->size, out, err);
+    if (holds_indices(s, map)) return segment_indices(t, &f, s->size, out, err);
+
+    const number_list *given =
+        s->options->threshold.count ? &s->options->threshold : &s->model->settings.image.threshold;
+    mask m = {0};
+    bool ok = read_mask(s, map, &m, err) &&
+              segment_mask(&m, given->count ? given->values[0] : 0.5, s->size, out, err);
+    image_free(&m.map);
+    return ok;
+}
+
+static void put_extents(buffer *out, const sighting *s, const image *classes) {
+    class_extent extents[SEGMENT_MAX_CLASSES];
+    segment_measure(classes, extents);
+    buffer_printf(out, "{\"width\":%" PRIu32 ",\"height\":%" PRIu32 ",\"classes\":[", s->size.width,
+                  s->size.height);
+    for (size_t i = 0; i < SEGMENT_MAX_CLASSES; i++) {
+        const image_box *b = &extents[i].box;
+        uint8_t rgb[3];
+        if (extents[i].area == 0) continue;
+        segment_colour((uint8_t)i, rgb);
+        buffer_putc(out, '{');
+        result_put_class(out, s->model, i);
+        buffer_printf(
+            out, ",\"area\":%" PRIu64 ",\"box\":[%u,%u,%u,%u],\"color\":\"%02x%02x%02x\"},",
+            extents[i].area, b->x, b->y, b->x + b->width, b->y + b->height, rgb[0], rgb[1], rgb[2]);
+    }
+    json_close(out, ']');
+    buffer_putc(out, '}');
+}
+
+bool make_segments(const sighting *s, result *out, error *err) {
+    image classes = {0};
+    map_shape map;
+    bool ok = find_map(s, &map, err) && read_classes(s, &map, &classes, err);
+    if (ok && s->options->format == FORMAT_JSON) {
+        put_extents(&out->data, s, &classes);
+    } else if (ok) {
+        out->media_type = encoding_media_type(ENCODING_PNG);
+        ok = segment_png(&classes, s->threads, &out->data, err);
+    }
+    image_free(&classes);
+    return ok;
+}

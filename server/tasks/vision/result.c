@@ -1,0 +1,53 @@
+#include "server/tasks/vision/result.h"
+
+#include "base/json_write.h"
+
+void result_want_outputs(job *j, image_task task) {
+    const recipe *r = &j->model->recipe;
+    job_want_output(j, task == TASK_EMBED ? r->embedding : r->output);
+    if (task == TASK_DETECT && r->boxes != NO_TENSOR) job_want_output(j, r->boxes);
+    if (task == TASK_DETECT && r->classes != NO_TENSOR) job_want_output(j, r->classes);
+}
+
+static bool is_cutout(image_task task) {
+    return task == TASK_CUTOUT || task == TASK_MASK;
+}
+
+bool result_needs_pixels(image_task task, const photo_options *o) {
+    return is_cutout(task) && (!o->mask_only || o->refine);
+}
+
+uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels) {
+    return is_cutout(task) ? cutout_bytes(o, pixels) : task == TASK_SEGMENT ? 3 * pixels : 0;
+}
+
+bool result_make(image_task task, const sighting *s, result *out, error *err) {
+    static bool (*const makers[TASK_COUNT])(const sighting *, result *, error *) = {
+        [TASK_CUTOUT] = make_cutout,    [TASK_MASK] = make_cutout,
+        [TASK_CLASSIFY] = make_classes, [TASK_DETECT] = make_objects,
+        [TASK_SEGMENT] = make_segments, [TASK_EMBED] = make_embedding,
+    };
+    out->media_type = "application/json";
+    return makers[task](s, out, err) ||
+           (err->kind == ERR_INVALID && error_within(err, "model '%s'", s->model->name));
+}
+
+bool result_fail_output(const tensor *t, const char *complaint, error *err) {
+    return error_set(err, ERR_INVALID,
+                     "its output is %s %s, %s; see 'inferd inspect', and correct what "
+                     "it concluded in the model's inferd.json",
+                     datatype_name(t->type), shape_text(&t->shape).text, complaint);
+}
+
+void result_put_class(buffer *out, const model *m, size_t index) {
+    const line_list *labels = &m->settings.labels;
+    buffer_printf(out, "\"index\":%zu,\"label\":", index);
+    if (index < labels->count && *labels->items[index])
+        json_put_string(out, bytes_of(labels->items[index]));
+    else
+        buffer_printf(out, "\"%zu\"", index);
+}
+
+void result_put_float(buffer *out, double value) {
+    json_put_element(out, &(tensor){.type = TYPE_FP32, .data = &(float){(float)value}}, 0);
+}
