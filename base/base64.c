@@ -1,27 +1,37 @@
 #include "base/base64.h"
 
-static int value_of(char c) {
-    if (c >= 'A' && c <= 'Z') return c - 'A';
-    if (c >= 'a' && c <= 'z') return c - 'a' + 26;
-    if (c >= '0' && c <= '9') return c - '0' + 52;
-    return c == '+' || c == '-' ? 62 : c == '/' || c == '_' ? 63 : -1;
+enum { DIGITS = 64 };
+enum { BLANK = DIGITS, PADDING, WRONG };
+
+static void list_values(uint8_t value_of[static UINT8_MAX + 1]) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    memset(value_of, WRONG, UINT8_MAX + 1);
+    for (int i = 0; i < DIGITS; i++)
+        value_of[(uint8_t)digits[i]] = (uint8_t)i;
+    value_of['-'] = value_of['+'];
+    value_of['_'] = value_of['/'];
+    value_of['\r'] = value_of['\n'] = value_of[' '] = value_of['\t'] = BLANK;
+    value_of['='] = PADDING;
 }
 
 bool base64_decode(bytes text, char *out, size_t *size) {
+    uint8_t value_of[UINT8_MAX + 1];
+    list_values(value_of);
+    const uint8_t *at = (const uint8_t *)text.data, *end = at + text.size;
+    while (at < end && (value_of[end[-1]] == PADDING || value_of[end[-1]] == BLANK))
+        end--;
+
+    char *to = out;
     uint32_t bits = 0;
     int held = 0;
-    bool padded = false;
-    *size = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        int value = value_of(c);
-        if (value < 0 && !memchr("=\r\n \t", c, 5)) return false;
-        padded |= c == '=';
-        if (value < 0) continue;
-        if (padded) return false;
-        bits = bits << 6 | (uint32_t)value;
+    for (; at < end; at++) {
+        uint8_t value = value_of[*at];
+        if (value == BLANK) continue;
+        if (value >= DIGITS) return false;
+        bits = bits << 6 | value;
         held += 6;
-        if (held >= 8) out[(*size)++] = (char)(bits >> (held -= 8));
+        if (held >= 8) *to++ = (char)(bits >> (held -= 8));
     }
+    *size = (size_t)(to - out);
     return held < 6;
 }

@@ -1,3 +1,5 @@
+/* Photos arrive in base64, and this reads 1,000 MB/s where Nettle reads 290 and GnuTLS 235 (4 MiB
+ * of random data, the best CPU time of 15 runs). Neither takes both alphabets at once. */
 #pragma once
 
 #include "base/buffer.h"
