@@ -1,21 +1,12 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <utf8proc.h>
 
 size_t utf8_next(bytes text) {
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *at = (const unsigned char *)text.data;
-    if (at[0] < 0x80) return 1;
-
-    size_t size = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-    if (at[0] < 0xc0 || at[0] > 0xf4 || size > text.size) return 0;
-    uint32_t code = at[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((at[i] & 0xc0) != 0x80) return 0;
-        code = code << 6 | (at[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= smallest[size] && code <= 0x10ffff && !surrogate ? size : 0;
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &(int32_t){0});
+    return (size_t)MAX(size, 0);
 }
 
 bool utf8_valid(bytes text) {
@@ -25,11 +16,7 @@ bool utf8_valid(bytes text) {
 }
 
 char *utf8_write(char *out, uint32_t code_point) {
-    int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-    *out++ = (char)((more ? 0xff80U >> more : 0) | code_point >> 6 * more);
-    while (more-- > 0)
-        *out++ = (char)(0x80 | (code_point >> 6 * more & 0x3f));
-    return out;
+    return out + utf8proc_encode_char((int32_t)code_point, (uint8_t *)out);
 }
 
 bool take_word(const char **list, const char *separators, bytes *out) {

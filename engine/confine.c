@@ -15,13 +15,14 @@ void confine_descriptors(void) {
 }
 
 void confine_privileges(void) {
-    static const syscall_rule rules[] = {
-        ALLOW_IF(socket, BPF_JEQ, AF_UNIX),
-        ALLOW_IF(socket, BPF_JEQ, AF_NETLINK),
-        REFUSE_WITH(socket, EAFNOSUPPORT),
-        REFUSE(io_uring_setup), /* a ring can open sockets too */
-        ALLOW_ALL,
-    };
-    if (!syscall_filter_install(rules, COUNT_OF(rules)))
+    /* A ring can open sockets too. */
+    syscall_rule rules[2 + AF_NETLINK] = {REFUSE(io_uring_setup),
+                                          REFUSE_IF(socket, EAFNOSUPPORT, SCMP_CMP_GT, AF_NETLINK)};
+    size_t count = 2;
+    /* libseccomp cannot say "neither AF_UNIX nor AF_NETLINK" in one rule. */
+    for (unsigned family = 0; family < AF_NETLINK; family++)
+        if (family != AF_UNIX)
+            rules[count++] = (syscall_rule)REFUSE_IF(socket, EAFNOSUPPORT, SCMP_CMP_EQ, family);
+    if (!syscall_filter_install(rules, count, SCMP_ACT_ALLOW))
         log_debug("this system has no seccomp, so the runner keeps the network");
 }

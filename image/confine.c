@@ -16,16 +16,16 @@ static void filter_system_calls(void) {
         /* Memory. */
         ALLOW(brk), ALLOW(mmap), ALLOW(munmap), ALLOW(mremap), ALLOW(mprotect), ALLOW(madvise),
         /* Threads, which the video codecs want. */
-        ALLOW_IF(clone, BPF_JSET, CLONE_THREAD), ALLOW(futex), ALLOW(set_robust_list), ALLOW(rseq),
+        ALLOW_IF(clone, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD),
+        ALLOW(futex), ALLOW(set_robust_list), ALLOW(rseq),
         ALLOW(sched_getaffinity), ALLOW(sched_yield), ALLOW(gettid), ALLOW(getpid),
         ALLOW(clock_gettime), ALLOW(clock_nanosleep), ALLOW(restart_syscall), ALLOW(getrandom),
         /* Signals to itself, as from abort(). */
-        ALLOW_IF(tgkill, BPF_JEQ, (uint32_t)getpid()), ALLOW(rt_sigaction), ALLOW(rt_sigprocmask),
-        ALLOW(rt_sigreturn), ALLOW(sigaltstack),
-        REFUSE_ALL,
+        ALLOW_IF(tgkill, SCMP_CMP_EQ, (uint32_t)getpid()), ALLOW(rt_sigaction),
+        ALLOW(rt_sigprocmask), ALLOW(rt_sigreturn), ALLOW(sigaltstack),
     };
     // clang-format on
-    syscall_filter_install(rules, COUNT_OF(rules));
+    syscall_filter_install(rules, COUNT_OF(rules), SYSCALL_ABSENT);
 }
 
 /* A limit that is lower already stays. */

@@ -1,37 +1,18 @@
 #include "ipc/syscall_filter.h"
 
-#include <linux/audit.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
-#include "base/buffer.h"
-
-#if defined(__x86_64__)
-#define NATIVE_ARCHITECTURE AUDIT_ARCH_X86_64
-#elif defined(__aarch64__)
-#define NATIVE_ARCHITECTURE AUDIT_ARCH_AARCH64
-#else
-#error "name this architecture for the seccomp filter"
-#endif
-
-#define FIRST_X32_CALL 0x40000000
-
-/* The kernel's 32-bit interfaces number their calls differently, and would get past the rules. */
-// clang-format off
-static const syscall_rule native_calls_only[] = {
-    FILTER_LOAD(arch), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE_ARCHITECTURE, 1, 0), REFUSE_ALL,
-    FILTER_LOAD(nr), FILTER_IF(BPF_JGE, FIRST_X32_CALL, 1), REFUSE_ALL,
-};
-// clang-format on
-
-bool syscall_filter_install(const syscall_rule *rules, size_t count) {
-    buffer all = {0};
-    buffer_append(&all, native_calls_only, sizeof native_calls_only);
-    buffer_append(&all, rules, count * sizeof *rules);
-    struct sock_fprog program = {all.size / sizeof *rules, (syscall_rule *)all.data};
-    bool ok =
-        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program) == 0;
-    buffer_free(&all);
+bool syscall_filter_install(const syscall_rule *rules, size_t count, uint32_t otherwise) {
+    /* seccomp_load() does this too, but it is not reached where there is no seccomp. */
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return false;
+    scmp_filter_ctx filter = seccomp_init(otherwise);
+    if (!filter) return false;
+    bool ok = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SYSCALL_ABSENT) == 0 &&
+              seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1) == 0;
+    for (const syscall_rule *r = rules; ok && r < rules + count; r++)
+        ok = seccomp_rule_add_array(filter, r->action, r->call, r->condition.op != 0,
+                                    &r->condition) == 0;
+    ok = ok && seccomp_load(filter) == 0;
+    seccomp_release(filter);
     return ok;
 }

@@ -19,6 +19,8 @@ build            libvulkan-dev       has_header vulkan/vulkan_core.h
 build            libwebp-dev         has_library libwebpdemux
 build            libstb-dev          has_library stb
 build            libisal-dev         has_library libisal
+build            libseccomp-dev      has_library libseccomp
+build            libutf8proc-dev     has_library libutf8proc
 build            libprotobuf-c-dev   has_library libprotobuf-c
 build            protobuf-c-compiler has_command protoc-c
 formats          libtiff-dev         has_library libtiff-4

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <linux/seccomp.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -52,7 +53,10 @@ TEST(a_runner_keeps_what_a_driver_needs) {
 
 static int try_the_network(void) {
     confine_privileges();
-    if (can_open(AF_INET) || can_open(AF_INET6) || can_open(AF_PACKET)) return 1;
+    for (int family = 0; family < AF_MAX; family++)
+        if (family != AF_UNIX && family != AF_NETLINK &&
+            (can_open(family) || errno != EAFNOSUPPORT))
+            return 1;
     return syscall(SYS_io_uring_setup, 1, NULL) < 0 && errno == ENOSYS ? 0 : 2;
 }
 
@@ -62,7 +66,7 @@ TEST(a_runner_has_no_network) {
 }
 
 static int try_without_seccomp(void) {
-    syscall_filter_install((const syscall_rule[]){REFUSE(seccomp), ALLOW_ALL}, 3);
+    syscall_filter_install(&(syscall_rule)REFUSE(seccomp), 1, SCMP_ACT_ALLOW);
     return try_what_a_driver_needs();
 }
 
