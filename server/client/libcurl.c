@@ -7,7 +7,7 @@ static bool load(libcurl *out, error *err) {
     if (!library) library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
     if (!library)
         return error_set(err, ERR_INTERNAL,
-                         "downloading needs libcurl; install it (libcurl4 on Debian and Ubuntu)");
+                         "this command needs libcurl; install it (libcurl4 on Debian and Ubuntu)");
 
 #define X(name)                                                                                    \
     if (!(out->name = (__typeof__(out->name))dlsym(library, "curl_" #name)))                       \

@@ -85,21 +85,3 @@ bool listener_is_loopback(int socket) {
     return IN6_IS_ADDR_LOOPBACK(v6) ||
            (IN6_IS_ADDR_V4MAPPED(v6) && v6->s6_addr[12] == IN_LOOPBACKNET);
 }
-
-int listener_dial(const char *host, unsigned port, int seconds, error *err) {
-    struct addrinfo *addresses = resolve(host, port, err);
-    if (!addresses) return -1;
-    const struct addrinfo *address = prefer_v4(addresses);
-    const struct timeval patience = {.tv_sec = seconds};
-    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) != 0 ||
-        connect(fd, address->ai_addr, address->ai_addrlen) != 0) {
-        error_format(err, ERR_UNAVAILABLE, "cannot connect: %s",
-                     strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
-        if (fd >= 0) close(fd);
-        fd = -1;
-    }
-    freeaddrinfo(addresses);
-    return fd;
-}

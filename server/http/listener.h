@@ -13,7 +13,3 @@ origin origin_of(bool tls, const char *host, unsigned port);
 int listener_open(const char *host, unsigned port, error *err);
 unsigned listener_port(int socket);
 bool listener_is_loopback(int socket);
-
-/* Connects to where listener_open() would listen. Returns a socket that blocks for at most
- * `seconds` at a time, or -1. */
-int listener_dial(const char *host, unsigned port, int seconds, error *err);

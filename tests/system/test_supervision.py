@@ -39,6 +39,13 @@ def test_health_speaks_tls_if_the_server_does(serve: Serve, tmp_path: Path) -> N
     assert "--tls-cert" in result.stderr
 
 
+def test_health_goes_through_no_proxy(server: Server) -> None:
+    with socket.socket() as taken:
+        taken.bind((HOST, 0))
+        proxy = {"http_proxy": f"http://{HOST}:{taken.getsockname()[1]}", "no_proxy": ""}
+        assert run("health", "--port", server.port, env=proxy).returncode == 0
+
+
 def test_health_fails_when_nothing_listens() -> None:
     with socket.socket() as taken:
         taken.bind((HOST, 0))
