@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "server/client/url_parts.h"
+#include "server/http/url.h"
 #include "server/pull/names.h"
 
 #define USUAL_ENDPOINT "https://huggingface.co"
@@ -124,7 +125,7 @@ bool hub_open(hub *h, http_client *c, const hub_reference *reference, error *err
 
     buffer url = {0}, text = {0};
     buffer_printf(&url, "%s/api/models/%s/revision/", h->endpoint, reference->repo);
-    url_put_encoded(&url, reference->revision, "");
+    url_encode(&url, bytes_of(reference->revision));
     sink body = {.store = store_listing, .context = &text};
     answer a;
     bool ok = web_get(&h->web, buffer_text(&url), &body, &a, err)
@@ -194,7 +195,7 @@ const char *hub_choose_model(const hub *h, error *err) {
 bool hub_describe(const hub *h, const char *path, remote_file *out, error *err) {
     buffer url = {0};
     buffer_printf(&url, "%s/%s/resolve/%s/", h->endpoint, h->reference->repo, h->commit);
-    url_put_encoded(&url, path, "/");
+    url_encode_path(&url, bytes_of(path));
     *out = (remote_file){.url = buffer_text(&url)};
 
     answer a;

@@ -35,11 +35,3 @@ bool path_is_model(const char *path) {
     const char *dot = strrchr(path, '.');
     return dot && (strcasecmp(dot, ".onnx") == 0 || strcmp(dot, ".ort") == 0);
 }
-
-void url_put_encoded(buffer *url, const char *text, const char *kept) {
-    for (; *text; text++)
-        if (is_plain(*text) || strchr(kept, *text))
-            buffer_putc(url, *text);
-        else
-            buffer_printf(url, "%%%02X", (unsigned char)*text);
-}

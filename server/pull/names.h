@@ -14,5 +14,3 @@ bool path_stays_inside(const char *path);
 /* Whether it ends in .onnx or .ort. */
 bool path_is_model(const char *path);
 
-/* Percent-encodes all but the unreserved characters and those in `kept`. */
-void url_put_encoded(buffer *url, const char *text, const char *kept);
