@@ -2,7 +2,7 @@
 # of --runtime. Its own CMake package is no help: conda's names the wrong include folder, and
 # linking would tie the binary to one exact release.
 set(ONNXRUNTIME_ROOT "" CACHE PATH "A folder that holds ONNX Runtime's include/ and lib/")
-set(fetched ${PROJECT_SOURCE_DIR}/.deps/onnxruntime)
+set(fetched ${PROJECT_SOURCE_DIR}/.deps/onnxruntime-1.32.0)
 
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h
           HINTS ${ONNXRUNTIME_ROOT}/include ${fetched}/include

@@ -26,6 +26,8 @@ RUN ONNXRUNTIME_ROOT=/opt/onnxruntime ./dev build \
     && packaging/deb build /packages
 
 FROM toolchain AS fetch-cuda
+# Releases of ONNX Runtime, of those in scripts/cuda_builds.sh. By default, all.
+ARG CUDA_BUILDS
 RUN docker/prepare cuda /fetched
 
 # To supply your own lib/, with ONNX Runtime and CUDA's libraries: --build-context cuda-libraries=FOLDER
@@ -42,8 +44,10 @@ RUN apt-get update \
     && useradd --no-log-init --uid 65532 --user-group --shell /usr/sbin/nologin inferd \
     && install -d -o inferd -g inferd /models
 COPY --from=cuda-libraries / /opt/cuda
+COPY scripts/cuda_builds.sh /usr/local/lib/inferd/
+COPY docker/inferd-cuda /usr/local/bin/inferd
 # Some clusters mount the driver at /usr/local/nvidia.
-ENV INFERD_RUNTIME=/opt/cuda/lib/libonnxruntime.so \
+ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin:/usr/local/nvidia/bin \
     LD_LIBRARY_PATH=/opt/cuda/lib:/usr/local/nvidia/lib64 \
     CUDA_CACHE_PATH=/var/tmp/cuda \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
@@ -52,7 +56,7 @@ USER 65532:65532
 VOLUME /var/tmp
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["/usr/bin/inferd", "health"]
-ENTRYPOINT ["/usr/bin/tini", "--", "/usr/bin/inferd"]
+ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/inferd"]
 CMD ["serve"]
 
 FROM scratch AS cpu

@@ -2,7 +2,8 @@ find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 
 add_layer(providers
     SOURCES backend.c cpu.c cuda.c cuda_driver.c cuda_libraries.c dependencies.c device_lock.c library.c nvml.c
-            openvino.c plugin.c report.c runtime.c runtime_message.c self_test.c vulkan.c webgpu.c
+            openvino.c pip_libraries.c plugin.c report.c runtime.c runtime_message.c self_test.c
+            vulkan.c webgpu.c
     USES ipc config onnxruntime_header ${CMAKE_DL_LIBS})
 target_include_directories(providers SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
 

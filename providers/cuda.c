@@ -41,6 +41,7 @@ static bool prepare(backend *b, error *err) {
     hardware gpu;
     CUdevice handle = 0;
     hide_other_gpus(b->config->ordinal);
+    cuda_libraries_preload(&b->runtime);
     report_step("opening the GPU");
     /* The primary context is the one that ONNX Runtime uses. It goes with the process. */
     if (!cuda_driver_open(err) || !cuda_describe(0, &gpu, err) ||

@@ -7,8 +7,10 @@
 #include "base/file.h"
 #include "providers/library.h"
 #include "providers/nvidia_api.h"
+#include "providers/pip_libraries.h"
 
 #define CUDNN "libcudnn.so.9"
+#define PROVIDER "libonnxruntime_providers_cuda.so"
 #define GET_A_CUDA_BUILD "name a CUDA build of it with --runtime; './dev run --gpu' installs one"
 
 typedef struct inspection {
@@ -48,8 +50,8 @@ static void *require(inspection *in, const char *name) {
         strncmp(name, "libcudnn", 8) == 0 ? "all of cuDNN 9 for" : "the libraries of";
     snprintf(
         in->cure, sizeof in->cure,
-        "install %s CUDA %d, or add their folder to LD_LIBRARY_PATH; './dev run --gpu' installs a "
-        "matching set",
+        "install %s CUDA %d, or add their folder to LD_LIBRARY_PATH, or the one that holds pip's "
+        "nvidia/ to PYTHONPATH; './dev run --gpu' installs a matching set",
         package, in->major);
     void *library = report_library(in->report, name, in->folders, in->cure);
     if (!library) look_for_other_major(in, name);
@@ -152,13 +154,19 @@ static void check_cudnn(inspection in, void *cudnn) {
     dependencies_free(&needs);
 }
 
-static void check_needs(dependencies *needs, int driver_version, report *r) {
-    inspection in = {.report = r, .folders = buffer_text(&needs->folders)};
+/* The CUDA that the provider was built for, or 0. */
+static int cuda_major(dependencies *needs) {
     const char *first = buffer_text(&needs->names), *end = first + needs->names.size;
     for (const char *name = first; name < end; name += strlen(name) + 1)
         if (strncmp(name, "libcudart.", 10) == 0 || strncmp(name, "libcublas.", 10) == 0)
-            in.major = major_of(name);
+            return major_of(name);
+    return 0;
+}
 
+static void check_needs(dependencies *needs, int driver_version, report *r) {
+    inspection in = {
+        .report = r, .folders = buffer_text(&needs->folders), .major = cuda_major(needs)};
+    const char *first = buffer_text(&needs->names), *end = first + needs->names.size;
     for (const char *name = first; name < end; name += strlen(name) + 1) {
         /* The driver has had its say, and cuDNN's comes below. */
         if (strncmp(name, "libcuda.", 8) == 0 || strcmp(name, CUDNN) == 0) continue;
@@ -185,6 +193,31 @@ static char *find_beside(const runtime *rt, const char *name, report *r) {
     return NULL;
 }
 
+static void preload_needs(const runtime *rt, dependencies *needs) {
+    int major = cuda_major(needs);
+    /* Each comes after those that it links. Newer providers open the last three only on use. */
+    const struct {
+        const char *stem;
+        int version;
+    } libraries[] = {{"cudart", major}, {"cublasLt", major},  {"cublas", major}, {"curand", 10},
+                     {"nvrtc", major},  {"cufft", major - 1}, {"cudnn", 9}};
+    for (size_t i = 0; major > 0 && i < COUNT_OF(libraries); i++) {
+        char name[32];
+        snprintf(name, sizeof name, "lib%s.so.%d", libraries[i].stem, libraries[i].version);
+        report_step("loading %s", name);
+        pip_library_load(name, buffer_text(&needs->folders), rt->folder);
+    }
+}
+
+void cuda_libraries_preload(const runtime *rt) {
+    dependencies needs;
+    error ignored;
+    char *path = path_join(rt->folder, PROVIDER);
+    if (dependencies_read(path, &needs, &ignored)) preload_needs(rt, &needs);
+    dependencies_free(&needs);
+    free(path);
+}
+
 void cuda_libraries_probe(const runtime *rt, int driver_version, report *r) {
     error err;
     if (!runtime_has_provider("CUDAExecutionProvider")) {
@@ -195,12 +228,13 @@ void cuda_libraries_probe(const runtime *rt, int driver_version, report *r) {
         return;
     }
     free(find_beside(rt, "libonnxruntime_providers_shared.so", r));
-    char *path = find_beside(rt, "libonnxruntime_providers_cuda.so", r);
+    char *path = find_beside(rt, PROVIDER, r);
     if (!path) return;
 
     dependencies needs;
     if (dependencies_read(path, &needs, &err)) {
         report_ok("provider", "%s", path);
+        preload_needs(rt, &needs);
         check_needs(&needs, driver_version, r);
     } else {
         report_problem(r,

@@ -48,6 +48,13 @@ static char *find_in(const char *folders, const char *name) {
     return NULL;
 }
 
+bool library_is_in(const char *folders, const char *name) {
+    char *path = find_in(folders, name);
+    bool found = path;
+    free(path);
+    return found;
+}
+
 void *library_open(const char *name, const char *folders, library_fault *fault) {
     /* One that is already in the process wins, wherever it came from. */
     void *library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);

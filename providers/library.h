@@ -12,6 +12,7 @@ typedef struct library_fault {
 
 /* Tries `folders`, which are separated by colons, and then the system's. NULL if it fails. */
 void *library_open(const char *name, const char *folders, library_fault *fault);
+bool library_is_in(const char *folders, const char *name);
 /* Words the failure of the dlopen() that was just called. */
 void library_explain(const char *name, library_fault *fault);
 /* Where library_open() looks, in words. The caller frees it. */

@@ -47,7 +47,7 @@ lint_biome() {
 
 lint_shellcheck() {
     shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer \
-        docker/prepare packaging/{deb,tarball,rootfs} packaging/debian/{postinst,prerm,postrm}
+        docker/{prepare,inferd-cuda} packaging/{deb,tarball,rootfs} packaging/debian/{postinst,prerm,postrm}
 }
 
 lint() {

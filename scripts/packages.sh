@@ -27,6 +27,7 @@ formats          libtiff-dev         has_library libtiff-4
 formats          libheif-dev         has_library libheif
 download         curl                has_command curl
 download         ca-certificates     has_certificates
+pip              python3-venv        has_python_module ensurepip
 python           python3-venv        has_python_module ensurepip
 python           python3-dev         has_python_headers
 test             libcmocka-dev       has_library cmocka

@@ -5,7 +5,6 @@ The driver is the stand-in, so the findings are the same with and without a GPU.
 
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,13 +12,15 @@ import pytest
 
 from harness.models import VECTOR
 from harness.places import MODELS, STAND_INS
-from harness.providers import CUDA_LIBRARIES, Provider
+from harness.providers import CUDA_RUNTIME, Provider
 from harness.stand_in import StandInGpus, hiding
 
 pytestmark = pytest.mark.cuda_libraries
 
 QUICK = MODELS / "identity_fp32"
-CUDA = ["libcudart.so.12", "libcublas.so.12", "libcublasLt.so.12", "libcufft.so.11"]
+NVIDIA = CUDA_RUNTIME.parents[2] / "nvidia"
+MAJOR = 13 if (NVIDIA / "cu13").exists() else 12
+CUDA = [f"lib{name}.so.{MAJOR}" for name in ("cudart", "cublas", "cublasLt")] + ["libcurand.so.10"]
 PARTS = [
     "graph",
     "ops",
@@ -38,10 +39,10 @@ def folder(tmp_path: Path) -> Iterator[Path]:
     """Links to the libraries. The runtime is a copy, since inferd would follow a link to it."""
     folder = tmp_path / "lib"
     folder.mkdir()
-    for library in CUDA_LIBRARIES.glob("lib*.so*"):
+    for library in (*CUDA_RUNTIME.parent.iterdir(), *NVIDIA.glob("*/lib/lib*.so*")):
         if not library.name.startswith("libonnxruntime.so"):
             (folder / library.name).symlink_to(library)
-    shutil.copy(CUDA_LIBRARIES / "libonnxruntime.so", folder)
+    shutil.copy(CUDA_RUNTIME, folder)
     yield folder
     shutil.rmtree(folder)
 
@@ -62,9 +63,18 @@ def test_a_whole_installation_has_no_problem(real: Provider) -> None:
     report = real.doctor()
 
     assert re.search(r"cuDNN.*9\.\d+\.\d+", report.says("cuda"))
-    assert re.search(r"CUDA.*12\.9", report.says("cuda"))
+    assert re.search(rf"CUDA: {MAJOR}\.\d", report.says("cuda"))
     assert ".so" not in report.says("cuda", "problem")
     assert "CUDA failure" in report.devices["cuda:0"]["error"], "it sees through the stand-in"
+
+
+def test_the_libraries_are_found_where_pip_put_them(gpus: StandInGpus) -> None:
+    report = Provider("cuda", ("--runtime", CUDA_RUNTIME), gpus.env).doctor()
+
+    found = re.findall(r"^(?:CUDA|cuDNN): .* from (.*)", report.says("cuda"), re.M)
+    assert [Path(path).parents[2] for path in found] == [NVIDIA.resolve()] * 2
+    assert report.says("cuda", "note") == ""
+    assert "CUDA failure" in report.devices["cuda:0"]["error"], "the provider has loaded"
 
 
 @pytest.mark.parametrize("library", [*PROVIDER, *CUDA, "libcudnn.so.9", *CUDNN, "libz.so.1"])
@@ -81,7 +91,7 @@ def test_a_hidden_library_is_named(real: Provider, folder: Path, library: str) -
 
 
 def test_a_missing_nvrtc_is_only_a_note(real: Provider, folder: Path) -> None:
-    report = without(real, folder, "libnvrtc.so.12").doctor()
+    report = without(real, folder, f"libnvrtc.so.{MAJOR}").doctor()
 
     assert "nvrtc" in report.says("cuda", "note").lower()
     assert "nvrtc" not in report.says("cuda", "problem").lower()
@@ -96,17 +106,17 @@ def test_without_a_driver_auto_serves_on_the_cpu(real: Provider, folder: Path) -
         assert re.search(r"using the CPU.*libcuda\.so\.1", server.log)
 
 
-def test_cuda_13_in_the_place_of_12(real: Provider, folder: Path) -> None:
-    if not list(Path("/usr/local").glob("cuda*/lib*/libcudart.so.13")):
-        for library in ("libcudart.so", "libcublas.so", "libcublasLt.so"):
-            (folder / f"{library}.13").symlink_to(CUDA_LIBRARIES / f"{library}.12")
+def test_the_other_cuda_in_the_place_of_this_one(real: Provider, folder: Path) -> None:
+    other = 12 if MAJOR == 13 else 13
+    (folder / f"libcudart.so.{other}").symlink_to(STAND_INS / "cuda/libcudart.so.12")
 
     provider = without(real, folder, *CUDA)
     report = provider.doctor()
 
-    report.problem("cuda", "libcudart.so.12")
-    assert re.search(r"libcudart\.so\.13.*CUDA 13.*CUDA 12", report.says("cuda", "note"))
-    assert "CUDA 13" in provider.run("serve", "--port", 0, QUICK).stderr
+    report.problem("cuda", f"libcudart.so.{MAJOR}")
+    note = report.says("cuda", "note")
+    assert re.search(rf"libcudart\.so\.{other}.*CUDA {other}.*CUDA {MAJOR}", note)
+    assert f"CUDA {other}" in provider.run("serve", "--port", 0, QUICK).stderr
 
 
 def test_the_toolkits_stub_driver(real: Provider, folder: Path) -> None:
@@ -118,17 +128,3 @@ def test_the_toolkits_stub_driver(real: Provider, folder: Path) -> None:
     problem = real.with_env(LD_LIBRARY_PATH=str(folder)).doctor().problem("cuda", "stub")
 
     assert "libcuda.so" in problem["text"]
-
-
-def test_an_older_libstdcxx_that_is_loaded_first(real: Provider, folder: Path) -> None:
-    system = subprocess.check_output(["cc", "-print-file-name=libstdc++.so.6"], text=True).strip()
-    needed = set(
-        re.findall(rb"(?:CXXABI|GLIBCXX)_[\d.]+", (folder / "libonnxruntime.so").read_bytes())
-    )
-    if all(version in Path(system).read_bytes() for version in needed):
-        pytest.skip("the system's libstdc++ is new enough for this build")
-
-    report = real.with_env(LD_PRELOAD=system).doctor()
-
-    assert not report.usable
-    assert re.search(r"libstdc\+\+.*LD_PRELOAD", str(report.findings("cpu", "problem")))

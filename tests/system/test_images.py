@@ -3,7 +3,6 @@
 import functools
 import http.server
 import os
-import platform
 import re
 import shutil
 import tarfile
@@ -11,7 +10,6 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-import onnxruntime
 import psutil
 import pytest
 
@@ -41,16 +39,12 @@ def store(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Store]:
 
 @pytest.fixture(scope="module")
 def mirror(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
-    """The option that finds Microsoft's release archive here, remade from Microsoft's wheel."""
-    wheel, version = Path(onnxruntime.__file__).parent, onnxruntime.__version__
-    name = f"onnxruntime-linux-{platform.machine().replace('x86_64', 'x64')}-{version}"
-    folder = tmp_path_factory.mktemp("mirror")
+    """The option that finds Microsoft's release archive here, remade with only its headers."""
+    version, folder = "1.24.2", tmp_path_factory.mktemp("mirror")
+    name = f"onnxruntime-linux-x64-{version}"
     (folder / f"v{version}").mkdir()
-    with tarfile.open(folder / f"v{version}/{name}.tgz", "w:gz", compresslevel=1) as archive:
+    with tarfile.open(folder / f"v{version}/{name}.tgz", "w:gz") as archive:
         archive.add(build_setting("ONNXRUNTIME_INCLUDE_DIR"), f"{name}/include")
-        archive.add(wheel / f"capi/libonnxruntime.so.{version}", f"{name}/lib/libonnxruntime.so")
-        for file in ("LICENSE", "ThirdPartyNotices.txt"):
-            archive.add(wheel / file, f"{name}/{file}")
 
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=str(folder))
     with http.server.HTTPServer((HOST, 0), handler) as server:
@@ -66,13 +60,9 @@ def cpu(store: Store, mirror: str) -> Image:
 
 @pytest.fixture(scope="module")
 def cuda_image(store: Store, mirror: str) -> Image:
-    if not (DEPS / "cuda").exists():
-        pytest.skip("needs the 3 GB that ./dev test --cuda-libraries installs")
     if shutil.disk_usage(store.folder).free < 25 * 10**9:
         pytest.skip("needs 25 GB of free disk, because vfs copies every layer whole")
-    return store.build(
-        "cuda", mirror, f"--build-context=cuda-libraries={DEPS.joinpath('cuda').resolve()}"
-    )
+    return store.build("cuda", mirror, "--build-arg=CUDA_BUILDS=1.32.0")
 
 
 @pytest.fixture(scope="module", params=["cpu", "cuda_image"])
@@ -92,8 +82,8 @@ def size_of(image: Image) -> int:
     return int(output_of("du", "--summarize", "--block-size=1", image.root).split()[0])
 
 
-def test_the_cpu_image_is_under_150_mb(cpu: Image) -> None:
-    assert size_of(cpu) < 150 * 10**6
+def test_the_cpu_image_is_under_100_mb(cpu: Image) -> None:
+    assert size_of(cpu) < 100 * 10**6
 
 
 def test_the_cpu_image_lists_its_packages_and_licences(cpu: Image) -> None:
@@ -153,6 +143,7 @@ def test_it_can_pull(image: Image, tmp_path: Path) -> None:
 def test_the_cuda_image_says_why_it_is_on_the_cpu(cuda_image: Image, tmp_path: Path) -> None:
     with started(cuda_image, MODELS, tmp_path / "log") as container:
         assert list(container.devices("digits")) == ["cpu"]
+        assert "Taking ONNX Runtime 1.32.0 with CUDA 13" in container.log.read_text()
         assert "libcuda.so.1 was not found" in container.log.read_text()
 
     report = cuda_image.inferd(MODELS, "doctor", "--device=cuda")

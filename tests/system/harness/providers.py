@@ -15,7 +15,10 @@ from harness.places import BUILD, DEPS, INFERD, is_sanitized, program
 from harness.process import SANITIZER_OPTIONS, Environment, Server, run, serving
 from harness.stand_in import StandInGpus
 
-CUDA_LIBRARIES = DEPS / "cuda/lib"
+# `./dev test` names the build that fits the machine.
+CUDA_RUNTIME = Path(
+    os.environ.get("CUDA_RUNTIME", DEPS / "cuda13/onnxruntime-1.32.0/lib/libonnxruntime.so")
+)
 
 CUDA_PROVIDERS = ["stand_in", pytest.param("cuda", marks=pytest.mark.gpu)]
 GPU_PROVIDERS = [*CUDA_PROVIDERS, "webgpu"]
@@ -71,13 +74,11 @@ class Provider:
 
 def real_cuda() -> Provider:
     """As `./dev run --gpu` sets it up."""
-    folders = filter(None, [str(CUDA_LIBRARIES), os.environ.get("LD_LIBRARY_PATH")])
-    env = {"LD_LIBRARY_PATH": ":".join(folders)}
     # The driver maps memory in the range that AddressSanitizer keeps out of bounds.
-    env["ASAN_OPTIONS"] = SANITIZER_OPTIONS["ASAN_OPTIONS"] + ":protect_shadow_gap=0"
+    env = {"ASAN_OPTIONS": SANITIZER_OPTIONS["ASAN_OPTIONS"] + ":protect_shadow_gap=0"}
     if "CUDA_VISIBLE_DEVICES" in os.environ:
         env["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"]
-    return Provider("cuda", ("--runtime", CUDA_LIBRARIES / "libonnxruntime.so"), env)
+    return Provider("cuda", ("--runtime", CUDA_RUNTIME), env)
 
 
 def plugin(name: str) -> Provider:
