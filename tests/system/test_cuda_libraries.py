@@ -116,7 +116,7 @@ def test_the_other_cuda_in_the_place_of_this_one(real: Provider, folder: Path) -
     report.problem("cuda", f"libcudart.so.{MAJOR}")
     note = report.says("cuda", "note")
     assert re.search(rf"libcudart\.so\.{other}.*CUDA {other}.*CUDA {MAJOR}", note)
-    assert f"CUDA {other}" in provider.run("serve", "--port", 0, QUICK).stderr
+    assert f"CUDA {MAJOR}" in provider.run("serve", "--port", 0, QUICK).stderr
 
 
 def test_the_toolkits_stub_driver(real: Provider, folder: Path) -> None:

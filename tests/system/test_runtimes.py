@@ -54,7 +54,7 @@ def test_the_oldest_runtime_says_why_it_refuses_ir_version_14(oldest, newer_mode
     result = oldest.run("inspect", newer_model)
 
     assert result.returncode == 1
-    assert "IR version: 14" in result.stderr
+    assert re.search(r"14.*name a newer library with --runtime", result.stderr)
 
 
 class TestLibrariesFromPip:
@@ -62,7 +62,7 @@ class TestLibrariesFromPip:
     def cuda(self, gpus, tmp_path):
         """The stand-in CUDA build without NVIDIA's libraries, which the system cannot supply."""
         folder = tmp_path / "packages [1]/onnxruntime/capi"
-        patterns = shutil.ignore_patterns("libcud[an]*", "libcublas*", "libnv*")
+        patterns = shutil.ignore_patterns("libcudart*", "libcudnn*", "libcublas*", "libnv*")
         shutil.copytree(STAND_INS / "cuda", folder, ignore=patterns)
         return Provider("cuda", ("--runtime", folder / "libcuda_build.so"), gpus.env)
 

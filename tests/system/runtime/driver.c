@@ -69,7 +69,7 @@ int cuInit(unsigned flags) {
 
 int cuDriverGetVersion(int *version) {
     if (is_stub()) return STUB_LIBRARY;
-    *version = switch_is_on("driver-is-old", "") ? 11040 : 12090;
+    *version = switch_is_on("driver-is-old", "") ? 11040 : 13000;
     return SUCCESS;
 }
 
