@@ -31,6 +31,8 @@ PARTS = [
     "engines_runtime_compiled",
 ]
 CUDNN = [f"libcudnn_{part}.so.9" for part in PARTS]
+# The provider sees through the stand-in, but only once it has all its other libraries.
+NO_REAL_DRIVER = r"CUDA failure|undefined symbol: cu[A-Z]"
 PROVIDER = ["libonnxruntime_providers_cuda.so", "libonnxruntime_providers_shared.so"]
 
 
@@ -65,7 +67,7 @@ def test_a_whole_installation_has_no_problem(real: Provider) -> None:
     assert re.search(r"cuDNN.*9\.\d+\.\d+", report.says("cuda"))
     assert re.search(rf"CUDA: {MAJOR}\.\d", report.says("cuda"))
     assert ".so" not in report.says("cuda", "problem")
-    assert "CUDA failure" in report.devices["cuda:0"]["error"], "it sees through the stand-in"
+    assert re.search(NO_REAL_DRIVER, report.devices["cuda:0"]["error"])
 
 
 def test_the_libraries_are_found_where_pip_put_them(gpus: StandInGpus) -> None:
@@ -74,7 +76,7 @@ def test_the_libraries_are_found_where_pip_put_them(gpus: StandInGpus) -> None:
     found = re.findall(r"^(?:CUDA|cuDNN): .* from (.*)", report.says("cuda"), re.M)
     assert [Path(path).parents[2] for path in found] == [NVIDIA.resolve()] * 2
     assert report.says("cuda", "note") == ""
-    assert "CUDA failure" in report.devices["cuda:0"]["error"], "the provider has loaded"
+    assert re.search(NO_REAL_DRIVER, report.devices["cuda:0"]["error"])
 
 
 @pytest.mark.parametrize("library", [*PROVIDER, *CUDA, "libcudnn.so.9", *CUDNN, "libz.so.1"])
