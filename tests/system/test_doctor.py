@@ -25,7 +25,7 @@ def test_it_reports_each_gpu_and_the_versions(gpus: StandInGpus) -> None:
     for gpu in (0, 1):
         assert report.devices[f"cuda:{gpu}"]["usable"]
         assert f"Stand-in GPU {gpu}" in report.devices[f"cuda:{gpu}"]["description"]
-    for fact in (r"(?i)driver.*12\.9", r"CUDA.*12\.9", r"cuDNN.*9\.10\.2"):
+    for fact in (r"(?i)driver.*13\.0", r"CUDA.*12\.9", r"cuDNN.*9\.10\.2"):
         assert re.search(fact, report.says("cuda"))
     assert {call.gpu for call in gpus.calls("CreateSessionFromArray")} == {"0", "1"}
 
