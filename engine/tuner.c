@@ -160,7 +160,8 @@ static tuned_shape *prove_bound(trial *t) {
         return cache_add(cache, t->binding, size_of(t->examples[0]));
 
     binding_destroy(t->binding);
-    bool passes = t->why.kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(&t->why);
+    bool passes = t->why.kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(&t->why) ||
+                  ort_was_interrupted(&t->why);
     error_prepend(&t->why, "device buffers failed");
     if (!passes) give_up(t, PATH_BOUND);
     return NULL;
