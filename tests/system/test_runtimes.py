@@ -1,4 +1,5 @@
 """Which ONNX Runtime is taken, and where its libraries are found."""
+# mypy: allow-untyped-defs, allow-untyped-calls
 
 import os
 import re
@@ -149,7 +150,12 @@ def choose_build(folder, machine, gpus, **env):
 @pytest.mark.parametrize(
     ("machine", "gpus", "release", "words"),
     [
-        ("x86_64", ["580.95.05, 9.0"], "1.32.0", "CUDA 13, for driver 580 and compute capability 9"),
+        (
+            "x86_64",
+            ["580.95.05, 9.0"],
+            "1.32.0",
+            "CUDA 13, for driver 580 and compute capability 9",
+        ),
         ("x86_64", ["590.44, 12.0"], "1.32.0", "CUDA 13"),
         ("x86_64", ["580.95.05, 10.0"], "1.28.0", "CUDA 13"),
         ("x86_64", ["580.95.05, 7.0"], "1.26.0", "CUDA 12"),
