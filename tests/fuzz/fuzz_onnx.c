@@ -1,13 +1,15 @@
 /* A model's file, as graph/ reads it. The input is the file, in either format.
  *
  * It is read, or refused with a reason. Reading only its external data finds every file that its
- * initializers name. */
+ * initializers name. The judge of its rows comes to an end, and finds a quantiser that takes an
+ * input to an output. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "fuzz.h"
+#include "graph/coupling/coupling.h"
 #include "graph/external_data.h"
 #include "graph/onnx.h"
 
@@ -38,6 +40,23 @@ static void check_initializer(const onnx_tensor *t, const external_files *files)
     }
 }
 
+static bool only_quantizes(const onnx_model *model) {
+    const onnx_graph *g = model->graph;
+    if (g->n_node != 1 || g->n_input != 1 || g->n_output != 1 || model->n_functions > 0)
+        return false;
+    const onnx_node *node = g->node[0];
+    return strcmp(node->op_type, "DynamicQuantizeLinear") == 0 && node->n_input > 0 &&
+           node->n_output > 0 && *node->input[0] && *node->output[0] &&
+           strcmp(node->input[0], g->input[0]->name) == 0 &&
+           strcmp(node->output[0], g->output[0]->name) == 0;
+}
+
+static void check_coupling(const onnx_model *model) {
+    char *reason = coupling_find(model);
+    REQUIRE(reason ? *reason : !only_quantizes(model));
+    free(reason);
+}
+
 void fuzz_one(bytes input) {
     const char *path = file_holding(input);
     external_files files;
@@ -51,6 +70,7 @@ void fuzz_one(bytes input) {
     REQUIRE(model || is_explained(&err));
     for (size_t i = 0; model && i < model->graph->n_initializer; i++)
         check_initializer(model->graph->initializer[i], &files);
+    if (model) check_coupling(model);
     onnx_free(model);
     external_files_free(&files);
 }

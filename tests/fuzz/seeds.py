@@ -6,6 +6,7 @@ The comment that opens fuzz_TARGET.c gives the layout of an input.
 import base64
 import gzip
 import json
+import re
 import struct
 import sys
 import zlib
@@ -157,7 +158,30 @@ def pull_seeds() -> Seeds:
     yield folder({"weights": "data/a.bin"})
 
 
+def protobuf(*members: tuple[int, int | bytes | str]) -> bytes:
+    """Of fields below 16, and of numbers and lengths below 128."""
+    return b"".join(
+        bytes([field << 3, value])
+        if isinstance(value, int)
+        else bytes([field << 3 | 2, len(value)]) + encoded(value)
+        for field, value in members
+    )
+
+
+def one_node(operator: str, *inputs: str) -> bytes:
+    """Its inputs may be x, a float[n,4,?], and k, which is [1]."""
+    shape = protobuf((1, protobuf((2, "n"))), (1, protobuf((1, 4))), (1, b""))
+    x = protobuf((1, "x"), (2, protobuf((1, protobuf((2, shape))))))
+    k = protobuf((1, 1), (2, 7), (7, 1), (8, "k"))
+    axis = protobuf((1, "axis"), (3, 1))
+    node = protobuf(*((1, name) for name in inputs), (2, "y"), (4, operator), (5, axis))
+    return protobuf((7, protobuf((1, node), (5, k), (11, x), (12, protobuf((1, "y"))))))
+
+
 def onnx_seeds() -> Seeds:
+    for source in sorted((ROOT / "graph/coupling").glob("*.c")):
+        for operator in re.findall(r'{"(\w+)', source.read_text().partition("_rules[] =")[2]):
+            yield from (one_node(operator, *inputs) for inputs in ["xk", "kk", "xxkkk"])
     for pattern in ["data/*models/*/1/model.onnx", "fuzz/models/*"]:
         yield from (file.read_bytes() for file in sorted((ROOT / "tests").glob(pattern)))
 
