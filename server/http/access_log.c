@@ -1,5 +1,7 @@
 #include "server/http/access_log.h"
 
+#include <uv.h>
+
 #include "base/log.h"
 #include "base/number.h"
 #include "server/http/trace.h"
@@ -16,10 +18,11 @@ static log_field number(const char *name, char *room, const char *end) {
 
 void access_log_write(const access_record *r) {
     char status[NUMBER_ROOM], received[NUMBER_ROOM], sent[NUMBER_ROOM], duration[NUMBER_ROOM];
-    address_text client = connection_peer(r->connection);
+    char client[INET6_ADDRSTRLEN] = "";
+    uv_ip_name(r->client, client, sizeof client);
     trace_context trace = trace_context_of(r->traceparent);
     const log_field fields[] = {
-        {"client", .value = bytes_of(client.text)},
+        {"client", .value = bytes_of(client)},
         {"method", .value = clipped(r->method)},
         {"path", .value = clipped(r->path)},
         number("status", status, number_write_unsigned(status, r->status)),

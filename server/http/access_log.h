@@ -1,10 +1,13 @@
 /* A line of the log for each request. It never holds a query, a body or a key. */
 #pragma once
 
-#include "server/http/connection.h"
+#include <sys/socket.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
 
 typedef struct access_record {
-    const connection *connection;
+    const struct sockaddr *client;
     const char *method, *path, *user_agent; /* each may be NULL */
     const char *request_id;
     bytes traceparent;

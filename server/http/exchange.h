@@ -23,6 +23,8 @@ void exchange_reply(exchange *x, reply *r);
 const char *exchange_method(const exchange *x);
 /* Still percent-encoded, and without the query. */
 const char *exchange_path(const exchange *x);
+/* "NAME[:PORT]", from the target or else from Host. Empty if there is none, or more than one. */
+bytes exchange_host(const exchange *x);
 /* NULL if it is absent. */
 const char *exchange_header(const exchange *x, const char *name);
 /* Adds the query's parameters, decoded. One with no value is "true". */
@@ -35,3 +37,34 @@ uint64_t exchange_age(const exchange *x);
 bool exchange_check_room(exchange *x, error *err);
 /* At the debug level, with the request's id and trace. */
 void exchange_log_failure(const exchange *x, const error *err);
+
+/* The rest is for httpd.c, which passes on what libmicrohttpd reports. */
+
+struct admission;
+struct connection;
+
+/* All the exchanges of a server. */
+typedef struct exchange_set exchange_set;
+
+#define CHECK_EXCHANGES_EVERY (20 * MILLISECOND)
+
+exchange_set *exchanges_create(struct admission *a);
+/* It must be empty. */
+void exchanges_destroy(exchange_set *set);
+size_t exchanges_count(const exchange_set *set);
+/* Whether some hover, and the others wait too; see waiting.h. */
+bool exchanges_only_hover(const exchange_set *set);
+/* Ends those whose deadline has passed, or whose client is slow or has left. */
+void exchanges_check(exchange_set *set);
+/* From now on, each reply closes its connection. */
+void exchanges_drain(exchange_set *set);
+void exchanges_abort(exchange_set *set, const error *why);
+
+/* The calls of the access handler. False closes the connection. */
+bool exchange_on_headers(exchange_set *set, struct connection *c, const char *method,
+                         const char *target, const char *version, exchange **out);
+void exchange_on_piece(exchange *x, bytes data);
+/* When the body has ended, and then until there is a reply. */
+bool exchange_on_whole(exchange *x);
+/* Frees it. */
+void exchange_on_end(exchange *x, bool completed);

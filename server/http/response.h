@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/http/connection.h"
+#include "server/http/reply.h"
 
 enum MHD_Result response_queue(connection *c, reply *r, const char *request_id);
 

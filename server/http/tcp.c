@@ -4,12 +4,14 @@
 #include <netinet/in.h>
 #include <poll.h>
 
-uint64_t tcp_delivered(int socket) {
+bool tcp_delivered(int socket, uint64_t *out) {
     struct tcp_info info = {0};
     getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info});
-    return info.tcpi_bytes_acked;
+    *out = info.tcpi_bytes_acked;
+    return *out > 0;
 }
 
-bool tcp_has_left(int socket) {
-    return poll(&(struct pollfd){.fd = socket, .events = POLLRDHUP}, 1, 0) > 0;
+bool tcp_has_room(int socket) {
+    struct pollfd room = {.fd = socket, .events = POLLOUT};
+    return poll(&room, 1, 0) > 0 && room.revents == POLLOUT;
 }

@@ -3,6 +3,7 @@
 
 #include "base/util.h"
 
-/* How many bytes it has acknowledged. */
-uint64_t tcp_delivered(int socket);
-bool tcp_has_left(int socket);
+/* How many bytes it has acknowledged. False if the kernel does not say, as gVisor does not. */
+bool tcp_delivered(int socket, uint64_t *out);
+/* Whether a few bytes can be sent whole. */
+bool tcp_has_room(int socket);

@@ -1,51 +1,50 @@
-/* Suspending a connection and resuming it takes three system calls, which is a sixth of all that a
- * small request costs. So an exchange first hovers: the library keeps its connection, and asks for
- * the reply at every run. Only one that is kept waiting is suspended. */
-#include "server/http/exchange_state.h"
+#include "server/http/waiting.h"
 
-#define LONGEST_HOVER (2 * MILLISECOND)
+/* A FIN that comes later than this after its request is a client that has given up. */
+#define HALF_CLOSE_WITHIN (500 * MILLISECOND)
+/* A quick reply is its own probe. */
+#define PROBE_AFTER (20 * MILLISECOND)
 
 enum { MOST_HOVERING = 128 };
 
-void exchange_wait(exchange *x) {
-    httpd *h = x->httpd;
-    if (x->stage == STAGE_HOVERING) {
-        if (loop_time() < x->hover_until) return;
-        h->hovering_count--;
-    } else if (h->hovering_count < MOST_HOVERING) {
-        h->hovering_count++;
-        x->hover_until = loop_time() + LONGEST_HOVER;
-        x->stage = STAGE_HOVERING;
-        return;
-    }
-    h->suspended_count++;
-    x->stage = STAGE_SUSPENDED;
-    MHD_suspend_connection(x->connection->library);
-}
-
-void exchange_end_wait(exchange *x) {
-    httpd *h = x->httpd;
-    if (x->stage == STAGE_HOVERING) {
-        h->hovering_count--;
-    } else if (x->stage == STAGE_SUSPENDED) {
-        h->suspended_count--;
-        MHD_resume_connection(x->connection->library);
+void waiting_continue(waiting_room *room, waiter *w, connection *c) {
+    if (w->state == HOVERING) {
+        if (loop_time() - w->since < LONGEST_HOVER) return;
+        room->hovering_count--;
     } else {
-        return;
+        w->since = loop_time();
+        if (room->hovering_count < MOST_HOVERING) {
+            room->hovering_count++;
+            w->state = HOVERING;
+            return;
+        }
     }
-    x->stage = STAGE_WORKING;
-    httpd_wake(h);
+    room->suspended_count++;
+    w->state = SUSPENDED;
+    MHD_suspend_connection(c->library);
 }
 
-static void on_hover_end(uv_timer_t *timer) {
-    httpd_wake(timer->data);
+void waiting_end(waiting_room *room, waiter *w, connection *c) {
+    if (w->state == NOT_WAITING) return;
+    if (w->state == HOVERING) {
+        room->hovering_count--;
+    } else {
+        room->suspended_count--;
+        MHD_resume_connection(c->library);
+    }
+    w->state = NOT_WAITING;
+    pump_wake(&c->shard->pump);
 }
 
-/* The library counts a hovering exchange as work, and so hides any other that it has: the rest of
- * some headers, say. That is done at the next reply, or by the timer. */
-bool exchanges_only_hover(httpd *h) {
-    if (h->hovering_count == 0 || h->hovering_count + h->suspended_count < h->exchange_count)
-        return false;
-    timer_ensure(h->hover_end, on_hover_end, LONGEST_HOVER);
-    return true;
+/* An early FIN is the same from a client that has left and from one that has only finished sending.
+ * But the first answers anything that it is sent with a reset. */
+bool waiting_client_has_left(waiter *w, connection *c, bool takes_interim) {
+    const hangup *h = &c->hangup;
+    if (w->state != SUSPENDED || !h->fin_at) return false;
+    if (h->is_gone || h->fin_at > w->since + HALF_CLOSE_WITHIN) return true;
+    if (takes_interim && !w->was_probed && loop_time() - w->since >= PROBE_AFTER) {
+        w->was_probed = true;
+        connection_send_continue(c);
+    }
+    return false;
 }

@@ -10,6 +10,7 @@
 #include "fuzz.h"
 #include "server/api/route.h"
 #include "server/http/head.h"
+#include "server/http/reply.h"
 #include "server/http/trace.h"
 #include "server/http/url.h"
 
@@ -23,7 +24,9 @@ REPLACES(MHD_get_connection_values_n, list_headers);
 int list_headers(struct MHD_Connection *c, enum MHD_ValueKind kind, MHD_KeyValueIteratorN visit,
                  void *context) {
     for (size_t i = 0; i < c->count; i++)
-        visit(context, kind, c->names[i], strlen(c->names[i]), c->values[i], strlen(c->values[i]));
+        if (!visit(context, kind, c->names[i], strlen(c->names[i]), c->values[i],
+                   strlen(c->values[i])))
+            break;
     return (int)c->count;
 }
 
@@ -34,13 +37,13 @@ static void split_headers(char *lines, struct MHD_Connection *out) {
     }
 }
 
-static void check_framing(const struct MHD_Connection *c, uint64_t length) {
+static void check_framing(const struct MHD_Connection *c, const head *h) {
     for (size_t i = 0; i < c->count; i++) {
         if (strcasecmp(c->names[i], "Transfer-Encoding") == 0)
-            REQUIRE(length == UNKNOWN_LENGTH && strcasecmp(c->values[i], "chunked") == 0);
+            REQUIRE(h->is_chunked && strcasecmp(c->values[i], "chunked") == 0);
         if (strcasecmp(c->names[i], "Content-Length") == 0)
-            REQUIRE(isdigit((unsigned char)*c->values[i]) &&
-                    length == MIN(strtoull(c->values[i], NULL, 10), UNKNOWN_LENGTH - 1));
+            REQUIRE(isdigit((unsigned char)*c->values[i]) && !h->is_chunked &&
+                    h->length == MIN(strtoull(c->values[i], NULL, 10), UINT64_MAX - 1));
     }
 }
 
@@ -57,20 +60,28 @@ static void check_trace(bytes header) {
     REQUIRE(is_printable(trace.trace_id) && is_printable(trace.parent_id));
 }
 
-static void check_headers(char *lines, size_t url_size, const char *version) {
+static void check_target(const head *h, const char *target) {
+    REQUIRE(strcmp(h->path, "/") == 0 || lies_within(bytes_of(h->path), bytes_of(target)));
+    if (h->path != target) REQUIRE(*h->path == '/');
+}
+
+static void check_headers(char *lines, const char *target, const char *version) {
     struct MHD_Connection library = {0};
     split_headers(lines, &library);
     head h;
     error err = {0};
     unsigned refusal =
-        head_read(&(connection){.library = &library, .url_size = url_size}, version, &h, &err);
+        head_read(&library, (request_line){target, version, strlen(target)}, &h, &err);
     if (refusal) {
         REQUIRE(refusal / 100 == 4 && is_explained(&err));
-        return;
+    } else {
+        check_framing(&library, &h);
+        check_target(&h, target);
+        REQUIRE(!h.request_id || is_printable(bytes_of(h.request_id)));
+        check_trace(h.traceparent);
     }
-    check_framing(&library, h.length);
-    REQUIRE(!h.request_id || is_printable(bytes_of(h.request_id)));
-    check_trace(h.traceparent);
+    head_free(&h);
+    REQUIRE(head_check_query(target, &(size_t){0}, &err) || is_explained(&err));
 }
 
 static void check_route(const char *method, const char *path) {
@@ -102,7 +113,7 @@ static void check_escapes(bytes path) {
 void fuzz_one(bytes input) {
     char *line = copy_text(take_line(&input)), *headers = copy_text(input), *rest = line;
     const char *method = strsep(&rest, " "), *path = rest ? strsep(&rest, " ") : "";
-    check_headers(headers, strlen(path), rest ? rest : "");
+    check_headers(headers, path, rest ? rest : "");
     check_route(method, path);
     check_escapes(bytes_of(path));
     free(line);

@@ -100,6 +100,7 @@ def head_seeds() -> Seeds:
     yield f"POST /v2/models/a%20b/versions/2/infer HTTP/1.1\nContent-Length: 12\n{trace}"
     yield "POST /api/remove HTTP/1.1\nTransfer-Encoding: chunked\nExpect: 100-continue"
     yield "HEAD /v2/health/live/ HTTP/1.0\nX-Request-Id: a-1\ncontent-length:0\nContent-Length: 0"
+    yield "GET http://[::1]:80/v2?a&b HTTP/1.1\nHost: a.example.:8000 \nExpect: 100-continue\t"
     yield "GET /v2/repository/models/a/load HTTP/1.1" + "\na:b" * 100
 
 

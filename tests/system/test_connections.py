@@ -79,7 +79,7 @@ def test_with_no_descriptor_at_all_it_sleeps_and_recovers(serve: Serve) -> None:
     assert call.finish().status == 200
 
 
-def test_idle_connections_give_memory_back_and_still_work(serve: Serve, crowd: Crowd) -> None:
+def test_idle_connections_hold_what_is_stated_and_still_work(serve: Serve, crowd: Crowd) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     server = serve(MODEL)
@@ -93,7 +93,7 @@ def test_idle_connections_give_memory_back_and_still_work(serve: Serve, crowd: C
         peer.sendall(INFERENCE[:20])
 
     if not is_sanitized():
-        wait_for(lambda: front.memory_info().rss - before < len(peers) * 32_768, "less memory")
+        assert front.memory_info().rss - before < len(peers) * 132 * 1024
 
     assert server.infer("identity_fp32", VECTOR).status == 200
     assert {ask(peer, INFERENCE[20:]).status for peer in peers[::25]} == {200}

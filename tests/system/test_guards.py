@@ -82,6 +82,8 @@ def test_url_and_headers_have_limits(guarded: Server) -> None:
         ["Content-Length:"],
         ["Content-Length : 5"],
         ["Content-Length: 5", " 5"],
+        ["Content-Length:", " 5"],
+        ["Transfer-Encoding:", " chunked"],
         ["Content-Length: 5", "Transfer-Encoding: chunked"],
         ["Transfer-Encoding: chunked", "Transfer-Encoding: chunked"],
         ["Transfer-Encoding: gzip, chunked"],

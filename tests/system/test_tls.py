@@ -4,7 +4,7 @@ import signal
 import socket
 import ssl
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ import pytest
 from harness.client import HOST, trusting
 from harness.places import MODELS
 from harness.process import Serve, Server, run
-from harness.waiting import PATIENCE
+from harness.waiting import PATIENCE, wait_for
 from harness.wire import LIVE, ask, dial, head, make_certificate, read_to_end
 
 MODEL = MODELS / "identity_fp32"
@@ -91,6 +91,38 @@ def test_a_stalled_handshake_is_awaited_asleep_and_then_cut(serve: Serve, tmp_pa
         stalled.sendall(b"\x16\x03\x01")
         assert ask(idle, head("GET", LIVE)).status == 200
         assert server.stop() == 0
+
+
+def client_hello() -> bytes:
+    hello = ssl.MemoryBIO()
+    with suppress(ssl.SSLWantReadError):
+        trusting().wrap_bio(ssl.MemoryBIO(), hello).do_handshake()
+    return hello.read()
+
+
+def test_a_crowd_of_stalled_handshakes_is_awaited_asleep_and_leaves_nothing_behind(
+    serve: Serve, tmp_path: Path
+) -> None:
+    server = serve(MODEL, *make_certificate(tmp_path), "--client-timeout", "1h")
+    front = psutil.Process(server.pid)
+    values = np.arange(5_000_000, dtype=np.float32)
+    server.catch_up()
+    descriptors = front.num_fds()
+    with ExitStack() as stack:
+        uploader = stack.enter_context(dial(server))
+        uploader.sendall(head("POST", "/v2/models/identity_fp32/infer", "Content-Length: 9"))
+        stalled = [stack.enter_context(bare(server)) for _ in range(300)]
+        for peer in stalled:
+            peer.sendall(client_hello())
+
+        assert all(peer.recv(1) for peer in stalled)
+        began, spent = time.monotonic(), sum(front.cpu_times()[:2])
+        time.sleep(0.5)
+        assert sum(front.cpu_times()[:2]) - spent < (time.monotonic() - began) / 4
+
+        reply = server.infer("identity_fp32", {"input0": values}, binary=True)
+        np.testing.assert_array_equal(reply.output(), values)
+    wait_for(lambda: front.num_fds() <= descriptors, "their descriptors")
 
 
 @pytest.mark.parametrize(

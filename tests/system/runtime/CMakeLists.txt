@@ -48,3 +48,7 @@ target_link_libraries(libnvidia-ml.so.1 PRIVATE stand_in)
 add_stand_in(audit libhider.so hider.c)
 target_compile_options(libhider.so PRIVATE -fno-sanitize=all)
 target_link_options(libhider.so PRIVATE -fno-sanitize=all)
+
+add_stand_in(preload libuncounted_tcp.so uncounted_tcp.c)
+target_compile_options(libuncounted_tcp.so PRIVATE -fno-sanitize=all)
+target_link_options(libuncounted_tcp.so PRIVATE -fno-sanitize=all)
