@@ -12,6 +12,17 @@ void buffer_grow(buffer *b, size_t more) {
     b->data = xrealloc(b->data, b->capacity, 1);
 }
 
+bool buffer_try_reserve(buffer *b, size_t more, error *err) {
+    if (b->data && b->capacity - b->size >= more) return true;
+    char *data = more < SIZE_MAX - b->size ? realloc(b->data, MAX(b->size + more, 1)) : NULL;
+    if (!data)
+        return error_set(err, ERR_UNAVAILABLE,
+                         "the server is out of memory for %zu more bytes; try again shortly", more);
+    b->data = data;
+    b->capacity = b->size + more;
+    return true;
+}
+
 void buffer_printf(buffer *b, const char *format, ...) {
     for (size_t wanted = 1;;) {
         char *at = buffer_reserve(b, wanted);

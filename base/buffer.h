@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/util.h"
+#include "base/error.h"
 
 typedef struct bytes {
     const char *data;
@@ -40,6 +40,8 @@ typedef struct buffer {
 } buffer;
 
 void buffer_grow(buffer *b, size_t more);
+/* For sizes that a client decides: makes room for exactly `more` bytes, unless it cannot. */
+bool buffer_try_reserve(buffer *b, size_t more, error *err);
 void buffer_printf(buffer *b, const char *format, ...) PRINTF_LIKE(2);
 void buffer_free(buffer *b);
 

@@ -82,6 +82,20 @@ bool json_put_data(buffer *out, const tensor *t) {
     return valid;
 }
 
+size_t json_data_most(const tensor *t) {
+    /* The longest element, with its comma; a string's bytes are counted apart. */
+    static const uint8_t longest[TYPE_COUNT] = {
+        [TYPE_BOOL] = 6,    [TYPE_UINT8] = 4, [TYPE_UINT16] = 6, [TYPE_UINT32] = 11,
+        [TYPE_UINT64] = 21, [TYPE_INT8] = 5,  [TYPE_INT16] = 7,  [TYPE_INT32] = 12,
+        [TYPE_INT64] = 21,  [TYPE_FP16] = 16, [TYPE_BF16] = 20,  [TYPE_FP32] = 20,
+        [TYPE_FP64] = 26,
+    };
+    enum { LONGEST_ESCAPE = 6, SCRATCH = NUMBER_BLOCK * NUMBER_ROOM };
+    size_t count = tensor_count(t);
+    return (t->type == TYPE_BYTES ? LONGEST_ESCAPE * t->size : longest[t->type] * count) +
+           MIN((count + 1) * NUMBER_ROOM, SCRATCH);
+}
+
 void json_put_shape(buffer *out, const shape *s) {
     tensor dims = {TYPE_INT64, {1, {(int64_t)s->rank}}, s->dims, s->rank * sizeof *s->dims};
     json_put_data(out, &dims);

@@ -24,5 +24,8 @@ void json_put_element(buffer *out, const tensor *t, size_t index);
 /* All elements, as a flat array. False if a BYTES element is not UTF-8. */
 bool json_put_data(buffer *out, const tensor *t);
 
+/* With this much room, json_put_data() does not grow its buffer. */
+size_t json_data_most(const tensor *t);
+
 /* The members "datatype":...,"shape":... */
 void json_put_form(buffer *out, datatype type, const shape *s);

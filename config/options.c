@@ -132,7 +132,8 @@ static bool read_overrides(command_bit command, char **args, options *out, error
 }
 
 static bool read_all(command_bit command, char **args, options *out, error *err) {
-    *out = (options){.threads = cpu_budget("")};
+    size_t budget = MIN(memory_budget("") / 8, GIB);
+    *out = (options){.threads = cpu_budget(""), .queue_bytes = budget, .image_memory = budget};
     settings_set_fallbacks(option_table, out);
     if (!read_overrides(command, args, out, err)) return false;
     if (!out->config || out->wants_help || out->wants_version) return true;

@@ -9,7 +9,7 @@ add_compile_options(-ffp-contract=off)
 # The part of this layer that its child, inferd-decoder, is built on.
 add_library(image_shared STATIC
     colour.c colour_table.c confine.c exif.c image.c memory.c orientation.c)
-target_include_directories(image_shared PUBLIC ${PROJECT_BINARY_DIR}/include/image)
+target_include_directories(image_shared PUBLIC ${PROJECT_BINARY_DIR}/layers/image)
 target_link_libraries(image_shared PUBLIC ipc PkgConfig::lcms)
 if(INFERD_SANITIZE)
     target_compile_definitions(image_shared PUBLIC SANITIZED)

@@ -8,7 +8,9 @@
 #include "server/cli/reference.h"
 #include "server/event/background_work.h"
 #include "server/event/loop.h"
+#include "server/event/pool.h"
 #include "server/event/signals.h"
+#include "server/runners/process.h"
 #include "server/pull/pull.h"
 
 static const command commands[] = {
@@ -71,8 +73,8 @@ static int run(const command *c, options *o) {
     options_warn(o);
     if (o->path_count == 0 && c->bit == FOR_SERVE && !add_usual_path(o)) return EXIT_FAILURE;
 
-    loop_open(o->threads + BACKGROUND_THREADS);
-    signals_open();
+    loop_open(o->threads + POOL_EXTRA_THREADS + BACKGROUND_THREADS);
+    signals_open(process_kill_all);
     int status = c->run(o);
     signals_close();
     loop_close();

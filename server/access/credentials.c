@@ -1,7 +1,6 @@
 #include "server/access/credentials.h"
 
 #include "server/event/signals.h"
-#include "server/http/listener.h"
 
 static bool read_certificate(credentials *c, error *err) {
     certificate *fresh = certificate_read(c->options->tls_cert, c->options->tls_key, err);
@@ -57,23 +56,6 @@ void credentials_close(credentials *c) {
     certificate_release(c->tls);
 }
 
-void credentials_warn_if_exposed(const credentials *c, int listener) {
-    if (c->keys.count == 0 && !listener_is_loopback(listener))
-        log_warning("anyone who can reach %s can use this server; ask for a key with "
-                    "--api-key-file",
-                    c->options->host);
-}
-
-static bool check_key(const credentials *c, const exchange *x, error *err) {
-    return c->keys.count == 0 || keys_check(&c->keys, exchange_header(x, "Authorization"), err);
-}
-
-bool credentials_admit(const credentials *c, exchange *x, const route *r, error *err) {
-    if (r && route_is(r, IS_PROBE)) return true;
-    return exchange_check_room(x, err) && ((r && route_is(r, IS_PUBLIC)) || check_key(c, x, err));
-}
-
-bool credentials_trusts(const credentials *c, const exchange *x) {
-    error ignored;
-    return check_key(c, x, &ignored);
+bool credentials_check(const credentials *c, const char *authorization, error *err) {
+    return c->keys.count == 0 || keys_check(&c->keys, authorization, err);
 }

@@ -3,8 +3,7 @@
 
 #include "config/options.h"
 #include "server/access/keys.h"
-#include "server/api/route.h"
-#include "server/http/httpd.h"
+#include "server/access/certificate.h"
 
 typedef struct credentials {
     const options *options;
@@ -14,10 +13,6 @@ typedef struct credentials {
 
 bool credentials_open(credentials *c, const options *o, error *err);
 void credentials_close(credentials *c);
-/* Warns if other machines can reach `listener` and need no key. */
-void credentials_warn_if_exposed(const credentials *c, int listener);
 
-/* `r` is NULL if there is no such route, which only a holder of a key may learn. */
-bool credentials_admit(const credentials *c, exchange *x, const route *r, error *err);
-/* Whether the request has a key, or needs none. */
-bool credentials_trusts(const credentials *c, const exchange *x);
+/* Takes an Authorization header, or NULL. Succeeds too if no key is needed. */
+bool credentials_check(const credentials *c, const char *authorization, error *err);

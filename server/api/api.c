@@ -1,11 +1,9 @@
 #include "server/api/api.h"
 
-#include "server/api/call.h"
+#include "server/api/route.h"
 
-void api_init(api *a, registry *reg, const options *o) {
-    *a = (api){.registry = reg};
-    budget_init(&a->requests, o->queue_bytes);
-    budget_init(&a->pixels, o->image_memory);
+void api_init(api *a, request_core *core) {
+    *a = (api){.routes = routes, .core = core, .registry = core->registry};
 }
 
 static void begin(void *context, exchange *x) {

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 
 #include "base/json_read.h"
-#include "server/inference/request.h"
 
-/* A length is only the client's word, so no more than this is set aside on it. */
-#define MOST_RESERVED (8 * MIB)
 /* Routes that run no model read their bodies on the loop thread, and some need no key. */
 #define MOST_WITHOUT_MODEL (256 * KIB)
+
+/* A length is only the client's word, so addresses are set aside for no more than this many times
+ * what has arrived. Memory is used only as it is written. */
+enum { TRUST = 32 };
 
 static bool fail_too_large(const body *b, error *err) {
     return error_set(err, ERR_TOO_LARGE, "the body is over the limit of %zu bytes (%s)", b->limit,
@@ -24,85 +25,129 @@ static bool read_split(body *b, const char *header, error *err) {
                      header);
 }
 
-static bool make_binary_room(body *b, size_t length, error *err) {
-    if (b->split > length)
-        return error_set(err, ERR_INVALID, SPLIT_HEADER " is %zu, but the body has only %zu bytes",
-                         b->split, length);
-    b->binary.data = shared_arena_alloc(b->arena, length - b->split, err);
-    if (b->binary.data) b->binary.size = length - b->split;
-    return b->binary.data;
+static bool check_split(const body *b, size_t length, error *err) {
+    return b->split == NO_SPLIT || b->split <= length ||
+           error_set(err, ERR_INVALID, SPLIT_HEADER " is %zu, but the body has only %zu bytes",
+                     b->split, length);
 }
 
-bool body_open(body *b, api *a, const exchange *x, const route *r, error *err) {
-    *b = (body){
-        .split = NO_SPLIT, .arena = a->registry->inputs, .limit = a->registry->options->max_body};
-    b->limit_reason = "--max-body";
-    if (!route_is(r, RUNS_MODEL) && b->limit > MOST_WITHOUT_MODEL) {
+bool body_open(body *b, request *r, const exchange *x, const route *to, error *err) {
+    const registry *reg = r->core->registry;
+    *b = (body){.split = NO_SPLIT,
+                .request = r,
+                .arena = reg->inputs,
+                .declared = exchange_length(x),
+                .limit = reg->options->max_body,
+                .limit_reason = "--max-body"};
+    if (!route_is(to, RUNS_MODEL) && b->limit > MOST_WITHOUT_MODEL) {
         b->limit = MOST_WITHOUT_MODEL;
         b->limit_reason = "for a route that runs no model";
     }
-    claim_init(&b->claim, &a->requests);
-    uint64_t length = exchange_length(x);
-    if ((length > 0 && !encoding_find(exchange_header(x, "Content-Encoding"), &b->encoding, err)) ||
-        (route_is(r, TAKES_TENSORS) && !read_split(b, exchange_header(x, SPLIT_HEADER), err)))
+    if ((b->declared > 0 &&
+         !encoding_find(exchange_header(x, "Content-Encoding"), &b->encoding, err)) ||
+        (route_is(to, TAKES_TENSORS) && !read_split(b, exchange_header(x, SPLIT_HEADER), err)))
         return false;
-    if (length == UNKNOWN_LENGTH) return true;
-    if (length > b->limit) return fail_too_large(b, err);
-    if (!budget_check_room(&a->requests, length, err)) return false;
-
-    bool diverts = b->split != NO_SPLIT && b->encoding == ENCODING_NONE;
-    buffer_reserve(&b->text, MIN(diverts ? b->split : length, MOST_RESERVED) + JSON_PADDING);
-    return !diverts || make_binary_room(b, length, err);
+    if (b->declared == UNKNOWN_LENGTH) return true;
+    if (b->declared > b->limit) return fail_too_large(b, err);
+    return request_check_room(r, b->declared, err) &&
+           (b->encoding != ENCODING_NONE || check_split(b, b->declared, err));
 }
 
-bool body_append(body *b, bytes piece, error *err) {
-    if (piece.size > b->limit - b->arrived) return fail_too_large(b, err);
-    if (!claim_resize(&b->claim, b->arrived + piece.size, err)) return false;
-
-    size_t as_text = b->binary.data ? MIN(piece.size, b->split - b->text.size) : piece.size;
-    buffer_append(&b->text, piece.data, as_text);
-    if (as_text < piece.size)
-        memcpy((char *)b->binary.data + (b->arrived + as_text - b->split), piece.data + as_text,
-               piece.size - as_text);
-    b->arrived += piece.size;
+static bool set_charge(body *b, size_t size, error *err) {
+    if (size < b->charged)
+        request_refund(b->request, b->charged - size);
+    else if (!request_charge(b->request, size - b->charged, err))
+        return false;
+    b->charged = size;
     return true;
-}
-
-void body_free(body *b) {
-    if (b->binary.data)
-        shared_arena_free(b->arena, shared_arena_span(b->arena, b->binary.data, b->binary.size));
-    if (b->claim.budget) claim_release(&b->claim);
-    buffer_free(&b->text);
-    *b = (body){0};
 }
 
 static bool awaits_split(const body *b) {
     return b->split != NO_SPLIT && !b->binary.data;
 }
 
+/* Moves what has come beyond the split to a block that has room for all of it. */
+static bool divert(body *b, size_t length, error *err) {
+    char *block = shared_arena_alloc(b->arena, length - b->split, err);
+    if (!block) return false;
+    b->binary = (bytes){block, length - b->split};
+    if (b->text.size <= b->split) return true;
+    buffer whole = b->text;
+    b->text = (buffer){0};
+    memcpy(block, whole.data + b->split, whole.size - b->split);
+    bool ok = buffer_try_reserve(&b->text, b->split + JSON_PADDING, err);
+    if (ok) buffer_append(&b->text, whole.data, b->split);
+    buffer_free(&whole);
+    return ok;
+}
+
+static bool append_text(body *b, bytes piece, error *err) {
+    size_t size = b->text.size + piece.size;
+    size_t expected = b->declared == UNKNOWN_LENGTH
+                          ? 2 * size
+                          : MIN(b->binary.data ? b->split : b->declared, TRUST * size);
+    if (size > b->text.capacity &&
+        !buffer_try_reserve(&b->text, expected + JSON_PADDING - b->text.size, err))
+        return false;
+    buffer_append(&b->text, piece.data, piece.size);
+    return true;
+}
+
+bool body_append(body *b, bytes piece, error *err) {
+    size_t arrived = b->arrived + piece.size;
+    if (piece.size > b->limit - b->arrived) return fail_too_large(b, err);
+    bool diverts = awaits_split(b) && b->encoding == ENCODING_NONE && b->declared <= TRUST * arrived;
+    if (!set_charge(b, arrived, err) || (diverts && !divert(b, b->declared, err))) return false;
+
+    size_t as_text = b->binary.data ? MIN(piece.size, b->split - b->text.size) : piece.size;
+    if (!append_text(b, (bytes){piece.data, as_text}, err)) return false;
+    if (as_text < piece.size)
+        memcpy((char *)b->binary.data + (b->arrived + as_text - b->split), piece.data + as_text,
+               piece.size - as_text);
+    b->arrived = arrived;
+    return true;
+}
+
+void body_free(body *b) {
+    if (b->binary.data)
+        shared_arena_free(b->arena, shared_arena_span(b->arena, b->binary.data, b->binary.size));
+    buffer_free(&b->text);
+    *b = (body){0};
+}
+
 size_t body_settling_cost(const body *b) {
     return b->encoding != ENCODING_NONE ? ALWAYS_HEAVY : awaits_split(b) ? b->text.size / 16 : 0;
 }
 
-bool body_settle(body *b, error *err) {
-    if (b->encoding != ENCODING_NONE) {
-        buffer packed = b->text;
-        b->text = (buffer){0};
-        bool ok = inflate_body(b->encoding, buffer_view(&packed), b->limit, &b->text, err);
-        buffer_free(&packed);
-        if (!ok && err->kind == ERR_TOO_LARGE)
-            return fail_too_large(b, err) || error_within(err, "once decompressed");
-        if (!ok) return false;
-    }
-    if (awaits_split(b)) {
-        if (!make_binary_room(b, b->text.size, err)) return false;
-        memcpy((char *)b->binary.data, buffer_view(&b->text).data + b->split, b->binary.size);
-        b->text.size = b->split;
-    }
-    memset(buffer_reserve(&b->text, JSON_PADDING), 0, JSON_PADDING);
-    return true;
+static bool make_room(void *context, buffer *out, size_t more, error *err) {
+    body *b = context;
+    return set_charge(b, b->arrived + out->size + more, err) &&
+           buffer_try_reserve(out, more + JSON_PADDING, err);
 }
 
-bool body_claim(body *b, size_t more, error *err) {
-    return claim_resize(&b->claim, b->text.size + b->binary.size + more, err);
+static bool decompress(body *b, error *err) {
+    buffer packed = b->text;
+    b->text = (buffer){0};
+    inflate_room room = {b->limit, make_room, b};
+    inflate_result result = inflate_body(b->encoding, buffer_view(&packed), &room, &b->text, err);
+    buffer_free(&packed);
+    if (result == INFLATE_PAST_LIMIT)
+        return fail_too_large(b, err) || error_within(err, "once decompressed");
+    return result == INFLATE_DONE;
+}
+
+bool body_settle(body *b, error *err) {
+    if (b->encoding != ENCODING_NONE && !decompress(b, err)) return false;
+    size_t size = b->text.size;
+    if (awaits_split(b) &&
+        !(check_split(b, size, err) && set_charge(b, 2 * size, err) && divert(b, size, err)))
+        return false;
+    if (!buffer_try_reserve(&b->text, JSON_PADDING, err)) return false;
+    memset(b->text.data + b->text.size, 0, JSON_PADDING);
+    return set_charge(b, b->text.size + b->binary.size, err);
+}
+
+void body_drop_text(body *b) {
+    buffer_free(&b->text);
+    set_charge(b, b->binary.size, &(error){0});
 }

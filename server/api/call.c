@@ -6,43 +6,58 @@
 #include "server/api/cors.h"
 #include "server/api/timing.h"
 #include "server/http/url.h"
+#include "server/inference/resolve.h"
 
-static void answer(call *c, reply *r, error_kind ending) {
-    if (c->model && c->route && route_is(c->route, RUNS_MODEL))
-        stats_count_request(c->model->stats, ending, exchange_age(c->exchange));
-    timing_add_header(r, c->received_at, &c->task.job);
+static void answer(call *c, reply *r) {
     cors_add_headers(c->api->registry->options->cors, c->exchange, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
 }
 
-static void answer_error(call *c, const error *err) {
+static void on_failed(request *r, const error *err) {
+    call *c = call_of(r);
     exchange_log_failure(c->exchange, err);
-    reply r = reply_of_error(err);
+    reply refusal = reply_of_error(err);
     if (err->kind == ERR_WRONG_METHOD) {
         buffer methods = {0};
-        route_put_methods(&methods, exchange_path(c->exchange));
-        reply_put_header(&r, "Allow", buffer_view(&methods));
+        route_put_methods(&methods, c->api->routes, exchange_path(c->exchange));
+        reply_put_header(&refusal, "Allow", buffer_view(&methods));
         buffer_free(&methods);
     }
-    answer(c, &r, err->kind);
+    timing_add_header(&refusal, r);
+    answer(c, &refusal);
 }
 
-static void destroy(call *c) {
-    task_free(&c->task);
-    model_release(c->model);
-    buffer_free(&c->model_name);
+static void on_freed(request *r) {
+    call *c = call_of(r);
     body_free(&c->body);
     reply_free(&c->reply);
-    inference_free(&c->inference);
-    buffer_free(&c->photo.content_type);
-    pairs_free(&c->photo.fields);
     free(c);
 }
 
+static void on_read(void *lender) {
+    request_release(lender);
+}
+
 void call_reply(call *c) {
-    answer(c, &c->reply, ERR_NONE);
-    destroy(c);
+    request *r = &c->request;
+    error err;
+    if (!r->job && !request_charge(r, c->reply.body.size, &err)) {
+        request_fail(r, &err);
+        return;
+    }
+    /* A large reply is charged until it has been read, and may borrow from the outputs. */
+    bool lingers = c->reply.body.size > CHARGE_FREE || c->reply.loans.size > 0;
+    size_t held = c->reply.body.size + (r->job ? job_output_bytes(r->job) : 0);
+    timing_add_header(&c->reply, r);
+    body_free(&c->body);
+    request_succeed(r, lingers ? held : 0);
+    if (lingers) {
+        c->reply.release = on_read;
+        c->reply.lender = r;
+    }
+    answer(c, &c->reply);
+    if (!lingers) request_release(r);
 }
 
 void call_reply_json(call *c) {
@@ -51,18 +66,11 @@ void call_reply_json(call *c) {
 }
 
 void call_fail(call *c, const error *err) {
-    if (c->exchange) answer_error(c, err);
-    destroy(c);
-}
-
-static void on_task_failed(task *t, const error *err) {
-    call_fail(call_of(t), err);
+    request_fail(&c->request, err);
 }
 
 static void on_aborted(void *owner, const error *why) {
-    call *c = owner;
-    answer_error(c, why);
-    task_cancel(&c->task, why->kind == ERR_CANCELLED ? CANCEL_UNWANTED : CANCEL_OVERDUE);
+    call_fail(owner, why);
 }
 
 static void on_piece(void *owner, bytes data) {
@@ -71,53 +79,65 @@ static void on_piece(void *owner, bytes data) {
     if (!body_append(&c->body, data, &err)) call_fail(c, &err);
 }
 
-static bool settle(task *t, error *err) {
-    return body_settle(&call_of(t)->body, err);
+static void handle(request *r) {
+    call_of(r)->route->handle(call_of(r));
+}
+
+static bool settle(request *r, error *err) {
+    return body_settle(&call_of(r)->body, err);
+}
+
+static void settle_body(request *r) {
+    request_do(r, body_settling_cost(&call_of(r)->body), settle, handle);
 }
 
 static bool needs_model(const call *c) {
-    return c->model_name.size > 0 && route_is(c->route, NEEDS_READY_MODEL);
-}
-
-static void handle(task *t) {
-    call *c = call_of(t);
-    error err;
-    if (!body_claim(&c->body, 0, &err))
-        call_fail(c, &err);
-    else if (needs_model(c))
-        call_await_model(c, c->route->handle);
-    else
-        c->route->handle(c);
+    return c->request.model_name.size > 0 && route_is(c->route, NEEDS_READY_MODEL);
 }
 
 static void on_received(void *owner) {
     call *c = owner;
-    c->received_at = clock_now();
-    task_do(&c->task, body_settling_cost(&c->body), settle, handle);
+    c->request.received_at = clock_now();
+    if (needs_model(c))
+        request_await_model(&c->request, settle_body);
+    else
+        settle_body(&c->request);
+}
+
+bool call_check_key(const call *c, error *err) {
+    return credentials_check(&c->api->credentials, exchange_header(c->exchange, "Authorization"), err);
+}
+
+/* That there is no such route, only a holder of a key may learn. */
+static bool admit(const call *c, error *err) {
+    const route *r = c->route;
+    if (r && route_is(r, IS_PROBE)) return true;
+    return exchange_check_room(c->exchange, err) &&
+           ((r && route_is(r, IS_PUBLIC)) || call_check_key(c, err)) && r;
 }
 
 static bool find_model(call *c, route_match match, error *err) {
-    url_decode(&c->model_name, match.model);
+    request *r = &c->request;
+    url_decode(&r->model_name, match.model);
     if (match.version.size > 0)
-        snprintf(c->model_version, sizeof c->model_version, "%.*s", BYTES_ARG(match.version));
-    return !needs_model(c) || call_find_model(c, err);
+        snprintf(r->model_version, sizeof r->model_version, "%.*s", BYTES_ARG(match.version));
+    return !needs_model(c) || request_find_model(r, err);
 }
 
 void call_begin(api *a, exchange *x) {
-    static const exchange_events events = {on_piece, on_received, on_aborted};
-    call *c = xmalloc(sizeof *c);
-    *c = (call){.api = a, .exchange = x};
-    task_init(&c->task, NULL, on_task_failed);
-    exchange_own(x, &events, c);
-
+    static const exchange_events from_client = {on_piece, on_received, on_aborted};
+    static const request_events from_core = {on_failed, on_freed};
     error err;
     route_match match;
-    bool preflight = cors_is_preflight(a->registry->options->cors, x);
-    c->route = route_find(exchange_method(x), exchange_path(x), &match, &err);
-    bool ok = !preflight && credentials_admit(&a->credentials, x, c->route, &err) && c->route &&
-              find_model(c, match, &err) && body_open(&c->body, a, x, c->route, &err);
-    if (preflight)
+    const route *r = route_find(a->routes, exchange_method(x), exchange_path(x), &match, &err);
+    call *c = xmalloc(sizeof *c);
+    *c = (call){.api = a, .exchange = x, .route = r};
+    request_begin(&c->request, a->core, &from_core, r && route_is(r, RUNS_MODEL));
+    exchange_own(x, &from_client, c);
+
+    if (cors_is_preflight(a->registry->options->cors, x))
         call_reply(c);
-    else if (!ok)
+    else if (!admit(c, &err) || !find_model(c, match, &err) ||
+             !body_open(&c->body, &c->request, x, r, &err))
         call_fail(c, &err);
 }

@@ -22,13 +22,13 @@ static bool check_loaded(const version_set *s, error *err) {
            error_set(err, ERR_INVALID, "model '%s' failed to load: %s", s->name, failure->text);
 }
 
-static void await_load(task *t) {
-    call *c = call_of(t);
+static void await_load(request *r) {
+    call *c = call_of(r);
     registry *reg = c->api->registry;
     error err;
-    const version_set *s = registry_find_versions(reg, buffer_view(&c->model_name), &err);
+    const version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), &err);
     if (s && !version_set_is_settled(s)) {
-        task_wait(t, &reg->waiters, await_load);
+        request_wait(r, &reg->waiters, await_load);
         return;
     }
     if (s && check_loaded(s, &err))
@@ -37,16 +37,16 @@ static void await_load(task *t) {
         call_fail(c, &err);
 }
 
-static void await_scan(task *t) {
-    call *c = call_of(t);
+static void await_scan(request *r) {
+    call *c = call_of(r);
     registry *reg = c->api->registry;
     if (reg->watcher.ended < c->awaited_scan) {
-        task_wait(t, &reg->waiters, await_scan);
+        request_wait(r, &reg->waiters, await_scan);
         return;
     }
-    version_set *s = registry_find_versions(reg, buffer_view(&c->model_name), &(error){0});
+    version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), &(error){0});
     if (s) version_set_ask(s);
-    await_load(t);
+    await_load(r);
 }
 
 void handle_load(call *c) {
@@ -55,21 +55,21 @@ void handle_load(call *c) {
         call_fail(c, &err);
         return;
     }
-    version_set *s = registry_find_versions(c->api->registry, buffer_view(&c->model_name), &err);
+    version_set *s = registry_find_versions(c->api->registry, buffer_view(&c->request.model_name), &err);
     c->awaited_scan = watcher_scan_now(&c->api->registry->watcher);
     if (s) s->awaited_scan = c->awaited_scan;
-    await_scan(&c->task);
+    await_scan(&c->request);
 }
 
-static void after_unloading(task *t) {
-    call_reply(call_of(t));
+static void after_unloading(request *r) {
+    call_reply(call_of(r));
 }
 
 void handle_unload(call *c) {
     registry *reg = c->api->registry;
     error err;
     version_set *s = check_control(c, &err)
-                         ? registry_find_versions(reg, buffer_view(&c->model_name), &err)
+                         ? registry_find_versions(reg, buffer_view(&c->request.model_name), &err)
                          : NULL;
     if (!s) {
         call_fail(c, &err);
@@ -77,5 +77,5 @@ void handle_unload(call *c) {
     }
     s->wanted = s->required = false;
     registry_review_soon(reg);
-    task_wait(&c->task, &reg->waiters, after_unloading);
+    request_wait(&c->request, &reg->waiters, after_unloading);
 }

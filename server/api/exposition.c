@@ -27,8 +27,8 @@ void expose_label(exposition *e, const char *name, const char *value) {
 }
 
 void expose_model(exposition *e, const model *m) {
-    expose_label(e, "model", m->name);
-    expose_label(e, "version", m->version);
+    expose_label(e, "model", m->info.name);
+    expose_label(e, "version", m->info.version);
 }
 
 static void put_series(exposition *e, const char *suffix) {

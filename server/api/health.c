@@ -11,7 +11,7 @@ void handle_ready(call *c) {
     error err = {ERR_UNAVAILABLE, "the server is shutting down"};
     if (c->api->draining || !registry_check_ready(c->api->registry, &err)) {
         /* The cause names models. */
-        if (!c->api->draining && !credentials_trusts(&c->api->credentials, c->exchange))
+        if (!c->api->draining && !call_check_key(c, &(error){0}))
             error_format(&err, ERR_UNAVAILABLE, "not ready; send an API key to learn why");
         call_fail(c, &err);
         return;
@@ -23,11 +23,11 @@ void handle_ready(call *c) {
 /* One that is loaded on demand is as good as ready. */
 static bool check_model(const call *c, error *err) {
     const registry *reg = c->api->registry;
-    const version_set *s = registry_find_versions(reg, buffer_view(&c->model_name), err);
+    const version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), err);
     if (s && !s->wanted && reg->options->control == CONTROL_ON_DEMAND) return true;
     const model *m =
-        registry_find(reg, buffer_view(&c->model_name), bytes_of(c->model_version), err);
-    return m && model_check_ready(m, err);
+        registry_find(reg, buffer_view(&c->request.model_name), bytes_of(c->request.model_version), err);
+    return m && deployment_check_ready(&m->deployment, err);
 }
 
 void handle_model_ready(call *c) {
@@ -38,7 +38,7 @@ void handle_model_ready(call *c) {
         return;
     }
     buffer_puts(out, "{\"name\":");
-    json_put_string(out, buffer_view(&c->model_name));
+    json_put_string(out, buffer_view(&c->request.model_name));
     buffer_puts(out, ",\"ready\":true}");
     call_reply_json(c);
 }

@@ -1,4 +1,5 @@
 /* Triton's repository index: every model's state. */
+#include "base/json_read.h"
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 
@@ -18,18 +19,18 @@ static void open_entry(buffer *out, const version_set *s) {
 
 static void put_version(buffer *out, const version_set *s, const model *m, bool only_ready) {
     error why = {0};
-    bool ready = m->serving && model_check_ready(m, &why),
-         loading = !m->serving && m->state != MODEL_FAILED;
+    bool ready = m->serving && deployment_check_ready(&m->deployment, &why),
+         loading = !m->serving && m->deployment.state != MODEL_FAILED;
     if (only_ready && !ready) return;
     const model *next = version_set_successor(s, m);
-    if (m->state == MODEL_FAILED) why = m->failure;
-    if (ready && next && next->state == MODEL_FAILED)
+    if (m->deployment.state == MODEL_FAILED) why = m->deployment.failure;
+    if (ready && next && next->deployment.state == MODEL_FAILED)
         error_format(&why, ERR_INVALID,
                      "its earlier files are served, because the new ones failed to load: %s",
-                     next->failure.text);
+                     next->deployment.failure.text);
 
     open_entry(out, s);
-    buffer_printf(out, ",\"version\":\"%s\",\"state\":\"%s\"", m->version,
+    buffer_printf(out, ",\"version\":\"%s\",\"state\":\"%s\"", m->info.version,
                   ready     ? "READY"
                   : loading ? "LOADING"
                             : "UNAVAILABLE");
@@ -43,7 +44,7 @@ static void put_version(buffer *out, const version_set *s, const model *m, bool 
 static void put_version_set(buffer *out, const version_set *s, bool only_ready) {
     for (const list *link = s->models.prev; link != &s->models; link = link->prev) {
         const model *m = CONTAINER_OF(link, const model, in_set);
-        if (m == version_set_find(s, bytes_of(m->version))) put_version(out, s, m, only_ready);
+        if (m == version_set_find(s, bytes_of(m->info.version))) put_version(out, s, m, only_ready);
     }
     if (only_ready || !list_empty(&s->models)) return;
     open_entry(out, s);
@@ -51,13 +52,13 @@ static void put_version_set(buffer *out, const version_set *s, bool only_ready) 
                                : ",\"state\":\"UNAVAILABLE\",\"reason\":\"unloaded\"},");
 }
 
-static void send_index(task *t) {
-    call *c = call_of(t);
+static void send_index(request *r) {
+    call *c = call_of(r);
     const registry *reg = c->api->registry;
     bool only_ready = false;
     error err;
     if (reg->watcher.ended < c->awaited_scan) {
-        task_wait(t, &c->api->registry->waiters, send_index);
+        request_wait(r, &c->api->registry->waiters, send_index);
     } else if (read_index_request(&c->body.text, &only_ready, &err)) {
         buffer_putc(&c->reply.body, '[');
         for (size_t i = 0; i < reg->set_count; i++)
@@ -73,5 +74,5 @@ void handle_index(call *c) {
     registry *reg = c->api->registry;
     if (reg->options->control == CONTROL_EXPLICIT)
         c->awaited_scan = watcher_scan_now(&reg->watcher);
-    send_index(&c->task);
+    send_index(&c->request);
 }

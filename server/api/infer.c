@@ -1,53 +1,58 @@
 /* POST .../infer, step by step from the bottom up. */
 #include "server/api/handlers.h"
+#include "server/api/infer_message.h"
+#include "server/inference/parts.h"
+#include "server/tasks/vision/photo.h"
 
-static void return_outcome(void *lender) {
-    outcome_release(lender);
+static void clear_message(void *state) {
+    inference_free(state);
 }
 
-static void after_writing(task *t) {
-    call *c = call_of(t);
-    if (c->reply.loans.size > 0) {
-        c->reply.lender = outcome_retain(t->job.outcome);
-        c->reply.release = return_outcome;
-    }
+static inference *message_of(const request *r) {
+    return request_attachment(r, clear_message);
+}
+
+static void after_writing(request *r) {
+    call *c = call_of(r);
+    if (c->reply.loans.size == 0) job_free_outputs(r->job);
     call_reply(c);
 }
 
-static bool write_response(task *t, error *err) {
-    return inference_write(&call_of(t)->inference, &t->job, &call_of(t)->reply, err);
+static bool write_response(request *r, error *err) {
+    return inference_write(message_of(r), r->job, &call_of(r)->reply, err);
 }
 
-static void after_run(task *t) {
-    body_free(&call_of(t)->body);
-    task_do(t, inference_writing_cost(&call_of(t)->inference, &t->job), write_response,
-            after_writing);
+static void with_room(request *r) {
+    request_do(r, inference_writing_cost(message_of(r), r->job), write_response, after_writing);
 }
 
-static void submit(task *t) {
-    call *c = call_of(t);
-    error err;
-    /* The tensors may be larger than their text was. */
-    buffer_free(&c->body.text);
-    if (body_claim(&c->body, t->job.bytes - MIN(t->job.bytes, c->body.binary.size), &err))
-        task_run(t, after_run);
+static void after_run(request *r) {
+    size_t size = job_output_bytes(r->job) + inference_most_bytes(message_of(r), r->job);
+    body_free(&call_of(r)->body);
+    request_await_room(r, size, with_room);
+}
+
+static void run(request *r) {
+    request_run(r, after_run);
+}
+
+static void after_reading(request *r) {
+    if (photo_is_encoded(r->job))
+        photo_decode_input(r, run);
     else
-        call_fail(c, &err);
+        run(r);
 }
 
-static void after_reading(task *t) {
-    if (photo_is_encoded(&t->job))
-        photo_decode_input(t, &call_of(t)->api->pixels, submit);
-    else
-        submit(t);
-}
-
-static bool read_request(task *t, error *err) {
-    return inference_read(&call_of(t)->inference, &call_of(t)->body, &t->job, err);
+static bool read_request(request *r, error *err) {
+    body *b = &call_of(r)->body;
+    bool ok = inference_read(message_of(r), b, r->job, err);
+    body_drop_text(b);
+    return ok;
 }
 
 void handle_infer(call *c) {
+    request_attach(&c->request, sizeof(inference), clear_message);
     /* Binary data is at most scanned or copied, which is far quicker than parsing. */
     size_t cost = c->body.text.size + c->body.binary.size / 64;
-    task_do(&c->task, cost, read_request, after_reading);
+    request_do(&c->request, cost, read_request, after_reading);
 }

@@ -219,7 +219,7 @@ bool input_read(json_reader *r, bytes *binary, job *j) {
 }
 
 /* The batch is one row, and the size of the body decides one more axis at most. */
-static bool choose_raw_shape(const model *m, tensor *t, size_t size, error *err) {
+static bool choose_raw_shape(const model_info *m, tensor *t, size_t size, error *err) {
     int64_t *free_dim = NULL;
     if (model_has_batch_axis(m)) t->shape.dims[0] = 1;
     for (int64_t *dim = t->shape.dims; dim < t->shape.dims + t->shape.rank; dim++) {

@@ -23,11 +23,13 @@ void inference_free(inference *i);
 /* Fills the job. Its inputs may point into the body's binary part, but not into the text. */
 bool inference_read(inference *i, body *b, job *j, error *err);
 
-/* The reply may borrow from the job's outcome. The cost is for task_do(). */
+/* The reply may borrow from the job's outputs, and takes at most so many bytes beside them. The
+ * cost is for request_do(). */
+size_t inference_most_bytes(const inference *i, const job *j);
 size_t inference_writing_cost(const inference *i, const job *j);
 bool inference_write(const inference *i, const job *j, reply *out, error *err);
 
-/* For inference_read.c: one element of "inputs", and a body that is nothing but one tensor. Both
+/* For infer_read.c: one element of "inputs", and a body that is nothing but one tensor. Both
  * cut what they use off `binary`. */
 bool input_read(json_reader *r, bytes *binary, job *j);
 bool input_read_raw(bytes *binary, job *j, error *err);

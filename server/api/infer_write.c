@@ -35,22 +35,72 @@ static void put_class(buffer *out, const tensor *t, size_t first, size_t index,
     tensor_close_string(out, opened);
 }
 
-/* Triton's classification extension: the top of each row, or of the whole if it has no rows. */
-static tensor classify(const model *m, const char *name, const tensor *t, size_t wanted,
-                       buffer *storage) {
-    const triton_port *port = triton_find_port(&m->settings.triton.outputs, name);
-    const line_list *labels = port && port->label_file ? &port->labels : &m->settings.labels;
+static const line_list *labels_of(const model_info *m, const char *output) {
+    const triton_port *port = triton_find_port(&m->settings.triton.outputs, output);
+    return port && port->label_file ? &port->labels : &m->settings.labels;
+}
+
+/* Triton's classification extension gives the top of each row, or of the whole if it has no rows.
+ */
+typedef struct ranking {
+    bool by_rows;
+    size_t rows, width, count;
+} ranking;
+
+static ranking ranking_of(const model_info *m, const tensor *t, size_t wanted) {
     bool by_rows = model_has_batch_axis(m) && t->shape.rank > 0;
     size_t rows = by_rows ? (size_t)t->shape.dims[0] : 1, width = tensor_count(t) / MAX(rows, 1);
-    size_t count = MIN(wanted, width), *best = xcalloc(count, sizeof *best);
-    for (size_t row = 0; count > 0 && row < rows; row++) {
-        rank_highest(t, row * width, width, best, count);
-        for (size_t n = 0; n < count; n++)
-            put_class(storage, t, row * width, best[n], labels);
+    return (ranking){by_rows, rows, width, MIN(wanted, width)};
+}
+
+static size_t most_for_classes(const model_info *m, const char *name, const tensor *t, size_t wanted) {
+    enum { LONGEST_FLOAT = 80, LONGEST_DOUBLE = 350 }; /* as %f, with an index */
+    const line_list *labels = labels_of(m, name);
+    size_t label = 0;
+    for (size_t n = 0; n < labels->count; n++)
+        label = MAX(label, strlen(labels->items[n]));
+    ranking top = ranking_of(m, t, wanted);
+    return top.rows * top.count * ((t->type == TYPE_FP64 ? LONGEST_DOUBLE : LONGEST_FLOAT) + label);
+}
+
+static tensor classify(const model_info *m, const char *name, const tensor *t, size_t wanted,
+                       buffer *storage) {
+    const line_list *labels = labels_of(m, name);
+    ranking top = ranking_of(m, t, wanted);
+    size_t *best = xcalloc(top.count, sizeof *best);
+    for (size_t row = 0; top.count > 0 && row < top.rows; row++) {
+        rank_highest(t, row * top.width, top.width, best, top.count);
+        for (size_t n = 0; n < top.count; n++)
+            put_class(storage, t, row * top.width, best[n], labels);
     }
     free(best);
-    shape s = by_rows ? (shape){2, {(int64_t)rows, (int64_t)count}} : (shape){1, {(int64_t)count}};
+    shape s = top.by_rows ? (shape){2, {(int64_t)top.rows, (int64_t)top.count}}
+                          : (shape){1, {(int64_t)top.count}};
     return (tensor){TYPE_BYTES, s, buffer_view(storage).data, storage->size};
+}
+
+static tensor output_on_wire(const job *j, size_t n) {
+    const tensor_spec *spec = &j->model->wire.outputs.items[j->wanted[n]];
+    tensor t = j->outputs[n];
+    if (spec->reshaped && shape_fits(&t.shape, &spec->inner))
+        shape_convert(&t.shape, &spec->inner, &spec->shape);
+    return t;
+}
+
+size_t inference_most_bytes(const inference *i, const job *j) {
+    enum { ENVELOPE = 256, LONGEST_ESCAPE = 6 };
+    const model_info *m = j->model;
+    size_t most = ENVELOPE + LONGEST_ESCAPE * (strlen(m->name) + i->id.size);
+    for (size_t n = 0; n < j->output_count; n++) {
+        const char *name = m->wire.outputs.items[j->wanted[n]].name;
+        tensor t = output_on_wire(j, n);
+        most += ENVELOPE + LONGEST_ESCAPE * strlen(name);
+        if (classes_of(i, n) > 0) /* once as strings, and once in the reply */
+            most += 2 * most_for_classes(m, name, &t, classes_of(i, n));
+        else
+            most += is_binary(i, n) ? MIN(t.size, WORTH_LENDING) : json_data_most(&t);
+    }
+    return most;
 }
 
 static bool put_output(buffer *out, const char *name, const tensor *t, bool binary, error *err) {
@@ -74,7 +124,7 @@ static bool put_output(buffer *out, const char *name, const tensor *t, bool bina
     return true;
 }
 
-static void open_response(buffer *out, const inference *i, const model *m) {
+static void open_response(buffer *out, const inference *i, const model_info *m) {
     buffer_puts(out, "{\"model_name\":");
     json_put_string(out, bytes_of(m->name));
     buffer_puts(out, ",\"model_version\":");
@@ -94,8 +144,6 @@ static void append_binary(const inference *i, const job *j, const buffer *classe
         any = true;
         if (classes_of(i, n) > 0)
             buffer_append(&out->body, classes[n].data, classes[n].size);
-        else if (j->trimmed)
-            buffer_append(&out->body, j->outputs[n].data, j->outputs[n].size);
         else
             reply_lend(out, tensor_bytes(&j->outputs[n]));
     }
@@ -104,17 +152,20 @@ static void append_binary(const inference *i, const job *j, const buffer *classe
 }
 
 bool inference_write(const inference *i, const job *j, reply *out, error *err) {
-    const model *m = j->model;
+    const model_info *m = j->model;
+    if (!buffer_try_reserve(&out->body, inference_most_bytes(i, j), err)) return false;
     buffer *classes = xcalloc(j->output_count, sizeof *classes);
     bool ok = true;
     open_response(&out->body, i, m);
     for (size_t n = 0; ok && n < j->output_count; n++) {
-        tensor t = j->outputs[n];
-        const tensor_spec *spec = &m->wire.outputs.items[j->wanted[n]];
-        if (spec->reshaped && shape_fits(&t.shape, &spec->inner))
-            shape_convert(&t.shape, &spec->inner, &spec->shape);
-        if (classes_of(i, n) > 0) t = classify(m, spec->name, &t, classes_of(i, n), &classes[n]);
-        ok = put_output(&out->body, spec->name, &t, is_binary(i, n), err);
+        tensor t = output_on_wire(j, n);
+        const char *name = m->wire.outputs.items[j->wanted[n]].name;
+        size_t wanted = classes_of(i, n);
+        if (wanted > 0) {
+            ok = buffer_try_reserve(&classes[n], most_for_classes(m, name, &t, wanted), err);
+            if (ok) t = classify(m, name, &t, wanted, &classes[n]);
+        }
+        ok = ok && put_output(&out->body, name, &t, is_binary(i, n), err);
     }
     json_close(&out->body, ']');
     buffer_putc(&out->body, '}');

@@ -9,17 +9,16 @@ void handle_server_metadata(call *c) {
     call_reply_json(c);
 }
 
-static void reply_described(call *c, void (*describe)(buffer *, const model *)) {
+void handle_model_metadata(call *c) {
     buffer_putc(&c->reply.body, '{');
-    describe(&c->reply.body, c->model);
+    describe_metadata(&c->reply.body, c->api->registry, c->request.model);
     buffer_putc(&c->reply.body, '}');
     call_reply_json(c);
 }
 
-void handle_model_metadata(call *c) {
-    reply_described(c, describe_metadata);
-}
-
 void handle_model_config(call *c) {
-    reply_described(c, describe_config);
+    buffer_putc(&c->reply.body, '{');
+    describe_config(&c->reply.body, c->request.model);
+    buffer_putc(&c->reply.body, '}');
+    call_reply_json(c);
 }

@@ -6,20 +6,24 @@
 #include "server/api/triton_metrics.h"
 
 static uint64_t count_requests(const model *m) {
-    return m->stats->latency.count;
+    return m->deployment.stats->latency.count;
 }
 
 static uint64_t count_waiting(const model *m) {
-    return m->waiting_count;
+    return m->deployment.queue.place_count;
+}
+
+static uint64_t is_overloaded(const model *m) {
+    return m->deployment.queue.place_count > 0 && overload_is_on(&m->deployment.queue.overload);
 }
 
 static uint64_t count_fallbacks(const model *m) {
-    return m->stats->fallbacks;
+    return m->deployment.stats->fallbacks;
 }
 
 static uint64_t is_ready(const model *m) {
     error ignored;
-    return model_check_ready(m, &ignored);
+    return deployment_check_ready(&m->deployment, &ignored);
 }
 
 static const struct {
@@ -29,6 +33,7 @@ static const struct {
     {"inferd_requests_total", "counter", "Requests to run a model, however they ended.",
      count_requests},
     {"inferd_queue_length", "gauge", "Requests that are waiting for a run.", count_waiting},
+    {"inferd_model_overloaded", "gauge", "1 while the newest request goes first, else 0.", is_overloaded},
     {"inferd_model_ready", "gauge", "1 if the model takes requests, else 0.", is_ready},
     {"inferd_model_fallbacks_total", "counter", "Moves from a GPU to the CPU.", count_fallbacks},
 };
@@ -77,7 +82,7 @@ static void expose_errors(exposition *e, const registry *reg) {
             if (!reasons[kind]) continue;
             expose_model(e, reg->models[i]);
             expose_label(e, "reason", reasons[kind]);
-            expose_count(e, reg->models[i]->stats->requests[kind]);
+            expose_count(e, reg->models[i]->deployment.stats->requests[kind]);
         }
     }
 }
@@ -88,7 +93,7 @@ static void expose_runs(exposition *e, const registry *reg) {
         for (size_t path = 0; shows_detail(reg, reg->models[i]) && path < PATH_COUNT; path++) {
             expose_model(e, reg->models[i]);
             expose_label(e, "path", path_names[path]);
-            expose_count(e, reg->models[i]->stats->runs[path]);
+            expose_count(e, reg->models[i]->deployment.stats->runs[path]);
         }
     }
 }
@@ -98,7 +103,7 @@ static void expose_histograms(exposition *e, const registry *reg) {
         expose_family(e, histograms[n].name, "histogram", histograms[n].help);
         for (size_t i = 0; i < reg->model_count; i++) {
             if (!shows_detail(reg, reg->models[i])) continue;
-            const void *h = (const char *)reg->models[i]->stats + histograms[n].at;
+            const void *h = (const char *)reg->models[i]->deployment.stats + histograms[n].at;
             expose_model(e, reg->models[i]);
             expose_histogram(e, h, histograms[n].bounds, histograms[n].unit);
         }
@@ -108,7 +113,7 @@ static void expose_histograms(exposition *e, const registry *reg) {
 static void expose_sites(exposition *e, const registry *reg, bool as_nodes) {
     for (size_t i = 0; i < reg->model_count; i++) {
         const model *m = reg->models[i];
-        for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+        for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
             if (s->instances == 0) continue;
             expose_model(e, m);
             expose_label(e, "device", s->device->name);
@@ -140,6 +145,14 @@ static void expose_memory(exposition *e) {
     expose_count(e, resident_bytes_of_runners());
 }
 
+static void expose_budgets(exposition *e, lane_set *all) {
+    expose_family(e, "inferd_budget_used_bytes", "gauge", "Memory that requests are charged.");
+    expose_label(e, "budget", "queue-bytes");
+    expose_count(e, budget_used(&all->bytes));
+    expose_label(e, "budget", "image-memory");
+    expose_count(e, budget_used(&all->pixels));
+}
+
 static void expose_server(exposition *e, const api *a) {
     expose_family(e, "inferd_http_responses_total", "counter", "Responses on all routes.");
     for (unsigned status = 0; status < STATUS_LIMIT; status++) {
@@ -166,6 +179,7 @@ void handle_metrics(call *c) {
     expose_devices(&e, &reg->devices);
     expose_arenas(&e, reg);
     expose_memory(&e);
+    expose_budgets(&e, &c->api->core->lanes);
     expose_server(&e, c->api);
     if (reg->options->triton_metrics) expose_triton_metrics(&e, reg);
     buffer_free(&e.labels);

@@ -4,8 +4,8 @@
 #include "base/sample.h"
 #include "server/api/handlers.h"
 
-static void send_report(task *t) {
-    call *c = call_of(t);
+static void send_report(request *r) {
+    call *c = call_of(r);
     doctor_run_put_json(&c->reply.body, &c->api->doctor_run, &c->api->registry->devices);
     call_reply_json(c);
 }
@@ -13,19 +13,22 @@ static void send_report(task *t) {
 void handle_doctor(call *c) {
     const registry *reg = c->api->registry;
     bool afresh = strcmp(exchange_method(c->exchange), "POST") == 0;
-    if (reg->has_devices)
-        doctor_run_await(&c->api->doctor_run, &reg->devices, afresh, &c->task, send_report);
-    else
+    doctor_run *doctor = &c->api->doctor_run;
+    if (!reg->has_devices)
         call_fail(c, &(error){ERR_UNAVAILABLE, "the server is still choosing its devices"});
+    else if (doctor_run_ask(doctor, &reg->devices, afresh))
+        send_report(&c->request);
+    else
+        request_wait(&c->request, &doctor->waiters, send_report);
 }
 
 void handle_example(call *c) {
-    const model *m = c->model;
-    const spec_list *inputs = &m->wire.inputs;
+    const model *m = c->request.model;
+    const spec_list *inputs = &m->info.wire.inputs;
     sample how = {.rows = 1,
-                  .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};
+                  .length = m->info.sample_length ? m->info.sample_length : sample_length(&m->info.signature, 0)};
     buffer *out = &c->reply.body;
-    buffer_printf(out, "{\"tried\":%s,\"inputs\":[", m->sample_length ? "true" : "false");
+    buffer_printf(out, "{\"tried\":%s,\"inputs\":[", m->info.sample_length ? "true" : "false");
     for (const tensor_spec *spec = inputs->items; spec < inputs->items + inputs->count; spec++) {
         if (spec->presence != REQUIRED) continue;
         shape dims = sample_shape(spec, how);

@@ -3,12 +3,31 @@
 
 #include "server/api/handlers.h"
 #include "server/api/upload.h"
+#include "server/http/multipart.h"
+#include "server/inference/resolve.h"
+#include "server/tasks/vision/photo.h"
 
-static void send_result(task *t) {
-    call *c = call_of(t);
-    result *made = photo_result(t);
+typedef struct upload {
+    buffer content_type;
+    pair_list fields;
+    photo_order order;
+} upload;
+
+static void clear_upload(void *state) {
+    upload *u = state;
+    buffer_free(&u->content_type);
+    pairs_free(&u->fields);
+}
+
+static upload *upload_of(const request *r) {
+    return request_attachment(r, clear_upload);
+}
+
+static void send_result(request *r) {
+    call *c = call_of(r);
+    result *made = photo_result(r);
     const image_box *box = &made->box;
-    if (c->photo.order.options.crop && box->width > 0) {
+    if (upload_of(r)->order.options.crop && box->width > 0) {
         reply_add_header(&c->reply, "X-cropbox", "%u,%u,%u,%u", box->x, box->y, box->width,
                          box->height);
         if (!c->api->registry->options->cors)
@@ -20,6 +39,11 @@ static void send_result(task *t) {
     call_reply(c);
 }
 
+static void await_room(request *r) {
+    body_free(&call_of(r)->body);
+    request_await_room(r, photo_result(r)->data.size, send_result);
+}
+
 /* rembg's clients name one of its models, often without knowing it. */
 static bool is_rembg_model(const char *name) {
     static const char *const families[] = {"u2net", "silueta", "isnet", "birefnet",
@@ -29,56 +53,59 @@ static bool is_rembg_model(const char *name) {
     return strcmp(name, "sam") == 0;
 }
 
-static bool choose_model(call *c, error *err) {
-    const registry *reg = c->api->registry;
-    const char *name = pairs_find(&c->photo.fields, bytes_of("model"));
+static bool choose_model(request *r, error *err) {
+    const registry *reg = r->core->registry;
+    const char *name = pairs_find(&upload_of(r)->fields, bytes_of("model"));
     if (!name || !*name ||
         (is_rembg_model(name) && !registry_find_versions(reg, bytes_of(name), err)))
         name = registry_default_name(reg, err);
-    if (name) buffer_puts(&c->model_name, name);
+    if (name) buffer_puts(&r->model_name, name);
     return name;
 }
 
-static void start_photo(call *c) {
-    photo_start(&c->task, &c->photo.order, &c->api->pixels, send_result);
+static void start_photo(request *r) {
+    photo_start(r, &upload_of(r)->order, await_room);
 }
 
-static void after_reading(task *t) {
-    call *c = call_of(t);
+static void after_reading(request *r) {
     error err;
-    if (c->model || choose_model(c, &err))
-        call_await_model(c, start_photo);
+    if (r->model || choose_model(r, &err))
+        request_await_model(r, start_photo);
     else
-        call_fail(c, &err);
+        request_fail(r, &err);
 }
 
-static bool read_request(task *t, error *err) {
-    call *c = call_of(t);
-    photo_order *order = &c->photo.order;
-    return upload_read(&c->body.text, buffer_text(&c->photo.content_type), &c->photo.fields,
-                       &order->file, err) &&
-           photo_options_read(&c->photo.fields, order->what, &order->options, err);
+static bool read_request(request *r, error *err) {
+    upload *u = upload_of(r);
+    return upload_read(&call_of(r)->body.text, buffer_text(&u->content_type), &u->fields,
+                       &u->order.file, err) &&
+           photo_options_read(&u->fields, u->order.what, &u->order.options, err);
 }
 
-void handle_photo(call *c) {
+static void take_photo(call *c, bool crops) {
     const char *content_type = exchange_header(c->exchange, "Content-Type");
     const char *accept = exchange_header(c->exchange, "Accept");
-    c->photo.order.what = c->route->task;
-    buffer_puts(&c->photo.content_type, content_type ? content_type : "");
-    exchange_query(c->exchange, &c->photo.fields);
+    upload *u = request_attach(&c->request, sizeof *u, clear_upload);
+    u->order.what = c->route->task;
+    buffer_puts(&u->content_type, content_type ? content_type : "");
+    if (crops) pairs_suggest(&u->fields, "crop", "true");
+    exchange_query(c->exchange, &u->fields);
     if (c->route->task == TASK_SEGMENT && accept && strcmp(accept, JSON_TYPE) == 0)
-        pairs_suggest(&c->photo.fields, "format", "json");
+        pairs_suggest(&u->fields, "format", "json");
 
     /* A raw file is only looked at; anything else is searched or decoded. */
     bytes whole = buffer_view(&c->body.text);
-    bool is_raw =
-        whole.size > 0 && (unsigned char)*whole.data >= 0x80 && (unsigned char)*whole.data != 0xef;
-    task_do(&c->task, is_raw ? 0 : whole.size / 4, read_request, after_reading);
+    bool is_raw = whole.size > 0 && (unsigned char)*whole.data >= 0x80 &&
+                  (unsigned char)*whole.data != 0xef && !is_multipart(content_type);
+    request_do(&c->request, is_raw ? 0 : whole.size / 4, read_request, after_reading);
+}
+
+void handle_photo(call *c) {
+    take_photo(c, false);
 }
 
 void handle_crop(call *c) {
-    pairs_suggest(&c->photo.fields, "crop", "true");
-    handle_photo(c);
+    take_photo(c, true);
 }
 
 void handle_fetch(call *c) {

@@ -1,35 +1,6 @@
 /* The table of routes. */
 #pragma once
 
-#include "config/image_settings.h"
+#include "server/api/router.h"
 
-typedef struct call call;
-
-enum {
-    NEEDS_READY_MODEL = 1,
-    RUNS_MODEL = 2 | NEEDS_READY_MODEL, /* and so counts in its statistics */
-    TAKES_TENSORS = 4 | RUNS_MODEL,
-    IS_PUBLIC = 0x100,            /* needs no API key */
-    IS_PROBE = 0x200 | IS_PUBLIC, /* answers even beyond --max-connections */
-};
-
-typedef struct route {
-    const char *method;
-    const char *pattern; /* {model} stands for a name, and perhaps /versions/N; {file} for any */
-    void (*handle)(call *c);
-    unsigned traits;
-    image_task task;
-} route;
-
-/* Both are percent-encoded, and empty if absent. */
-typedef struct route_match {
-    bytes model, version;
-} route_match;
-
-/* Also fails for a path that other methods have; route_put_methods() lists those. */
-const route *route_find(const char *method, const char *path, route_match *out, error *err);
-void route_put_methods(buffer *out, const char *path);
-
-static inline bool route_is(const route *r, unsigned trait) {
-    return (r->traits & trait) == trait;
-}
+extern const route routes[];

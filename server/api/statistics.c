@@ -39,30 +39,30 @@ static void put_batches(buffer *out, const model_stats *s) {
 }
 
 static void put_model(buffer *out, const model *m) {
-    const model_stats *s = m->stats;
+    const model_stats *s = m->deployment.stats;
     buffer_puts(out, "{\"name\":");
-    json_put_string(out, bytes_of(m->name));
+    json_put_string(out, bytes_of(m->info.name));
     buffer_printf(out,
                   ",\"version\":\"%s\",\"last_inference\":%" PRIu64 ",\"inference_count\":%" PRIu64
                   ",\"execution_count\":%" PRIu64,
-                  m->version, s->last_success_ms, s->rows, s->run_time.count);
+                  m->info.version, s->last_success_ms, s->rows, s->run_time.count);
     put_requests(out, s);
     put_batches(out, s);
     buffer_puts(out, ",\"response_stats\":{},\"memory_usage\":[]},");
 }
 
 static bool is_named(const call *c, const model *m) {
-    return c->model_name.size == 0 ||
-           (bytes_are(buffer_view(&c->model_name), m->name) &&
-            (!*c->model_version || strcmp(c->model_version, m->version) == 0));
+    return c->request.model_name.size == 0 ||
+           (bytes_are(buffer_view(&c->request.model_name), m->info.name) &&
+            (!*c->request.model_version || strcmp(c->request.model_version, m->info.version) == 0));
 }
 
 void handle_statistics(call *c) {
     const registry *reg = c->api->registry;
     buffer *out = &c->reply.body;
     error err;
-    if (c->model_name.size > 0 &&
-        !registry_find(reg, buffer_view(&c->model_name), bytes_of(c->model_version), &err)) {
+    if (c->request.model_name.size > 0 &&
+        !registry_find(reg, buffer_view(&c->request.model_name), bytes_of(c->request.model_version), &err)) {
         call_fail(c, &err);
         return;
     }

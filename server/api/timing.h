@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/http/reply.h"
-#include "server/scheduler/job.h"
+#include "server/inference/request.h"
 
-/* Adds nothing unless the job has run. */
-void timing_add_header(reply *r, uint64_t received_at, const job *j);
+/* Adds nothing unless its job has run. */
+void timing_add_header(reply *r, const request *timed);

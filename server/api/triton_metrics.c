@@ -32,7 +32,7 @@ static void expose_counters(exposition *e, const registry *reg) {
         expose_family(e, counters[n].name, "counter", counters[n].help);
         for (size_t i = 0; i < reg->model_count; i++) {
             const uint64_t *value =
-                (const void *)((const char *)reg->models[i]->stats + counters[n].at);
+                (const void *)((const char *)reg->models[i]->deployment.stats + counters[n].at);
             expose_model(e, reg->models[i]);
             expose_count(e, *value / counters[n].unit);
         }
@@ -41,7 +41,7 @@ static void expose_counters(exposition *e, const registry *reg) {
 
 static void expose_failures(exposition *e, const model *m) {
     static const char *const reasons[] = {"REJECTED", "CANCELED", "BACKEND", "OTHER"};
-    const uint64_t *by = m->stats->requests;
+    const uint64_t *by = m->deployment.stats->requests;
     uint64_t counts[] = {by[ERR_UNAVAILABLE] + by[ERR_DEADLINE], by[ERR_CANCELLED],
                          by[ERR_INTERNAL],
                          by[ERR_INVALID] + by[ERR_TOO_LARGE] + by[ERR_UNSUPPORTED]};
@@ -59,7 +59,7 @@ static void expose_models(exposition *e, const registry *reg) {
     expose_family(e, "nv_inference_pending_request_count", "gauge", "Requests that are waiting.");
     for (size_t i = 0; i < reg->model_count; i++) {
         expose_model(e, reg->models[i]);
-        expose_count(e, reg->models[i]->waiting_count);
+        expose_count(e, reg->models[i]->deployment.queue.place_count);
     }
     expose_family(e, "nv_model_load_duration_secs", "gauge", "Time to load and warm the model.");
     for (size_t i = 0; i < reg->model_count; i++) {

@@ -5,6 +5,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/file_batch.h"
 #include "server/cli/naming.h"
+#include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/models/registry.h"
 #include "server/pull/pull.h"
@@ -61,9 +62,9 @@ static bool choose_model(const registry *reg, file_batch *c, error *err) {
         return error_set(
             err, ERR_INVALID,
             "--model must name one model for cut-outs, and not a repository of several");
-    return model_check_open(m, err) &&
-           (recipe_allows(&m->recipe, &m->settings.image, TASK_CUTOUT, err) ||
-            error_within(err, "model '%s'", m->name));
+    return deployment_check_open(&m->deployment, err) &&
+           (recipe_allows(&m->info.recipe, &m->info.settings.image, TASK_CUTOUT, err) ||
+            error_within(err, "model '%s'", m->info.name));
 }
 
 static bool cut_out_with(const char *path, const options *given, file_batch *c, error *err) {
@@ -73,12 +74,14 @@ static bool cut_out_with(const char *path, const options *given, file_batch *c, 
     o.default_model = NULL;
 
     registry reg;
+    request_core core;
+    request_core_open(&core, &reg, &o, FOREVER);
     bool ok = registry_open(&reg, &o, REGISTRY_HURRIES, err) && registry_load(&reg, err) &&
               (signals_want_stop() || choose_model(&reg, c, err));
-    if (ok && !signals_want_stop()) file_batch_run(c);
-    return registry_close(&reg)
-               ? ok
-               : ok && error_set(err, ERR_INTERNAL, "a runner failed while stopping");
+    if (ok && !signals_want_stop()) file_batch_run(c, &core);
+    bool is_clean = registry_close(&reg);
+    request_core_close(&core);
+    return ok && (is_clean || error_set(err, ERR_INTERNAL, "a runner failed while stopping"));
 }
 
 static bool cut_out(const options *o, file_batch *c, error *err) {

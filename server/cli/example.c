@@ -42,7 +42,7 @@ static bool put_input(buffer *out, const tensor_spec *spec, sample how) {
     return count > MOST_SPELT_OUT;
 }
 
-void example_put_request(buffer *out, const model *m, const char *origin) {
+void example_put_request(buffer *out, const model_info *m, const char *origin) {
     const spec_list *inputs = &m->wire.inputs;
     sample how = {.rows = 1,
                   .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};

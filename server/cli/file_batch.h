@@ -13,9 +13,8 @@ typedef struct file_batch {
     size_t made, skipped, failed;
 
     /* Private. */
+    request_core *core;
     size_t next, under_way;
-    list files;
-    budget pixels;
     progress *progress;
 } file_batch;
 
@@ -24,4 +23,4 @@ bool file_batch_prepare(file_batch *c);
 
 /* Runs the loop until all is done or a signal comes. What is then still with a runner ends when the
  * registry closes, so the batch must outlive that. */
-void file_batch_run(file_batch *c);
+void file_batch_run(file_batch *c, request_core *core);

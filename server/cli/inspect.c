@@ -63,23 +63,23 @@ static void put_specs(buffer *out, const char *title, const spec_list *specs) {
 }
 
 static void put_photos(buffer *out, const model *m, const char *server) {
-    const image_settings *s = &m->settings.image;
-    if (!image_origin(s, "layout") && !m->settings.image_object) return;
+    const image_settings *s = &m->info.settings.image;
+    if (!image_origin(s, "layout") && !m->info.settings.image_object) return;
     buffer_puts(out, "\nPhotos\n");
-    for (const setting *row = image_table; m->recipe.takes_images && row->name; row++) {
+    for (const setting *row = image_table; m->info.recipe.takes_images && row->name; row++) {
         const char *value = pairs_find(&s->texts, bytes_of(row->name));
         if (value)
             buffer_printf(out, "  %-14s %-26s from %s\n", row->name, value,
                           image_origin(s, row->name));
     }
-    if (m->settings.labels.count > 0)
-        buffer_printf(out, "  %zu labels\n", m->settings.labels.count);
+    if (m->info.settings.labels.count > 0)
+        buffer_printf(out, "  %zu labels\n", m->info.settings.labels.count);
     buffer_puts(out, "  ");
-    if (m->recipe.problem.kind != ERR_NONE) {
-        put_name(out, m->recipe.problem.text, 0);
+    if (m->info.recipe.problem.kind != ERR_NONE) {
+        put_name(out, m->info.recipe.problem.text, 0);
     } else {
         buffer_printf(out, "To try: curl --data-binary @photo.jpg %s/v2/models/", server);
-        url_encode(out, bytes_of(m->name));
+        url_encode(out, bytes_of(m->info.name));
         buffer_printf(out, "/%s%s", image_task_names[s->task],
                       s->task <= TASK_MASK || s->task == TASK_SEGMENT ? " -o result.png" : "");
     }
@@ -95,7 +95,7 @@ static void put_photos_json(buffer *out, const image_settings *s) {
 }
 
 static void put_paths(buffer *out, const model *m) {
-    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
         if (s->instances == 0 || device_is_cpu(s->device)) continue;
         buffer_printf(out, "\nIt runs %s on %s: ", path_names[s->tuning.path], s->device->name);
         put_name(out, tuning_reason(s), 0);
@@ -104,10 +104,10 @@ static void put_paths(buffer *out, const model *m) {
 }
 
 static void put_text(buffer *out, const model *m, const char *server, const char *request) {
-    put_name(out, m->name, 0);
-    buffer_printf(out, ", version %s, from ", m->version);
+    put_name(out, m->info.name, 0);
+    buffer_printf(out, ", version %s, from ", m->info.version);
     put_name(out, m->source.file, 0);
-    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
         if (s->instances == 0) continue;
         buffer_printf(out, ", on %s", s->device->name);
         if (!device_is_cpu(s->device))
@@ -115,24 +115,24 @@ static void put_text(buffer *out, const model *m, const char *server, const char
                           s->placement.cpu_nodes, s->placement.nodes);
     }
     buffer_putc(out, '\n');
-    put_specs(out, "Inputs", &m->wire.inputs);
-    put_specs(out, "Outputs", &m->wire.outputs);
+    put_specs(out, "Inputs", &m->info.wire.inputs);
+    put_specs(out, "Outputs", &m->info.wire.outputs);
     put_photos(out, m, server);
     put_paths(out, m);
     buffer_printf(
-        out, "\nBatching is %s: %s.\n\n%s\n%s", m->batching ? "on" : "off", m->batching_reason,
-        m->sample_length ? "A request that works:"
+        out, "\nBatching is %s: %s.\n\n%s\n%s", m->deployment.batching.on ? "on" : "off", m->deployment.batching.reason,
+        m->info.sample_length ? "A request that works:"
                          : "A request (the model fails on these values; put in real ones):",
         request);
 }
 
-static void put_json(buffer *out, const model *m, const char *request) {
+static void put_json(buffer *out, const registry *reg, const model *m, const char *request) {
     buffer_putc(out, '{');
-    describe_metadata(out, m);
-    if (m->recipe.takes_images) put_photos_json(out, &m->settings.image);
+    describe_metadata(out, reg, m);
+    if (m->info.recipe.takes_images) put_photos_json(out, &m->info.settings.image);
     buffer_printf(out,
                   ",\"version\":\"%s\",\"batching\":%s,\"batching_reason\":\"%s\",\"request\":",
-                  m->version, m->batching ? "true" : "false", m->batching_reason);
+                  m->info.version, m->deployment.batching.on ? "true" : "false", m->deployment.batching.reason);
     json_put_string(out, bytes_of(request));
     buffer_puts(out, "}\n");
 }
@@ -142,12 +142,12 @@ static void report(const registry *reg, const options *o) {
     origin server = origin_of(false, everywhere ? "localhost" : o->host, (unsigned)o->port);
     buffer out = {0}, request = {0};
     for (size_t i = 0; i < reg->model_count; i++) {
-        if (reg->models[i]->state != MODEL_READY) continue;
+        if (reg->models[i]->deployment.state != MODEL_READY) continue;
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
         request.size = 0;
-        example_put_request(&request, reg->models[i], server.text);
+        example_put_request(&request, &reg->models[i]->info, server.text);
         if (o->json)
-            put_json(&out, reg->models[i], buffer_text(&request));
+            put_json(&out, reg, reg->models[i], buffer_text(&request));
         else
             put_text(&out, reg->models[i], server.text, buffer_text(&request));
     }

@@ -6,7 +6,6 @@
 #include "server/event/signals.h"
 #include "server/event/systemd.h"
 #include "server/http/listener.h"
-#include "server/inference/request.h"
 
 static httpd *start_listening(api *a, bool for_metrics, const options *o, error *err) {
     int listener = listener_open(o->host, (unsigned)(for_metrics ? o->metrics_port : o->port), err);
@@ -16,7 +15,10 @@ static httpd *start_listening(api *a, bool for_metrics, const options *o, error 
     log_info("%s on %s",
              for_metrics ? "metrics are also" : "inferd " INFERD_VERSION " is listening",
              origin_of(plan.tls, o->host, listener_port(listener)).text);
-    if (!for_metrics) credentials_warn_if_exposed(&a->credentials, listener);
+    if (!for_metrics && a->credentials.keys.count == 0 && !listener_is_loopback(listener))
+        log_warning("anyone who can reach %s can use this server; ask for a key with "
+                    "--api-key-file",
+                    o->host);
     return h;
 }
 
@@ -50,12 +52,15 @@ static void drain(api *a, httpd *h, const options *o) {
 
 int command_serve(const options *o) {
     registry reg;
+    request_core core;
     api a;
     httpd *h = NULL, *metrics = NULL;
     error err;
-    api_init(&a, &reg, o);
+    request_core_open(&core, &reg, o, o->timeout);
+    api_init(&a, &core);
     if (!credentials_open(&a.credentials, o, &err)) {
         log_error("%s", err.text);
+        request_core_close(&core);
         return EXIT_FAILURE;
     }
 
@@ -75,9 +80,10 @@ int command_serve(const options *o) {
 
     httpd_close(h);
     httpd_close(metrics);
-    tasks_await_pool();
+    request_core_stop(&core, &(error){ERR_UNAVAILABLE, "the server is shutting down"});
     doctor_run_close(&a.doctor_run);
     ok = registry_close(&reg) && ok;
+    request_core_close(&core);
     credentials_close(&a.credentials);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

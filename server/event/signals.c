@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "server/event/loop.h"
-#include "server/runners/process.h"
 
 static const int numbers[] = {SIGTERM, SIGINT};
 static uv_signal_t *watchers[COUNT_OF(numbers)];
 static bool signalled;
+static void (*before_exit)(void);
 
 static uv_signal_t *hangups;
 static void (*handle_hangup)(void *context);
@@ -17,14 +18,15 @@ static void on_signal(uv_signal_t *watcher, int number) {
     (void)watcher;
     if (signalled) {
         log_warning("SIG%s again: exiting at once", sigabbrev_np(number));
-        process_kill_all();
+        before_exit();
         _exit(EXIT_FAILURE);
     }
     signalled = true;
     log_info("SIG%s: stopping; a second signal exits at once", sigabbrev_np(number));
 }
 
-void signals_open(void) {
+void signals_open(void (*kill_children)(void)) {
+    before_exit = kill_children;
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         uv_signal_init(uv_default_loop(), watchers[i] = loop_new_handle(UV_SIGNAL, NULL));
         uv_signal_start(watchers[i], on_signal, numbers[i]);

@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-void signals_open(void);
+/* `kill_children` is called before that hasty exit. */
+void signals_open(void (*kill_children)(void));
 void signals_close(void);
 bool signals_want_stop(void);
 

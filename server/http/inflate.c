@@ -28,38 +28,43 @@ static unpacker *unpacker_for(encoding how, bytes packed) {
     return wrapped ? libdeflate_zlib_decompress_ex : libdeflate_deflate_decompress_ex;
 }
 
-/* The library cannot resume, so it starts again with four times the room. Pages that it never
- * reaches cost nothing. */
-static enum libdeflate_result unpack_member(struct libdeflate_decompressor *d, unpacker *unpack,
-                                            bytes *packed, size_t limit, buffer *out) {
-    for (size_t room = 8 * packed->size + KIB;; room *= 4) {
-        size_t read, written, left = limit - out->size;
-        room = MIN(room, left);
-        enum libdeflate_result result =
-            unpack(d, packed->data, packed->size, buffer_reserve(out, room), room, &read, &written);
+static inflate_result fail_corrupt(encoding how, error *err) {
+    error_format(err, ERR_INVALID, "the body is not whole %s data, as its Content-Encoding says",
+                 how == ENCODING_GZIP ? "gzip" : "deflate");
+    return INFLATE_FAILED;
+}
+
+/* libdeflate cannot resume, so it starts again with twice the room. */
+static inflate_result unpack_member(struct libdeflate_decompressor *d, encoding how, bytes *packed,
+                                    const inflate_room *room, buffer *out, error *err) {
+    for (size_t more = 4 * packed->size + KIB;; more *= 2) {
+        size_t read, written, left = room->limit - out->size;
+        more = MIN(more, left);
+        if (!room->make(room->context, out, more, err)) return INFLATE_FAILED;
+        enum libdeflate_result result = unpacker_for(how, *packed)(
+            d, packed->data, packed->size, out->data + out->size, more, &read, &written);
         if (result == LIBDEFLATE_SUCCESS) {
             *packed = bytes_after(*packed, read);
             out->size += written;
+            return INFLATE_DONE;
         }
-        if (result != LIBDEFLATE_INSUFFICIENT_SPACE || room == left) return result;
+        if (result != LIBDEFLATE_INSUFFICIENT_SPACE) return fail_corrupt(how, err);
+        if (more == left) return INFLATE_PAST_LIMIT;
     }
 }
 
-bool inflate_body(encoding how, bytes packed, size_t limit, buffer *out, error *err) {
+inflate_result inflate_body(encoding how, bytes packed, const inflate_room *room, buffer *out,
+                            error *err) {
     struct libdeflate_decompressor *d = libdeflate_alloc_decompressor();
-    if (!d) return error_set(err, ERR_UNAVAILABLE, "out of memory");
-    enum libdeflate_result result;
+    if (!d) {
+        error_format(err, ERR_UNAVAILABLE, "out of memory");
+        return INFLATE_FAILED;
+    }
+    inflate_result result;
     /* A gzip file may be several, one after the other. */
     do
-        result = unpack_member(d, unpacker_for(how, packed), &packed, limit, out);
-    while (result == LIBDEFLATE_SUCCESS && packed.size > 0 && how == ENCODING_GZIP);
+        result = unpack_member(d, how, &packed, room, out, err);
+    while (result == INFLATE_DONE && packed.size > 0 && how == ENCODING_GZIP);
     libdeflate_free_decompressor(d);
-
-    if (result == LIBDEFLATE_INSUFFICIENT_SPACE)
-        return error_set(err, ERR_TOO_LARGE,
-                         "the body decompresses to more than the limit of %zu bytes", limit);
-    return (result == LIBDEFLATE_SUCCESS && packed.size == 0) ||
-           error_set(err, ERR_INVALID,
-                     "the body is not whole %s data, as its Content-Encoding says",
-                     how == ENCODING_GZIP ? "gzip" : "deflate");
+    return result == INFLATE_DONE && packed.size > 0 ? fail_corrupt(how, err) : result;
 }

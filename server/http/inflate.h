@@ -9,5 +9,16 @@ typedef enum encoding { ENCODING_NONE, ENCODING_GZIP, ENCODING_DEFLATE } encodin
 /* Reads a Content-Encoding header, which may be NULL. */
 bool encoding_find(const char *header, encoding *out, error *err);
 
+typedef struct inflate_room {
+    size_t limit;
+    /* Has `out` take `more` bytes past its end, or says why it may not. */
+    bool (*make)(void *context, buffer *out, size_t more, error *err);
+    void *context;
+} inflate_room;
+
+/* Only the last fills the error. */
+typedef enum inflate_result { INFLATE_DONE, INFLATE_PAST_LIMIT, INFLATE_FAILED } inflate_result;
+
 /* Fills an empty buffer. For any thread. */
-bool inflate_body(encoding how, bytes packed, size_t limit, buffer *out, error *err);
+inflate_result inflate_body(encoding how, bytes packed, const inflate_room *room, buffer *out,
+                            error *err);

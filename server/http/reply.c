@@ -6,8 +6,6 @@
 #include "base/json_write.h"
 #include "base/number.h"
 
-#define WORTH_LENDING (16 * KIB)
-
 void reply_put_header(reply *r, const char *name, bytes value) {
     buffer_append(&r->headers, name, strlen(name) + 1);
     buffer_append(&r->headers, value.data, value.size);

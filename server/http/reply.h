@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #define JSON_TYPE "application/json"
+#define WORTH_LENDING (16 * KIB)
 
 typedef struct reply {
     unsigned status;
@@ -12,7 +13,8 @@ typedef struct reply {
     buffer headers; /* name, NUL, value, NUL, ... */
     buffer body;
 
-    /* Large data is sent from where it lies. `release` is called once it is no longer needed. */
+    /* Large data is sent from where it lies. `release` is called once all has been sent, or never
+     * will be. */
     buffer loans;
     void (*release)(void *lender);
     void *lender;

@@ -40,7 +40,7 @@ static struct MHD_Response *create_with_loans(reply *r) {
 }
 
 static struct MHD_Response *create(reply *r) {
-    if (r->loans.size > 0) return create_with_loans(r);
+    if (r->loans.size > 0 || r->release) return create_with_loans(r);
     struct MHD_Response *response =
         MHD_create_response_from_buffer_with_free_callback(r->body.size, r->body.data, free);
     if (response) r->body = (buffer){0};

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/json_write.h"
-#include "server/models/registry.h"
 #include "server/scheduler/tuning.h"
 
 #define PLATFORM "\"platform\":\"onnxruntime_onnx\""
@@ -42,40 +41,40 @@ static void put_site(buffer *out, const site *s) {
     buffer_puts(out, "},");
 }
 
-void describe_metadata(buffer *out, const model *m) {
+void describe_metadata(buffer *out, const registry *reg, const model *m) {
     buffer_puts(out, "\"name\":");
-    json_put_string(out, bytes_of(m->name));
+    json_put_string(out, bytes_of(m->info.name));
     buffer_puts(out, ",\"versions\":[");
-    for (size_t i = 0; i < m->registry->model_count; i++) {
-        const model *other = m->registry->models[i];
-        if (other->state == MODEL_READY && strcmp(other->name, m->name) == 0)
-            buffer_printf(out, "\"%s\",", other->version);
+    for (size_t i = 0; i < reg->model_count; i++) {
+        const model *other = reg->models[i];
+        if (other->deployment.state == MODEL_READY && strcmp(other->info.name, m->info.name) == 0)
+            buffer_printf(out, "\"%s\",", other->info.version);
     }
     json_close(out, ']');
     buffer_puts(out, "," PLATFORM);
-    put_specs(out, "inputs", m, &m->wire.inputs, put_metadata_spec);
-    put_specs(out, "outputs", m, &m->wire.outputs, put_metadata_spec);
+    put_specs(out, "inputs", m, &m->info.wire.inputs, put_metadata_spec);
+    put_specs(out, "outputs", m, &m->info.wire.outputs, put_metadata_spec);
 
     buffer_puts(out, ",\"devices\":[");
-    for (const site *s = m->sites; s < m->sites + m->site_count; s++)
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++)
         if (s->instances > 0) put_site(out, s);
     json_close(out, ']');
 
     buffer_puts(out, ",\"tasks\":[");
     for (image_task task = TASK_CUTOUT; task < TASK_COUNT; task++)
-        if (recipe_allows(&m->recipe, &m->settings.image, task, &(error){0}))
+        if (recipe_allows(&m->info.recipe, &m->info.settings.image, task, &(error){0}))
             buffer_printf(out, "\"%s\",", image_task_names[task]);
     json_close(out, ']');
 }
 
 static void put_config_output(buffer *out, const model *m, const tensor_spec *spec) {
     shape dims = spec->shape;
-    if (model_has_batch_axis(m) && dims.rank > 0)
+    if (model_has_batch_axis(&m->info) && dims.rank > 0)
         memmove(dims.dims, dims.dims + 1, --dims.rank * sizeof *dims.dims);
     buffer_printf(out, "\"data_type\":\"TYPE_%s\",\"dims\":",
                   spec->type == TYPE_BYTES ? "STRING" : datatype_name(spec->type));
     json_put_shape(out, &dims);
-    const triton_port *port = triton_find_port(&m->settings.triton.outputs, spec->name);
+    const triton_port *port = triton_find_port(&m->info.settings.triton.outputs, spec->name);
     if (port && port->label_file) {
         buffer_puts(out, ",\"label_filename\":");
         json_put_string(out, bytes_of(port->label_file));
@@ -84,19 +83,19 @@ static void put_config_output(buffer *out, const model *m, const tensor_spec *sp
 
 static void put_config_input(buffer *out, const model *m, const tensor_spec *spec) {
     put_config_output(out, m, spec);
-    const recipe *r = &m->recipe;
-    bool is_image = r->takes_images && spec == &m->wire.inputs.items[r->input] &&
-                    r->has_batch_axis == model_has_batch_axis(m);
+    const recipe *r = &m->info.recipe;
+    bool is_image = r->takes_images && spec == &m->info.wire.inputs.items[r->input] &&
+                    r->has_batch_axis == model_has_batch_axis(&m->info);
     buffer_printf(out, ",\"format\":\"FORMAT_%s\",\"optional\":%s",
                   !is_image                                 ? "NONE"
-                  : m->settings.image.layout == LAYOUT_NCHW ? "NCHW"
+                  : m->info.settings.image.layout == LAYOUT_NCHW ? "NCHW"
                                                             : "NHWC",
                   spec->presence == OPTIONAL ? "true" : "false");
 }
 
 static void put_instance_groups(buffer *out, const model *m) {
     buffer_puts(out, ",\"instance_group\":[");
-    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
         if (s->instances == 0) continue;
         buffer_printf(out, "{\"count\":%zu,\"kind\":", s->instances);
         if (s->device->hardware.is_gpu)
@@ -110,13 +109,13 @@ static void put_instance_groups(buffer *out, const model *m) {
 
 void describe_config(buffer *out, const model *m) {
     buffer_puts(out, "\"name\":");
-    json_put_string(out, bytes_of(m->name));
+    json_put_string(out, bytes_of(m->info.name));
     buffer_printf(out, "," PLATFORM ",\"backend\":\"onnxruntime\",\"max_batch_size\":%" PRIu64,
-                  model_has_batch_axis(m) ? m->settings.max_batch : 0);
-    put_specs(out, "input", m, &m->wire.inputs, put_config_input);
-    put_specs(out, "output", m, &m->wire.outputs, put_config_output);
+                  model_has_batch_axis(&m->info) ? m->info.settings.max_batch : 0);
+    put_specs(out, "input", m, &m->info.wire.inputs, put_config_input);
+    put_specs(out, "output", m, &m->info.wire.outputs, put_config_output);
     put_instance_groups(out, m);
-    if (m->batching)
+    if (m->deployment.batching.on)
         buffer_printf(out, ",\"dynamic_batching\":{\"max_queue_delay_microseconds\":%" PRIu64 "}",
-                      m->settings.batch_delay / MICROSECOND);
+                      m->info.settings.batch_delay / MICROSECOND);
 }

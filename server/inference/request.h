@@ -1,60 +1,133 @@
-/* Work for one model, written as a chain of steps. Each function below names the step that follows
- * it, which runs on the loop thread, perhaps before the function returns. An error or a cancel goes
- * to `failed` instead, and ends the chain. The owner may free the task in either. */
+/* One request, whatever its protocol, from its first byte until its reply has been read. It owns the
+ * deadline, what it is charged, and its jobs, of which it may run many, on several models.
+ *
+ * Its work is a chain of steps. Each function that names a `next` step calls that on the loop,
+ * perhaps before it returns; or else the request fails, and no step follows. So after such a call,
+ * or after request_fail(), touch the request no more. */
 #pragma once
 
-#include <uv.h>
+#include <stdatomic.h>
 
-#include "server/inference/ledger.h"
-#include "server/scheduler/queue.h"
+#include "server/event/waiter.h"
+#include "server/inference/lane.h"
+#include "server/models/registry.h"
 
-typedef struct task task;
+/* What all requests share. */
+typedef struct request_core {
+    registry *registry;
+    lane_set lanes;
+    budget others;    /* for requests that run no model, which inference must not shut out */
+    share all_others;
+    uint64_t timeout; /* or FOREVER */
+    list open;        /* requests with no answer yet, oldest first */
+    uv_timer_t *deadline;
+} request_core;
 
-typedef void task_step(task *t);
-typedef void task_failure(task *t, const error *err);
-/* May be on a pool thread, so it touches only the task and what never changes. */
-typedef bool task_work(task *t, error *err);
+typedef struct request request;
 
-struct task {
+typedef void request_step(request *r);
+/* May be on a pool thread, so it touches only the request and its models' `info`. */
+typedef bool request_work(request *r, error *err);
+
+typedef struct request_events {
+    /* Tell the client. A thread or a runner may still be using the request's memory. */
+    void (*failed)(request *r, const error *err);
+    /* Nothing is any more: free what the request is part of. */
+    void (*freed)(request *r);
+} request_events;
+
+typedef struct request_job {
     job job;
-    void *state;
+    request *request;
+    model *model;
+    list link;
+    bool is_out; /* the scheduler has it, or keeps a place for it */
+} request_job;
+
+struct request {
+    request_core *core;
+    uint64_t began_at, received_at; /* the latter is 0 until all of it has arrived */
+    buffer model_name;
+    char model_version[24]; /* "" if it names none */
+    model *model;           /* NULL until it is found */
+    job *job;               /* the first, for that model, if the request runs it */
 
     /* Private. */
-    task_failure *failed;
-    void (*free_state)(void *);
-    enum { TASK_AT_REST, TASK_IN_POOL, TASK_AWAITS_ROOM, TASK_WAITS, TASK_IN_QUEUE } place;
-    bool cancelled, worked;
-    task_work *work;
-    task_step *next;
-    uv_work_t request;
-    claim room;
+    const request_events *events;
+    bool runs_model, has_run, pauses_queue, worked;
+    atomic_bool is_over;
+    size_t holds; /* one until the answer is read, and one for each step or job that is out */
     list link;
+    lane *lane;
+    charge bytes, pixels;
+
+    request_step *next, *with_model;
+    request_work *work;
+    error error;
+    lane_step in_pool;
+    waiter waiter;
+
+    request_job first;
+    list jobs;
+    size_t jobs_running;
+    list attachments;
 };
 
-void task_init(task *t, model *m, task_failure *failed);
-void task_free(task *t);
-/* Gives the task zeroed state, which `free_state` empties when the task is freed. */
-void *task_add_state(task *t, size_t size, void (*free_state)(void *));
+/* `timeout` is each request's, from its beginning to its answer. */
+void request_core_open(request_core *core, registry *reg, const options *o, uint64_t timeout);
+/* Fails every request that has no answer, and runs the loop until none is in the pool. */
+void request_core_stop(request_core *core, const error *why);
+/* Close the registry first, since runners may still have jobs. */
+void request_core_close(request_core *core);
+
+/* One that `runs_model` is charged to --queue-bytes, and counts in its model's statistics. */
+void request_begin(request *r, request_core *core, const request_events *events, bool runs_model);
+/* Holds the model that it is addressed to. */
+void request_use_model(request *r, model *m);
+/* Zeroed memory for a step's own use. `clear` empties it when the request is freed. */
+void *request_attach(request *r, size_t size, void (*clear)(void *));
+/* What was attached with that function. */
+void *request_attachment(const request *r, void (*clear)(void *));
+
+/* It has its answer, and keeps only `held` bytes until request_release() says that it is read. */
+void request_succeed(request *r, size_t held);
+void request_release(request *r);
+/* At any moment; only the first call counts. Its work stops at the next step. */
+void request_fail(request *r, const error *err);
+
+/* For work that is long: whether it is no longer wanted. */
+static inline bool request_is_over(const request *r) {
+    return atomic_load_explicit(&r->is_over, memory_order_relaxed);
+}
+
+/* Steps. */
 
 #define ALWAYS_HEAVY SIZE_MAX
 
 /* Does work on `size` bytes: at once if that is quicker than asking the pool. */
-void task_do(task *t, size_t size, task_work *work, task_step *next);
-/* Waits for a share of a budget, and holds it until it is released or the task is freed. */
-void task_reserve(task *t, budget *b, size_t size, task_step *next);
-void task_release_room(task *t);
-/* Waits in `line` until tasks_wake() is called on it. */
-void task_wait(task *t, list *line, task_step *next);
-void tasks_wake(list *line);
-/* Runs the job, and frees its inputs. */
-void task_run(task *t, task_step *next);
+void request_do(request *r, size_t size, request_work *work, request_step *next);
+/* Waits in `line` until waiters_wake() is called on it. */
+void request_wait(request *r, list *line, request_step *next);
 
-/* For a step that meets an error. */
-void task_fail(task *t, const error *err);
-/* `failed` is called as soon as nothing uses the task's memory. */
-void task_cancel(task *t, cancel_cause why);
+/* Memory. The first three are for any thread that is doing the request's work. */
 
-/* How many of `threads` one more piece of work may use without crowding the pool. */
-size_t tasks_share_of(size_t threads);
-/* Runs the loop until no task is in the pool. */
-void tasks_await_pool(void);
+bool request_check_room(const request *r, size_t more, error *err);
+bool request_charge(request *r, size_t more, error *err);
+void request_refund(request *r, size_t less);
+/* Waits until it can be charged `size` in all, for outputs and a reply. Its model starts no other
+ * request meanwhile, or outputs would pile up. */
+void request_await_room(request *r, size_t size, request_step *next);
+/* Waits for its share of --image-memory, which also pays for the inputs that it then makes. */
+void request_await_pixels(request *r, size_t size, request_step *next);
+void request_set_pixels(request *r, size_t size);
+
+/* Jobs. */
+
+/* Has the first job take its place in the queue before any work is spent on it. Accepts being
+ * called again. */
+bool request_take_place(request *r, error *err);
+/* Another job, which lasts until the request is freed, or drops it when it is done. */
+job *request_add_job(request *r, model *m);
+void request_drop_job(job *j);
+/* Runs these jobs side by side, and frees their inputs. If one fails, the request does. */
+void request_run_jobs(request *r, job *const *jobs, size_t count, request_step *next);

@@ -6,7 +6,8 @@
 #include "base/agree.h"
 #include "base/sample.h"
 #include "server/event/loop.h"
-#include "server/models/registry.h"
+#include "server/scheduler/batching.h"
+#include "server/scheduler/dispatch.h"
 #include "server/scheduler/tuning.h"
 
 #define TIME_LIMIT (10 * SECOND)
@@ -29,7 +30,10 @@ typedef struct trial {
 typedef void step(batching_proof *p);
 
 struct batching_proof {
-    model *model;
+    batching_proof **holder;
+    deployment *deployment;
+    model_info *model;
+    struct batching verdict;
     uv_timer_t *limit;
     size_t outstanding; /* jobs in the queue; the proof lives until they are back */
     step *next;         /* NULL once it has concluded */
@@ -71,6 +75,12 @@ static void on_trial_done(job *j) {
     advance(CONTAINER_OF(j, trial, job)->proof);
 }
 
+static void init_trial(batching_proof *p, trial *t) {
+    static const job_events events = {.done = on_trial_done};
+    t->proof = p;
+    job_init(&t->job, p->model, p->deployment->scheduler->devices->inputs, &events);
+}
+
 static bool fill_input(job *j, size_t index, sample how, error *err) {
     const signature *s = &j->model->signature;
     const tensor_spec *spec = &s->inputs.items[index];
@@ -94,19 +104,19 @@ static bool fill(job *j, sample how, error *err) {
 static void submit(batching_proof *p, trial *t, sample how, bool alone, replica *pinned_to) {
     job *j = &t->job;
     job_free(j);
-    job_init(j, p->model, on_trial_done);
+    init_trial(p, t);
     j->trial = true;
     j->alone = alone;
     j->pinned_to = pinned_to;
-    if (fill(j, how, &j->error) && queue_submit(j, &j->error)) p->outstanding++;
+    if (fill(j, how, &j->error) && dispatch_submit(p->deployment, j, &j->error)) p->outstanding++;
 }
 
 static void finish(batching_proof *p) {
-    p->model->proof = NULL;
+    *p->holder = NULL;
     p->next = NULL;
     uv_timer_stop(p->limit);
     /* A length that was made up is worth one shape's buffers, to learn the path, and no more. */
-    tuning_start(p->model, sample_has_lengths(&p->model->signature) ? MIN(p->warmed_rows, 1)
+    tuning_start(p->deployment, sample_has_lengths(&p->model->signature) ? MIN(p->warmed_rows, 1)
                                                                     : p->warmed_rows);
 }
 
@@ -121,7 +131,7 @@ static bool must_repeat(batching_proof *p) {
 
 /* Moves `warming` on. After the last replica, it is the first again, and this is false. */
 static bool warm_next_replica(batching_proof *p) {
-    replica *next = list_owner(&p->model->replicas, p->warming->link.next, offsetof(replica, link));
+    replica *next = list_owner(&p->deployment->replicas, p->warming->link.next, offsetof(replica, link));
     p->warming = next ? next : p->first;
     return next;
 }
@@ -154,7 +164,8 @@ static void warm_size(batching_proof *p) {
     submit(p, &p->singles[0], p->how, true, p->warming);
 }
 
-static void decide(model *m, bool batching, const char *reason) {
+static void decide(batching_proof *p, bool batching, const char *reason) {
+    const model_info *m = p->model;
     if (m->settings.batching == BATCHING_OFF) {
         reason = "by its settings";
     } else if (!signature_has_rows(&m->signature)) {
@@ -163,17 +174,18 @@ static void decide(model *m, bool batching, const char *reason) {
         batching = true;
         reason = "by its settings";
     }
-    m->batching = batching;
-    m->batching_reason = reason;
+    p->verdict.on = batching;
+    p->verdict.reason = reason;
+    batching_decide(p->deployment, p->verdict);
 }
 
 static void conclude(batching_proof *p, bool batching, const char *reason) {
-    model *m = p->model;
-    decide(m, batching, reason);
+    model_info *m = p->model;
+    decide(p, batching, reason);
     p->how.rows = 2;
     p->warming = p->first;
     p->next = warm_size;
-    if (!m->batching || m->sample_length == 0 || is_on_cpu(p)) finish(p);
+    if (!p->verdict.on || m->sample_length == 0 || is_on_cpu(p)) finish(p);
 }
 
 static sample probe(const batching_proof *p, size_t n) {
@@ -229,7 +241,7 @@ static void judge_speed(batching_proof *p) {
 
 static void conclude_coupled(batching_proof *p) {
     p->model->rows_coupled |= p->model->settings.batching == BATCHING_AUTO;
-    p->model->rows_independent = false;
+    p->verdict.rows_independent = false;
     conclude(p, false, "merging requests changes their answers");
 }
 
@@ -238,7 +250,7 @@ static void after_agreement(batching_proof *p) {
     for (size_t i = 1; i < PROBES; i++)
         if (p->singles[i].job.rows == 1)
             all_alike &= jobs_agree(&p->singles[i].job, &p->singles[0].job, usual_rounding(p));
-    p->model->rows_independent = !all_alike;
+    p->verdict.rows_independent = !all_alike;
     /* Rows that are all alike could be mixed in any way, and no one would know. */
     if (all_alike)
         conclude(p, false, "made-up inputs all give one answer, which proves nothing");
@@ -317,7 +329,7 @@ static void after_single(batching_proof *p) {
 static step warm_up;
 
 static void after_warm_up(batching_proof *p) {
-    model *m = p->model;
+    model_info *m = p->model;
     const job *j = &p->singles[0].job;
     if (!j->outcome) {
         log_write(LOG_DEBUG, m->name, "failed on made-up inputs: %s", j->error.text);
@@ -333,6 +345,7 @@ static void after_warm_up(batching_proof *p) {
     /* Off the CPU, what it finds also decides whether batches may be filled up. */
     bool needs_proof = m->settings.batching == BATCHING_AUTO ||
                        (m->settings.batching == BATCHING_ON && !is_on_cpu(p));
+    p->verdict.rows_independent = !needs_proof && m->settings.batching == BATCHING_ON;
     if (warm_next_replica(p))
         p->next = warm_up;
     else if (needs_proof && signature_has_rows(&m->signature))
@@ -353,12 +366,12 @@ static void skip_trials(batching_proof *p) {
 void batching_proof_abandon(batching_proof *p) {
     if (!p) return;
     p->outstanding++;
-    if (p->how.rows == 1) decide(p->model, false, "its runs are too slow to try merged");
+    if (p->how.rows == 1) decide(p, false, "its runs are too slow to try merged");
     finish(p);
     for (size_t i = 0; i < PROBES; i++) {
-        queue_cancel(&p->singles[i].job, CANCEL_UNWANTED);
-        queue_cancel(&p->merged[i].job, CANCEL_UNWANTED);
-        queue_cancel(&p->mixed[i].job, CANCEL_UNWANTED);
+        dispatch_cancel(&p->singles[i].job, CANCEL_UNWANTED);
+        dispatch_cancel(&p->merged[i].job, CANCEL_UNWANTED);
+        dispatch_cancel(&p->mixed[i].job, CANCEL_UNWANTED);
     }
     advance(p);
 }
@@ -367,23 +380,24 @@ static void on_time_limit(uv_timer_t *timer) {
     batching_proof_abandon(timer->data);
 }
 
-void batching_proof_start(model *m) {
-    batching_proof *p = m->proof = xcalloc(1, sizeof *p);
+void batching_proof_start(batching_proof **holder, deployment *d, model_info *m, bool skips_trials) {
+    batching_proof *p = *holder = xcalloc(1, sizeof *p);
+    p->holder = holder;
+    p->deployment = d;
     p->model = m;
-    p->first = p->warming = LIST_FIRST(&m->replicas, replica, link);
+    p->first = p->warming = LIST_FIRST(&d->replicas, replica, link);
     assert(p->first);
     p->leeway = is_on_cpu(p) ? 1 : GPU_LEEWAY;
     p->limit = loop_new_timer(p);
     p->how = (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
     p->best_singles = p->best_merged = UINT64_MAX;
     for (size_t i = 0; i < PROBES; i++) {
-        job_init(&p->singles[i].job, m, on_trial_done);
-        job_init(&p->merged[i].job, m, on_trial_done);
-        job_init(&p->mixed[i].job, m, on_trial_done);
-        p->singles[i].proof = p->merged[i].proof = p->mixed[i].proof = p;
+        init_trial(p, &p->singles[i]);
+        init_trial(p, &p->merged[i]);
+        init_trial(p, &p->mixed[i]);
     }
     timer_once(p->limit, on_time_limit, TIME_LIMIT * p->leeway);
-    p->next = m->registry->purpose == REGISTRY_HURRIES ? skip_trials : warm_up;
+    p->next = skips_trials ? skip_trials : warm_up;
     p->outstanding = 1;
     advance(p);
 }

@@ -6,9 +6,11 @@
  * Whatever goes wrong, the model becomes ready; it is then just not batched. */
 #pragma once
 
-#include "server/models/model.h"
+#include "server/scheduler/deployment.h"
 
-/* Ends with tuning_start(). */
-void batching_proof_start(model *m);
+typedef struct batching_proof batching_proof;
+
+/* Ends with tuning_start(). `*holder` points to the proof until then, and is NULL afterwards. */
+void batching_proof_start(batching_proof **holder, deployment *d, model_info *m, bool skips_trials);
 /* Accepts NULL. */
 void batching_proof_abandon(batching_proof *p);

@@ -14,7 +14,7 @@ const char *registry_runtime_version(const registry *reg) {
 size_t registry_count(const registry *reg, model_state state) {
     size_t count = 0;
     for (size_t i = 0; i < reg->model_count; i++)
-        count += reg->models[i]->source.selected && reg->models[i]->state == state;
+        count += reg->models[i]->source.selected && reg->models[i]->deployment.state == state;
     return count;
 }
 
@@ -23,7 +23,7 @@ static bool check_version_set(const version_set *s, error *err) {
     bool serves = false;
     LIST_EACH (&s->models, model, in_set, m) {
         bool counts = m->serving || (s->required && !s->proven && m->source.selected);
-        if (counts && !model_check_ready(m, err)) return false;
+        if (counts && !deployment_check_ready(&m->deployment, err)) return false;
         serves |= m->serving;
     }
     if (!s->required || (serves && s->proven) || s->source_count == 0) return true;
@@ -77,7 +77,7 @@ model *registry_find(const registry *reg, bytes name, bytes version, error *err)
     if (usual)
         error_format(err, ERR_NOT_FOUND,
                      "model '%s' has no version '%.*s' loaded; its highest is %s", s->name,
-                     BYTES_ARG(version), usual->version);
+                     BYTES_ARG(version), usual->info.version);
     else if (s->wanted)
         error_format(err, ERR_UNAVAILABLE, "model '%s' is still loading", s->name);
     else
@@ -88,8 +88,8 @@ model *registry_find(const registry *reg, bytes name, bytes version, error *err)
 }
 
 static bool cuts_out(const model *m) {
-    image_task task = m->settings.image.task;
-    return m->recipe.problem.kind == ERR_NONE && (task == TASK_CUTOUT || task == TASK_MASK);
+    image_task task = m->info.settings.image.task;
+    return m->info.recipe.problem.kind == ERR_NONE && (task == TASK_CUTOUT || task == TASK_MASK);
 }
 
 const char *registry_default_name(const registry *reg, error *err) {
@@ -101,7 +101,7 @@ const char *registry_default_name(const registry *reg, error *err) {
     for (size_t i = 0; i < reg->set_count; i++) {
         const version_set *s = reg->sets[i];
         const model *m = version_set_find(s, (bytes){0});
-        if (s->wanted && (!m || (!m->serving && m->state != MODEL_FAILED))) loading = s->name;
+        if (s->wanted && (!m || (!m->serving && m->deployment.state != MODEL_FAILED))) loading = s->name;
         if (!m || !m->serving || !cuts_out(m)) continue;
         found = s->name;
         count++;

@@ -1,26 +1,20 @@
 #include "server/models/model.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-#include "config/padding.h"
-#include "server/event/loop.h"
-#include "server/models/batching_proof.h"
-#include "server/models/registry.h"
+#include "base/clock.h"
+#include "server/scheduler/per_core_instances.h"
 #include "server/scheduler/recovery.h"
-#include "server/scheduler/run.h"
+#include "server/scheduler/replicas.h"
 #include "server/scheduler/tuning.h"
 
-static replica *replica_of(instance *i) {
-    return CONTAINER_OF(i, replica, instance);
+static model *model_of(deployment *d) {
+    return CONTAINER_OF(d, model, deployment);
 }
 
-static void settle(model *m, model_state state) {
-    registry_review_soon(m->registry);
-    m->state = state;
-}
-
-static void put_sites(buffer *out, const model *m) {
-    for (const site *s = m->sites; s < m->sites + m->site_count; s++) {
+static void put_sites(buffer *out, const deployment *d) {
+    for (const site *s = d->sites; s < d->sites + d->site_count; s++) {
         if (s->instances == 0) continue;
         buffer_printf(out, "%zu instance%s on %s", s->instances, plural(s->instances),
                       s->device->name);
@@ -31,162 +25,163 @@ static void put_sites(buffer *out, const model *m) {
     }
 }
 
-void model_note_warm(model *m) {
-    if (m->state != MODEL_WARMING || m->dismissed || m->registry->stopping) return;
-    m->load_time = clock_now() - m->created_at;
-    settle(m, MODEL_READY);
+static void announce(const model *m) {
+    const deployment *d = &m->deployment;
     buffer sites = {0};
-    put_sites(&sites, m);
-    log_write(LOG_INFO, m->name, "is ready after %.0f ms: version %s, %sbatching %s (%s)",
-              1e3 * clock_seconds(m->load_time), m->version, buffer_text(&sites),
-              m->batching ? "on" : "off", m->batching_reason);
+    put_sites(&sites, d);
+    log_write(LOG_INFO, m->info.name, "is ready after %.0f ms: version %s, %sbatching %s (%s)",
+              1e3 * clock_seconds(m->load_time), m->info.version, buffer_text(&sites),
+              d->batching.on ? "on" : "off", d->batching.reason);
     buffer_free(&sites);
-    tuning_announce(m);
+    tuning_announce(d);
 
-    const site *first = LIST_FIRST(&m->replicas, replica, link)->site;
+    const site *first = LIST_FIRST(&d->replicas, replica, link)->site;
     if (first->placement.nodes > 0 && first->placement.cpu_nodes == first->placement.nodes)
-        log_write(LOG_WARNING, m->name, "runs wholly on the CPU: %s took none of its nodes",
+        log_write(LOG_WARNING, m->info.name, "runs wholly on the CPU: %s took none of its nodes",
                   first->device->name);
 }
 
-void model_fail(model *m, const error *err) {
-    if (m->state == MODEL_FAILED || m->registry->stopping) return;
-    m->failure = *err;
-    settle(m, MODEL_FAILED);
-    log_write(LOG_ERROR, m->name, "failed to load: %s", err->text);
-    batching_proof_abandon(m->proof);
-    replicas_retire_all(m);
-    queue_fail_all(m);
+static void on_state_changed(deployment *d) {
+    model *m = model_of(d);
+    if (d->state == MODEL_FAILED)
+        log_write(LOG_ERROR, m->info.name, "failed to load: %s", d->failure.text);
+    if (d->state >= MODEL_READY) m->host->changed(m->host);
+
+    if (d->state == MODEL_WARMING) {
+        batching_proof_start(&m->proof, d, &m->info, m->host->skips_trials);
+    } else if (d->state == MODEL_READY) {
+        m->load_time = clock_now() - m->created_at;
+        announce(m);
+    } else {
+        batching_proof_abandon(m->proof);
+    }
 }
 
-static bool all_loaded(const model *m) {
-    LIST_EACH (&m->replicas, replica, link, r)
-        if (r->instance.state < INSTANCE_IDLE) return false;
-    return true;
-}
-
-static void on_load_failed(instance *i, const error *cause) {
-    error err = *cause;
-    error_prepend(&err, "%s", replica_of(i)->model->source.file);
-    recover_failed_load(replica_of(i), &err);
-}
-
-static void learn_signature(model *m, const signature *s) {
-    error err;
-    m->signature = *s;
-    signature_copy(s, &m->wire);
-    recipe_work_out(&m->signature, m->source.folder, &m->settings, &m->recipe);
-    if (m->recipe.problem.kind == ERR_UNAVAILABLE) /* its hub files could not be opened just now */
-        model_fail(m, &m->recipe.problem);
-    else if (!triton_shape_signature(&m->settings.triton, &m->wire, &err) ||
-             (m->settings.padding_object &&
-              !padding_apply(m->settings.padding_object, &m->signature, &err)))
-        model_fail(m, &err);
-    else if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
+static bool learn(deployment *d, const signature *s, error *err) {
+    model_info *m = &model_of(d)->info;
+    if (!model_info_learn(m, s, model_of(d)->source.folder, err)) return false;
+    if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
     else if (!m->recipe.takes_images && image_origin(&m->settings.image, "layout"))
         log_write(LOG_WARNING, m->name, "has an input for images, but %s", m->recipe.problem.text);
-}
-
-static void on_loaded(instance *i, signature *s, node_count nodes) {
-    model *m = replica_of(i)->model;
-    replica_of(i)->site->placement = nodes;
-    m->load_strikes = 0;
-    tuning_restart(replica_of(i));
-    if (!m->signature.outputs.items) {
-        learn_signature(m, s);
-    } else {
-        /* Requests were checked against the old one, and name its tensors by position. */
-        bool same = signature_equal(s, &m->signature);
-        signature_free(s);
-        if (!same)
-            on_load_failed(i, &(error){ERR_INVALID, "its inputs or outputs have changed since it "
-                                                    "was first loaded"});
-    }
-    if (m->state == MODEL_LOADING && all_loaded(m) && !m->registry->stopping) {
-        m->state = MODEL_WARMING;
-        batching_proof_start(m);
-    }
-    tuning_go_on(m);
-    queue_wake(&m->registry->scheduler);
-}
-
-static void on_finished(instance *i, outcome *o, const error *err) {
-    run_finish(replica_of(i), o, err);
-}
-
-static void on_tuned(instance *i, run_path path, const char *why) {
-    model *m = replica_of(i)->model;
-    tuning_note_result(replica_of(i), path, why);
-    tuning_go_on(m);
-    queue_wake(&m->registry->scheduler);
-}
-
-static void on_dropped(instance *i, run_path failed, const char *why) {
-    tuning_drop(replica_of(i)->model, replica_of(i)->site, failed, why);
-}
-
-static void on_renewed(instance *i) {
-    tuning_restart(replica_of(i));
-}
-
-static void on_lost(instance *i, instance_state was, blame verdict, const char *how) {
-    if (tuning_takes_blame(replica_of(i), was, verdict, how)) verdict = BLAME_NOT;
-    if (was == INSTANCE_RUNNING) recover_run(replica_of(i), verdict, how);
-    if (was == INSTANCE_LOADING) recover_load(replica_of(i), verdict, how);
-}
-
-static void on_stranded(instance *i, const error *why) {
-    model *m = replica_of(i)->model;
-    if (m->state < MODEL_READY)
-        model_fail(m, why);
-    else if (!model_check_open(m, &(error){0}))
-        queue_fail_all(m);
-}
-
-const instance_events model_events = {.loaded = on_loaded,
-                                      .load_failed = on_load_failed,
-                                      .finished = on_finished,
-                                      .tuned = on_tuned,
-                                      .dropped = on_dropped,
-                                      .renewed = on_renewed,
-                                      .lost = on_lost,
-                                      .stranded = on_stranded};
-
-bool model_check_open(const model *m, error *err) {
-    if (m->state == MODEL_FAILED)
-        return error_set(err, ERR_UNAVAILABLE, "model '%s' failed to load: %s", m->name,
-                         m->failure.text);
-    if (m->state != MODEL_READY)
-        return error_set(err, ERR_UNAVAILABLE, "model '%s' is still loading", m->name);
-
-    const char *why = "it has stopped";
-    LIST_EACH (&m->replicas, replica, link, each) {
-        const runner *r = each->instance.runner;
-        if (r && !runner_failure(r)) return true;
-        if (r) why = runner_failure(r)->text;
-    }
-    const device *d = model_first_device(m);
-    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no working device: %s: %s", m->name,
-                     d ? d->name : "none", why);
-}
-
-bool model_check_ready(const model *m, error *err) {
-    if (!model_check_open(m, err)) return false;
-    LIST_EACH (&m->replicas, replica, link, r)
-        if (r->instance.runner && runner_is_sound(r->instance.runner)) return true;
-    return error_set(err, ERR_UNAVAILABLE, "model '%s' is waiting for %s to recover from a fault",
-                     m->name, model_first_device(m)->name);
-}
-
-bool model_has_batch_axis(const model *m) {
-    if (m->settings.triton.decides_batch_axis) return m->settings.triton.max_batch_size > 0;
-    if (m->rows_coupled || !signature_has_rows(&m->signature)) return false;
-    /* With only one axis, Triton's config would have no dimensions left to list. */
-    for (size_t i = 0; i < m->signature.inputs.count; i++) {
-        const tensor_spec *spec = &m->signature.inputs.items[i];
-        if (spec->presence == OPTIONAL || (spec->presence == REQUIRED && spec->shape.rank < 2))
-            return false;
-    }
     return true;
+}
+
+/* The CPU is always there for a model that asks for it. */
+static bool belongs_on(const device_choice *choice, const device_set *all, const device *d) {
+    if (!choice->is_auto && choice->provider == PROVIDER_CPU) return device_is_cpu(d);
+    return devices_use(all, d) && device_choice_includes(choice, d->provider, d->hardware.ordinal);
+}
+
+static bool place(model *m, error *err) {
+    const device_set *devices = m->host->scheduler->devices;
+    const device_choice *choice = &m->info.settings.device_choice;
+    size_t found = 0;
+    for (size_t i = 0; i < devices->count; i++) {
+        if (!belongs_on(choice, devices, devices->all[i])) continue;
+        found++;
+        replicas_place(&m->deployment, devices->all[i]);
+    }
+    return found >= MAX((size_t)__builtin_popcountll(choice->ordinals), 1) ||
+           error_set(err, ERR_INVALID,
+                     "its inferd.json or config.pbtxt asks for the device '%s', which the server "
+                     "is not using; see 'inferd doctor', or for KIND_GPU without a GPU, pass "
+                     "--device cpu",
+                     m->info.settings.device);
+}
+
+static void prepare(background_work *w) {
+    model *m = CONTAINER_OF(w, model, preparation);
+    error err;
+    if (!model_files_prepare(&m->source, &m->host->files, &m->info, &m->snapshot, &err))
+        m->preparation_failure = err;
+}
+
+static void after_preparing(background_work *w) {
+    model *m = CONTAINER_OF(w, model, preparation);
+    deployment *d = &m->deployment;
+    buffer *ignored = &m->info.settings.triton.ignored;
+    error *err = &m->preparation_failure;
+    deployment_enter(d, MODEL_LOADING, NULL);
+    if (d->dismissed || d->scheduler->stopping) return;
+    if (err->kind == ERR_NONE && ignored->size > 0)
+        log_write(LOG_WARNING, m->info.name,
+                  "has fields in its config.pbtxt that inferd does not implement, and ignores: %s",
+                  buffer_text(ignored));
+    if (err->kind != ERR_NONE || !place(m, err)) recovery_give_up(d, err);
+}
+
+model *model_create(model_host *host, const model_source *source, model_stats *stats) {
+    static const deployment_events events = {learn, on_state_changed};
+    model *m = xmalloc(sizeof *m);
+    *m = (model){.host = host, .source = source_copy(source), .created_at = clock_now()};
+    m->info = (model_info){.options = host->options,
+                           .name = m->source.name,
+                           .version = m->source.version,
+                           .origin = m->source.file};
+    m->deployment = (deployment){.scheduler = host->scheduler,
+                                 .model = &m->info,
+                                 .events = &events,
+                                 .stats = stats_share(stats)};
+    deployment_init(&m->deployment);
+    list_init(&m->in_set);
+    list_append(&host->models, &m->in_host);
+
+    if (source->problem) {
+        error err;
+        error_format(&err, ERR_INVALID, "%s", source->problem);
+        recovery_give_up(&m->deployment, &err);
+    } else {
+        background_start(&m->preparation, prepare, after_preparing);
+    }
+    return m;
+}
+
+model *model_hold(model *m) {
+    m->deployment.holders++;
+    return m;
+}
+
+void model_release(model *m) {
+    if (m && --m->deployment.holders == 0 && m->deployment.dismissed) m->host->changed(m->host);
+}
+
+void model_dismiss(model *m) {
+    if (m->serving && !m->host->scheduler->stopping)
+        log_write(LOG_INFO, m->info.name,
+                  "releases the version %s that it was serving, once its requests have ended",
+                  m->info.version);
+    m->deployment.dismissed = true;
+    list_remove(&m->in_set);
+}
+
+void model_stop(model *m) {
+    batching_proof_abandon(m->proof);
+    replicas_stop_runners(&m->deployment);
+    deployment_fail_waiting(&m->deployment);
+}
+
+void model_clean_up(model *m) {
+    deployment *d = &m->deployment;
+    bool over = d->dismissed && d->holders == 0 && d->state != MODEL_PREPARING;
+    if (over) {
+        batching_proof_abandon(m->proof);
+        replicas_retire_all(d);
+    }
+    per_core_review(d);
+    replicas_clean_up(d);
+    if (!list_empty(&d->retired) || !(over || d->state == MODEL_FAILED)) return;
+    model_files_discard(m->snapshot);
+    m->snapshot = NULL;
+    if (over) model_destroy(m);
+}
+
+void model_destroy(model *m) {
+    list_remove(&m->in_host);
+    replicas_free(&m->deployment);
+    stats_release(m->deployment.stats);
+    model_info_free(&m->info);
+    source_free(&m->source);
+    free(m->snapshot);
+    free(m);
 }

@@ -6,7 +6,9 @@
 #include "server/event/heap.h"
 #include "server/event/loop.h"
 #include "server/event/signals.h"
-#include "server/inference/request.h"
+#include "server/event/waiter.h"
+#include "server/scheduler/dispatch.h"
+#include "server/scheduler/replica_events.h"
 #include "server/runners/choose_devices.h"
 
 #define CLEAN_UP_EVERY SECOND
@@ -17,7 +19,7 @@ static void list_models(registry *reg) {
         const list *models = &reg->sets[i]->models;
         for (list *link = models->prev; link != models; link = link->prev) {
             model *m = CONTAINER_OF(link, model, in_set);
-            if (m == version_set_find(reg->sets[i], bytes_of(m->version)))
+            if (m == version_set_find(reg->sets[i], bytes_of(m->info.version)))
                 buffer_append(&found, (const void *)&m, sizeof(model *));
         }
     }
@@ -26,8 +28,13 @@ static void list_models(registry *reg) {
     reg->model_count = found.size / sizeof(model *);
 }
 
+static void set_count(registry *reg, size_t count) {
+    reg->set_count = count;
+    reg->scheduler.serves_one_model = reg->purpose == REGISTRY_SERVES && count == 1;
+}
+
 static void review(registry *reg) {
-    if (!reg->has_devices || reg->stopping) return;
+    if (!reg->has_devices || reg->scheduler.stopping) return;
     size_t kept = 0;
     for (size_t i = 0; i < reg->set_count; i++) {
         version_set *s = reg->sets[i];
@@ -37,11 +44,11 @@ static void review(registry *reg) {
         else
             version_set_destroy(s);
     }
-    reg->set_count = kept;
+    set_count(reg, kept);
     list_models(reg);
-    LIST_EACH (&reg->everyone, model, in_registry, m)
-        if (m->dismissed) model_clean_up(m);
-    tasks_wake(&reg->waiters);
+    LIST_EACH (&reg->host.models, model, in_host, m)
+        if (m->deployment.dismissed) model_clean_up(m);
+    waiters_wake(&reg->waiters);
 }
 
 static void on_review(uv_timer_t *timer) {
@@ -49,7 +56,11 @@ static void on_review(uv_timer_t *timer) {
 }
 
 void registry_review_soon(registry *reg) {
-    if (!reg->stopping) timer_ensure(reg->review, on_review, 0);
+    if (!reg->scheduler.stopping) timer_ensure(reg->review, on_review, 0);
+}
+
+static void on_model_changed(model_host *host) {
+    registry_review_soon(CONTAINER_OF(host, registry, host));
 }
 
 static bool is_named(const char *names, const char *name) {
@@ -60,7 +71,7 @@ static bool is_named(const char *names, const char *name) {
 
 static version_set *create_version_set(registry *reg, const char *name, bool at_start) {
     control_mode mode = reg->purpose == REGISTRY_SERVES ? reg->options->control : CONTROL_NONE;
-    version_set *s = version_set_create(reg, name);
+    version_set *s = version_set_create(&reg->host, name);
     s->wanted = (mode != CONTROL_EXPLICIT && mode != CONTROL_ON_DEMAND) ||
                 (at_start && is_named(reg->options->load_models, name));
     s->required = at_start && s->wanted;
@@ -94,7 +105,7 @@ static void take_scan(registry *reg, scan *found) {
     }
     free((void *)reg->sets);
     reg->sets = merged;
-    reg->set_count = count;
+    set_count(reg, count);
 }
 
 static void on_scan(void *owner, scan *found) {
@@ -112,7 +123,7 @@ static void unload_the_idle(registry *reg) {
     for (size_t i = 0; i < reg->set_count; i++) {
         version_set *s = reg->sets[i];
         LIST_EACH (&s->models, model, in_set, m)
-            if (m->holders > 0 || m->state < MODEL_READY) s->used_at = now;
+            if (m->deployment.holders > 0 || m->deployment.state < MODEL_READY) s->used_at = now;
         if (!s->wanted || s->required || now - s->used_at < reg->options->idle_unload) continue;
         log_write(LOG_INFO, s->name, "is unloaded for being idle");
         s->wanted = false;
@@ -124,7 +135,7 @@ static void clean_up(uv_timer_t *timer) {
     registry *reg = timer->data;
     shared_arena_trim(reg->inputs);
     heap_trim();
-    LIST_EACH (&reg->everyone, model, in_registry, m)
+    LIST_EACH (&reg->host.models, model, in_host, m)
         model_clean_up(m);
     if (reg->options->control == CONTROL_ON_DEMAND) unload_the_idle(reg);
     timer_once(timer, clean_up, CLEAN_UP_EVERY);
@@ -167,11 +178,17 @@ bool registry_open(registry *reg, const options *o, registry_purpose purpose, er
                       .review = loop_new_timer(reg),
                       .housekeeping = loop_new_timer(reg)};
     heap_keep_freed_memory();
-    list_init(&reg->everyone);
     list_init(&reg->waiters);
+    reg->scheduler = (scheduler){.devices = &reg->devices, .replica_events = &replica_events, .dispatch = dispatch_now};
     scheduler_open(&reg->scheduler);
     bool watches =
         purpose == REGISTRY_SERVES && o->control != CONTROL_NONE && o->control != CONTROL_EXPLICIT;
+    reg->host = (model_host){.options = o,
+                             .scheduler = &reg->scheduler,
+                             .files = {&reg->snapshots, purpose == REGISTRY_SERVES, watches},
+                             .skips_trials = purpose == REGISTRY_HURRIES,
+                             .changed = on_model_changed};
+    list_init(&reg->host.models);
     watcher_open(&reg->watcher, o, watches, on_scan, reg);
     if (!find_models(reg, err) || !open_snapshots(reg, err) ||
         !(reg->inputs = shared_arena_create(ARENA_WRITER, err)) ||
@@ -209,18 +226,18 @@ bool registry_load(registry *reg, error *err) {
 }
 
 bool registry_close(registry *reg) {
-    reg->stopping = true;
+    reg->scheduler.stopping = true;
     loop_free_handle(reg->housekeeping);
     loop_free_handle(reg->review);
     watcher_close(&reg->watcher);
     background_finish();
-    LIST_EACH (&reg->everyone, model, in_registry, m)
+    LIST_EACH (&reg->host.models, model, in_host, m)
         model_stop(m);
     bool clean = devices_stop(&reg->devices);
 
     for (size_t i = 0; i < reg->set_count; i++)
         version_set_destroy(reg->sets[i]);
-    LIST_EACH (&reg->everyone, model, in_registry, m)
+    LIST_EACH (&reg->host.models, model, in_host, m)
         model_destroy(m);
     devices_free(&reg->devices);
     scheduler_close(&reg->scheduler);

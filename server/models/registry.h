@@ -6,7 +6,6 @@
 #include "server/repository/snapshot.h"
 #include "server/repository/watcher.h"
 #include "server/runners/device_set.h"
-#include "server/scheduler/queue.h"
 
 typedef enum registry_purpose {
     REGISTRY_SERVES,   /* and so follows the repository, as --model-control-mode says */
@@ -14,13 +13,13 @@ typedef enum registry_purpose {
     REGISTRY_HURRIES,  /* the same with no trial runs, for a command that would not gain by them */
 } registry_purpose;
 
-struct registry {
+typedef struct registry {
     const options *options;
     registry_purpose purpose;
     shared_arena *inputs;
     scheduler scheduler;
     device_set devices;
-    bool has_devices, stopping;
+    bool has_devices;
 
     watcher watcher;
     snapshot_store snapshots;
@@ -28,14 +27,14 @@ struct registry {
     size_t set_count;
     error complaint; /* of the latest scan */
 
-    list everyone;  /* every model, dismissed ones too */
+    model_host host;
     model **models; /* the ones that the outside sees: one for each name and version, in order */
     size_t model_count;
-    list waiters; /* tasks that look again after each review */
+    list waiters; /* that look again after each review */
     uv_timer_t *review, *housekeeping;
-};
+} registry;
 
-/* Finds the models in the options' paths. Close `f` either way. */
+/* Finds the models in the options' paths. Close `reg` either way. */
 bool registry_open(registry *reg, const options *o, registry_purpose purpose, error *err);
 /* Runs the loop until the devices are chosen and each model has loaded or failed, or a signal has
  * come. Fails if every model has. */

@@ -3,15 +3,14 @@
 #include <stdlib.h>
 
 #include "server/event/loop.h"
-#include "server/models/registry.h"
 
 /* People replace a folder by removing it and copying another in. */
 #define GONE_AFTER (2 * SECOND)
 #define RETRY_AFTER SECOND
 
-version_set *version_set_create(registry *reg, const char *name) {
+version_set *version_set_create(model_host *host, const char *name) {
     version_set *s = xmalloc(sizeof *s);
-    *s = (version_set){.registry = reg, .name = xstrdup(name)};
+    *s = (version_set){.host = host, .name = xstrdup(name)};
     list_init(&s->models);
     return s;
 }
@@ -67,14 +66,14 @@ static bool is_served(const version_set *s, const model_source *source) {
 
 static bool is_tried(const model *m, const model_source *source) {
     return m && m->source.print == source->print && m->source.selected == source->selected &&
-           (m->state != MODEL_FAILED || m->source.surroundings == source->surroundings);
+           (m->deployment.state != MODEL_FAILED || m->source.surroundings == source->surroundings);
 }
 
 static bool awaits_a_try(const version_set *s, const model_source *source) {
     const model *m = find_model(s, source->number, false);
     if (!is_tried(m, source)) return true;
     /* What failed in a shortage of descriptors or memory is not the files' fault. */
-    return m->state == MODEL_FAILED && m->failure.kind == ERR_UNAVAILABLE &&
+    return m->deployment.state == MODEL_FAILED && m->deployment.failure.kind == ERR_UNAVAILABLE &&
            clock_now() - m->created_at >= RETRY_AFTER;
 }
 
@@ -88,7 +87,7 @@ static void start_model(version_set *s, const model_source *source) {
     model *coming = find_model(s, source->number, false),
           *old = find_model(s, source->number, true);
     /* A version's counters go on through a reload. */
-    model *m = model_create(s->registry, source, old ? old->stats : coming ? coming->stats : NULL);
+    model *m = model_create(s->host, source, old ? old->deployment.stats : coming ? coming->deployment.stats : NULL);
     if (coming) model_dismiss(coming);
     list *place = &s->models;
     LIST_EACH (&s->models, model, in_set, other)
@@ -101,11 +100,11 @@ static void review_models(version_set *s) {
     for (model *ready = NULL;; ready = NULL) {
         LIST_EACH (&s->models, model, in_set, m) {
             const model_source *source = find_source(s, m->source.number);
-            if (m->serving && m->state == MODEL_FAILED && !find_model(s, m->source.number, false))
+            if (m->serving && m->deployment.state == MODEL_FAILED && !find_model(s, m->source.number, false))
                 m->serving = false;
             if (!s->wanted || (!m->serving && (!source || is_served(s, source))))
                 model_dismiss(m);
-            else if (!m->serving && m->state == MODEL_READY)
+            else if (!m->serving && m->deployment.state == MODEL_READY)
                 ready = m;
         }
         if (!ready) return;
@@ -139,15 +138,15 @@ bool version_set_review(version_set *s) {
 void version_set_ask(version_set *s) {
     s->wanted = true;
     s->used_at = clock_now();
-    registry_review_soon(s->registry);
+    s->host->changed(s->host);
     LIST_EACH (&s->models, model, in_set, m)
-        if (m->state == MODEL_FAILED) m->source.print = 0;
+        if (m->deployment.state == MODEL_FAILED) m->source.print = 0;
 }
 
 model *version_set_find(const version_set *s, bytes version) {
     model *coming = NULL;
     LIST_EACH (&s->models, model, in_set, m) {
-        if (version.size > 0 && !bytes_are(version, m->version)) continue;
+        if (version.size > 0 && !bytes_are(version, m->info.version)) continue;
         if (m->serving) return m;
         if (!coming && (m->source.selected || version.size > 0)) coming = m;
     }
@@ -160,7 +159,7 @@ const model *version_set_successor(const version_set *s, const model *m) {
 
 static const model *failure_of(const version_set *s, const model_source *source) {
     const model *m = find_model(s, source->number, false);
-    return is_tried(m, source) && m->state == MODEL_FAILED ? m : NULL;
+    return is_tried(m, source) && m->deployment.state == MODEL_FAILED ? m : NULL;
 }
 
 bool version_set_is_settled(const version_set *s) {
@@ -174,7 +173,7 @@ bool version_set_is_settled(const version_set *s) {
 const error *version_set_failure(const version_set *s) {
     for (size_t i = 0; i < s->source_count; i++) {
         const model *failed = s->sources[i].selected ? failure_of(s, &s->sources[i]) : NULL;
-        if (failed) return &failed->failure;
+        if (failed) return &failed->deployment.failure;
     }
     return NULL;
 }

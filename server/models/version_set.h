@@ -5,7 +5,7 @@
 #include "server/models/model.h"
 
 typedef struct version_set {
-    registry *registry;
+    model_host *host;
     char *name;
     model_source *sources; /* of the latest scan, from the highest version down */
     size_t source_count;
@@ -19,7 +19,7 @@ typedef struct version_set {
     uint64_t awaited_scan; /* a request to load it is waiting for the scan with this number */
 } version_set;
 
-version_set *version_set_create(registry *reg, const char *name);
+version_set *version_set_create(model_host *host, const char *name);
 /* Its models are dismissed. */
 void version_set_destroy(version_set *s);
 

@@ -32,7 +32,7 @@ static void look(uv_timer_t *timer) {
     if (e->running)
         timer_once(timer, look, LOOK_INTERVAL);
     else
-        tasks_wake(&e->waiters);
+        waiters_wake(&e->waiters);
 }
 
 static void begin(doctor_run *e, const device_set *s) {
@@ -52,12 +52,9 @@ static void begin(doctor_run *e, const device_set *s) {
     timer_once(e->timer, look, LOOK_INTERVAL);
 }
 
-void doctor_run_await(doctor_run *e, const device_set *s, bool afresh, task *t, task_step *next) {
+bool doctor_run_ask(doctor_run *e, const device_set *s, bool afresh) {
     if (!e->running && (afresh || !e->timer)) begin(e, s);
-    if (e->running)
-        task_wait(t, &e->waiters, next);
-    else
-        next(t);
+    return !e->running;
 }
 
 void doctor_run_put_json(buffer *out, const doctor_run *e, const device_set *s) {

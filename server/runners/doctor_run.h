@@ -2,7 +2,9 @@
  * the findings are kept. Zeroed, it has not begun. */
 #pragma once
 
-#include "server/inference/request.h"
+#include <uv.h>
+
+#include "server/event/waiter.h"
 #include "server/runners/device_set.h"
 
 typedef struct doctor_run {
@@ -13,10 +15,10 @@ typedef struct doctor_run {
     list waiters;
 } doctor_run;
 
-/* Goes on with `next` once there are findings: kept ones, unless `afresh`. Tasks that come while a
- * probe runs share it. */
-void doctor_run_await(doctor_run *e, const device_set *s, bool afresh, task *t, task_step *next);
+/* Whether there are findings: kept ones, unless `afresh`. If not, wait among `waiters`. Those who
+ * ask while a probe runs share it. */
+bool doctor_run_ask(doctor_run *e, const device_set *s, bool afresh);
 /* Those findings, and the state that the devices are in now. */
 void doctor_run_put_json(buffer *out, const doctor_run *e, const device_set *s);
-/* Runs the loop until its children are gone. No task may be waiting. */
+/* Runs the loop until its children are gone. Nobody may be waiting. */
 void doctor_run_close(doctor_run *e);

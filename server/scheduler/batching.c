@@ -27,12 +27,23 @@ void batching_measure(job *j) {
     j->rows = rows;
 }
 
-bool batching_allows(const job *j) {
-    return j->rows > 0 && !j->alone && (j->trial || j->model->batching);
+bool batching_allows(const deployment *d, const job *j) {
+    return j->rows > 0 && !j->alone && (j->trial || d->batching.on);
+}
+
+void batching_decide(deployment *d, struct batching verdict) {
+    d->batching = verdict;
+}
+
+void batching_stop(deployment *d) {
+    d->batching.rows_independent = false;
+    if (!d->batching.on) return;
+    d->batching = (struct batching){.reason = "its outputs do not always have a row for each input row"};
+    log_write(LOG_WARNING, d->model->name, "is no longer batched: %s", d->batching.reason);
 }
 
 static bool can_share_run(const job *a, const job *b) {
-    if (a == b || !batching_allows(b) || a->trial != b->trial ||
+    if (a->trial != b->trial ||
         a->output_count != b->output_count ||
         memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
         return false;
@@ -56,15 +67,17 @@ static extent with_job(extent e, const job *j) {
                     e.filled + (double)j->rows * (double)j->length, e.bytes + j->bytes};
 }
 
-int64_t batching_gather(const job *first, int64_t limit, void (*take)(replica *, job *),
+int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *),
                         replica *r) {
     double most = 1 + (first->trial || r->site->device->hardware.is_gpu ? GPU_WASTE_PERCENT
                                                                         : CPU_WASTE_PERCENT) /
                           100.0;
     extent all = with_job((extent){0}, first);
-    LIST_EACH (&first->model->waiting, job, link, j) {
-        if (all.rows >= limit) break;
-        if (j->rows > limit - all.rows) continue;
+    job *next = queue_after(first);
+    if (take) take(r, first);
+    for (job *j; (j = next) && all.rows < limit;) {
+        next = queue_after(j);
+        if (j->rows > limit - all.rows || !batching_allows(r->deployment, j)) continue;
         extent more = with_job(all, j);
         bool wasteful = (double)more.rows * (double)more.longest > most * more.filled;
         if (wasteful || more.bytes > MOST_BATCH_BYTES || !can_share_run(first, j)) continue;
@@ -103,7 +116,7 @@ static void trim(job *j) {
     size_t total = 0;
     for (size_t i = 0; i < j->output_count; i++)
         total += trimmed_size(j, i);
-    char *to = total > 0 ? (j->trimmed = xmalloc(total)) : NULL;
+    char *to = total > 0 ? (j->copied = xmalloc(total)) : NULL;
     for (size_t i = 0; i < j->output_count; i++) {
         tensor *t = &j->outputs[i], cut = {t->type, t->shape, to, trimmed_size(j, i)};
         size_t axis = trimmed_axis(j, i);

@@ -3,7 +3,7 @@
  * independent, filled up to the next. */
 #pragma once
 
-#include "server/models/model.h"
+#include "server/scheduler/deployment.h"
 
 /* How many of the `rows` that could share the replica's next run should. */
 int64_t bucket_limit(const replica *r, int64_t rows);

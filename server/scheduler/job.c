@@ -3,46 +3,53 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "server/models/registry.h"
+const error job_cancelled = {ERR_CANCELLED, "the request was cancelled"};
 
-void job_init(job *j, model *m, void (*done)(job *)) {
-    *j = (job){.model = m, .done = done};
+void job_init(job *j, const model_info *m, shared_arena *inputs, const job_events *events) {
+    *j = (job){.model = m, .arena = inputs, .events = events};
+    list_init(&j->place);
     list_init(&j->link);
+}
+
+void job_end(job *j, const error *err) {
+    j->running_on = NULL;
+    if (err) j->error = *err;
+    j->events->done(j);
 }
 
 void job_free_inputs(job *j) {
     assert(!j->running_on && list_empty(&j->link));
     const span *blocks = (const span *)j->blocks.data;
     for (size_t i = 0; i < j->blocks.size / sizeof *blocks; i++)
-        shared_arena_free(j->model->registry->inputs, blocks[i]);
+        shared_arena_free(j->arena, blocks[i]);
     buffer_free(&j->blocks);
     free(j->inputs);
     j->inputs = NULL;
     j->input_count = j->bytes = 0;
 }
 
-static void free_outputs(job *j) {
+void job_free_outputs(job *j) {
     outcome_release(j->outcome);
     free(j->outputs);
-    free(j->trimmed);
-    j->trimmed = NULL;
+    free(j->copied);
+    j->copied = NULL;
     j->outcome = NULL;
     j->outputs = NULL;
 }
 
 void job_free(job *j) {
     job_free_inputs(j);
-    free_outputs(j);
+    job_free_outputs(j);
     free(j->wanted);
     j->wanted = NULL;
     j->output_count = 0;
 }
 
 void *job_alloc(job *j, size_t size, error *err) {
-    shared_arena *inputs = j->model->registry->inputs;
-    char *block = shared_arena_alloc(inputs, size, err);
+    if (j->events->charge && !j->events->charge(j, size, err)) return NULL;
+    char *block = shared_arena_alloc(j->arena, size, err);
     if (!block) return NULL;
-    span place = shared_arena_span(inputs, block, size);
+    span place = shared_arena_span(j->arena, block, size);
     buffer_append(&j->blocks, &place, sizeof place);
     return block;
 }
@@ -70,6 +77,23 @@ void job_set_input(job *j, size_t index, const tensor *t) {
     if (job_add_input(j, index, t)) return;
     *job_find_input(j, index) = *t;
     j->bytes += t->size;
+}
+
+void job_move_inputs(job *from, job *to) {
+    to->inputs = from->inputs;
+    to->input_count = from->input_count;
+    to->blocks = from->blocks;
+    to->bytes = from->bytes;
+    from->inputs = NULL;
+    from->blocks = (buffer){0};
+    from->input_count = from->bytes = 0;
+}
+
+size_t job_output_bytes(const job *j) {
+    size_t total = 0;
+    for (size_t i = 0; j->outputs && i < j->output_count; i++)
+        total += j->outputs[i].size;
+    return total;
 }
 
 bool job_want_output(job *j, size_t index) {

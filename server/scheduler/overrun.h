@@ -5,7 +5,7 @@
  * it. */
 #pragma once
 
-#include "server/models/registry.h"
+#include "server/scheduler/scheduler.h"
 
 /* Call it when a run starts. */
-void overrun_watch(registry *reg);
+void overrun_watch(scheduler *s);

@@ -4,11 +4,11 @@
  * for a while. */
 #pragma once
 
-#include "server/models/model.h"
+#include "server/scheduler/deployment.h"
 
 /* Call it after a run that succeeded. */
-void per_core_note_run(model *m, uint64_t duration);
+void per_core_note_run(deployment *d, uint64_t duration);
 /* Whether the next run is better given to these than to the model's own instances. */
-bool per_core_are_needed(model *m);
-/* Whether to keep it. */
-bool per_core_are_wanted(const model *m);
+bool per_core_are_needed(deployment *d);
+/* Lets them go if the model has been quiet. Call it now and then. */
+void per_core_review(deployment *d);

@@ -1,45 +1,42 @@
-/* Jobs wait here, in the front, where they survive a runner's death. Models take turns; an idle
- * instance takes everything that can share a run, so batches form without a timer. */
+/* One model's jobs that have yet to run. They wait here, in the front, where they survive a
+ * runner's death. A job may take its place before it has inputs, so that no work is spent on one
+ * that would then be refused. */
 #pragma once
 
-#include <uv.h>
+#include "server/scheduler/job.h"
+#include "server/scheduler/overload.h"
+#include "server/scheduler/scheduler.h"
 
-#include "server/models/model.h"
+/* Only queue.c writes it, but for the dispatcher's moving it along the line. */
+typedef struct queue {
+    scheduler *scheduler;
+    const model_info *model;
+    list places;  /* oldest first */
+    list waiting; /* ready to run: by priority, and then oldest first */
+    size_t place_count, waiting_count;
+    list in_line;
+    size_t pauses;
+    overload overload;
+} queue;
 
-typedef struct scheduler {
-    list line; /* models with waiting jobs, in the order of their turns */
-    uv_prepare_t *before_sleep;
-    uv_timer_t *impatience;
+void queue_init(queue *q, scheduler *s, const model_info *m);
 
-    list runs; /* replicas that are running, oldest first */
-    uv_timer_t *overseer;
-
-    uint64_t next_look; /* for timeouts.c */
-    uv_timer_t *lookout;
-} scheduler;
-
-void scheduler_open(scheduler *s);
-void scheduler_close(scheduler *s);
-
-/* Fails if the model's queue is full. It reserves nothing. */
-bool queue_check_room(const model *m, error *err);
-/* Fails likewise. Otherwise `done` is called later, exactly once. */
-bool queue_submit(job *j, error *err);
-
-typedef enum cancel_cause { CANCEL_OVERDUE, CANCEL_UNWANTED } cancel_cause;
-
-/* A waiting job is done at once. A running one is done when its run ends: it is interrupted as soon
- * as nobody needs it, and its runner is killed if it ignores that. */
-void queue_cancel(job *j, cancel_cause why);
-
-/* The rest is for models/. */
-
-/* Starts what can start: now, or just before the loop next sleeps. */
-void queue_dispatch(scheduler *s);
-void queue_wake(scheduler *s);
-/* Puts jobs back at the head of their model's queue, and ends the ones that nobody wants. */
-void queue_retry(model *m, list *jobs);
-void queue_fail_all(model *m);
+/* Fails if the queue is full, unless overload has the newest displace the oldest. */
+bool queue_check_room(queue *q, error *err);
+/* The same, and keeps the room. A job that is displaced is done, with an error. */
+bool queue_take_place(queue *q, job *j, error *err);
+void queue_push(queue *q, job *j);
+/* Puts jobs that were running back at the head, and ends the ones that nobody wants. */
+void queue_put_back(queue *q, list *jobs);
+/* Takes a job out, however far it had come. */
 void queue_leave(job *j);
-/* `err` is NULL for success. The job must be in no list. */
-void queue_end_job(job *j, const error *err);
+void queue_note_answer(queue *q);
+void queue_note_loss(const job *j);
+
+/* While paused, it gives only jobs that continue a request. Pauses nest. */
+void queue_pause(queue *q);
+void queue_resume(queue *q);
+
+/* The job to run next, or NULL; and those that may join it, in turn. */
+job *queue_first(const queue *q);
+job *queue_after(const job *j);

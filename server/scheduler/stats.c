@@ -66,10 +66,13 @@ void stats_count_run(model_stats *s, uint64_t rows, run_path path, const run_tim
     add_times(&sized->times, times);
 }
 
-void stats_count_share(model_stats *s, uint64_t rows, uint64_t waited, const run_times *times) {
+void stats_count_share(model_stats *s, uint64_t rows, const run_times *times) {
     s->rows += rows;
-    observe(&s->queue_time, duration_bounds, waited);
     add_times(&s->request_times, times);
+}
+
+void stats_count_wait(model_stats *s, uint64_t waited) {
+    observe(&s->queue_time, duration_bounds, waited);
 }
 
 void stats_count_request(model_stats *s, error_kind ending, uint64_t duration) {

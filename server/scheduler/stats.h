@@ -38,5 +38,6 @@ void stats_release(model_stats *s);
 
 void stats_count_run(model_stats *s, uint64_t rows, run_path path, const run_times *times);
 /* A request's share of a run that succeeded. */
-void stats_count_share(model_stats *s, uint64_t rows, uint64_t waited, const run_times *times);
+void stats_count_share(model_stats *s, uint64_t rows, const run_times *times);
+void stats_count_wait(model_stats *s, uint64_t waited);
 void stats_count_request(model_stats *s, error_kind ending, uint64_t duration);

@@ -1,10 +1,9 @@
 #include "server/scheduler/timeouts.h"
 
 #include "server/event/loop.h"
-#include "server/models/registry.h"
 
-static void expire(scheduler *s, model *m, uint64_t now, list *expired) {
-    LIST_EACH (&m->waiting, job, link, j) {
+static void expire(scheduler *s, queue *q, uint64_t now, list *expired) {
+    LIST_EACH (&q->waiting, job, link, j) {
         if (j->patience == 0) continue;
         if (now - j->queued_at < j->patience) {
             timeouts_look_at(s, j->queued_at + j->patience);
@@ -20,9 +19,9 @@ static void look(uv_timer_t *timer) {
     uint64_t now = clock_now();
     list expired;
     list_init(&expired);
-    s->next_look = FOREVER;
-    LIST_EACH (&s->line, model, in_line, m)
-        expire(s, m, now, &expired);
+    s->next_timeout = FOREVER;
+    LIST_EACH (&s->line, queue, in_line, q)
+        expire(s, q, now, &expired);
 
     for (job *j; (j = LIST_FIRST(&expired, job, link));) {
         error err;
@@ -31,24 +30,24 @@ static void look(uv_timer_t *timer) {
             "the request waited in the queue of model '%s' for longer than its timeout of %g ms",
             j->model->name, 1e3 * clock_seconds(j->patience));
         list_remove(&j->link);
-        queue_end_job(j, &err);
+        job_end(j, &err);
     }
-    queue_wake(s);
+    scheduler_wake(s);
 }
 
 void timeouts_look_at(scheduler *s, uint64_t time) {
-    if (time >= s->next_look) return;
+    if (time >= s->next_timeout) return;
     uint64_t now = clock_now();
-    s->next_look = time;
-    timer_once(s->lookout, look, time > now ? time - now : 1);
+    s->next_timeout = time;
+    timer_once(s->timeout_timer, look, time > now ? time - now : 1);
 }
 
-bool timeouts_hold_back(model *m, const job *first, int64_t rows) {
-    const model_settings *s = &m->settings;
+bool timeouts_hold_back(const job *first, int64_t rows) {
+    const model_settings *s = &first->model->settings;
     uint64_t until = first->queued_at + s->batch_delay;
     if ((uint64_t)rows >= (s->batch_wanted ? MIN(s->batch_wanted, s->max_batch) : s->max_batch) ||
         clock_now() >= until)
         return false;
-    timeouts_look_at(&m->registry->scheduler, until);
+    timeouts_look_at(first->queue->scheduler, until);
     return true;
 }

@@ -7,4 +7,4 @@
 /* Has the waiting jobs looked over at this time, or sooner. */
 void timeouts_look_at(scheduler *s, uint64_t time);
 /* Whether the model's first job should go on waiting for others to join it. */
-bool timeouts_hold_back(model *m, const job *first, int64_t rows);
+bool timeouts_hold_back(const job *first, int64_t rows);

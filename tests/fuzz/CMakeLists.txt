@@ -26,15 +26,15 @@ function(add_fuzzer name)
     endif()
 endfunction()
 
-add_fuzzer(head USES server REPLACES MHD_get_connection_values_n)
+add_fuzzer(head USES api REPLACES MHD_get_connection_values_n)
 add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitpid)
-add_fuzzer(inference USES server WITH graph.c heap_arena.c
+add_fuzzer(inference USES api WITH graph.c heap_arena.c
            REPLACES exchange_header exchange_length shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(json USES base PkgConfig::jansson)
 add_fuzzer(onnx USES graph)
-add_fuzzer(pull USES server WITH folder.c network.c quiet.c
+add_fuzzer(pull USES pull WITH folder.c network.c quiet.c
            REPLACES file_read libcurl_load wait_unless_stopped log_write)
-add_fuzzer(runner USES server WITH graph.c puppet.c quiet.c
+add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
-add_fuzzer(settings USES server WITH folder.c graph.c REPLACES file_read)
-add_fuzzer(upload USES server)
+add_fuzzer(settings USES inference access WITH folder.c graph.c REPLACES file_read)
+add_fuzzer(upload USES api)

@@ -87,7 +87,7 @@ static void check_headers(char *lines, const char *target, const char *version) 
 static void check_route(const char *method, const char *path) {
     route_match match;
     error err = {0};
-    if (route_find(method, path, &match, &err)) {
+    if (route_find(routes, method, path, &match, &err)) {
         REQUIRE(match.model.size == 0 || lies_within(match.model, bytes_of(path)));
         REQUIRE(match.version.size == 0 || lies_within(match.version, bytes_of(path)));
         return;

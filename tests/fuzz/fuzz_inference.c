@@ -38,7 +38,7 @@ uint64_t length_of(const exchange *x) {
     return x->body.size % 2 ? UNKNOWN_LENGTH : x->body.size;
 }
 
-static const options limits = {.max_body = 16 * KIB};
+static const options limits = {.max_body = 16 * KIB, .queue_bytes = GIB, .image_memory = GIB};
 static registry the_registry = {.options = &limits};
 
 static void put_tensors(buffer *graph, const char *kind, variant v, datatype type) {
@@ -52,14 +52,15 @@ static void make_model(model *m, variant v, datatype type) {
     buffer graph = {0};
     put_tensors(&graph, v == OPTIONALS ? "optional" : "in", v, type);
     put_tensors(&graph, "out", v, type);
-    graph_read(buffer_view(&graph), &m->signature);
+    graph_read(buffer_view(&graph), &m->info.signature);
     buffer_free(&graph);
     if (v == RESHAPED) {
         static triton_port port = {"input0", .has_dims = true, .has_reshape = true,
                                    .dims = {2, {1, 2}}, .reshape = {1, {2}}};
-        m->settings.triton = (triton_config){true, 4, .inputs = {&port, 1}, .outputs = {&port, 1}};
+        m->info.settings.triton =
+            (triton_config){true, 4, .inputs = {&port, 1}, .outputs = {&port, 1}};
     }
-    m->registry = &the_registry;
+    m->info.options = &limits;
     REQUIRE(graph_learn(m, NULL));
 }
 
@@ -73,12 +74,12 @@ static model *choose_model(bytes line) {
     variant v = VARIANT_COUNT - 1;
     while (v > PLAIN && !(blank && bytes_are(bytes_after(line, name.size + 1), words[v])))
         v--;
-    if (!models[v][type].registry) make_model(&models[v][type], v, type);
+    if (!models[v][type].info.options) make_model(&models[v][type], v, type);
     return &models[v][type];
 }
 
-static bool receive(body *b, api *a, const exchange *x, error *err) {
-    bool ok = body_open(b, a, x, &(route){.traits = TAKES_TENSORS}, err);
+static bool receive(body *b, request *r, const exchange *x, error *err) {
+    bool ok = body_open(b, r, x, &(route){.traits = TAKES_TENSORS}, err);
     size_t step = 1;
     for (bytes rest = buffer_view(&x->body); ok && rest.size > 0; step *= 3) {
         bytes piece = {rest.data, MIN(step, rest.size)};
@@ -110,6 +111,7 @@ static bool hold_the_same(const tensor *a, const tensor *b) {
 static void check_round_trip(const tensor *t) {
     buffer written = {0};
     if (json_put_data(&written, t)) {
+        REQUIRE(written.size <= json_data_most(t));
         buffer text = copy_padded(buffer_view(&written), JSON_PADDING);
         error err;
         json_reader r = json_reader_start(text.data, text.size, &err);
@@ -123,7 +125,7 @@ static void check_round_trip(const tensor *t) {
     buffer_free(&written);
 }
 
-static void check_input(const model *m, size_t index, const tensor *t) {
+static void check_input(const model_info *m, size_t index, const tensor *t) {
     bool holds_files = t->type == TYPE_BYTES && m->recipe.takes_images;
     error err;
     REQUIRE(tensor_is_whole(t) && (uintptr_t)t->data % MAX(datatype_width(t->type), 1) == 0);
@@ -142,6 +144,7 @@ static void check_reply(const inference *i, job *j) {
     error err = {0};
     if (inference_write(i, j, &r, &err)) {
         bytes text = buffer_view(&r.body);
+        REQUIRE(r.body.size <= inference_most_bytes(i, j));
         if (r.headers.size > 0) text.size = strtoull(strchr(r.headers.data, '\0') + 1, NULL, 10);
         REQUIRE(text.size <= r.body.size && is_json(text));
     } else {
@@ -164,18 +167,31 @@ static exchange take_exchange(bytes input) {
     return x;
 }
 
+static void ignore_failure(request *r, const error *err) {
+    (void)r, (void)err;
+}
+
+static void ignore_end(request *r) {
+    (void)r;
+}
+
 void fuzz_one(bytes input) {
-    if (!on_loop_thread()) loop_open(1);
-    api a = {.registry = &the_registry};
-    budget_init(&a.requests, SIZE_MAX);
+    static request_core core;
+    static const request_events events = {ignore_failure, ignore_end};
+    if (!on_loop_thread()) {
+        loop_open(1);
+        request_core_open(&core, &the_registry, &limits, FOREVER);
+    }
+    request r;
+    request_begin(&r, &core, &events, true);
     job j;
-    job_init(&j, choose_model(take_line(&input)), NULL);
+    job_init(&j, &choose_model(take_line(&input))->info, NULL, &(job_events){0});
     exchange x = take_exchange(input);
     body b;
     inference i = {0};
     error err = {0};
-    if (receive(&b, &a, &x, &err) && inference_read(&i, &b, &j, &err)) {
-        buffer_free(&b.text);
+    if (receive(&b, &r, &x, &err) && inference_read(&i, &b, &j, &err)) {
+        body_drop_text(&b);
         for (size_t n = 0; n < j.input_count; n++)
             check_input(j.model, j.inputs[n].index, &j.inputs[n].tensor);
         check_reply(&i, &j);
@@ -185,7 +201,8 @@ void fuzz_one(bytes input) {
     inference_free(&i);
     job_free(&j);
     body_free(&b);
-    REQUIRE(a.requests.used == 0);
+    request_fail(&r, &job_cancelled);
+    REQUIRE(budget_used(&core.lanes.bytes) == 0);
     buffer_free(&x.body);
     free(x.split);
     free(x.encoding);

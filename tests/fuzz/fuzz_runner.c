@@ -26,7 +26,7 @@ static bool awaits_answer;
 
 static void on_loaded(instance *i, signature *s, node_count nodes) {
     (void)i, (void)nodes;
-    model m = {.signature = *s};
+    model m = {.info.signature = *s};
     REQUIRE(graph_learn(&m, NULL));
     graph_free(&m);
 }

@@ -16,11 +16,11 @@
 static void check_model(bytes graph) {
     static const options defaults = {.max_batch = 8, .queue_limit = 256};
     model m = {0};
-    const model_settings *s = &m.settings;
+    const model_settings *s = &m.info.settings;
     error err = {0};
-    graph_read(graph, &m.signature);
-    if (model_settings_read("model", &defaults, &m.settings, &err) &&
-        model_settings_read_labels("model", &m.settings, &err)) {
+    graph_read(graph, &m.info.signature);
+    if (model_settings_read("model", &defaults, &m.info.settings, &err) &&
+        model_settings_read_labels("model", &m.info.settings, &err)) {
         REQUIRE(s->instances <= MAX_INSTANCES && s->max_batch >= 1 && s->max_batch <= MAX_BATCH);
         REQUIRE(s->queue_limit > 0 && (s->versions.latest > 0 || s->versions.named.size > 0));
         graph_learn(&m, "model");

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "config/padding.h"
 #include "fuzz.h"
 #include "server/inference/describe.h"
 #include "server/models/registry.h"
@@ -44,52 +43,46 @@ void graph_read(bytes text, signature *out) {
     }
 }
 
-static void check_description(void (*describe)(buffer *, const model *), const model *m) {
+static void check_descriptions(const model *m) {
     buffer text = {0};
-    buffer_putc(&text, '{');
-    describe(&text, m);
-    buffer_putc(&text, '}');
+    buffer_puts(&text, "[{");
+    describe_metadata(&text, &(registry){0}, m);
+    buffer_puts(&text, "},{");
+    describe_config(&text, m);
+    buffer_puts(&text, "}]");
     REQUIRE(is_json(buffer_view(&text)));
     buffer_free(&text);
 }
 
 static void check_recipe(const model *m) {
-    const recipe *r = &m->recipe;
-    const image_settings *s = &m->settings.image;
-    if (r->takes_images) REQUIRE(r->input < m->signature.inputs.count);
+    const recipe *r = &m->info.recipe;
+    const image_settings *s = &m->info.settings.image;
+    if (r->takes_images) REQUIRE(r->input < m->info.signature.inputs.count);
     if (r->problem.kind != ERR_NONE) return;
-    REQUIRE(r->takes_images && r->output < m->signature.outputs.count && s->task != TASK_AUTO);
+    REQUIRE(r->takes_images && r->output < m->info.signature.outputs.count && s->task != TASK_AUTO);
     REQUIRE(s->fit == FIT_KEEP || (s->width > 0 && s->height > 0));
     for (size_t i = 0; i < s->std.count; i++)
         REQUIRE(s->std.values[i] != 0);
 }
 
 bool graph_learn(model *m, const char *folder) {
-    static registry empty;
     static site nowhere;
     error err = {0};
-    m->registry = m->registry ? m->registry : &empty;
-    m->sites = &nowhere;
-    m->name = "model";
-    m->version = "1";
-    signature_copy(&m->signature, &m->wire);
-    REQUIRE(signature_equal(&m->signature, &m->wire));
-    recipe_work_out(&m->signature, folder, &m->settings, &m->recipe);
-    check_recipe(m);
+    m->deployment.sites = &nowhere;
+    m->info.name = "model";
+    m->info.version = "1";
+    signature graph = m->info.signature, copy;
+    signature_copy(&graph, &copy);
+    REQUIRE(signature_equal(&graph, &copy));
+    signature_free(&copy);
 
-    json_t *padding = m->settings.padding_object;
-    if (!triton_shape_signature(&m->settings.triton, &m->wire, &err) ||
-        (padding && !padding_apply(padding, &m->signature, &err))) {
-        REQUIRE(is_explained(&err));
-        return false;
-    }
-    check_description(describe_metadata, m);
-    check_description(describe_config, m);
-    return true;
+    bool ok = model_info_learn(&m->info, &graph, folder, &err);
+    check_recipe(m);
+    REQUIRE(ok || is_explained(&err));
+    if (ok) check_descriptions(m);
+    return ok;
 }
 
 void graph_free(model *m) {
-    signature_free(&m->signature);
-    signature_free(&m->wire);
-    model_settings_free(&m->settings);
+    model_info_free(&m->info);
 }

@@ -15,5 +15,5 @@ function(embed_page target)
 endfunction()
 
 file(GLOB page_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/files/[a-z]*)
-embed_page(server ${page_files} ${CMAKE_CURRENT_LIST_DIR}/openapi.json
+embed_page(api ${page_files} ${CMAKE_CURRENT_LIST_DIR}/openapi.json
            ${PROJECT_SOURCE_DIR}/examples/product.jpg)

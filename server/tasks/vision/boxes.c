@@ -52,7 +52,7 @@ static void consider(const reader *r, size_t row, double class_index, double sco
 }
 
 static bool read_joined(reader *r, box_layout layout, bool transposed, error *err) {
-    const model *m = r->sighting->model;
+    const model_info *m = r->sighting->model;
     const tensor *t = r->sighting->outputs;
     size_t before = layout == BOXES_YOLO ? 4 : 5, labels = m->settings.labels.count;
     table all = r->boxes = table_of(t, transposed && layout != BOXES_ROWS);
@@ -167,7 +167,7 @@ static void make_fractions(buffer *found, const pixel_format *canvas) {
 }
 
 bool boxes_read(const sighting *s, double threshold, buffer *out, bool *need_thinning, error *err) {
-    const model *m = s->model;
+    const model_info *m = s->model;
     reader r = {.sighting = s, .threshold = threshold, .found = out};
     bool transposed = false, paired = m->recipe.boxes != NO_TENSOR;
     box_layout seen = shape_as_boxes(&s->outputs->shape, m->settings.labels.count, &transposed);

@@ -87,7 +87,7 @@ static float for_channel(const number_list *numbers, size_t c) {
     return numbers->count == 0 ? 0 : (float)numbers->values[MIN(c, numbers->count - 1)];
 }
 
-pixel_format canvas_for(const model *m, image_size photo) {
+pixel_format canvas_for(const model_info *m, image_size photo) {
     const image_settings *s = &m->settings.image;
     pixel_format f = {.type = m->recipe.type,
                       .channels = m->recipe.channels,
@@ -105,7 +105,7 @@ pixel_format canvas_for(const model *m, image_size photo) {
     return f;
 }
 
-uint32_t canvas_least_side(const model *m) {
+uint32_t canvas_least_side(const model_info *m) {
     const image_settings *s = &m->settings.image;
     if (!s->width || !s->height)
         return (uint32_t)(s->short_side || s->width || s->height ? 0 : s->long_side);
@@ -115,7 +115,18 @@ uint32_t canvas_least_side(const model *m) {
     return (uint32_t)(s->fit == FIT_CROP ? 2 * MAX(side, s->short_side) : side);
 }
 
-tensor canvas_tensor(const model *m, const pixel_format *f, size_t photos) {
+uint64_t canvas_most_bytes(const model_info *m, uint64_t pixels) {
+    const image_settings *s = &m->settings.image;
+    const recipe *r = &m->recipe;
+    uint64_t side = MAX(s->long_side, s->multiple);
+    uint64_t area = (s->width ? s->width : side) * (s->height ? s->height : side);
+    /* Such a photo is never enlarged, except that a side is at least one step long. */
+    if (!s->width && !s->height && !s->short_side) area = MIN(area, MAX(pixels, s->multiple * side));
+    return area * (r->channels * datatype_width(r->type) +
+                   (r->pixel_mask == NO_TENSOR ? 0 : sizeof(int64_t)));
+}
+
+tensor canvas_tensor(const model_info *m, const pixel_format *f, size_t photos) {
     tensor t = {.type = f->type, .shape = {m->recipe.has_batch_axis, {(int64_t)photos}}};
     if (f->planar) t.shape.dims[t.shape.rank++] = f->channels;
     t.shape.dims[t.shape.rank++] = f->height;

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "image/pixels.h"
-#include "server/models/model.h"
+#include "server/scheduler/job.h"
 
-pixel_format canvas_for(const model *m, image_size photo);
+pixel_format canvas_for(const model_info *m, image_size photo);
 /* The longest that either side of a photo is made on the way, or 0 if that depends on the photo. */
-uint32_t canvas_least_side(const model *m);
+uint32_t canvas_least_side(const model_info *m);
+/* The most that the model's inputs take for a photo of so many pixels, whatever its sides. */
+uint64_t canvas_most_bytes(const model_info *m, uint64_t pixels);
 /* All but the data. */
-tensor canvas_tensor(const model *m, const pixel_format *format, size_t photos);
+tensor canvas_tensor(const model_info *m, const pixel_format *format, size_t photos);
 
 /* Gives the job the inputs that some detectors take beside the pixels, unless it has them. */
 bool canvas_add_companions(job *j, const pixel_format *format, size_t photos, error *err);

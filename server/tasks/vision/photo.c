@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "image/decode.h"
-#include "server/models/registry.h"
+#include "server/inference/parts.h"
 #include "server/tasks/vision/canvas.h"
 
 enum { MOST_FILES = 1024 };
@@ -16,12 +16,13 @@ typedef struct source {
 
 typedef struct photo {
     photo_order order; /* its task is TASK_AUTO if only the input is wanted */
-    budget *budget;
-    task_step *next;
+    request_step *next;
 
     source *sources;
-    size_t count;
-    uint64_t memory; /* the most that one of them takes */
+    size_t count, done; /* how many are measured, and then how many are decoded */
+    uint64_t memory;    /* the most that one of them takes */
+    uint64_t canvas;    /* and that the model's inputs for one take */
+    tensor input;
     image picture;
     sighting sighting;
     result result;
@@ -34,39 +35,47 @@ static void free_photo(void *state) {
     buffer_free(&p->result.data);
 }
 
-result *photo_result(task *t) {
-    return &((photo *)t->state)->result;
+static photo *photo_of(const request *r) {
+    return request_attachment(r, free_photo);
 }
 
-static bool finish(task *t, error *err) {
-    photo *p = t->state;
+result *photo_result(request *r) {
+    return &photo_of(r)->result;
+}
+
+/* What a decoded photo needs until its result is made. */
+static uint64_t memory_kept(const photo *p) {
+    return result_memory(p->order.what, &p->order.options, 1) > 0 ? p->memory : 0;
+}
+
+static bool finish(request *r, error *err) {
+    photo *p = photo_of(r);
     bool ok = result_make(p->order.what, &p->sighting, &p->result, err);
     image_free(&p->picture);
     return ok;
 }
 
-static void after_run(task *t) {
-    photo *p = t->state;
-    p->sighting.outputs = t->job.outputs;
-    p->sighting.threads = (unsigned)tasks_share_of(t->job.model->registry->options->threads);
-    bool is_small = p->order.what == TASK_CLASSIFY || p->order.what == TASK_EMBED;
-    task_do(t, is_small ? t->job.outputs->size : ALWAYS_HEAVY, finish, p->next);
+static void after_finishing(request *r) {
+    job_free_outputs(r->job);
+    request_set_pixels(r, photo_of(r)->result.data.size);
+    photo_of(r)->next(r);
 }
 
-static void after_decoding(task *t) {
-    photo *p = t->state;
-    if (result_memory(p->order.what, &p->order.options, 1) == 0) task_release_room(t);
-    if (p->order.what == TASK_AUTO)
-        p->next(t);
-    else
-        task_run(t, after_run);
+static void after_run(request *r) {
+    photo *p = photo_of(r);
+    request_set_pixels(r, memory_kept(p) + job_output_bytes(r->job));
+    p->sighting.outputs = r->job->outputs;
+    p->sighting.threads = (unsigned)pool_share(&r->core->lanes.pool);
+    bool is_small = p->order.what == TASK_CLASSIFY || p->order.what == TASK_EMBED;
+    request_do(r, is_small ? r->job->outputs->size : ALWAYS_HEAVY, finish, after_finishing);
 }
 
 /* The first photo decides the tensor's shape. */
-static bool make_room(job *j, const photo *p, tensor *input, error *err) {
-    const model *m = j->model;
+static bool make_room(job *j, photo *p, error *err) {
+    const model_info *m = j->model;
+    tensor *input = &p->input;
     *input = canvas_tensor(m, &p->sighting.canvas, p->count);
-    if (p->count > 1 && input->size > m->registry->options->max_body)
+    if (p->count > 1 && input->size > m->options->max_body)
         return error_set(err, ERR_TOO_LARGE,
                          "%zu images make a tensor of %zu bytes, which is over --max-body",
                          p->count, input->size);
@@ -77,7 +86,9 @@ static bool make_room(job *j, const photo *p, tensor *input, error *err) {
     return (input->data = job_alloc(j, input->size, err));
 }
 
-static bool decode_one(job *j, photo *p, size_t n, tensor *input, error *err) {
+static bool decode_one(job *j, photo *p, error *err) {
+    size_t n = p->done;
+    const tensor *input = &p->input;
     sighting *s = &p->sighting;
     bool keep = result_needs_pixels(p->order.what, &p->order.options);
     decode_options how = {p->sources[n].pixels, keep ? 0 : canvas_least_side(j->model)};
@@ -89,82 +100,92 @@ static bool decode_one(job *j, photo *p, size_t n, tensor *input, error *err) {
             err, ERR_INVALID,
             "it is resized to other sides than the first; send it in a request of its own");
     s->canvas = canvas;
-    bool ok = (n > 0 || make_room(j, p, input, err)) &&
+    bool ok = (n > 0 || make_room(j, p, err)) &&
               pixels_to_tensor(&p->picture, &canvas,
                                (char *)input->data + n * (input->size / p->count), err);
     if (!keep) image_free(&p->picture);
     return ok;
 }
 
-static bool fail_at(const photo *p, size_t n, error *err) {
-    return p->count > 1 && error_within(err, "image %zu", n);
+static bool fail_at(const photo *p, error *err) {
+    return p->count > 1 && error_within(err, "image %zu", p->done);
 }
 
-static bool decode(task *t, error *err) {
-    photo *p = t->state;
-    job *j = &t->job;
-    tensor input;
-    for (size_t n = 0; n < p->count; n++)
-        if (!decode_one(j, p, n, &input, err)) return fail_at(p, n, err);
-    job_set_input(j, j->model->recipe.input, &input);
+static bool decode(request *r, error *err) {
+    photo *p = photo_of(r);
+    job *j = r->job;
+    if (!decode_one(j, p, err)) return fail_at(p, err);
+    if (++p->done < p->count) return true;
+    job_set_input(j, j->model->recipe.input, &p->input);
     if (p->order.what != TASK_AUTO) result_want_outputs(j, p->order.what);
     return canvas_add_companions(j, &p->sighting.canvas, p->count, err);
 }
 
-static void after_reserving(task *t) {
-    task_do(t, ALWAYS_HEAVY, decode, after_decoding);
-}
-
-static void after_measuring(task *t) {
-    photo *p = t->state;
-    task_reserve(t, p->budget, p->memory, after_reserving);
-}
-
-static bool measure(task *t, error *err) {
-    photo *p = t->state;
-    uint64_t limit = t->job.model->registry->options->max_pixels;
-    for (size_t n = 0; n < p->count; n++) {
-        source *s = &p->sources[n];
-        if (!image_count_pixels(s->file, &s->pixels, err)) return fail_at(p, n, err);
-        if (s->pixels > limit)
-            return error_set(err, ERR_TOO_LARGE,
-                             "the image has %" PRIu64 " pixels, over the limit of %" PRIu64
-                             " (--max-pixels)",
-                             s->pixels, limit);
-        uint64_t memory = s->pixels * image_decode_bytes_per_pixel(s->file) +
-                          result_memory(p->order.what, &p->order.options, s->pixels);
-        p->memory = MAX(p->memory, memory);
+static void decode_next(request *r) {
+    photo *p = photo_of(r);
+    if (p->done < p->count) {
+        request_do(r, ALWAYS_HEAVY, decode, decode_next);
+        return;
     }
+    request_set_pixels(r, memory_kept(p) + r->job->bytes);
+    if (p->order.what == TASK_AUTO)
+        p->next(r);
+    else
+        request_run(r, after_run);
+}
+
+static bool measure(request *r, error *err) {
+    photo *p = photo_of(r);
+    const model_info *m = r->job->model;
+    source *s = &p->sources[p->done];
+    if (!image_count_pixels(s->file, &s->pixels, err)) return fail_at(p, err);
+    if (s->pixels > m->options->max_pixels)
+        return error_set(err, ERR_TOO_LARGE,
+                         "the image has %" PRIu64 " pixels, over the limit of %" PRIu64
+                         " (--max-pixels)",
+                         s->pixels, m->options->max_pixels);
+    uint64_t memory = s->pixels * image_decode_bytes_per_pixel(s->file) +
+                      result_memory(p->order.what, &p->order.options, s->pixels);
+    p->memory = MAX(p->memory, memory);
+    p->canvas = MAX(p->canvas, canvas_most_bytes(m, s->pixels));
+    p->done++;
     return true;
 }
 
-static photo *create(task *t, size_t count, budget *pixels, task_step *next) {
-    photo *p = task_add_state(t, sizeof *p, free_photo);
-    *p = (photo){
-        .budget = pixels, .next = next, .sources = xcalloc(count, sizeof(source)), .count = count};
+static void measure_next(request *r) {
+    photo *p = photo_of(r);
+    if (p->done < p->count) {
+        /* A header can fill the whole file. */
+        bytes file = p->sources[p->done].file;
+        bool is_heavy = p->count > 1 || image_needs_child(file);
+        request_do(r, is_heavy ? ALWAYS_HEAVY : file.size / 4, measure, measure_next);
+        return;
+    }
+    uint64_t inputs = MIN(p->canvas * p->count, MAX(r->job->model->options->max_body, p->canvas));
+    p->done = 0;
+    request_await_pixels(r, p->memory + inputs, decode_next);
+}
+
+static photo *create(request *r, size_t count, request_step *next) {
+    photo *p = request_attach(r, sizeof *p, free_photo);
+    *p = (photo){.next = next, .sources = xcalloc(count, sizeof(source)), .count = count};
     p->sighting =
-        (sighting){.model = t->job.model, .options = &p->order.options, .picture = &p->picture};
+        (sighting){.model = r->job->model, .options = &p->order.options, .picture = &p->picture};
     return p;
 }
 
-static void begin(task *t) {
-    const photo *p = t->state;
-    bool blocks = p->count > 1 || image_needs_child(p->sources->file);
-    task_do(t, blocks ? ALWAYS_HEAVY : 0, measure, after_measuring);
-}
-
-void photo_start(task *t, const photo_order *order, budget *pixels, task_step *next) {
-    const model *m = t->job.model;
+void photo_start(request *r, const photo_order *order, request_step *next) {
+    const model_info *m = r->job->model;
     error err;
     if (!recipe_allows(&m->recipe, &m->settings.image, order->what, &err)) {
         error_prepend(&err, "model '%s'", m->name);
-        task_fail(t, &err);
+        request_fail(r, &err);
         return;
     }
-    photo *p = create(t, 1, pixels, next);
+    photo *p = create(r, 1, next);
     p->order = *order;
     p->sources->file = order->file;
-    begin(t);
+    measure_next(r);
 }
 
 bool photo_is_encoded(const job *j) {
@@ -173,17 +194,17 @@ bool photo_is_encoded(const job *j) {
     return t && t->type == TYPE_BYTES;
 }
 
-void photo_decode_input(task *t, budget *pixels, task_step *next) {
-    const tensor *files = job_find_input(&t->job, t->job.model->recipe.input);
+void photo_decode_input(request *r, request_step *next) {
+    const tensor *files = job_find_input(r->job, r->job->model->recipe.input);
     size_t count = tensor_count(files);
     if (count == 0 || count > MOST_FILES) {
-        task_fail(
-            t, &(error){ERR_INVALID, "a BYTES input for an image must hold from 1 to 1024 files"});
+        request_fail(
+            r, &(error){ERR_INVALID, "a BYTES input for an image must hold from 1 to 1024 files"});
         return;
     }
-    photo *p = create(t, count, pixels, next);
+    photo *p = create(r, count, next);
     bytes rest = tensor_bytes(files);
     for (size_t n = 0; n < count; n++)
         tensor_take_string(&rest, &p->sources[n].file);
-    begin(t);
+    measure_next(r);
 }

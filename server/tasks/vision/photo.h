@@ -1,5 +1,5 @@
-/* From image files to a model's input and, for a task, on to a finished result. It knows no HTTP.
- * Both ways in take the task's state for themselves, and wait for room in `pixels` to decode. */
+/* From image files to a model's input and, for a task, on to a finished result. It knows no
+ * protocol. Each photo is a step of its own, and waits undecoded until there is room for it. */
 #pragma once
 
 #include "server/inference/request.h"
@@ -7,15 +7,15 @@
 
 typedef struct photo_order {
     image_task what;
-    bytes file; /* must outlive the task */
+    bytes file; /* must outlive the request */
     photo_options options;
 } photo_order;
 
-void photo_start(task *t, const photo_order *order, budget *pixels, task_step *next);
+void photo_start(request *r, const photo_order *order, request_step *next);
 /* For `next`, which may take the data away. */
-result *photo_result(task *t);
+result *photo_result(request *r);
 
 /* Whether the job's image input is a BYTES tensor of files, and not yet pixels. */
 bool photo_is_encoded(const job *j);
 /* Puts their pixels in its place. */
-void photo_decode_input(task *t, budget *pixels, task_step *next);
+void photo_decode_input(request *r, request_step *next);

@@ -39,7 +39,7 @@ bool result_fail_output(const tensor *t, const char *complaint, error *err) {
                      datatype_name(t->type), shape_text(&t->shape).text, complaint);
 }
 
-void result_put_class(buffer *out, const model *m, size_t index) {
+void result_put_class(buffer *out, const model_info *m, size_t index) {
     const line_list *labels = &m->settings.labels;
     buffer_printf(out, "\"index\":%zu,\"label\":", index);
     if (index < labels->count && *labels->items[index])

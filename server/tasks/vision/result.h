@@ -3,11 +3,11 @@
 
 #include "config/photo_options.h"
 #include "image/pixels.h"
-#include "server/models/model.h"
+#include "server/scheduler/job.h"
 
 /* What the model saw, and what it said. */
 typedef struct sighting {
-    const model *model;
+    const model_info *model;
     const photo_options *options;
     image_size size; /* of the upright photo */
     image *picture;  /* its pixels are there only for a cut-out */
@@ -41,5 +41,5 @@ uint64_t cutout_bytes(const photo_options *o, uint64_t pixels);
 /* Fails with "its output is FP32 [1,2,3], `complaint`", and how to correct the guess. */
 bool result_fail_output(const tensor *t, const char *complaint, error *err);
 /* "index":7,"label":"seven" */
-void result_put_class(buffer *out, const model *m, size_t index);
+void result_put_class(buffer *out, const model_info *m, size_t index);
 void result_put_float(buffer *out, double value);

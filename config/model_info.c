@@ -1,0 +1,35 @@
+#include "config/model_info.h"
+
+#include "config/padding.h"
+
+bool model_info_learn(model_info *m, const signature *s, const char *folder, error *err) {
+    m->signature = *s;
+    signature_copy(s, &m->wire);
+    recipe_work_out(&m->signature, folder, &m->settings, &m->recipe);
+    if (m->recipe.problem.kind == ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
+        *err = m->recipe.problem;
+        return false;
+    }
+    return triton_shape_signature(&m->settings.triton, &m->wire, err) &&
+           (!m->settings.padding_object ||
+            padding_apply(m->settings.padding_object, &m->signature, err));
+}
+
+void model_info_free(model_info *m) {
+    model_settings_free(&m->settings);
+    signature_free(&m->signature);
+    signature_free(&m->wire);
+}
+
+bool model_has_batch_axis(const model_info *m) {
+    if (m->settings.triton.decides_batch_axis) return m->settings.triton.max_batch_size > 0;
+    if (m->rows_coupled || !signature_has_rows(&m->signature)) return false;
+    /* With only one axis, Triton's config would have no dimensions left to list. */
+    for (size_t i = 0; i < m->signature.inputs.count; i++) {
+        const tensor_spec *spec = &m->signature.inputs.items[i];
+        if (spec->presence == OPTIONAL || (spec->presence == REQUIRED && spec->shape.rank < 2))
+            return false;
+    }
+    return true;
+}
+

@@ -1,0 +1,29 @@
+/* What is known of one loading of a model. Only its loading writes here: once the model is ready
+ * nothing changes, and any thread may read it. */
+#pragma once
+
+#include "config/recipe.h"
+
+typedef struct model_info {
+    const options *options;
+    const char *name, *version;
+    const char *origin; /* its file in the repository */
+    const char *file;   /* what runners load: that, or a private copy */
+    size_t size;        /* of the file, with its weights */
+    model_settings settings;
+
+    signature signature; /* the graph's */
+    signature wire;      /* the same tensors, as config.pbtxt shows them to clients */
+    recipe recipe;
+
+    /* What the trial runs found. */
+    bool rows_coupled;
+    int64_t sample_length; /* a length of dynamic axes that it accepted, or 0 */
+} model_info;
+
+/* Takes over the signature that a runner reported, and works out the rest from it. */
+bool model_info_learn(model_info *m, const signature *s, const char *folder, error *err);
+void model_info_free(model_info *m);
+
+/* Whether clients should see the first axis as Triton's batch dimension. */
+bool model_has_batch_axis(const model_info *m);

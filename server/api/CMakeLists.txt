@@ -1,0 +1,2 @@
+add_layer(api USES vision http)
+include(page/Page.cmake)

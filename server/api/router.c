@@ -1,0 +1,57 @@
+#include "server/api/router.h"
+
+static bool take_text(const char **path, const char *text, size_t size) {
+    if (strncmp(*path, text, size) != 0) return false;
+    *path += size;
+    return true;
+}
+
+static bool take_segment(const char **path, bytes *out) {
+    *out = (bytes){*path, strcspn(*path, "/")};
+    *path += out->size;
+    return out->size > 0;
+}
+
+static bool take_model(const char **path, route_match *out) {
+    static const char versions[] = "/versions/";
+    return take_segment(path, &out->model) &&
+           (!take_text(path, versions, strlen(versions)) || take_segment(path, &out->version));
+}
+
+static bool matches(const char *pattern, const char *path, route_match *out) {
+    *out = (route_match){0};
+    const char *blank = strchr(pattern, '{');
+    if (blank) {
+        bool is_model = strncmp(blank, MODEL, strlen(MODEL)) == 0;
+        if (!take_text(&path, pattern, (size_t)(blank - pattern)) ||
+            !(is_model ? take_model(&path, out) : take_segment(&path, &(bytes){0})))
+            return false;
+        pattern = strchr(blank, '}') + 1;
+    }
+    return take_text(&path, pattern, strlen(pattern)) && (!*path || strcmp(path, "/") == 0);
+}
+
+void route_put_methods(buffer *out, const route *routes, const char *path) {
+    route_match ignored;
+    for (const route *r = routes; r->method; r++)
+        if (matches(r->pattern, path, &ignored) && !strstr(buffer_text(out), r->method))
+            buffer_printf(out, "%s%s", out->size > 0 ? ", " : "",
+                          *r->method == 'G' ? "GET, HEAD" : r->method);
+}
+
+const route *route_find(const route *routes, const char *method, const char *path, route_match *out, error *err) {
+    const char *meant = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    for (const route *r = routes; r->method; r++)
+        if (strcmp(r->method, meant) == 0 && matches(r->pattern, path, out)) return r;
+
+    buffer methods = {0};
+    route_put_methods(&methods, routes, path);
+    if (methods.size > 0)
+        error_format(err, ERR_WRONG_METHOD, "%.200s takes %s, not %.20s", path, methods.data,
+                     method);
+    else
+        error_format(err, ERR_NOT_FOUND,
+                     "there is no route %.200s; models answer at /v2/models/NAME/infer", path);
+    buffer_free(&methods);
+    return NULL;
+}

@@ -1,0 +1,1 @@
+add_layer(cli USES api pull)

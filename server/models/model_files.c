@@ -1,0 +1,89 @@
+#include "server/models/model_files.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "server/event/background_work.h"
+#include "server/repository/weights.h"
+
+/* A command is soon over, so only weights, which may be links, are worth its while to copy. */
+static bool needs_snapshot(const char *file, const file_policy *policy) {
+    pair_list weights = {0};
+    if (!policy->snapshots->folder) return false;
+    if (policy->always_copies) return true;
+    bool has_weights = weights_find_in_file(file, &weights, &(error){0}) && weights.count > 0;
+    pairs_free(&weights);
+    return has_weights;
+}
+
+static bool take_snapshot(const model_info *m, const file_policy *policy, char **out, error *err) {
+    if (!needs_snapshot(m->origin, policy) ||
+        (*out = snapshot_take(policy->snapshots, m->origin, err)))
+        return true;
+    if (err->kind != ERR_INTERNAL) return false;
+    if (!background_is_stopping())
+        log_write(LOG_WARNING, m->name,
+                  "is loaded in place, so its files must be replaced only by renaming: %s; see "
+                  "--snapshot-dir",
+                  err->text);
+    return true;
+}
+
+static size_t size_of(const char *folder, const char *name) {
+    struct stat file;
+    char *path = path_join(folder, name);
+    size_t size = stat(path, &file) == 0 ? (size_t)file.st_size : 0;
+    free(path);
+    return size;
+}
+
+/* Only a private file is searched for weights, because it is mapped to do so. */
+static size_t weigh(const char *file, bool is_private) {
+    pair_list weights = {0};
+    char *folder = path_folder(file);
+    size_t size = size_of(folder, path_name(file));
+    if (is_private) weights_find_in_file(file, &weights, &(error){0});
+    for (size_t i = 0; i < weights.count; i++)
+        size += size_of(folder, weights.keys[i]);
+    pairs_free(&weights);
+    free(folder);
+    return size;
+}
+
+bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
+                         char **snapshot, error *err) {
+    model_source now = {.folder = source->folder, .file = source->file};
+    if (!model_settings_read(now.folder, m->options, &m->settings, err) ||
+        !model_settings_read_labels(now.folder, &m->settings, err) ||
+        !take_snapshot(m, policy, snapshot, err))
+        return false;
+    m->file = *snapshot ? *snapshot : m->origin;
+    m->size = weigh(m->file, *snapshot);
+    source_take_prints(&now);
+    return !policy->watches || now.print == source->print ||
+           error_set(err, ERR_INVALID,
+                     "its files changed while they were read; it will be tried again");
+}
+
+typedef struct removal {
+    background_work background;
+    char *snapshot;
+} removal;
+
+static void remove_snapshot(background_work *c) {
+    snapshot_remove(CONTAINER_OF(c, removal, background)->snapshot);
+}
+
+static void after_removal(background_work *c) {
+    removal *r = CONTAINER_OF(c, removal, background);
+    free(r->snapshot);
+    free(r);
+}
+
+void model_files_discard(char *snapshot) {
+    if (!snapshot) return;
+    removal *r = xmalloc(sizeof *r);
+    r->snapshot = snapshot;
+    background_start(&r->background, remove_snapshot, after_removal);
+}

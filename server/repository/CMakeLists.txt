@@ -1,0 +1,1 @@
+add_layer(repository USES event graph config)

@@ -1,0 +1,1 @@
+add_layer(vision USES inference image)
