@@ -89,8 +89,9 @@ def test_the_first_real_requests_are_checked_too(
 
 
 def test_a_graph_is_checked_again_after_a_run_of_another_shape(
-    serve: Serve, gpus: StandInGpus, add: Path
+    serve: Serve, gpus: StandInGpus, tmp_path: Path
 ) -> None:
+    add = write_folder(tmp_path / "add", adder(1), {"batching": "off"})
     server = serve(add, *ON, "--instances", 1, *gpus.args, env=gpus.env)
     check_answers(server)
     assert server.infer("add", {"input0": fp32(range(9))}).status == 200
