@@ -1,5 +1,7 @@
 #include "config/model_info.h"
 
+#include <stdlib.h>
+
 #include "config/padding.h"
 
 bool model_info_learn(model_info *m, const signature *s, const char *folder, error *err) {
@@ -19,6 +21,7 @@ void model_info_free(model_info *m) {
     model_settings_free(&m->settings);
     signature_free(&m->signature);
     signature_free(&m->wire);
+    free(m->coupling);
 }
 
 bool model_has_batch_axis(const model_info *m) {

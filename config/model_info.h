@@ -11,6 +11,7 @@ typedef struct model_info {
     const char *file;   /* what runners load: that, or a private copy */
     size_t size;        /* of the file, with its weights */
     model_settings settings;
+    char *coupling; /* how its operators let rows affect each other, or NULL; it quotes the file */
 
     signature signature; /* the graph's */
     signature wire;      /* the same tensors, as config.pbtxt shows them to clients */

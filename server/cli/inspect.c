@@ -119,20 +119,20 @@ static void put_text(buffer *out, const model *m, const char *server, const char
     put_specs(out, "Outputs", &m->info.wire.outputs);
     put_photos(out, m, server);
     put_paths(out, m);
-    buffer_printf(
-        out, "\nBatching is %s: %s.\n\n%s\n%s", m->deployment.batching.on ? "on" : "off", m->deployment.batching.reason,
-        m->info.sample_length ? "A request that works:"
-                         : "A request (the model fails on these values; put in real ones):",
-        request);
+    buffer_printf(out, "\nBatching is %s: ", m->deployment.batching.on ? "on" : "off");
+    put_name(out, m->deployment.batching.reason, 0);
+    buffer_printf(out, ".\n\n%s\n%s",
+                  m->info.sample_length
+                      ? "A request that works:"
+                      : "A request (the model fails on these values; put in real ones):",
+                  request);
 }
 
 static void put_json(buffer *out, const registry *reg, const model *m, const char *request) {
     buffer_putc(out, '{');
     describe_metadata(out, reg, m);
     if (m->info.recipe.takes_images) put_photos_json(out, &m->info.settings.image);
-    buffer_printf(out,
-                  ",\"version\":\"%s\",\"batching\":%s,\"batching_reason\":\"%s\",\"request\":",
-                  m->info.version, m->deployment.batching.on ? "true" : "false", m->deployment.batching.reason);
+    buffer_printf(out, ",\"version\":\"%s\",\"request\":", m->info.version);
     json_put_string(out, bytes_of(request));
     buffer_puts(out, "}\n");
 }

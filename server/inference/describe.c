@@ -55,6 +55,10 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
     put_specs(out, "inputs", m, &m->info.wire.inputs, put_metadata_spec);
     put_specs(out, "outputs", m, &m->info.wire.outputs, put_metadata_spec);
 
+    const struct batching *batching = &m->deployment.batching;
+    buffer_printf(out, ",\"batching\":%s,\"batching_reason\":", batching->on ? "true" : "false");
+    json_put_string(out, bytes_of(batching->reason));
+
     buffer_puts(out, ",\"devices\":[");
     for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++)
         if (s->instances > 0) put_site(out, s);

@@ -173,7 +173,14 @@ static void decide(batching_proof *p, bool batching, const char *reason) {
     } else if (m->settings.batching == BATCHING_ON) {
         batching = true;
         reason = "by its settings";
+        if (m->coupling)
+            log_write(LOG_WARNING, m->name, "is batched by its settings, although %s", m->coupling);
+    } else if (m->coupling) {
+        /* Its samples were still run: they decide what clients are shown as a batch axis. */
+        batching = false;
+        reason = m->coupling;
     }
+    p->verdict.rows_independent &= !m->coupling;
     p->verdict.on = batching;
     p->verdict.reason = reason;
     batching_decide(p->deployment, p->verdict);

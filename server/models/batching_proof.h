@@ -1,6 +1,6 @@
 /* Warms a model up, and finds out whether it may be batched: a dynamic first axis does not make
- * rows independent, so made-up requests are run singly and merged, and the answers compared. Off
- * the CPU, a batched model is then warmed at 2, 4, 8... rows.
+ * rows independent, so its graph must show no `coupling`, and made-up requests must give the same
+ * answers singly and merged. Off the CPU, a batched model is then warmed at 2, 4, 8... rows.
  *
  * They go through the queue like any others, so a crash or a hang is survived in the same way.
  * Whatever goes wrong, the model becomes ready; it is then just not batched. */

@@ -4,16 +4,17 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "graph/coupling/coupling.h"
+#include "graph/external_data.h"
 #include "server/event/background_work.h"
-#include "server/repository/weights.h"
 
 /* A command is soon over, so only weights, which may be links, are worth its while to copy. */
 static bool needs_snapshot(const char *file, const file_policy *policy) {
-    pair_list weights = {0};
     if (!policy->snapshots->folder) return false;
     if (policy->always_copies) return true;
-    bool has_weights = weights_find_in_file(file, &weights, &(error){0}) && weights.count > 0;
-    pairs_free(&weights);
+    external_files weights;
+    bool has_weights = external_files_find(file, &weights, &(error){0}) && weights.count > 0;
+    external_files_free(&weights);
     return has_weights;
 }
 
@@ -21,7 +22,7 @@ static bool take_snapshot(const model_info *m, const file_policy *policy, char *
     if (!needs_snapshot(m->origin, policy) ||
         (*out = snapshot_take(policy->snapshots, m->origin, err)))
         return true;
-    if (err->kind != ERR_INTERNAL) return false;
+    if (err->kind != ERR_INTERNAL && err->kind != ERR_TOO_LARGE) return false;
     if (!background_is_stopping())
         log_write(LOG_WARNING, m->name,
                   "is loaded in place, so its files must be replaced only by renaming: %s; see "
@@ -38,15 +39,14 @@ static size_t size_of(const char *folder, const char *name) {
     return size;
 }
 
-/* Only a private file is searched for weights, because it is mapped to do so. */
-static size_t weigh(const char *file, bool is_private) {
-    pair_list weights = {0};
+static size_t weigh(const char *file) {
     char *folder = path_folder(file);
     size_t size = size_of(folder, path_name(file));
-    if (is_private) weights_find_in_file(file, &weights, &(error){0});
+    external_files weights;
+    external_files_find(file, &weights, &(error){0});
     for (size_t i = 0; i < weights.count; i++)
-        size += size_of(folder, weights.keys[i]);
-    pairs_free(&weights);
+        size += size_of(folder, weights.names[i]);
+    external_files_free(&weights);
     free(folder);
     return size;
 }
@@ -59,7 +59,8 @@ bool model_files_prepare(const model_source *source, const file_policy *policy, 
         !take_snapshot(m, policy, snapshot, err))
         return false;
     m->file = *snapshot ? *snapshot : m->origin;
-    m->size = weigh(m->file, *snapshot);
+    m->size = weigh(m->file);
+    if (m->settings.batching != BATCHING_OFF) m->coupling = coupling_find_in_file(m->file);
     source_take_prints(&now);
     return !policy->watches || now.print == source->print ||
            error_set(err, ERR_INVALID,

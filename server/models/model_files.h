@@ -1,4 +1,4 @@
-/* Reads a model's settings and copies its file, away from the loop. */
+/* Reads a model's settings, copies its file and judges its graph, away from the loop. */
 #pragma once
 
 #include "config/model_info.h"
@@ -11,7 +11,8 @@ typedef struct file_policy {
     bool watches;       /* so files that change meanwhile will be tried again */
 } file_policy;
 
-/* Blocks. Fills `file`, `size` and `settings`. `*snapshot` is the copy, if one was made. */
+/* Blocks. Fills `file`, `size`, `settings` and `coupling`. `*snapshot` is the copy, if one was
+ * made. */
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err);
 /* Takes over `snapshot`, which may be NULL, and removes it in the background. */

@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "graph/external_data.h"
 #include "server/client/url_parts.h"
 #include "server/pull/hub.h"
 #include "server/pull/names.h"
-#include "server/repository/weights.h"
 
 /* `stated` is the licence that the hub gives, or NULL. */
 static const char *licence_of(const pull_plan *plan, const char *stated) {
@@ -76,11 +76,11 @@ static bool add_weights_file(const hub *h, stage *s, const char *model, const ch
 }
 
 static bool add_weights(const hub *h, stage *s, const char *model, error *err) {
-    pair_list names = {0};
-    bool ok = weights_find_in_file(stage_find(s, pull_plan_model_place(model)), &names, err);
-    for (size_t i = 0; ok && i < names.count; i++)
-        ok = add_weights_file(h, s, model, names.keys[i], err);
-    pairs_free(&names);
+    external_files weights;
+    bool ok = external_files_find(stage_find(s, pull_plan_model_place(model)), &weights, err);
+    for (size_t i = 0; ok && i < weights.count; i++)
+        ok = add_weights_file(h, s, model, weights.names[i], err);
+    external_files_free(&weights);
     return ok;
 }
 

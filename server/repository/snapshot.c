@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "graph/external_data.h"
 #include "server/event/background_work.h"
-#include "server/repository/weights.h"
 
 #define PREFIX "inferd-snapshots-"
 #define COPY_STEP (32 * MIB)
@@ -91,18 +91,19 @@ static bool stays_inside(const char *name) {
 
 /* One that is missing, or that lies outside, is left for ONNX Runtime to complain of. */
 static bool copy_weights(const char *model_file, const char *copy, const char *folder, error *err) {
-    pair_list names = {0};
+    external_files weights;
     char *origin = path_folder(model_file);
-    bool ok = weights_find_in_file(copy, &names, err);
-    for (size_t i = 0; ok && i < names.count; i++) {
-        char *source = path_join(origin, names.keys[i]), *target = path_join(folder, names.keys[i]);
-        if (stays_inside(names.keys[i]) && path_is_file(source) && !path_is_file(target))
+    bool ok = external_files_find(copy, &weights, err);
+    for (size_t i = 0; ok && i < weights.count; i++) {
+        char *source = path_join(origin, weights.names[i]),
+             *target = path_join(folder, weights.names[i]);
+        if (stays_inside(weights.names[i]) && path_is_file(source) && !path_is_file(target))
             ok = copy_file(source, target, err);
         free(source);
         free(target);
     }
     free(origin);
-    pairs_free(&names);
+    external_files_free(&weights);
     return ok;
 }
 

@@ -69,6 +69,7 @@ bool graph_learn(model *m, const char *folder) {
     static site nowhere;
     error err = {0};
     m->deployment.sites = &nowhere;
+    m->deployment.batching.reason = "it was not tried";
     m->info.name = "model";
     m->info.version = "1";
     signature graph = m->info.signature, copy;

@@ -17,7 +17,7 @@ class Repository:
         self.version = 0
         for model in [*(MODELS / name for name in STEADY), FATAL_MODELS / "int_div"]:
             shutil.copytree(model, folder / model.name)
-        write_folder(folder / "stalling", STALLING)
+        write_folder(folder / "stalling", STALLING, {"batching": "on"})
         self.publish()
         self.model_count = len(list(folder.iterdir()))
 

@@ -39,6 +39,8 @@ def test_model_metadata(server: Server) -> None:
             {"name": "scaled", "datatype": "FP32", "shape": [-1]},
             {"name": "total", "datatype": "FP32", "shape": []},
         ],
+        "batching": False,
+        "batching_reason": "not all of its tensors have a dynamic first axis",
         "devices": [
             {
                 "name": "cpu",

@@ -117,7 +117,7 @@ def endure(server: Server, disasters: Sequence[Callable[[Server], None]]) -> Non
 
 @division_traps
 def test_no_bystander_fails_and_nothing_leaks(serve: Serve, tmp_path: Path) -> None:
-    stalling = write_folder(tmp_path / "stalling", STALLING)
+    stalling = write_folder(tmp_path / "stalling", STALLING, {"batching": "on"})
     models = FATAL_MODELS / "int_div", stalling, MODELS / "identity_fp32"
     server = serve(*models, "--device", "cpu", "--batching", "on", "--timeout", TIMEOUT_SECONDS)
     # After these, each offender has a runner of its own, so the server is as large as it gets.

@@ -1,4 +1,4 @@
-"""Models exported from the hub need no settings to answer as transformers does."""
+"""Models that torch exports need no settings to answer as transformers does, or to be batched."""
 
 import json
 import subprocess
@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from harness.coupling import blamed_operators, write_optimized
 from harness.pictures import send_photo
 from harness.places import DEPS, EXAMPLES, ROOT
 from harness.process import Server, serving
@@ -66,3 +67,15 @@ def test_detr(exported: Server, answers: Json, photo: Path) -> None:
 def test_dinov2(exported: Server, answers: Json, photo: Path) -> None:
     embedding = ask(exported, "dinov2-small", "embed", photo)["embedding"]
     np.testing.assert_allclose(embedding, answers["dinov2-small"][photo.name], atol=1e-3)
+
+
+def test_no_usual_architecture_is_taken_to_mix_its_rows(tmp_path: Path) -> None:
+    folder = EXPORTS / "architectures"
+    script = Path(__file__).parent / "exports/architectures.py"
+    subprocess.run([DEPS / "torch/bin/python", script, folder], check=True)
+    files = sorted(folder.glob("*.onnx"))
+    assert files
+
+    for file in files:
+        fused = write_optimized(file, tmp_path / "fused.ort")
+        assert blamed_operators(file, fused) == {file.stem: None, "fused": None}

@@ -23,6 +23,13 @@ GRAPHS = {
     "squares": SQUARES,
     "rows": "(float[n,6] x) => (float[n,6] y) { y = Mul(x, x) }",
     "centred": "(float[n,6] x) => (float[n,6] y) { m = ReduceMean<axes = [0]>(x) y = Sub(x, m) }",
+    # Only inputs larger than any that is made up show that its rows are coupled.
+    "rarely_centred": """(float[n,6] x) => (float[n,6] y) <float big = {1000}> {
+        above = Sub(x, big)
+        excess = Relu(above)
+        m = ReduceMean<axes = [0]>(excess)
+        y = Sub(x, m)
+    }""",
     "lengths": "(float[1,n] x) => (float[1,n] y) { y = Mul(x, x) }",
     # WebGPU leaves the copy that ends these out of its graph, and replays the first answer.
     "flattened": CONVOLUTIONS,
@@ -60,7 +67,8 @@ GRAPHS = {
     }""",
     "biased": "(float[1,6] x, float[1] b) => (float[1,6] y) <float[1] b = {5}> { y = Add(x, b) }",
 }
-SETTINGS = {name: {"batching": "on", "max_batch": 8} for name in ("rows", "centred", "flattened")}
+BATCHED = ("rows", "centred", "rarely_centred", "flattened")
+SETTINGS = {name: {"batching": "on", "max_batch": 8} for name in BATCHED}
 
 
 @pytest.fixture(scope="module")
@@ -176,6 +184,13 @@ def test_independent_rows_are_filled_up_to_a_captured_size(
 
 def test_coupled_rows_are_never_filled_up(served: Server, repository: Path) -> None:
     check(served, repository, "centred", [noise(rows, rows, 6) for rows in (3, 5, 3, 7, 3, 3, 3)])
+
+
+def test_nor_are_rows_that_only_their_operators_show_to_be_coupled(
+    served: Server, repository: Path
+) -> None:
+    requests = [noise(rows, rows, 6, spread=5000) for rows in (3, 5, 3, 7, 3, 3, 3)]
+    check(served, repository, "rarely_centred", requests)
 
 
 def test_a_shape_that_keeps_coming_is_captured_and_the_rest_are_bounded(
