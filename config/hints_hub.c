@@ -190,18 +190,30 @@ static bool read_optional(const char *folder, const char *name, json_t **out, er
     return *out || err->kind == ERR_NOT_FOUND;
 }
 
-bool hints_from_hub(const char *folder, image_settings *s, line_list *labels, error *err) {
-    json_t *processor = NULL, *config = NULL;
-    bool ok = read_optional(folder, PROCESSOR, &processor, err) &&
-              check_processor(processor, err) && read_optional(folder, CONFIG, &config, err);
-    if (ok && processor) read_processor(processor, s);
-    if (ok && config) {
-        const json_t *timm = json_object_get(config, "pretrained_cfg");
-        if (json_is_object(timm)) read_timm(timm, s);
-        read_task(config, s);
-        if (labels->count == 0) read_labels(json_object_get(config, "id2label"), labels);
+void hub_files_read(const char *folder, hub_files *out) {
+    error err;
+    if (!read_optional(folder, PROCESSOR, &out->processor, &err) ||
+        !check_processor(out->processor, &err) ||
+        !read_optional(folder, CONFIG, &out->config, &err))
+        out->problem = err;
+}
+
+void hub_files_free(hub_files *files) {
+    json_decref(files->processor);
+    json_decref(files->config);
+    *files = (hub_files){0};
+}
+
+bool hints_from_hub(const hub_files *files, image_settings *s, line_list *labels, error *err) {
+    if (files->problem.kind != ERR_NONE) {
+        *err = files->problem;
+        return false;
     }
-    json_decref(processor);
-    json_decref(config);
-    return ok;
+    if (files->processor) read_processor(files->processor, s);
+    if (!files->config) return true;
+    const json_t *timm = json_object_get(files->config, "pretrained_cfg");
+    if (json_is_object(timm)) read_timm(timm, s);
+    read_task(files->config, s);
+    if (labels->count == 0) read_labels(json_object_get(files->config, "id2label"), labels);
+    return true;
 }

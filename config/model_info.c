@@ -4,10 +4,10 @@
 
 #include "config/padding.h"
 
-bool model_info_learn(model_info *m, const signature *s, const char *folder, error *err) {
+bool model_info_learn(model_info *m, const signature *s, error *err) {
     m->signature = *s;
     signature_copy(s, &m->wire);
-    recipe_work_out(&m->signature, folder, &m->settings, &m->recipe);
+    recipe_work_out(&m->signature, &m->settings, &m->recipe);
     if (m->recipe.problem.kind == ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
         *err = m->recipe.problem;
         return false;

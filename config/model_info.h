@@ -23,7 +23,7 @@ typedef struct model_info {
 } model_info;
 
 /* Takes over the signature that a runner reported, and works out the rest from it. */
-bool model_info_learn(model_info *m, const signature *s, const char *folder, error *err);
+bool model_info_learn(model_info *m, const signature *s, error *err);
 void model_info_free(model_info *m);
 
 /* Whether clients should see the first axis as Triton's batch dimension. */

@@ -2,10 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/file.h"
-#include "base/log.h"
 #include "config/provider_options.h"
-#include "config/triton_read.h"
 
 #define AT(field) offsetof(model_settings, field)
 
@@ -48,7 +45,7 @@ bool version_policy_selects(const version_policy *p, int64_t version, size_t ran
     return rank < p->latest;
 }
 
-static bool check(model_settings *s, error *err) {
+bool model_settings_check(model_settings *s, error *err) {
     return (!s->image_object || image_settings_read(&s->image, s->image_object, err) ||
             error_within(err, "'image'")) &&
            (!s->versions_object || read_versions(s->versions_object, &s->versions, err)) &&
@@ -56,8 +53,7 @@ static bool check(model_settings *s, error *err) {
            provider_options_check(&s->provider_options, err);
 }
 
-bool model_settings_read(const char *folder, const options *defaults, model_settings *out,
-                         error *err) {
+void model_settings_init(model_settings *out, const options *defaults) {
     *out = (model_settings){.versions.latest = 1,
                             .device_choice.is_auto = true,
                             .instances = defaults->instances,
@@ -66,42 +62,10 @@ bool model_settings_read(const char *folder, const options *defaults, model_sett
                             .max_batch = defaults->max_batch,
                             .queue_limit = defaults->queue_limit,
                             .priority = USUAL_PRIORITY};
-    if (!folder) return true;
-
-    char *pbtxt = path_join(folder, "config.pbtxt"), *json = path_join(folder, "inferd.json");
-    bool ok = (triton_read(pbtxt, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
-              (check(out, err) || error_within(err, "%s", pbtxt)) &&
-              (settings_read_file(model_table, json, out, err) || err->kind == ERR_NOT_FOUND) &&
-              (check(out, err) || error_within(err, "%s", json));
-    free(pbtxt);
-    free(json);
-    return ok;
 }
 
-static bool read_lines(const char *folder, const char *name, line_list *out, error *err) {
-    char *path = path_join(folder, name);
-    bool ok = text_file_read_lines(path, out, err);
-    for (size_t i = 0; i < out->count; i++) {
-        if (*out->items[i]) continue;
-        log_warning("%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
-                    "as a class, remove it",
-                    path, i + 1, i);
-        break;
-    }
-    free(path);
-    return ok;
-}
-
-bool model_settings_read_labels(const char *folder, model_settings *s, error *err) {
-    const port_list *outputs = &s->triton.outputs;
-    const char *usual = "labels.txt";
-    for (size_t i = outputs->count; i-- > 0;) {
-        triton_port *port = &outputs->items[i];
-        if (port->label_file && !read_lines(folder, port->label_file, &port->labels, err))
-            return error_within(err, "config.pbtxt's label_filename");
-        if (port->label_file) usual = port->label_file;
-    }
-    return !folder || read_lines(folder, usual, &s->labels, err) || err->kind == ERR_NOT_FOUND;
+bool model_settings_read_json(const char *path, model_settings *s, error *err) {
+    return settings_read_file(model_table, path, s, err);
 }
 
 void model_settings_free(model_settings *s) {
@@ -111,4 +75,5 @@ void model_settings_free(model_settings *s) {
     triton_config_free(&s->triton);
     image_settings_free(&s->image);
     line_list_free(&s->labels);
+    hub_files_free(&s->hub);
 }

@@ -1,8 +1,7 @@
-/* A model's own settings: the server's defaults, overridden by config.pbtxt and then by inferd.json
- * in the model's folder; and the class names in labels.txt. All three files are optional. */
+/* A model's own settings, and its class names. model_folder.h reads them. */
 #pragma once
 
-#include "config/image_settings.h"
+#include "config/image_hints.h"
 #include "config/options.h"
 #include "config/triton_config.h"
 
@@ -32,13 +31,15 @@ typedef struct model_settings {
     triton_config triton;
     image_settings image;
     line_list labels;
+    hub_files hub; /* until the graph has shown what they are needed for */
     json_t *image_object, *versions_object, *padding_object; /* as inferd.json has them */
 } model_settings;
 
-/* `folder` is NULL for a model that is a lone file. Free `out` whether this succeeds or not. */
-bool model_settings_read(const char *folder, const options *defaults, model_settings *out,
-                         error *err);
-bool model_settings_read_labels(const char *folder, model_settings *s, error *err);
+void model_settings_init(model_settings *out, const options *defaults);
+/* Overrides what inferd.json names. A missing file is ERR_NOT_FOUND. */
+bool model_settings_read_json(const char *path, model_settings *s, error *err);
+/* Checks and parses what a file has just set. */
+bool model_settings_check(model_settings *s, error *err);
 void model_settings_free(model_settings *s);
 
 /* `rank` is 0 for the highest version that there is. */

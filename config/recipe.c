@@ -100,8 +100,7 @@ static bool check_fit(const image_settings *s, error *err) {
                      image_origin(s, "fit"));
 }
 
-void recipe_work_out(const signature *graph, const char *folder, model_settings *settings,
-                     recipe *out) {
+void recipe_work_out(const signature *graph, model_settings *settings, recipe *out) {
     image_settings *s = &settings->image;
     error err;
     *out = (recipe){.input = NO_TENSOR,
@@ -112,7 +111,8 @@ void recipe_work_out(const signature *graph, const char *folder, model_settings 
                     .embedding = NO_TENSOR};
     out->takes_images = find_inputs(&graph->inputs, s, out, &err) &&
                         read_image_input(&graph->inputs.items[out->input], s, out, &err) &&
-                        (!folder || hints_from_hub(folder, s, &settings->labels, &err));
+                        hints_from_hub(&settings->hub, s, &settings->labels, &err);
+    hub_files_free(&settings->hub);
     if (out->takes_images) {
         hints_from_metadata(&graph->metadata, s, &settings->labels);
         add_defaults(s, out);

@@ -22,9 +22,7 @@ typedef struct recipe {
     bool task_is_guess; /* nothing but the shapes spoke for it */
 } recipe;
 
-/* `folder` may be NULL. */
-void recipe_work_out(const signature *graph, const char *folder, model_settings *settings,
-                     recipe *out);
+void recipe_work_out(const signature *graph, model_settings *settings, recipe *out);
 
 /* Whether the model can be asked for this, and if not, what it is for. */
 bool recipe_allows(const recipe *r, const image_settings *s, image_task task, error *err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "engine/value_view.h"
 #include "engine/values.h"
 
 /* Below this, copying an output costs less than arranging not to. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/agree.h"
+#include "engine/value_view.h"
 #include "engine/values.h"
 
 static example *create(size_t most_inputs, size_t output_count) {

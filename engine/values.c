@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "engine/structured.h"
-
 static const ONNXTensorElementDataType onnx_types[TYPE_COUNT] = {
     [TYPE_BOOL] = ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL,
     [TYPE_UINT8] = ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8,
@@ -73,30 +71,14 @@ bool value_form(const OrtValue *value, tensor *out, error *err) {
     return true;
 }
 
-static bool view_tensor(const OrtValue *value, buffer *scratch, tensor *out, error *err) {
+bool value_view_tensor(const OrtValue *value, buffer *scratch, tensor *out, error *err) {
     if (!value_form(value, out, err)) return false;
-    if (out->type == TYPE_BYTES) return read_strings(value, tensor_count(out), scratch, err);
-    out->size = tensor_count(out) * datatype_width(out->type);
-    return ort_ok(ort->GetTensorData(value, &out->data), err);
-}
-
-bool value_view(const runtime *rt, const OrtValue *value, buffer *scratch, tensor *out,
-                error *err) {
-    int present = 0;
-    ONNXType kind;
-    scratch->size = 0;
-    if (value && !ort_ok(ort->HasValue(value, &present), err)) return false;
-    /* An optional output that holds nothing is served as an empty list. */
-    *out = (tensor){.type = out->type, .shape = {1, {0}}};
-    if (!present) return true;
-
-    bool ok = ort_ok(ort->GetValueType(value, &kind), err) &&
-              (kind == ONNX_TYPE_TENSOR
-                   ? view_tensor(value, scratch, out, err)
-                   : structured_to_texts(rt, value, scratch, &out->shape.dims[0], err));
-    if (ok && out->type == TYPE_BYTES) {
+    if (out->type == TYPE_BYTES) {
+        if (!read_strings(value, tensor_count(out), scratch, err)) return false;
         out->data = buffer_view(scratch).data;
         out->size = scratch->size;
+        return true;
     }
-    return ok;
+    out->size = tensor_count(out) * datatype_width(out->type);
+    return ort_ok(ort->GetTensorData(value, &out->data), err);
 }

@@ -14,6 +14,5 @@ bool value_create(OrtAllocator *allocator, const tensor *form, OrtValue **out, e
 /* Reads only the type and the shape, so the value may be on a device. */
 bool value_form(const OrtValue *value, tensor *out, error *err);
 
-/* Sees any output as a tensor. Numbers stay in the value; strings, and the JSON texts of a sequence
- * or a map, are built in `scratch`. Set `out->type` to the declared type first. */
-bool value_view(const runtime *rt, const OrtValue *value, buffer *scratch, tensor *out, error *err);
+/* Numbers stay in the value. Strings are copied to `scratch`, which must be empty. */
+bool value_view_tensor(const OrtValue *value, buffer *scratch, tensor *out, error *err);

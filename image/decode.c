@@ -81,11 +81,11 @@ static bool count_in_child(const image_format *format, bytes file, uint64_t *out
     return true;
 }
 
-static bool decode_in_child(const image_format *format, bytes file, decoding *d, error *err) {
-    uint64_t pixels = d->options.pixels;
+static bool decode_in_child(const image_format *format, bytes file, uint64_t pixels, image *out,
+                            error *err) {
     if (pixels == 0 && !count_in_child(format, file, &pixels, err)) return false;
     child_order order = child_order_for(format->name, file, pixels);
-    return child_decode(&order, &d->picture, err);
+    return child_decode(&order, out, err);
 }
 
 bool image_count_pixels(bytes file, uint64_t *out, error *err) {
@@ -98,10 +98,10 @@ bool image_count_pixels(bytes file, uint64_t *out, error *err) {
 bool image_decode_with(bytes file, decode_options options, image *out, image_size *full,
                        error *err) {
     const image_format *format;
-    decoding d = {.options = options};
-    bool ok =
-        find_decoder(file, &format, err) &&
-        (format->in_child ? decode_in_child(format, file, &d, err) : format->decode(file, &d, err));
+    decoding d = {.least_side = options.least_side};
+    bool ok = find_decoder(file, &format, err) &&
+              (format->in_child ? decode_in_child(format, file, options.pixels, &d.picture, err)
+                                : format->decode(file, &d, err));
     if (!ok) image_free(&d.picture);
     *out = d.picture;
     *full = d.full.width ? d.full : image_size_of(out);

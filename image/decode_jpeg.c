@@ -234,7 +234,7 @@ static bool try_header(reader *r, bytes file) {
 static bool try_pixels(reader *r, decoding *d) {
     if (setjmp(r->escape)) return false;
     choose_colours(r);
-    choose_scale(r, d->options.least_side);
+    choose_scale(r, d->least_side);
     orientation turn = exif_orientation(r->exif);
     if (!read_pixels(r, turn, &d->picture) || !trim_overhang(r, turn, d)) return false;
     return !r->hit_end || has_every_scan(&r->jpeg) || format_truncated(&format_jpeg, r->err);

@@ -1,3 +1,5 @@
+#include "image/encode.h"
+
 #include "image/encoder.h"
 
 enum { DEFAULT_QUALITY = 90 };

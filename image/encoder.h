@@ -1,7 +1,7 @@
 /* What encode.c asks of a file format. To add one, write encode_NAME.c and list it in encode.c. */
 #pragma once
 
-#include "image/encode.h"
+#include "image/encode_order.h"
 
 typedef struct encoder {
     const char *name, *media_type;

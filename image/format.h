@@ -2,13 +2,13 @@
  * unless its library is as well tried as libpng, write decoder/NAME.c and list it there too. */
 #pragma once
 
-#include "image/decode.h"
+#include "image/image.h"
 
 /* What a file starts with. A dot matches any byte. */
 #define MAGIC(literal) {literal, sizeof(literal) - 1}
 
 typedef struct decoding {
-    decode_options options;
+    uint32_t least_side; /* as in decode_options */
     image picture;   /* starts zeroed, and the caller frees it even after a failure */
     image_size full; /* set only if the picture is smaller than the photo */
 } decoding;

@@ -4,15 +4,7 @@
 #pragma once
 
 #include "image/placement.h"
-
-/* Results equal Pillow 13's. Those of RESIZE_AREA are within 1 of OpenCV's INTER_AREA. */
-typedef enum resize_filter {
-    RESIZE_BILINEAR,
-    RESIZE_BICUBIC,
-    RESIZE_LANCZOS,
-    RESIZE_AREA,
-    RESIZE_NEAREST,
-} resize_filter;
+#include "image/resize_filter.h"
 
 /* Crop to `from`, resize that to `size`, and crop the result to `part`. */
 typedef struct resize_plan {

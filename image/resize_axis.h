@@ -1,7 +1,8 @@
 /* The filters: which source pixels make each pixel of a resized line, and with what weights. */
 #pragma once
 
-#include "image/resize.h"
+#include "image/image.h"
+#include "image/resize_filter.h"
 
 /* Weights are in Pillow's fixed point, in which a sum of weighted bytes just fits 32 bits. */
 enum { WEIGHT_BITS = 22 };

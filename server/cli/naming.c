@@ -68,15 +68,15 @@ static int by_stem(const void *a, const void *b) {
 }
 
 /* In a sorted list: a photo that was named twice, or both by itself and through its folder. */
-static void drop_repeats(worklist *w) {
+static size_t drop_repeats(work_item *items, size_t count) {
     size_t kept = 1;
-    for (size_t i = 1; i < w->count; i++) {
-        if (by_stem(&w->items[kept - 1], &w->items[i]) == 0)
-            work_item_free(&w->items[i]);
+    for (size_t i = 1; i < count; i++) {
+        if (by_stem(&items[kept - 1], &items[i]) == 0)
+            work_item_free(&items[i]);
         else
-            w->items[kept++] = w->items[i];
+            items[kept++] = items[i];
     }
-    w->count = kept;
+    return kept;
 }
 
 static int compare_texts(const void *a, const void *b) {
@@ -87,12 +87,12 @@ static void forget(void *item) {
     (void)item;
 }
 
-void naming_name_outputs(worklist *w, const char *suffix) {
+size_t naming_name_outputs(work_item *items, size_t count, const char *suffix) {
     void *taken = NULL;
     bool follows_twin = false;
-    qsort(w->items, w->count, sizeof *w->items, by_stem);
-    drop_repeats(w);
-    for (work_item *item = w->items, *end = item + w->count; item < end; item++) {
+    qsort(items, count, sizeof *items, by_stem);
+    count = drop_repeats(items, count);
+    for (work_item *item = items, *end = item + count; item < end; item++) {
         bool precedes_twin = item + 1 < end && compare_stems(item, item + 1) == 0;
         char *base = item->output, *dot = base + stem_size(base);
         if (*dot) *dot = follows_twin || precedes_twin || has_twin_beside(item->input) ? '_' : '\0';
@@ -107,4 +107,5 @@ void naming_name_outputs(worklist *w, const char *suffix) {
         free(base);
     }
     tdestroy(taken, forget);
+    return count;
 }

@@ -155,18 +155,12 @@ bool worklist_make(const worklist_order *order, worklist *out, error *err) {
         free(out->items->output);
         out->items->output = xstrdup(output);
     } else if (out->count > 0) {
-        naming_name_outputs(out, order->suffix);
+        out->count = naming_name_outputs(out->items, out->count, order->suffix);
     }
     for (size_t i = 0; !to_stdout && i < out->count; i++)
         check_output(&b, &out->items[i], to_one || order->overwrite);
     tdestroy(b.seen, free);
     return true;
-}
-
-void work_item_free(work_item *item) {
-    free(item->input);
-    free(item->output);
-    free(item->refusal);
 }
 
 void worklist_free(worklist *w) {

@@ -4,18 +4,13 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "server/cli/work_item.h"
 
 #define STANDARD_STREAM "-"
 
 static inline bool is_standard_stream(const char *path) {
     return strcmp(path, STANDARD_STREAM) == 0;
 }
-
-typedef struct work_item {
-    char *input, *output;
-    bool finished; /* by an earlier run */
-    char *refusal; /* why it cannot be done, or NULL */
-} work_item;
 
 typedef struct worklist {
     work_item *items;
@@ -33,4 +28,3 @@ typedef struct worklist_order {
 /* Fails only for wrong usage; a bad input is an item with a refusal. Free `out` either way. */
 bool worklist_make(const worklist_order *order, worklist *out, error *err);
 void worklist_free(worklist *w);
-void work_item_free(work_item *item);

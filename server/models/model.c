@@ -59,7 +59,7 @@ static void on_state_changed(deployment *d) {
 
 static bool learn(deployment *d, const signature *s, error *err) {
     model_info *m = &model_of(d)->info;
-    if (!model_info_learn(m, s, model_of(d)->source.folder, err)) return false;
+    if (!model_info_learn(m, s, err)) return false;
     if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
     else if (!m->recipe.takes_images && image_origin(&m->settings.image, "layout"))

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "config/model_folder.h"
 #include "graph/coupling/coupling.h"
 #include "graph/external_data.h"
 #include "server/event/background_work.h"
@@ -54,8 +55,7 @@ static size_t weigh(const char *file) {
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err) {
     model_source now = {.folder = source->folder, .file = source->file};
-    if (!model_settings_read(now.folder, m->options, &m->settings, err) ||
-        !model_settings_read_labels(now.folder, &m->settings, err) ||
+    if (!model_folder_read(now.folder, m->options, &m->settings, err) ||
         !take_snapshot(m, policy, snapshot, err))
         return false;
     m->file = *snapshot ? *snapshot : m->origin;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "config/model_settings.h"
+#include "config/model_folder.h"
 #include "server/repository/scan.h"
 
 typedef struct model_folder {
@@ -100,7 +100,8 @@ bool scan_model_folder(scan *s, const char *folder, const char *name) {
     if (count < 0) return false;
 
     model_folder f = {.scan = s, .path = folder, .name = name};
-    if (model_settings_read(folder, s->options, &f.settings, &f.problem)) f.problem.kind = ERR_NONE;
+    if (model_folder_read_settings(folder, s->options, &f.settings, &f.problem))
+        f.problem.kind = ERR_NONE;
     size_t before = s->count;
     add_what_there_is(&f, entries, count);
 

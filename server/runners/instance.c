@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "server/event/loop.h"
-#include "server/runners/runner.h"
 
 /* How long a run may spend on a new session or a check, however it is cancelled meanwhile. */
 #define PATIENCE_WITHIN_A_RUN (30 * SECOND)
@@ -21,7 +20,7 @@ void instance_init(instance *i, const instance_events *events, const char *name,
 }
 
 static void fail_load(instance *i, const error *err) {
-    runner_detach(i);
+    i->supervisor->detach(i);
     i->events->load_failed(i, err);
 }
 
@@ -42,7 +41,7 @@ static bool on_load_reply(instance *i, message *m) {
         return false;
     }
     i->state = INSTANCE_IDLE;
-    runner_note_loaded(i->runner);
+    i->supervisor->loaded(i->runner);
     i->events->loaded(i, &s, nodes);
     return true;
 }
@@ -82,7 +81,7 @@ static void begin_slow_step(instance *i) {
     i->busy_until = clock_now() + (tunes ? i->patience : PATIENCE_WITHIN_A_RUN);
     if (!tunes) return;
     i->kill_at = i->busy_until;
-    runner_watch_cancels(i->runner);
+    i->supervisor->watch(i->runner);
 }
 
 static bool on_notice(instance *i, message *m) {
@@ -106,7 +105,7 @@ static bool on_notice(instance *i, message *m) {
 static bool understand(instance *i, message *m) {
     switch (m->kind) {
         case MSG_CRASHED: i->blame = BLAME_CRASHED; return true;
-        case MSG_POISONED: runner_note_fault(i->runner, message_get_text(m)); return true;
+        case MSG_POISONED: i->supervisor->faulted(i->runner, message_get_text(m)); return true;
         case MSG_PROVING:
         case MSG_DROPPED:
         case MSG_RENEWING: return on_notice(i, m);
@@ -174,7 +173,7 @@ void instance_unload(instance *i) {
 }
 
 bool instance_is_idle(const instance *i) {
-    return i->state == INSTANCE_IDLE && runner_is_up(i->runner);
+    return i->state == INSTANCE_IDLE && i->supervisor->is_up(i->runner);
 }
 
 static void begin_order(instance *i, message_kind kind) {
@@ -221,5 +220,5 @@ void instance_cancel(instance *i, uint64_t grace) {
     message_put(&i->request, i->id);
     message_put(&i->request, i->runs);
     process_send(i->process, &i->request, -1);
-    runner_watch_cancels(i->runner);
+    i->supervisor->watch(i->runner);
 }

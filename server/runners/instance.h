@@ -42,6 +42,15 @@ typedef struct instance_events {
     void (*stranded)(instance *i, const error *why);
 } instance_events;
 
+/* What an instance asks of the runner that it is attached to. */
+typedef struct instance_supervisor {
+    bool (*is_up)(const runner *r);
+    void (*loaded)(runner *r);
+    void (*detach)(instance *i);
+    void (*faulted)(runner *r, const char *what);
+    void (*watch)(runner *r); /* a `kill_at` has been set */
+} instance_supervisor;
+
 struct instance {
     const instance_events *events;
     const char *name, *path;
@@ -57,6 +66,7 @@ struct instance {
     run_path proving;    /* what its latest order has put to the test, or PATH_PLAIN */
 
     /* Private. */
+    const instance_supervisor *supervisor;
     list member, pending;
     uint64_t id, runs, kill_at;
     uint64_t patience;   /* for each step of tuning */
@@ -87,6 +97,7 @@ typedef struct tuning_order {
 
 void instance_tune(instance *i, const tuning_order *order);
 
-/* For runner.c. The first gives false if it must wait for a descriptor, and be called again. */
+/* For its supervisor. The first gives false if it must wait for a descriptor, and be called again.
+ */
 bool instance_load(instance *i, process *p);
 void instance_unload(instance *i);

@@ -51,16 +51,9 @@ static void load_pending(runner *r) {
         if (!load_now(r, i)) return;
 }
 
-void runner_note_loaded(runner *r) {
+static void note_loaded(runner *r) {
     r->loading--;
     r->fruitless = 0;
-    load_pending(r);
-}
-
-void runner_attach(runner *r, instance *i) {
-    i->runner = r;
-    list_append(&r->members, &i->member);
-    list_append(&r->pending, &i->pending);
     load_pending(r);
 }
 
@@ -96,7 +89,7 @@ static void on_watchdog(uv_timer_t *timer) {
     LIST_EACH (&r->members, instance, member, i) {
         if (i->kill_at == 0) continue;
         if (i->kill_at > now) {
-            runner_watch_cancels(r);
+            timer_ensure(timer, on_watchdog, WATCH_EVERY);
         } else if (i->blame == BLAME_NOT) {
             i->blame = BLAME_STUCK;
             r->up = false;
@@ -105,15 +98,28 @@ static void on_watchdog(uv_timer_t *timer) {
     }
 }
 
-void runner_watch_cancels(runner *r) {
+static void watch_cancels(runner *r) {
     timer_ensure(r->watchdog, on_watchdog, WATCH_EVERY);
 }
 
-void runner_note_fault(runner *r, const char *what) {
+static void note_fault(runner *r, const char *what) {
     if (!*r->fault) snprintf(r->fault, sizeof r->fault, "%s, on %s", what, r->family->device_name);
     r->family->faulted = true;
     r->up = false;
     process_kill(r->process);
+}
+
+void runner_attach(runner *r, instance *i) {
+    static const instance_supervisor supervisor = {.is_up = runner_is_up,
+                                                   .loaded = note_loaded,
+                                                   .detach = runner_detach,
+                                                   .faulted = note_fault,
+                                                   .watch = watch_cancels};
+    i->supervisor = &supervisor;
+    i->runner = r;
+    list_append(&r->members, &i->member);
+    list_append(&r->pending, &i->pending);
+    load_pending(r);
 }
 
 static void spawn(uv_timer_t *timer);

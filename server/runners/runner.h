@@ -43,8 +43,3 @@ void runner_attach(runner *r, instance *i);
 void runner_detach(instance *i);
 /* Loads `i` ahead of its turn, if it is waiting for one. */
 void runner_hurry(instance *i);
-
-/* For instance.c. */
-void runner_note_loaded(runner *r);
-void runner_note_fault(runner *r, const char *what);
-void runner_watch_cancels(runner *r);

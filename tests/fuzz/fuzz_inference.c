@@ -61,7 +61,7 @@ static void make_model(model *m, variant v, datatype type) {
             (triton_config){true, 4, .inputs = {&port, 1}, .outputs = {&port, 1}};
     }
     m->info.options = &limits;
-    REQUIRE(graph_learn(m, NULL));
+    REQUIRE(graph_learn(m));
 }
 
 static model *choose_model(bytes line) {

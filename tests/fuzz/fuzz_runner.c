@@ -27,7 +27,7 @@ static bool awaits_answer;
 static void on_loaded(instance *i, signature *s, node_count nodes) {
     (void)i, (void)nodes;
     model m = {.info.signature = *s};
-    REQUIRE(graph_learn(&m, NULL));
+    REQUIRE(graph_learn(&m));
     graph_free(&m);
 }
 

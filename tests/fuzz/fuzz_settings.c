@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "config/model_folder.h"
 #include "folder.h"
 #include "fuzz.h"
 #include "graph.h"
@@ -19,11 +20,10 @@ static void check_model(bytes graph) {
     const model_settings *s = &m.info.settings;
     error err = {0};
     graph_read(graph, &m.info.signature);
-    if (model_settings_read("model", &defaults, &m.info.settings, &err) &&
-        model_settings_read_labels("model", &m.info.settings, &err)) {
+    if (model_folder_read("model", &defaults, &m.info.settings, &err)) {
         REQUIRE(s->instances <= MAX_INSTANCES && s->max_batch >= 1 && s->max_batch <= MAX_BATCH);
         REQUIRE(s->queue_limit > 0 && (s->versions.latest > 0 || s->versions.named.size > 0));
-        graph_learn(&m, "model");
+        graph_learn(&m);
     } else {
         REQUIRE(is_explained(&err));
     }

@@ -65,7 +65,7 @@ static void check_recipe(const model *m) {
         REQUIRE(s->std.values[i] != 0);
 }
 
-bool graph_learn(model *m, const char *folder) {
+bool graph_learn(model *m) {
     static site nowhere;
     error err = {0};
     m->deployment.sites = &nowhere;
@@ -77,7 +77,7 @@ bool graph_learn(model *m, const char *folder) {
     REQUIRE(signature_equal(&graph, &copy));
     signature_free(&copy);
 
-    bool ok = model_info_learn(&m->info, &graph, folder, &err);
+    bool ok = model_info_learn(&m->info, &graph, &err);
     check_recipe(m);
     REQUIRE(ok || is_explained(&err));
     if (ok) check_descriptions(m);

@@ -9,5 +9,5 @@ void graph_read(bytes text, signature *out);
 
 /* Does with `m->signature` and `m->settings` what the front does once a runner has loaded a model,
  * and checks how the model is then described. False if the two do not agree. */
-bool graph_learn(model *m, const char *folder);
+bool graph_learn(model *m);
 void graph_free(model *m);

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "config/model_settings.h"
+#include "config/model_folder.h"
 #include "scratch.h"
 
 static options parsed;
@@ -91,8 +91,7 @@ TEST(a_model_overrides_the_options_that_it_names) {
     WRITE("model/labels.txt", "cat\ndog\n");
 
     model_settings s;
-    assert_true(model_settings_read("model", &parsed, &s, &err));
-    assert_true(model_settings_read_labels("model", &s, &err));
+    assert_true(model_folder_read("model", &parsed, &s, &err));
 
     assert_int_equal(s.instances, 3);
     assert_int_equal(s.max_batch, 8);

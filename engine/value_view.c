@@ -1,4 +1,4 @@
-#include "engine/structured.h"
+#include "engine/value_view.h"
 
 #include "base/json_write.h"
 #include "engine/values.h"
@@ -13,7 +13,7 @@ typedef struct part {
 
 static bool part_open(const runtime *rt, const OrtValue *whole, int index, part *p, error *err) {
     if (!ort_ok(ort->GetValue(whole, index, rt->allocator, &p->value), err) ||
-        !value_view(rt, p->value, &p->scratch, &p->tensor, err))
+        !value_view_tensor(p->value, &p->scratch, &p->tensor, err))
         return false;
     p->unread = tensor_bytes(&p->tensor);
     return true;
@@ -51,10 +51,10 @@ static bool put_map(const runtime *rt, const OrtValue *map, buffer *out, error *
     return ok;
 }
 
-static bool put_tensor(const runtime *rt, const OrtValue *value, buffer *out, error *err) {
+static bool put_tensor(const OrtValue *value, buffer *out, error *err) {
     buffer scratch = {0};
     tensor t = {0};
-    bool ok = value_view(rt, value, &scratch, &t, err);
+    bool ok = value_view_tensor(value, &scratch, &t, err);
     if (ok) {
         buffer_putc(out, '{');
         json_put_form(out, t.type, &t.shape);
@@ -70,13 +70,15 @@ static bool put_text(const runtime *rt, const OrtValue *item, buffer *out, error
     ONNXType kind;
     size_t opened = tensor_open_string(out);
     bool ok = ort_ok(ort->GetValueType(item, &kind), err) &&
-              (kind == ONNX_TYPE_MAP ? put_map : put_tensor)(rt, item, out, err);
+              (kind == ONNX_TYPE_MAP ? put_map(rt, item, out, err) : put_tensor(item, out, err));
     tensor_close_string(out, opened);
     return ok;
 }
 
-bool structured_to_texts(const runtime *rt, const OrtValue *value, buffer *out, int64_t *count,
-                         error *err) {
+/* Appends one BYTES element for each item of a sequence, or one for a map: an object for a map, and
+ * {"datatype","shape","data"} for a tensor. */
+static bool put_texts(const runtime *rt, const OrtValue *value, buffer *out, int64_t *count,
+                      error *err) {
     ONNXType kind;
     size_t length = 1;
     if (!ort_ok(ort->GetValueType(value, &kind), err)) return false;
@@ -92,4 +94,22 @@ bool structured_to_texts(const runtime *rt, const OrtValue *value, buffer *out, 
     }
     *count = (int64_t)length;
     return ok;
+}
+
+bool value_view(const runtime *rt, const OrtValue *value, buffer *scratch, tensor *out,
+                error *err) {
+    int present = 0;
+    ONNXType kind;
+    scratch->size = 0;
+    if (value && !ort_ok(ort->HasValue(value, &present), err)) return false;
+    /* An optional output that holds nothing is served as an empty list. */
+    *out = (tensor){.type = out->type, .shape = {1, {0}}};
+    if (!present) return true;
+
+    if (!ort_ok(ort->GetValueType(value, &kind), err)) return false;
+    if (kind == ONNX_TYPE_TENSOR) return value_view_tensor(value, scratch, out, err);
+    if (!put_texts(rt, value, scratch, &out->shape.dims[0], err)) return false;
+    out->data = buffer_view(scratch).data;
+    out->size = scratch->size;
+    return true;
 }

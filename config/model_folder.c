@@ -1,0 +1,56 @@
+#include "config/model_folder.h"
+
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "config/triton_read.h"
+
+bool model_folder_read_settings(const char *folder, const options *defaults, model_settings *out,
+                                error *err) {
+    model_settings_init(out, defaults);
+    if (!folder) return true;
+
+    char *pbtxt = path_join(folder, "config.pbtxt"), *json = path_join(folder, "inferd.json");
+    bool ok = (triton_read(pbtxt, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (model_settings_check(out, err) || error_within(err, "%s", pbtxt)) &&
+              (model_settings_read_json(json, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (model_settings_check(out, err) || error_within(err, "%s", json));
+    free(pbtxt);
+    free(json);
+    return ok;
+}
+
+static bool read_lines(const char *folder, const char *name, line_list *out, error *err) {
+    char *path = path_join(folder, name);
+    bool ok = text_file_read_lines(path, out, err);
+    for (size_t i = 0; i < out->count; i++) {
+        if (*out->items[i]) continue;
+        log_warning("%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
+                    "as a class, remove it",
+                    path, i + 1, i);
+        break;
+    }
+    free(path);
+    return ok;
+}
+
+static bool read_labels(const char *folder, model_settings *s, error *err) {
+    const port_list *outputs = &s->triton.outputs;
+    const char *usual = "labels.txt";
+    for (size_t i = outputs->count; i-- > 0;) {
+        triton_port *port = &outputs->items[i];
+        if (port->label_file && !read_lines(folder, port->label_file, &port->labels, err))
+            return error_within(err, "config.pbtxt's label_filename");
+        if (port->label_file) usual = port->label_file;
+    }
+    return !folder || read_lines(folder, usual, &s->labels, err) || err->kind == ERR_NOT_FOUND;
+}
+
+bool model_folder_read(const char *folder, const options *defaults, model_settings *out,
+                       error *err) {
+    if (!model_folder_read_settings(folder, defaults, out, err) || !read_labels(folder, out, err))
+        return false;
+    if (folder) hub_files_read(folder, &out->hub);
+    return true;
+}

@@ -1,0 +1,21 @@
+/* What an image file is to hold, and in which format. */
+#pragma once
+
+#include "image/image.h"
+
+typedef enum image_encoding { ENCODING_PNG, ENCODING_WEBP, ENCODING_JPEG } image_encoding;
+
+/* Fills `row`, which is aligned for whole pixels. Several threads may call it at once. */
+typedef void row_painter(const void *context, uint32_t y, uint8_t *row);
+
+typedef struct encode_order {
+    image_encoding encoding;
+    unsigned quality; /* 1..100, or 0 for 90. PNG ignores it, and WebP at 100 is lossless. */
+    unsigned threads; /* the most to use, the caller's included; the file is the same for any */
+
+    image_size size;
+    uint32_t channels; /* 1 or 4; JPEG ignores alpha */
+    bytes palette;     /* RGB triples that make a one-channel PNG indexed */
+    row_painter *paint;
+    const void *context;
+} encode_order;

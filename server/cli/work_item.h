@@ -1,0 +1,17 @@
+/* One photo that `inferd cutout` is to read, and where its result goes. It owns its texts. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+typedef struct work_item {
+    char *input, *output;
+    bool finished; /* by an earlier run */
+    char *refusal; /* why it cannot be done, or NULL */
+} work_item;
+
+static inline void work_item_free(work_item *item) {
+    free(item->input);
+    free(item->output);
+    free(item->refusal);
+}
