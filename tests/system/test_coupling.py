@@ -199,6 +199,21 @@ def test_a_quantised_lstm_is_named(tmp_path: Path) -> None:
     assert blamed_operators(tmp_path) == {"plain": None, "quantised": "DynamicQuantizeLSTM"}
 
 
+def test_keras_layer_normalisation_is_no_hindrance(tmp_path: Path) -> None:
+    write_model(
+        tmp_path / "m.onnx",
+        """(float[n,4] x) => (float[n,4] y)
+        <int64[4] channels = {1, -1, 4, 1}, int64[2] rows = {-1, 4}> {
+        image = Reshape(x, channels)
+        mean = ReduceMean<axes = [0, 2, 3], keepdims = 0>(image)
+        spread = ReduceSumSquare<axes = [0, 2, 3], keepdims = 0>(image)
+        normal = BatchNormalization(image, spread, mean, mean, spread)
+        y = Reshape(normal, rows)
+    }""",
+    )
+    assert blamed_operators(tmp_path) == {"m": None}
+
+
 def test_an_optional_input_is_absent_from_a_batch(tmp_path: Path) -> None:
     write_model(
         tmp_path / "m.onnx",
