@@ -3,29 +3,44 @@
 #include "base/number.h"
 #include "base/text.h"
 
-static void put_escape(buffer *out, unsigned char c) {
+enum {
+    DELETE = 0x7f,
+    LAST_CONTROL = 0x9f,
+    LINE_SEPARATOR = 0x2028,
+    PARAGRAPH_SEPARATOR = 0x2029,
+    REPLACEMENT = 0xfffd
+};
+
+/* JSON asks only for those below the blank, but terminals and readers of logs obey the others too.
+ */
+static bool is_control(uint32_t c) {
+    return c < ' ' || (c >= DELETE && c <= LAST_CONTROL) || c == LINE_SEPARATOR ||
+           c == PARAGRAPH_SEPARATOR;
+}
+
+static void put_escape(buffer *out, uint32_t c) {
     static const char named[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
-    const char *found = memchr(named, c, sizeof named - 1);
+    const char *found = c < DELETE ? memchr(named, (int)c, sizeof named - 1) : NULL;
     if (found)
         buffer_append(out, (char[]){'\\', letters[found - named]}, 2);
     else
-        buffer_printf(out, "\\u%04x", c < 0x80 ? c : 0xfffd);
+        buffer_printf(out, "\\u%04x", c);
 }
 
 bool json_put_escaped(buffer *out, bytes text, bool escape_quotes) {
     bool valid = true;
     size_t written = 0;
     for (size_t at = 0; at < text.size;) {
-        unsigned char c = (unsigned char)text.data[at];
-        size_t size = c < 0x80 ? 1 : utf8_next(bytes_after(text, at));
-        if (size > 0 && c >= ' ' && !(escape_quotes && (c == '"' || c == '\\'))) {
+        uint32_t c = (unsigned char)text.data[at];
+        size_t size = c <= DELETE ? 1 : utf8_read(bytes_after(text, at), &c);
+        if (size > 0 && !is_control(c) && !(escape_quotes && (c == '"' || c == '\\'))) {
             at += size;
             continue;
         }
         buffer_append(out, text.data + written, at - written);
-        put_escape(out, c);
+        put_escape(out, size > 0 ? c : REPLACEMENT);
         valid &= size > 0;
-        written = ++at;
+        written = at += MAX(size, 1);
     }
     if (written < text.size) buffer_append(out, text.data + written, text.size - written);
     return valid;

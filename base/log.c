@@ -1,12 +1,14 @@
 #include "base/log.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/json_write.h"
+#include "base/log_sink.h"
 
 static const char *const level_names[] = {"debug", "info", "warning", "error"};
 
@@ -72,16 +74,40 @@ static void put_field(buffer *line, const log_field *f) {
         json_put_string(line, f->value);
 }
 
+static void put_line(buffer *line, log_level level, const char *model, const char *message,
+                     const log_field *fields, size_t count) {
+    (line_format == LOG_JSON ? put_json : put_plain)(line, level, model, message);
+    for (size_t i = 0; i < count; i++)
+        if (fields[i].value.size > 0) put_field(line, &fields[i]);
+    buffer_puts(line, line_format == LOG_JSON ? "}\n" : "\n");
+}
+
 static void write_line(log_level level, const char *model, const char *message,
                        const log_field *fields, size_t count) {
     buffer line = {0};
-    (line_format == LOG_JSON ? put_json : put_plain)(&line, level, model, message);
-    for (size_t i = 0; i < count; i++)
-        if (fields[i].value.size > 0) put_field(&line, &fields[i]);
-    buffer_puts(&line, line_format == LOG_JSON ? "}\n" : "\n");
-    /* One write, or the lines of threads and runners would interleave. */
-    fwrite(line.data, 1, line.size, stderr);
+    put_line(&line, level, model, message, fields, count);
+    log_sink_put(buffer_view(&line));
     buffer_free(&line);
+}
+
+static void put_loss(buffer *line, uint64_t count) {
+    char message[128];
+    snprintf(message, sizeof message,
+             "dropped %" PRIu64 " log line%s that standard error did not take", count,
+             plural(count));
+    put_line(line, LOG_WARNING, NULL, message, NULL, 0);
+}
+
+void log_never_block(void) {
+    log_sink_detach(put_loss);
+}
+
+uint64_t log_dropped_lines(void) {
+    return log_sink_dropped();
+}
+
+void log_flush(void) {
+    log_sink_flush();
 }
 
 void log_write(log_level level, const char *model, const char *format, ...) {

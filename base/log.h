@@ -10,6 +10,14 @@ typedef enum log_format { LOG_PLAIN, LOG_JSON } log_format;
 void log_configure(log_level least, log_format format);
 bool log_shows(log_level level);
 
+/* For a process that serves, before it has other threads: from now on no writer waits for the
+ * reader of standard error. Lines that it does not keep up with are dropped, and a later one counts
+ * them. */
+void log_never_block(void);
+uint64_t log_dropped_lines(void);
+/* Needed only before _exit(). */
+void log_flush(void);
+
 /* `model` names the model that the line is about, or is NULL. */
 void log_write(log_level level, const char *model, const char *format, ...) PRINTF_LIKE(3);
 

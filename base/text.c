@@ -3,10 +3,14 @@
 #include <ctype.h>
 #include <utf8proc.h>
 
-size_t utf8_next(bytes text) {
-    utf8proc_ssize_t size =
-        utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &(int32_t){0});
+size_t utf8_read(bytes text, uint32_t *code_point) {
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)text.data,
+                                             (utf8proc_ssize_t)text.size, (int32_t *)code_point);
     return (size_t)MAX(size, 0);
+}
+
+size_t utf8_next(bytes text) {
+    return utf8_read(text, &(uint32_t){0});
 }
 
 bool utf8_valid(bytes text) {

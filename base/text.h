@@ -5,6 +5,7 @@
 
 /* The size of the character that `text` starts with, or 0 if that is not valid UTF-8. */
 size_t utf8_next(bytes text);
+size_t utf8_read(bytes text, uint32_t *code_point);
 bool utf8_valid(bytes text);
 /* Writes up to four bytes, and returns their end. */
 char *utf8_write(char *out, uint32_t code_point);

@@ -200,6 +200,7 @@ int main(void) {
     signal(SIGHUP, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     confine_descriptors();
+    log_never_block();
     crash_install_handlers();
     widen_thread_stacks();
     volunteer_for_oom_killer();

@@ -1,6 +1,8 @@
 /* inferd: the front process, and every command. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -70,6 +72,7 @@ static int run(const command *c, options *o) {
     if (o->path_count > 0 && !*c->arguments) return fail_usage(c, "this command takes no PATH");
     if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
     log_configure(o->log_level, o->log_format);
+    if (c->bit == FOR_SERVE) log_never_block();
     options_warn(o);
     if (o->path_count == 0 && c->bit == FOR_SERVE && !add_usual_path(o)) return EXIT_FAILURE;
 
@@ -92,7 +95,15 @@ static int parse_and_run(const command *c, char **args) {
     return status;
 }
 
+/* Otherwise a socket would get the number of a closed one, and then the log. Standard input and
+ * output are opened the wrong way round, so that a command that needs them still fails. */
+static void fill_standard_descriptors(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+}
+
 int main(int argc, char **argv) {
+    fill_standard_descriptors();
     /* A limit on file size should fail a write, not end the process. */
     signal(SIGXFSZ, SIG_IGN);
     if (argc < 2) return print_help(stderr, NULL);

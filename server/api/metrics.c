@@ -162,6 +162,9 @@ static void expose_server(exposition *e, const api *a) {
         expose_label(e, "code", code);
         expose_count(e, a->responses[status]);
     }
+    expose_family(e, "inferd_log_lines_dropped_total", "counter",
+                  "Lines of the front's log that standard error did not take.");
+    expose_count(e, log_dropped_lines());
     expose_family(e, "inferd_build_info", "gauge", "Always 1.");
     expose_label(e, "version", INFERD_VERSION);
     expose_label(e, "runtime", registry_runtime_version(a->registry));

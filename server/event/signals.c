@@ -19,6 +19,7 @@ static void on_signal(uv_signal_t *watcher, int number) {
     if (signalled) {
         log_warning("SIG%s again: exiting at once", sigabbrev_np(number));
         before_exit();
+        log_flush();
         _exit(EXIT_FAILURE);
     }
     signalled = true;
