@@ -16,6 +16,7 @@ typedef enum error_kind {
     ERR_DEADLINE,
     ERR_CANCELLED,
     ERR_UNAUTHORIZED,
+    ERR_FORBIDDEN,
     ERR_TOO_SLOW, /* the client is */
     ERR_KIND_COUNT,
 } error_kind;

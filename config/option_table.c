@@ -77,6 +77,8 @@ const setting option_table[] = {
      .help = "Answers the routes that name no model. By default, the only cut-out model."},
     {"cors", SETTING_TEXT, AT(cors), .argument = "ORIGIN", .commands = FOR_SERVE,
      .help = "Lets web pages of these origins, separated by commas, call the server; * is any."},
+    {"allowed-hosts", SETTING_TEXT, AT(allowed_hosts), .argument = "NAMES", .commands = FOR_SERVE,
+     .help = "Refuses requests for any host but these, separated by commas. Health checks may also name an IP address or localhost."},
     {"api-key-file", SETTING_TEXT, AT(api_key_file), .argument = "FILE", .commands = FOR_SERVE,
      .help = "Keys, one a line, of which every request but a health check must send one as "
              "'Authorization: Bearer KEY'. Read again on SIGHUP."},

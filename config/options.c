@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "config/hosts.h"
 #include "config/provider_options.h"
 #include "config/resources.h"
 #include "config/triton_flags.h"
@@ -150,6 +151,8 @@ bool options_parse(command_bit command, char **args, options *out, error *err) {
     out->pinned_memory = (out->pinned_memory + MIB - 1) / MIB * MIB;
     return (device_choice_parse(out->device, &out->device_choice, err) ||
             error_within(err, "--device")) &&
+           (!out->allowed_hosts || hosts_check(out->allowed_hosts, err) ||
+            error_within(err, "--allowed-hosts")) &&
            provider_options_check(&out->provider_options, err);
 }
 

@@ -59,7 +59,7 @@ typedef struct options {
     log_level log_level;
     log_format log_format;
     bool json;
-    char *default_model, *cors;
+    char *default_model, *cors, *allowed_hosts;
     struct {
         char *model, *output, *format, *quality, *background, *padding, *threshold;
         bool crop, refine, overwrite;

@@ -12,8 +12,8 @@
 #include "server/event/loop.h"
 #include "server/event/pool.h"
 #include "server/event/signals.h"
-#include "server/runners/process.h"
 #include "server/pull/pull.h"
+#include "server/runners/process.h"
 
 static const command commands[] = {
     {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "server/api/cors.h"
+#include "server/api/cross_site.h"
 #include "server/api/timing.h"
 #include "server/http/url.h"
 #include "server/inference/resolve.h"
@@ -105,7 +106,8 @@ static void on_received(void *owner) {
 }
 
 bool call_check_key(const call *c, error *err) {
-    return credentials_check(&c->api->credentials, exchange_header(c->exchange, "Authorization"), err);
+    return credentials_check(&c->api->credentials, exchange_header(c->exchange, "Authorization"),
+                             err);
 }
 
 /* That there is no such route, only a holder of a key may learn. */
@@ -135,9 +137,10 @@ void call_begin(api *a, exchange *x) {
     request_begin(&c->request, a->core, &from_core, r && route_is(r, RUNS_MODEL));
     exchange_own(x, &from_client, c);
 
-    if (cors_is_preflight(a->registry->options->cors, x))
+    bool ok = cross_site_check(a->registry->options, x, r, &err);
+    if (ok && cors_is_preflight(a->registry->options->cors, x))
         call_reply(c);
-    else if (!admit(c, &err) || !find_model(c, match, &err) ||
+    else if (!ok || !admit(c, &err) || !find_model(c, match, &err) ||
              !body_open(&c->body, &c->request, x, r, &err))
         call_fail(c, &err);
 }

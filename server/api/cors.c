@@ -15,6 +15,10 @@ static bytes find_entry(const char *list, const char *origin) {
     return (bytes){0};
 }
 
+bool cors_allows(const char *allowed, const char *origin) {
+    return find_entry(allowed, origin).size > 0;
+}
+
 bool cors_is_preflight(const char *allowed, const exchange *x) {
     return allowed && strcmp(exchange_method(x), "OPTIONS") == 0;
 }

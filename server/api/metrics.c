@@ -33,7 +33,8 @@ static const struct {
     {"inferd_requests_total", "counter", "Requests to run a model, however they ended.",
      count_requests},
     {"inferd_queue_length", "gauge", "Requests that are waiting for a run.", count_waiting},
-    {"inferd_model_overloaded", "gauge", "1 while the newest request goes first, else 0.", is_overloaded},
+    {"inferd_model_overloaded", "gauge", "1 while the newest request goes first, else 0.",
+     is_overloaded},
     {"inferd_model_ready", "gauge", "1 if the model takes requests, else 0.", is_ready},
     {"inferd_model_fallbacks_total", "counter", "Moves from a GPU to the CPU.", count_fallbacks},
 };
@@ -113,7 +114,8 @@ static void expose_histograms(exposition *e, const registry *reg) {
 static void expose_sites(exposition *e, const registry *reg, bool as_nodes) {
     for (size_t i = 0; i < reg->model_count; i++) {
         const model *m = reg->models[i];
-        for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
+        for (const site *s = m->deployment.sites;
+             s < m->deployment.sites + m->deployment.site_count; s++) {
             if (s->instances == 0) continue;
             expose_model(e, m);
             expose_label(e, "device", s->device->name);

@@ -11,6 +11,7 @@ enum {
     NEEDS_READY_MODEL = 1,
     RUNS_MODEL = 2 | NEEDS_READY_MODEL, /* and so counts in its statistics */
     TAKES_TENSORS = 4 | RUNS_MODEL,
+    CHANGES_STATE = 0x80,         /* and so is not for pages of other origins */
     IS_PUBLIC = 0x100,            /* needs no API key */
     IS_PROBE = 0x200 | IS_PUBLIC, /* answers even beyond --max-connections */
 };
@@ -29,7 +30,8 @@ typedef struct route_match {
 } route_match;
 
 /* Also fails for a path that other methods have; route_put_methods() lists those. */
-const route *route_find(const route *routes, const char *method, const char *path, route_match *out, error *err);
+const route *route_find(const route *routes, const char *method, const char *path, route_match *out,
+                        error *err);
 void route_put_methods(buffer *out, const route *routes, const char *path);
 
 static inline bool route_is(const route *r, unsigned trait) {

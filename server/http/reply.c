@@ -50,12 +50,12 @@ void reply_free(reply *r) {
 }
 
 reply reply_of_error(const error *err) {
+    /* 499 is nginx's "client closed request": counted, and never read. */
     static const unsigned statuses[ERR_KIND_COUNT] = {
         [ERR_INVALID] = 400,     [ERR_NOT_FOUND] = 404,   [ERR_WRONG_METHOD] = 405,
         [ERR_TOO_LARGE] = 413,   [ERR_UNSUPPORTED] = 415, [ERR_INTERNAL] = 500,
         [ERR_UNAVAILABLE] = 503, [ERR_DEADLINE] = 504,    [ERR_UNAUTHORIZED] = 401,
-        [ERR_TOO_SLOW] = 408,    [ERR_CANCELLED] = 499, /* nginx's "client closed request": counted,
-                                                           and never read */
+        [ERR_FORBIDDEN] = 403,   [ERR_TOO_SLOW] = 408,    [ERR_CANCELLED] = 499,
     };
     reply r = {.status = statuses[err->kind], .content_type = JSON_TYPE};
     if (err->kind == ERR_UNAVAILABLE) reply_put_number(&r, "Retry-After", 1);

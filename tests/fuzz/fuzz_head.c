@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "config/hosts.h"
 #include "fuzz.h"
 #include "server/api/route.h"
 #include "server/http/head.h"
@@ -65,6 +66,20 @@ static void check_target(const head *h, const char *target) {
     if (h->path != target) REQUIRE(*h->path == '/');
 }
 
+/* A host that is taken for a listed one begins with its name, and is itself a list that has it. */
+static void check_host(bytes host) {
+    buffer exact = copy_padded(host, 0);
+    char *list = copy_text(host);
+    error err = {0};
+    bool is_list = hosts_check(list, &err);
+    REQUIRE(is_list || is_explained(&err));
+    if (hosts_include("a.example", buffer_view(&exact)))
+        REQUIRE(strncasecmp(list, "a.example", strlen("a.example")) == 0 && is_list);
+    if (host_is_fixed(buffer_view(&exact))) REQUIRE(hosts_include(list, host));
+    free(list);
+    buffer_free(&exact);
+}
+
 static void check_headers(char *lines, const char *target, const char *version) {
     struct MHD_Connection library = {0};
     split_headers(lines, &library);
@@ -77,6 +92,7 @@ static void check_headers(char *lines, const char *target, const char *version) 
     } else {
         check_framing(&library, &h);
         check_target(&h, target);
+        if (h.host.data) check_host(h.host);
         REQUIRE(!h.request_id || is_printable(bytes_of(h.request_id)));
         check_trace(h.traceparent);
     }

@@ -101,6 +101,7 @@ def head_seeds() -> Seeds:
     yield "POST /api/remove HTTP/1.1\nTransfer-Encoding: chunked\nExpect: 100-continue"
     yield "HEAD /v2/health/live/ HTTP/1.0\nX-Request-Id: a-1\ncontent-length:0\nContent-Length: 0"
     yield "GET http://[::1]:80/v2?a&b HTTP/1.1\nHost: a.example.:8000 \nExpect: 100-continue\t"
+    yield "GET /v2 HTTP/1.1\nHost: A.example.:8000"
     yield "GET /v2/repository/models/a/load HTTP/1.1" + "\na:b" * 100
 
 

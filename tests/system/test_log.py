@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness.client import HOST, Client
+from harness.client import Client
 from harness.models import VECTOR, adder, write_folder
 from harness.places import DATA, INFERD, MODELS
 from harness.process import Serve, check_for_sanitizer_report, environment, run
@@ -95,8 +95,8 @@ def logging_to(
 
     def ports() -> list[int]:
         assert process.poll() is None
-        sockets = psutil.Process(process.pid).connections()
-        return [s.laddr.port for s in sockets if s.laddr.ip == HOST and not s.raddr]
+        sockets = [s for s in psutil.net_connections("tcp") if s.pid == process.pid]
+        return [s.laddr.port for s in sockets if s.status == psutil.CONN_LISTEN]
 
     try:
         client = Client()
