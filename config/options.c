@@ -132,9 +132,14 @@ static bool read_overrides(command_bit command, char **args, options *out, error
     return read_environment(out, err) && read_arguments(command, args, out, err);
 }
 
+enum { USUAL_CONNECTIONS = 16384 };
+
 static bool read_all(command_bit command, char **args, options *out, error *err) {
-    size_t budget = MIN(memory_budget("") / 8, GIB);
-    *out = (options){.threads = cpu_budget(""), .queue_bytes = budget, .image_memory = budget};
+    size_t memory = memory_budget(""), budget = MIN(memory / 8, GIB);
+    *out = (options){.threads = cpu_budget(""),
+                     .queue_bytes = budget,
+                     .image_memory = budget,
+                     .max_connections = MIN(memory / 4 / CONNECTION_MEMORY, USUAL_CONNECTIONS)};
     settings_set_fallbacks(option_table, out);
     if (!read_overrides(command, args, out, err)) return false;
     if (!out->config || out->wants_help || out->wants_version) return true;

@@ -37,6 +37,10 @@ typedef enum control_mode {
 
 enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
 
+/* What libmicrohttpd keeps for each connection. It reads half of that at a time, so less makes
+ * large bodies slow; and clears all of it after every request, so more makes small ones slow. */
+#define CONNECTION_MEMORY (128 * KIB)
+
 typedef struct options {
     char *config, *host, *device, *runtime, *plugin_path;
     char *repository, *catalogue, *snapshot_dir, *load_models;

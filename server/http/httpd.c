@@ -4,15 +4,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "config/options.h"
 #include "server/http/admission.h"
 #include "server/http/connection_timeouts.h"
 #include "server/http/head.h"
 #include "server/http/refusal.h"
 #include "server/http/waiting.h"
 
-/* Half of this is read at a time. Less makes large bodies slow. More makes small ones slow and idle
- * connections dear, because libmicrohttpd clears all of it after every request. */
-#define CONNECTION_MEMORY (128 * KIB)
 /* How long a silent connection is given, when draining, in case its request is on the way. */
 #define LINGER (100 * MILLISECOND)
 #define LAST_WORDS (500 * MILLISECOND)

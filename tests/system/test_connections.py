@@ -82,7 +82,7 @@ def test_with_no_descriptor_at_all_it_sleeps_and_recovers(serve: Serve) -> None:
 def test_idle_connections_hold_what_is_stated_and_still_work(serve: Serve, crowd: Crowd) -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    server = serve(MODEL)
+    server = serve(MODEL, "--max-connections", 6000)
     front = psutil.Process(server.pid)
     before = front.memory_info().rss
     peers = crowd(server, min(600 if is_sanitized() else 5000, most // 2))

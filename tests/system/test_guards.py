@@ -142,6 +142,12 @@ def test_a_reply_that_is_not_read_is_dropped(guarded: Server) -> None:
     wait_for(lambda: guarded.metrics().total("inferd_arena_bytes") == 0, "empty arenas")
 
 
+def test_a_deadline_is_answered_while_the_body_is_still_awaited(serve: Serve) -> None:
+    server = serve(MODEL, "--timeout", "300ms", "--client-timeout", "1h")
+    with dial(server) as peer:
+        ask(peer, head("POST", INFER, "Content-Length: 100") + b"{").error(504, "--timeout")
+
+
 def test_idle_connections_are_closed(serve: Serve) -> None:
     server = serve(MODEL, "--idle-timeout", "500ms")
     with dial(server) as used, dial(server) as silent, dial(server) as stammering:
