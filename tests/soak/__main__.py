@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from harness.client import HOST
 from harness.places import BUILD
 from harness.process import serving
 
@@ -24,7 +25,7 @@ ROUNDS = 20
 FIRST_SPARING_ROUND = ROUNDS // 4
 LOG = BUILD / "soak.log"
 # A hung batch holds its bystanders for a part of --timeout, and the clients must outwait that.
-OPTIONS = ("--batching", "on", "--client-timeout", 3, "--timeout", 20)
+OPTIONS = ("--batching", "on", "--client-timeout", 3, "--timeout", 20, "--allowed-hosts", HOST)
 
 
 @contextmanager

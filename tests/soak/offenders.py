@@ -1,16 +1,19 @@
 """Clients that send what must be refused, or leave early. Only they may suffer for it."""
 
+import gzip
 import socket
 import struct
 import time
 from contextlib import closing
+
+from numpy.testing import assert_array_equal
 
 from harness.client import model_path
 from harness.models import ENDLESS_LOOP, ENDLESS_TRIPS, FATAL_DIVISION
 from harness.pictures import encoded
 from harness.places import IMAGES
 from harness.protocol import Request, inference, int64
-from harness.wire import dial, head, read_reply
+from harness.wire import ask, dial, head, read_reply, read_to_end
 
 from .actor import Actor
 from .bystanders import matrix, smooth_photo
@@ -66,6 +69,49 @@ def stall(actor: Actor) -> None:
     with dial(actor.server) as peer:
         peer.sendall(actor.one_of(start[:-4], start + b"{"))
         read_reply(peer).error(408)
+
+
+def odd_http(actor: Actor) -> None:
+    """Is answered or refused at once, and then stays idle for a while."""
+    rows = matrix(actor, 2, 3)
+    body = gzip.compress(inference({"input0": rows}).body)
+    parameters = actor.one_of(0, 500, 2500)
+    target = actor.one_of("", actor.server.url) + model_path("identity_matrix", "infer")
+    headers = [
+        f"Content-Length: {len(body)}",
+        "Content-Encoding: gzip" + actor.one_of("", " ", "\t"),
+        "User-Agent: \x7f\x85\x9b",
+    ]
+    blank_lines = b"\r\n" * actor.one_of(0, 1, 2048, 4096)
+    start = head("POST", f"{target}?{'&'.join('a' * parameters)}", *headers)
+    with dial(actor.server) as peer:
+        reply = ask(peer, blank_lines + start + body)
+        time.sleep(0.1)
+    if parameters > 512:
+        reply.error(414)
+    else:
+        assert_array_equal(reply.output(), rows)
+
+
+def half_close(actor: Actor) -> None:
+    """Gets its answer if it has sent all, and in either case the end of the connection."""
+    rows = matrix(actor, actor.number(1, 200), 10)
+    body = inference({"input0": rows}).body
+    whole = head("POST", model_path("identity_matrix", "infer"), f"Content-Length: {len(body)}")
+    whole += body
+    sent = whole if actor.either() else cut_short(actor, whole)
+    with dial(actor.server) as peer:
+        peer.sendall(sent)
+        peer.shutdown(socket.SHUT_WR)
+        if sent == whole:
+            assert_array_equal(read_reply(peer).output(), rows)
+        assert read_to_end(peer) == b""
+
+
+def foreign_page(actor: Actor) -> None:
+    headers = actor.one_of({"Origin": "http://other.example"}, {"Host": "other.example"})
+    path = actor.one_of("/v2/repository/models/identity_matrix/unload", "/v2/doctor")
+    actor.server.post(path, Request(b"{}", headers)).error(403)
 
 
 def endless_run(actor: Actor) -> None:
