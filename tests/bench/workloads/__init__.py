@@ -4,7 +4,18 @@ from collections.abc import Callable
 
 from ..contest import Contest
 from ..results import Section
-from . import cutouts, folder, footprint, growth, guards, overload, recovery, tensor_json, tensors
+from . import (
+    contention,
+    cutouts,
+    folder,
+    footprint,
+    growth,
+    guards,
+    overload,
+    recovery,
+    tensor_json,
+    tensors,
+)
 
 WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "tiny": tensors.tiny,
@@ -19,6 +30,9 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "folder": folder.folder,
     "footprint": footprint.footprint,
     "overload": overload.overload,
+    "impatient": contention.impatient,
+    "memory": contention.memory,
+    "neighbour": contention.neighbour,
     "growth": growth.growth,
     "json": tensor_json.tensor_json,
     "recovery": recovery.recovery,
