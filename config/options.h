@@ -79,6 +79,11 @@ extern const setting option_table[];
 
 /* `args` ends with NULL. Free `out` whether this succeeds or not. */
 bool options_parse(command_bit command, char **args, options *out, error *err);
+/* How much freed memory each arena may keep, since fresh pages cost several times more. */
+static inline size_t options_kept_memory(const options *o) {
+    return MAX(o->queue_bytes / 4, 32 * MIB);
+}
+
 void options_free(options *o);
 /* `path` must outlive the options. */
 void options_add_path(options *o, const char *path);

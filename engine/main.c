@@ -70,9 +70,11 @@ static bool open_engine(engine *e, error *err) {
         backend_probe(&e->backend);
         return true;
     }
-    return (e->inputs = shared_arena_attach(RUNNER_INPUTS_FD, ARENA_READER, err)) &&
-           (e->outputs = shared_arena_attach(RUNNER_OUTPUTS_FD, ARENA_WRITER, err)) &&
-           backend_open(&e->backend, err) && pin_arenas(e, err);
+    if (!(e->inputs = shared_arena_attach(RUNNER_INPUTS_FD, ARENA_READER, err)) ||
+        !(e->outputs = shared_arena_attach(RUNNER_OUTPUTS_FD, ARENA_WRITER, err)))
+        return false;
+    shared_arena_keep_at_most(e->outputs, e->config.kept_memory);
+    return backend_open(&e->backend, err) && pin_arenas(e, err);
 }
 
 static bool start(runner *r) {

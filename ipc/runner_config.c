@@ -9,6 +9,7 @@ void runner_config_put(buffer *b, const runner_config *in) {
     message_put(b, in->log_format);
     message_put(b, in->threads);
     message_put(b, in->max_output);
+    message_put(b, in->kept_memory);
     message_put(b, in->memory_limit);
     message_put(b, in->pinned_memory);
     message_put_text(b, in->runtime);
@@ -30,6 +31,7 @@ bool runner_config_get(message *m, runner_config *out, error *err) {
     out->log_format = (log_format)message_get(m);
     out->threads = message_get(m);
     out->max_output = message_get(m);
+    out->kept_memory = message_get(m);
     out->memory_limit = message_get(m);
     out->pinned_memory = message_get(m);
     out->runtime = message_get_text(m);

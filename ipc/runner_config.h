@@ -18,6 +18,7 @@ typedef struct runner_config {
     log_level log_level;
     log_format log_format;
     uint64_t threads, max_output;
+    uint64_t kept_memory;                 /* of freed outputs, for reuse */
     uint64_t memory_limit, pinned_memory; /* 0 if they were not asked for */
     const char *runtime, *plugin_path;
     pair_list provider_options;

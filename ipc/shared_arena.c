@@ -12,6 +12,7 @@
 /* Address space, not memory: a page costs nothing until it is written. */
 #define USUAL_SIZE (64 * GIB)
 #define TRIM_STEP MIB
+#define WORTH_RETURNING (256 * KIB)
 
 struct shared_arena {
     int fd;
@@ -24,7 +25,7 @@ struct shared_arena {
     size_t top;         /* everything from here on is free */
     size_t recent_peak; /* the highest `top` since the last trim */
     size_t touched;     /* pages below this may be resident */
-    size_t used;
+    size_t used, most_kept, set_aside;
 };
 
 static size_t round_up(size_t size, size_t step) {
@@ -69,7 +70,8 @@ shared_arena *shared_arena_attach(int fd, shared_arena_role role, error *err) {
     madvise(base, (size_t)file.st_size, MADV_DONTDUMP);
 
     shared_arena *a = xmalloc(sizeof *a);
-    *a = (shared_arena){.fd = fd, .base = base, .size = (size_t)file.st_size};
+    *a =
+        (shared_arena){.fd = fd, .base = base, .size = (size_t)file.st_size, .most_kept = SIZE_MAX};
     pthread_mutex_init(&a->lock, NULL);
     return a;
 }
@@ -156,10 +158,18 @@ static bool give_back(shared_arena *a, span block) {
     return true;
 }
 
+static void return_if_spare(const shared_arena *a, span block) {
+    size_t page = (size_t)getpagesize(), start = round_up(block.offset, page);
+    if (block.size >= WORTH_RETURNING && block.offset >= a->set_aside &&
+        a->touched - MIN(a->touched, a->used + a->set_aside) > a->most_kept)
+        madvise(a->base + start, end_of(block) / page * page - start, MADV_REMOVE);
+}
+
 bool shared_arena_free(shared_arena *a, span block) {
     if (!shared_arena_view(a, block)) return false;
     pthread_mutex_lock(&a->lock);
     bool freed = give_back(a, (span){block.offset, block_size(block.size)});
+    if (freed) return_if_spare(a, block);
     pthread_mutex_unlock(&a->lock);
     return freed;
 }
@@ -182,10 +192,15 @@ void shared_arena_trim(shared_arena *a) {
     pthread_mutex_unlock(&a->lock);
 }
 
+void shared_arena_keep_at_most(shared_arena *a, size_t size) {
+    a->most_kept = size;
+}
+
 bool shared_arena_set_aside(shared_arena *a, size_t size, error *err) {
     /* A block that is never freed fences them off, and holds `top` above them. */
     if (size == 0) return true;
     if (!shared_arena_alloc(a, size, err) || !shared_arena_alloc(a, 0, err)) return false;
+    a->set_aside = size;
     shared_arena_free(a, (span){0, size});
     a->used = 0;
     return true;

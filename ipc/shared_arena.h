@@ -32,6 +32,9 @@ size_t shared_arena_used(shared_arena *a);
  * then, not after each request: touching fresh pages costs many times more than reusing them. */
 void shared_arena_trim(shared_arena *a);
 
+/* Once more than `size` bytes are free for reuse, a large block is given back as it is freed. */
+void shared_arena_keep_at_most(shared_arena *a, size_t size);
+
 /* For page-locking the first `size` bytes, a multiple of the page size, of an empty arena: they are
  * never trimmed, and no block lies partly in them. */
 bool shared_arena_set_aside(shared_arena *a, size_t size, error *err);

@@ -7,10 +7,6 @@
 /* Routes that run no model read their bodies on the loop thread, and some need no key. */
 #define MOST_WITHOUT_MODEL (256 * KIB)
 
-/* A length is only the client's word, so addresses are set aside for no more than this many times
- * what has arrived. Memory is used only as it is written. */
-enum { TRUST = 32 };
-
 static bool fail_too_large(const body *b, error *err) {
     return error_set(err, ERR_TOO_LARGE, "the body is over the limit of %zu bytes (%s)", b->limit,
                      b->limit_reason);
@@ -81,11 +77,12 @@ static bool divert(body *b, size_t length, error *err) {
     return ok;
 }
 
+/* Addresses are set aside only as far as the length is trusted. */
 static bool append_text(body *b, bytes piece, error *err) {
     size_t size = b->text.size + piece.size;
     size_t expected = b->declared == UNKNOWN_LENGTH
                           ? 2 * size
-                          : MIN(b->binary.data ? b->split : b->declared, TRUST * size);
+                          : MIN(b->binary.data ? b->split : b->declared, UPLOAD_TRUST * size);
     if (size > b->text.capacity &&
         !buffer_try_reserve(&b->text, expected + JSON_PADDING - b->text.size, err))
         return false;
@@ -96,7 +93,11 @@ static bool append_text(body *b, bytes piece, error *err) {
 bool body_append(body *b, bytes piece, error *err) {
     size_t arrived = b->arrived + piece.size;
     if (piece.size > b->limit - b->arrived) return fail_too_large(b, err);
-    bool diverts = awaits_split(b) && b->encoding == ENCODING_NONE && b->declared <= TRUST * arrived;
+    if (b->declared != UNKNOWN_LENGTH &&
+        !request_note_upload(b->request, arrived, b->declared, err))
+        return false;
+    bool diverts =
+        awaits_split(b) && b->encoding == ENCODING_NONE && b->declared <= UPLOAD_TRUST * arrived;
     if (!set_charge(b, arrived, err) || (diverts && !divert(b, b->declared, err))) return false;
 
     size_t as_text = b->binary.data ? MIN(piece.size, b->split - b->text.size) : piece.size;

@@ -7,27 +7,27 @@
 #include "server/inference/resolve.h"
 #include "server/tasks/vision/photo.h"
 
-typedef struct upload {
+typedef struct photo_form {
     buffer content_type;
     pair_list fields;
     photo_order order;
-} upload;
+} photo_form;
 
-static void clear_upload(void *state) {
-    upload *u = state;
-    buffer_free(&u->content_type);
-    pairs_free(&u->fields);
+static void clear_form(void *state) {
+    photo_form *form = state;
+    buffer_free(&form->content_type);
+    pairs_free(&form->fields);
 }
 
-static upload *upload_of(const request *r) {
-    return request_attachment(r, clear_upload);
+static photo_form *form_of(const request *r) {
+    return request_attachment(r, clear_form);
 }
 
 static void send_result(request *r) {
     call *c = call_of(r);
     result *made = photo_result(r);
     const image_box *box = &made->box;
-    if (upload_of(r)->order.options.crop && box->width > 0) {
+    if (form_of(r)->order.options.crop && box->width > 0) {
         reply_add_header(&c->reply, "X-cropbox", "%u,%u,%u,%u", box->x, box->y, box->width,
                          box->height);
         if (!c->api->registry->options->cors)
@@ -55,7 +55,7 @@ static bool is_rembg_model(const char *name) {
 
 static bool choose_model(request *r, error *err) {
     const registry *reg = r->core->registry;
-    const char *name = pairs_find(&upload_of(r)->fields, bytes_of("model"));
+    const char *name = pairs_find(&form_of(r)->fields, bytes_of("model"));
     if (!name || !*name ||
         (is_rembg_model(name) && !registry_find_versions(reg, bytes_of(name), err)))
         name = registry_default_name(reg, err);
@@ -64,7 +64,7 @@ static bool choose_model(request *r, error *err) {
 }
 
 static void start_photo(request *r) {
-    photo_start(r, &upload_of(r)->order, await_room);
+    photo_start(r, &form_of(r)->order, await_room);
 }
 
 static void after_reading(request *r) {
@@ -76,22 +76,22 @@ static void after_reading(request *r) {
 }
 
 static bool read_request(request *r, error *err) {
-    upload *u = upload_of(r);
-    return upload_read(&call_of(r)->body.text, buffer_text(&u->content_type), &u->fields,
-                       &u->order.file, err) &&
-           photo_options_read(&u->fields, u->order.what, &u->order.options, err);
+    photo_form *form = form_of(r);
+    return upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), &form->fields,
+                       &form->order.file, err) &&
+           photo_options_read(&form->fields, form->order.what, &form->order.options, err);
 }
 
 static void take_photo(call *c, bool crops) {
     const char *content_type = exchange_header(c->exchange, "Content-Type");
     const char *accept = exchange_header(c->exchange, "Accept");
-    upload *u = request_attach(&c->request, sizeof *u, clear_upload);
-    u->order.what = c->route->task;
-    buffer_puts(&u->content_type, content_type ? content_type : "");
-    if (crops) pairs_suggest(&u->fields, "crop", "true");
-    exchange_query(c->exchange, &u->fields);
+    photo_form *form = request_attach(&c->request, sizeof *form, clear_form);
+    form->order.what = c->route->task;
+    buffer_puts(&form->content_type, content_type ? content_type : "");
+    if (crops) pairs_suggest(&form->fields, "crop", "true");
+    exchange_query(c->exchange, &form->fields);
     if (c->route->task == TASK_SEGMENT && accept && strcmp(accept, JSON_TYPE) == 0)
-        pairs_suggest(&u->fields, "format", "json");
+        pairs_suggest(&form->fields, "format", "json");
 
     /* A raw file is only looked at; anything else is searched or decoded. */
     bytes whole = buffer_view(&c->body.text);

@@ -40,9 +40,9 @@ static size_t counted(size_t size) {
     return size > CHARGE_FREE ? size : 0;
 }
 
-static bool fits(const charge *c, size_t size) {
+static bool fits(const charge *c, size_t size, size_t coming) {
     const budget *b = c->share->budget;
-    size_t others = b->used - counted(c->size), own = c->share->held - counted(c->size);
+    size_t others = b->used - counted(c->size) + coming, own = c->share->held - counted(c->size);
     size_t reserve = MIN(b->terms.limit / 4, MOST_RESERVE);
     bool holds_little = own == 0 || own + size <= reserve;
     return counted(size) <= c->size || others == 0 ||
@@ -56,7 +56,7 @@ static bool set_size(charge *c, size_t size, bool must_fit) {
         return true;
     }
     pthread_mutex_lock(&b->lock);
-    bool allowed = !must_fit || fits(c, size);
+    bool allowed = !must_fit || fits(c, size, 0);
     if (allowed) {
         b->used += counted(size) - counted(c->size);
         c->share->held += counted(size) - counted(c->size);
@@ -88,11 +88,11 @@ static bool fail_full(const budget *b, error *err) {
                      b->terms.limit, b->terms.option);
 }
 
-bool charge_check(const charge *c, size_t size, error *err) {
+bool charge_check(const charge *c, size_t size, size_t coming, error *err) {
     budget *b = c->share->budget;
     if (counted(size) == 0) return true;
     pthread_mutex_lock(&b->lock);
-    bool allowed = fits(c, size);
+    bool allowed = fits(c, size, coming);
     pthread_mutex_unlock(&b->lock);
     return check_ceiling(b, size, err) && (allowed || fail_full(b, err));
 }

@@ -68,8 +68,9 @@ void charge_init(charge *c, share *s);
 /* To another share of the same budget. It must not be waiting. */
 void charge_move(charge *c, share *to);
 
-/* These two are for any thread that has the charge to itself. Both fail if it would not fit. */
-bool charge_check(const charge *c, size_t size, error *err);
+/* These two are for any thread that has the charge to itself. Both fail if it would not fit;
+ * the first, if it would not once others have been charged `coming` more. */
+bool charge_check(const charge *c, size_t size, size_t coming, error *err);
 bool charge_resize(charge *c, size_t size, error *err);
 /* For memory that an earlier charge has made possible, and that is there by now. */
 void charge_force(charge *c, size_t size);

@@ -4,7 +4,10 @@
 
 #include "server/scheduler/batching.h"
 
-enum { MOST_PARTS = 256, OUTPUT_ALIGNMENT = 8 };
+/* A model that gets through this much in a brief run is no slower than the joining of its parts. */
+#define QUICK_AS_A_COPY MIB
+
+enum { FEWEST_PARTS = 5, MOST_PARTS = 256, OUTPUT_ALIGNMENT = 8 };
 
 /* The first part runs alone, and shows how long a row takes and how large its outputs are. The
  * request's own job stands for it, so that it keeps the place in the queue. */
@@ -151,7 +154,8 @@ static void plan_rest(request *r) {
 
 static void after_first(request *r) {
     const split *s = split_of(r);
-    double outputs = (double)job_output_bytes(r->job) / (double)r->job->rows * (double)s->whole.rows;
+    double outputs =
+        (double)job_output_bytes(r->job) / (double)r->job->rows * (double)s->whole.rows;
     if (!parts_fit_together(s) || outputs > (double)r->job->model->options->max_output)
         run_whole(r);
     else
@@ -168,13 +172,18 @@ static bool cut_first(request *r, error *err) {
     return true;
 }
 
+static bool is_worth_cutting(const deployment *d, const job *j) {
+    int64_t brief = d->runs.brief_rows;
+    return d->batching.on && d->batching.rows_independent &&
+           j->rows > MAX((int64_t)j->model->settings.max_batch, FEWEST_PARTS * brief) &&
+           j->bytes / (size_t)j->rows * (size_t)brief < QUICK_AS_A_COPY;
+}
+
 void request_run(request *r, request_step *next) {
     const deployment *d = &r->model->deployment;
     job *j = r->job;
     batching_measure(j);
-    int64_t rows = rows_in_a_part(d, 1);
-    if (!d->batching.on || !d->batching.rows_independent ||
-        j->rows <= MAX(rows, d->runs.brief_rows)) {
+    if (!is_worth_cutting(d, j)) {
         request_run_jobs(r, &r->job, 1, next);
         return;
     }
@@ -186,6 +195,6 @@ void request_run(request *r, request_step *next) {
     s->rest = xcalloc(s->whole.input_count, sizeof *s->rest);
     for (size_t i = 0; i < s->whole.input_count; i++)
         s->rest[i] = s->whole.inputs[i].tensor;
-    j->rows = rows;
+    j->rows = rows_in_a_part(d, 1);
     request_do(r, cutting_cost(&s->whole), cut_first, run_first);
 }

@@ -23,6 +23,7 @@ void request_core_open(request_core *core, registry *reg, const options *o, uint
                 (budget_terms){BYTES_FOR_OTHERS, SIZE_MAX, "for routes that run no model", 0});
     share_init(&core->all_others, &core->others);
     list_init(&core->open);
+    list_init(&core->uploads);
 }
 
 void request_core_stop(request_core *core, const error *why) {
@@ -67,6 +68,7 @@ void request_begin(request *r, request_core *core, const request_events *events,
     list *lists[] = {&r->in_pool.link, &r->waiter.link, &r->jobs, &r->attachments};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
+    upload_init(&r->upload);
     list_append(&core->open, &r->link);
     if (core->timeout != FOREVER) timer_ensure(core->deadline, fail_overdue, core->timeout);
 }
@@ -121,8 +123,8 @@ void request_release(request *r) {
 static void end(request *r, error_kind ending) {
     atomic_store_explicit(&r->is_over, true, memory_order_relaxed);
     list_remove(&r->link);
-    if (r->job)
-        stats_count_request(r->model->deployment.stats, ending, clock_now() - r->began_at);
+    upload_end(&r->upload);
+    if (r->job) stats_count_request(r->model->deployment.stats, ending, clock_now() - r->began_at);
 }
 
 void request_succeed(request *r, size_t held) {
@@ -211,7 +213,12 @@ void request_wait(request *r, list *line, request_step *next) {
 }
 
 bool request_check_room(const request *r, size_t more, error *err) {
-    return charge_check(&r->bytes, r->bytes.size + more, err);
+    return charge_check(&r->bytes, r->bytes.size + more, 0, err);
+}
+
+bool request_note_upload(request *r, size_t arrived, size_t declared, error *err) {
+    return !r->runs_model ||
+           upload_note(&r->upload, &r->core->uploads, &r->bytes, arrived, declared, err);
 }
 
 bool request_charge(request *r, size_t more, error *err) {

@@ -1,5 +1,5 @@
-/* One request, whatever its protocol, from its first byte until its reply has been read. It owns the
- * deadline, what it is charged, and its jobs, of which it may run many, on several models.
+/* One request, whatever its protocol, from its first byte until its reply has been read. It owns
+ * the deadline, what it is charged, and its jobs, of which it may run many, on several models.
  *
  * Its work is a chain of steps. Each function that names a `next` step calls that on the loop,
  * perhaps before it returns; or else the request fails, and no step follows. So after such a call,
@@ -10,16 +10,18 @@
 
 #include "server/event/waiter.h"
 #include "server/inference/lane.h"
+#include "server/inference/upload.h"
 #include "server/models/registry.h"
 
 /* What all requests share. */
 typedef struct request_core {
     registry *registry;
     lane_set lanes;
-    budget others;    /* for requests that run no model, which inference must not shut out */
+    budget others; /* for requests that run no model, which inference must not shut out */
     share all_others;
     uint64_t timeout; /* or FOREVER */
     list open;        /* requests with no answer yet, oldest first */
+    list uploads;     /* that are moving */
     uv_timer_t *deadline;
 } request_core;
 
@@ -60,6 +62,7 @@ struct request {
     list link;
     lane *lane;
     charge bytes, pixels;
+    upload upload;
 
     request_step *next, *with_model;
     request_work *work;
@@ -114,6 +117,8 @@ void request_wait(request *r, list *line, request_step *next);
 bool request_check_room(const request *r, size_t more, error *err);
 bool request_charge(request *r, size_t more, error *err);
 void request_refund(request *r, size_t less);
+/* For each piece of a body whose length was declared. Fails early if the rest will not fit. */
+bool request_note_upload(request *r, size_t arrived, size_t declared, error *err);
 /* Waits until it can be charged `size` in all, for outputs and a reply. Its model starts no other
  * request meanwhile, or outputs would pile up. */
 void request_await_room(request *r, size_t size, request_step *next);

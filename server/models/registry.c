@@ -7,9 +7,9 @@
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/event/waiter.h"
+#include "server/runners/choose_devices.h"
 #include "server/scheduler/dispatch.h"
 #include "server/scheduler/replica_events.h"
-#include "server/runners/choose_devices.h"
 
 #define CLEAN_UP_EVERY SECOND
 
@@ -179,7 +179,8 @@ bool registry_open(registry *reg, const options *o, registry_purpose purpose, er
                       .housekeeping = loop_new_timer(reg)};
     heap_keep_freed_memory();
     list_init(&reg->waiters);
-    reg->scheduler = (scheduler){.devices = &reg->devices, .replica_events = &replica_events, .dispatch = dispatch_now};
+    reg->scheduler = (scheduler){
+        .devices = &reg->devices, .replica_events = &replica_events, .dispatch = dispatch_now};
     scheduler_open(&reg->scheduler);
     bool watches =
         purpose == REGISTRY_SERVES && o->control != CONTROL_NONE && o->control != CONTROL_EXPLICIT;
@@ -195,6 +196,7 @@ bool registry_open(registry *reg, const options *o, registry_purpose purpose, er
         !shared_arena_set_aside(reg->inputs, o->pinned_memory, err))
         return false;
 
+    shared_arena_keep_at_most(reg->inputs, options_kept_memory(o));
     devices_init(&reg->devices, o, reg->inputs);
     timer_once(reg->housekeeping, clean_up, CLEAN_UP_EVERY);
     return true;

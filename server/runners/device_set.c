@@ -22,6 +22,7 @@ process_plan devices_plan(const device_set *s, runner_role what, provider_id pro
                                      .log_format = o->log_format,
                                      .threads = o->threads,
                                      .max_output = o->max_output,
+                                     .kept_memory = options_kept_memory(o),
                                      .memory_limit = o->memory_limit,
                                      .pinned_memory = o->pinned_memory,
                                      .runtime = o->runtime ? o->runtime : default_runtime(),

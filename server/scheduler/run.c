@@ -22,7 +22,8 @@ void run_start(replica *r, bool exclusive) {
     message_put(request, r->job_count + (uint64_t)r->filler);
     message_put(request, first->input_count);
     for (size_t i = 0; i < first->input_count; i++) {
-        const tensor_spec *spec = &r->deployment->model->signature.inputs.items[first->inputs[i].index];
+        const tensor_spec *spec =
+            &r->deployment->model->signature.inputs.items[first->inputs[i].index];
         message_put(request, first->inputs[i].index);
         message_put(request, spec->pad_axis);
         message_put(request, spec->pad_value);
@@ -72,6 +73,8 @@ void run_cancel(replica *r, cancel_cause why) {
 
 void run_note_time(deployment *d, int64_t rows, uint64_t duration) {
     d->runs.longest = MAX(d->runs.longest, duration + 1);
-    if (rows >= (int64_t)d->model->settings.max_batch)
-        d->runs.brief_rows = (int64_t)MIN((double)rows * BRIEF_RUN / (double)(duration + 1), INT32_MAX);
+    if (rows < (int64_t)d->model->settings.max_batch) return;
+    /* A short run is mostly overhead, so it shows only what the model can do at least. */
+    int64_t brief = (int64_t)MIN((double)rows * BRIEF_RUN / (double)(duration + 1), INT32_MAX);
+    d->runs.brief_rows = duration < BRIEF_RUN / 10 ? MAX(d->runs.brief_rows, brief) : brief;
 }

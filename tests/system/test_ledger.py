@@ -72,6 +72,35 @@ def test_a_stalled_upload_costs_only_what_has_arrived(serve, headers):
         assert server.infer("identity_fp32", vector(8 * MIB)).output().sum() == 2 * MIB
 
 
+def test_uploads_that_cannot_all_fit_do_not_all_fail(serve):
+    server = serve(IDENTITY, "--queue-bytes", "4MiB")
+    request = vector(MIB - 1024)
+    start = head(
+        "POST", INFER, f"Content-Length: {len(request.body)}", f"{SPLIT}: {request.headers[SPLIT]}"
+    )
+    step = MIB // 8
+    with ExitStack() as stack:
+        peers = [stack.enter_context(dial(server)) for _ in range(16)]
+        for peer in peers:
+            peer.sendall(start)
+        server.catch_up()
+        for at in range(0, MIB, step):
+            for peer in peers:
+                peer.sendall(request.body[at : at + step])
+        replies = [read_reply(peer) for peer in peers]
+
+    assert sum(reply.status == 200 for reply in replies) >= 3
+    assert {reply.status for reply in replies} <= {200, 503}
+
+
+def test_an_upload_that_stops_halfway_keeps_nobody_out(serve):
+    server = serve(IDENTITY, "--queue-bytes", "4MiB")
+    with dial(server) as peer:
+        peer.sendall(head("POST", INFER, f"Content-Length: {4 * MIB}") + b" " * MIB)
+        wait_for(lambda: charged(server, "queue-bytes") == MIB, "what has arrived")
+        wait_for(lambda: server.infer("identity_fp32", vector(2 * MIB)).status == 200, "room", 5)
+
+
 @pytest.mark.parametrize("first", [1, 50, 5000, 70_000])
 def test_a_binary_body_is_whole_however_it_begins(server, first):
     values = np.arange(500_000, dtype=np.float32)

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import itertools
 import re
+import socket
 import statistics
 import time
 from collections import Counter
@@ -25,6 +26,7 @@ PATIENCE = 3
 SECONDS = 20
 BURST = 250
 GAVE_UP = 0
+RETRY_AFTER = 1
 # The defaults in a cgroup of 1 GiB, and what the manual allows beside them.
 BUDGET_MIB, CONSTANT_MIB = 128, 192
 IDENTITY = ROOT / "tests/data/models/identity_fp32/1/model.onnx"
@@ -37,23 +39,38 @@ def inferd_with(*more: object) -> Peer:
     return replace(INFERD, command=command)
 
 
+async def read_status(peer: socket.socket) -> int:
+    loop, piece = asyncio.get_running_loop(), bytearray(1 << 18)
+    size = await loop.sock_recv_into(peer, piece)
+    head = bytes(piece[:size]).partition(b"\r\n\r\n")[0]
+    if not (length := re.search(rb"(?i)\ncontent-length: *(\d+)", head)):
+        return GAVE_UP
+    left = len(head) + 4 + int(length[1]) - size
+    while left > 0 and (size := await loop.sock_recv_into(peer, piece)):
+        left -= size
+    return GAVE_UP if left else int(head.split()[1])
+
+
 async def ask(server: Child, message: bytes, patience: float = 120, pause: float = 0) -> int:
     """On a connection of its own. It reads nothing for `pause`, and leaves after `patience`."""
-    reader, writer = await asyncio.open_connection(HOST, urlsplit(server.url).port)
+    loop = asyncio.get_running_loop()
 
-    async def exchange() -> int:
-        writer.write(message)
-        await asyncio.sleep(pause)
-        head = (await reader.readuntil(b"\r\n\r\n")).lower()
-        await reader.readexactly(int(re.findall(rb"\ncontent-length: *(\d+)", head)[0]))
-        return int(head.split()[1])
+    async def exchange(peer: socket.socket) -> int:
+        await loop.sock_connect(peer, (HOST, urlsplit(server.url).port))
+        sending = asyncio.create_task(loop.sock_sendall(peer, memoryview(message)))
+        try:
+            await asyncio.sleep(pause)
+            return await read_status(peer)
+        finally:
+            sending.cancel()
+            await asyncio.gather(sending, return_exceptions=True)
 
-    try:
-        return await asyncio.wait_for(exchange(), patience)
-    except (asyncio.TimeoutError, OSError, asyncio.IncompleteReadError):
-        return GAVE_UP
-    finally:
-        writer.close()
+    with socket.socket() as peer:
+        peer.setblocking(False)
+        try:
+            return await asyncio.wait_for(exchange(peer), patience)
+        except (asyncio.TimeoutError, OSError):
+            return GAVE_UP
 
 
 async def keep_asking(
@@ -66,7 +83,7 @@ async def keep_asking(
         while True:
             status = await ask(server, message, **manner)
             statuses[status] += 1
-            await asyncio.sleep(0 if status == 200 else 0.1)
+            await asyncio.sleep(0 if status == 200 else RETRY_AFTER)
 
     with suppress(asyncio.TimeoutError):
         await asyncio.wait_for(asyncio.gather(*(client() for _ in range(clients))), seconds)

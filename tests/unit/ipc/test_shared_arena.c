@@ -66,6 +66,19 @@ TEST(pages_go_back_only_after_a_whole_idle_period) {
     shared_arena_destroy(a);
 }
 
+TEST(no_more_is_kept_than_was_asked) {
+    shared_arena *a = shared_arena_create(ARENA_WRITER, &err);
+    shared_arena_keep_at_most(a, 4 * MIB);
+    char *blocks[16];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = memset(shared_arena_alloc(a, MIB + 100, &err), 7, MIB + 100);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        if (i != 9) shared_arena_free(a, shared_arena_span(a, blocks[i], MIB + 100));
+    assert_in_range(resident(a), 3 * MIB, 6 * MIB);
+    assert_true(blocks[9][0] == 7 && blocks[9][MIB + 99] == 7);
+    shared_arena_destroy(a);
+}
+
 static bool survives_a_message(const shared_arena *a, tensor t, size_t cut) {
     buffer b = {0};
     message_put_tensor(&b, a, &t);
@@ -95,6 +108,7 @@ int main(void) {
         cmocka_unit_test(blocks_never_overlap_and_all_space_comes_back),
         cmocka_unit_test(a_peers_spans_are_checked),
         cmocka_unit_test(pages_go_back_only_after_a_whole_idle_period),
+        cmocka_unit_test(no_more_is_kept_than_was_asked),
         cmocka_unit_test(a_peers_tensors_are_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
