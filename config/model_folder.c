@@ -6,12 +6,23 @@
 #include "base/log.h"
 #include "config/triton_read.h"
 
+#define TRITON_FILE "config.pbtxt"
+#define OWN_FILE "inferd.json"
+
+bool model_folder_has_settings(const char *folder) {
+    char *pbtxt = path_join(folder, TRITON_FILE), *json = path_join(folder, OWN_FILE);
+    bool has = path_is_file(pbtxt) || path_is_file(json);
+    free(pbtxt);
+    free(json);
+    return has;
+}
+
 bool model_folder_read_settings(const char *folder, const options *defaults, model_settings *out,
                                 error *err) {
     model_settings_init(out, defaults);
     if (!folder) return true;
 
-    char *pbtxt = path_join(folder, "config.pbtxt"), *json = path_join(folder, "inferd.json");
+    char *pbtxt = path_join(folder, TRITON_FILE), *json = path_join(folder, OWN_FILE);
     bool ok = (triton_read(pbtxt, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
               (model_settings_check(out, err) || error_within(err, "%s", pbtxt)) &&
               (model_settings_read_json(json, out, err) || err->kind == ERR_NOT_FOUND) &&

@@ -5,6 +5,7 @@
 
 #include "config/model_settings.h"
 
+bool model_folder_has_settings(const char *folder);
 /* The server's defaults, overridden by config.pbtxt and then by inferd.json. */
 bool model_folder_read_settings(const char *folder, const options *defaults, model_settings *out,
                                 error *err);

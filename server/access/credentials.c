@@ -2,35 +2,55 @@
 
 #include "server/event/signals.h"
 
-static bool read_certificate(credentials *c, error *err) {
-    certificate *fresh = certificate_read(c->options->tls_cert, c->options->tls_key, err);
-    if (!fresh) return false;
+static void read_again(background_work *w) {
+    credentials *c = CONTAINER_OF(w, credentials, reload.background);
+    const options *o = c->options;
+    credentials_reload *r = &c->reload;
+    if (o->api_key_file) keys_read(&r->keys, o->api_key_file, &r->keys_failure);
+    if (o->tls_cert) r->tls = certificate_read(o->tls_cert, o->tls_key, &r->tls_failure);
+}
+
+static void take_keys(credentials *c) {
+    if (c->reload.keys.count == 0) {
+        log_error("SIGHUP: keeping the old API keys: %s", c->reload.keys_failure.text);
+        return;
+    }
+    keys_free(&c->keys);
+    c->keys = c->reload.keys;
+    log_info("SIGHUP: read %zu API key%s", c->keys.count, plural(c->keys.count));
+}
+
+static void take_certificate(credentials *c) {
+    if (!c->reload.tls) {
+        log_error("SIGHUP: keeping the old TLS certificate: %s", c->reload.tls_failure.text);
+        return;
+    }
     certificate_release(c->tls);
-    c->tls = fresh;
-    return true;
+    c->tls = c->reload.tls;
+    log_info("SIGHUP: read the TLS certificate");
 }
 
-static void reload_keys(credentials *c) {
-    error err;
-    if (keys_read(&c->keys, c->options->api_key_file, &err))
-        log_info("SIGHUP: read %zu API key%s", c->keys.count, plural(c->keys.count));
-    else
-        log_error("SIGHUP: keeping the old API keys: %s", err.text);
-}
+static void reload(void *context);
 
-static void reload_certificate(credentials *c) {
-    error err;
-    if (read_certificate(c, &err))
-        log_info("SIGHUP: read the TLS certificate");
-    else
-        log_error("SIGHUP: keeping the old TLS certificate: %s", err.text);
+static void after_reading(background_work *w) {
+    credentials *c = CONTAINER_OF(w, credentials, reload.background);
+    if (c->keys.count > 0) take_keys(c);
+    if (c->tls) take_certificate(c);
+    bool again = c->reload.again;
+    c->reload = (credentials_reload){0};
+    if (again) reload(c);
 }
 
 static void reload(void *context) {
     credentials *c = context;
-    if (c->keys.count > 0) reload_keys(c);
-    if (c->tls) reload_certificate(c);
-    if (c->keys.count == 0 && !c->tls) log_info("SIGHUP: there is no key or certificate to read");
+    if (c->keys.count == 0 && !c->tls) {
+        log_info("SIGHUP: there is no key or certificate to read");
+    } else if (c->reload.under_way) {
+        c->reload.again = true;
+    } else if (!background_is_stopping()) {
+        c->reload.under_way = true;
+        background_start_urgent(&c->reload.background, read_again, after_reading);
+    }
 }
 
 static bool read_files(credentials *c, error *err) {
@@ -39,7 +59,7 @@ static bool read_files(credentials *c, error *err) {
         return error_set(err, ERR_INVALID,
                          "TLS needs both --tls-cert and --tls-key, which may name the same file");
     return (!o->api_key_file || keys_read(&c->keys, o->api_key_file, err)) &&
-           (!o->tls_cert || read_certificate(c, err));
+           (!o->tls_cert || (c->tls = certificate_read(o->tls_cert, o->tls_key, err)));
 }
 
 bool credentials_open(credentials *c, const options *o, error *err) {

@@ -2,16 +2,28 @@
 #pragma once
 
 #include "config/options.h"
-#include "server/access/keys.h"
 #include "server/access/certificate.h"
+#include "server/access/keys.h"
+#include "server/event/background_work.h"
+
+/* What SIGHUP has read, away from the loop. */
+typedef struct credentials_reload {
+    background_work background;
+    bool under_way, again;
+    key_set keys;
+    certificate *tls;
+    error keys_failure, tls_failure;
+} credentials_reload;
 
 typedef struct credentials {
     const options *options;
     key_set keys;     /* empty if none is needed */
     certificate *tls; /* NULL for plain HTTP */
+    credentials_reload reload;
 } credentials;
 
 bool credentials_open(credentials *c, const options *o, error *err);
+/* Background work must have finished. */
 void credentials_close(credentials *c);
 
 /* Takes an Authorization header, or NULL. Succeeds too if no key is needed. */

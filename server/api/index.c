@@ -17,17 +17,18 @@ static void open_entry(buffer *out, const version_set *s) {
     json_put_string(out, bytes_of(s->name));
 }
 
-static void put_version(buffer *out, const version_set *s, const model *m, bool only_ready) {
+static void put_version(buffer *out, const version_set *s, const model_version *v,
+                        bool only_ready) {
+    const model *m = version_shown(v);
     error why = {0};
     bool ready = m->serving && deployment_check_ready(&m->deployment, &why),
          loading = !m->serving && m->deployment.state != MODEL_FAILED;
     if (only_ready && !ready) return;
-    const model *next = version_set_successor(s, m);
     if (m->deployment.state == MODEL_FAILED) why = m->deployment.failure;
-    if (ready && next && next->deployment.state == MODEL_FAILED)
+    if (ready && version_failure(v))
         error_format(&why, ERR_INVALID,
                      "its earlier files are served, because the new ones failed to load: %s",
-                     next->deployment.failure.text);
+                     version_failure(v)->text);
 
     open_entry(out, s);
     buffer_printf(out, ",\"version\":\"%s\",\"state\":\"%s\"", m->info.version,
@@ -42,11 +43,13 @@ static void put_version(buffer *out, const version_set *s, const model *m, bool 
 }
 
 static void put_version_set(buffer *out, const version_set *s, bool only_ready) {
-    for (const list *link = s->models.prev; link != &s->models; link = link->prev) {
-        const model *m = CONTAINER_OF(link, const model, in_set);
-        if (m == version_set_find(s, bytes_of(m->info.version))) put_version(out, s, m, only_ready);
+    bool has_models = false;
+    for (size_t i = s->count; i-- > 0;) {
+        if (!version_shown(&s->versions[i])) continue;
+        has_models = true;
+        put_version(out, s, &s->versions[i], only_ready);
     }
-    if (only_ready || !list_empty(&s->models)) return;
+    if (only_ready || has_models) return;
     open_entry(out, s);
     buffer_puts(out, s->wanted ? ",\"state\":\"LOADING\"},"
                                : ",\"state\":\"UNAVAILABLE\",\"reason\":\"unloaded\"},");

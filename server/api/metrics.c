@@ -64,6 +64,19 @@ static void expose_counts(exposition *e, const registry *reg) {
     }
 }
 
+static void expose_failed_loads(exposition *e, const registry *reg) {
+    expose_family(
+        e, "inferd_model_load_failed", "gauge",
+        "1 if the version's latest files failed to load, even if earlier ones are served.");
+    for (size_t i = 0; i < reg->set_count; i++) {
+        EACH_VERSION (reg->sets[i], v) {
+            if (!version_shown(v)) continue;
+            expose_model(e, version_shown(v));
+            expose_count(e, version_failure(v) != NULL);
+        }
+    }
+}
+
 /* Series that start at zero let a rate see the first request. But at eighty series a model, a large
  * and mostly idle repository would bury the rest. */
 static bool shows_detail(const registry *reg, const model *m) {
@@ -177,6 +190,7 @@ void handle_metrics(call *c) {
     const registry *reg = c->api->registry;
     exposition e = {.out = &c->reply.body};
     expose_counts(&e, reg);
+    expose_failed_loads(&e, reg);
     expose_errors(&e, reg);
     expose_runs(&e, reg);
     expose_histograms(&e, reg);

@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "server/api/api.h"
 #include "server/cli/commands.h"
@@ -50,6 +51,12 @@ static void drain(api *a, httpd *h, const options *o) {
         log_warning("--drain-timeout has passed; requests that are still open get 503");
 }
 
+/* exit() would have libuv wait for the threads of its pool. */
+static _Noreturn void leave_the_disk_behind(int status) {
+    log_warning("a disk does not answer; exiting without waiting for it");
+    _exit(status);
+}
+
 int command_serve(const options *o) {
     registry reg;
     request_core core;
@@ -82,8 +89,9 @@ int command_serve(const options *o) {
     httpd_close(metrics);
     request_core_stop(&core, &(error){ERR_UNAVAILABLE, "the server is shutting down"});
     doctor_run_close(&a.doctor_run);
-    ok = registry_close(&reg) && ok;
+    int status = registry_close(&reg) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!background_is_idle()) leave_the_disk_behind(status);
     request_core_close(&core);
     credentials_close(&a.credentials);
-    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }

@@ -4,51 +4,72 @@
 
 #include "server/event/loop.h"
 
-static list waiting = {&waiting, &waiting};
-static size_t under_way;
-static atomic_bool moot;
+typedef struct background_queue {
+    size_t threads, under_way;
+    list waiting;
+} background_queue;
 
-bool background_is_stopping(void) {
-    return moot;
-}
+static background_queue usual = {BACKGROUND_THREADS - 1, 0, {&usual.waiting, &usual.waiting}};
+static background_queue urgent = {1, 0, {&urgent.waiting, &urgent.waiting}};
+static atomic_bool stopping;
 
 static void work_in_pool(uv_work_t *request) {
     background_work *c = CONTAINER_OF(request, background_work, request);
-    if (!moot) c->work(c);
+    if (!stopping || c->queue == &urgent) c->work(c);
 }
 
-static void start_waiting(void);
+static void start_waiting(background_queue *q);
 
 static void after_pool(uv_work_t *request, int status) {
     (void)status;
     background_work *c = CONTAINER_OF(request, background_work, request);
-    under_way--;
+    background_queue *q = c->queue;
+    q->under_way--;
     c->done(c);
-    start_waiting();
+    start_waiting(q);
 }
 
-static void start_waiting(void) {
+static void start_waiting(background_queue *q) {
     for (background_work *c;
-         under_way < BACKGROUND_THREADS && (c = LIST_FIRST(&waiting, background_work, link));
-         under_way++) {
+         q->under_way < q->threads && (c = LIST_FIRST(&q->waiting, background_work, link));
+         q->under_way++) {
         list_remove(&c->link);
         uv_queue_work(uv_default_loop(), &c->request, work_in_pool, after_pool);
     }
 }
 
+static void enqueue(background_queue *q, background_work *c, background_step *work,
+                    background_step *done) {
+    *c = (background_work){.work = work, .done = done, .queue = q};
+    list_append(&q->waiting, &c->link);
+    start_waiting(q);
+}
+
 void background_start(background_work *c, background_step *work, background_step *done) {
-    c->work = work;
-    c->done = done;
-    list_append(&waiting, &c->link);
-    start_waiting();
+    enqueue(&usual, c, work, done);
 }
 
-static bool none_under_way(void *context) {
+void background_start_urgent(background_work *c, background_step *work, background_step *done) {
+    enqueue(&urgent, c, work, done);
+}
+
+void background_stop(void) {
+    stopping = true;
+}
+
+bool background_is_stopping(void) {
+    return stopping;
+}
+
+bool background_is_idle(void) {
+    return usual.under_way == 0 && urgent.under_way == 0;
+}
+
+static bool is_idle(void *context) {
     (void)context;
-    return under_way == 0;
+    return background_is_idle();
 }
 
-void background_finish(void) {
-    moot = true;
-    loop_run_until(none_under_way, NULL, FOREVER);
+bool background_wait(uint64_t patience) {
+    return loop_run_until(is_idle, NULL, patience);
 }

@@ -45,9 +45,10 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
     buffer_puts(out, "\"name\":");
     json_put_string(out, bytes_of(m->info.name));
     buffer_puts(out, ",\"versions\":[");
-    for (size_t i = 0; i < reg->model_count; i++) {
-        const model *other = reg->models[i];
-        if (other->deployment.state == MODEL_READY && strcmp(other->info.name, m->info.name) == 0)
+    const version_set *versions = registry_find_versions(reg, bytes_of(m->info.name), &(error){0});
+    for (size_t i = versions ? versions->count : 0; i-- > 0;) {
+        const model *other = version_shown(&versions->versions[i]);
+        if (other && other->deployment.state == MODEL_READY)
             buffer_printf(out, "\"%s\",", other->info.version);
     }
     json_close(out, ']');

@@ -21,12 +21,14 @@ size_t registry_count(const registry *reg, model_state state) {
 /* After the start, a version that fails to replace another makes nothing unready. */
 static bool check_version_set(const version_set *s, error *err) {
     bool serves = false;
-    LIST_EACH (&s->models, model, in_set, m) {
+    EACH_VERSION (s, v) {
+        const model *m = version_shown(v);
+        if (!m) continue;
         bool counts = m->serving || (s->required && !s->proven && m->source.selected);
         if (counts && !deployment_check_ready(&m->deployment, err)) return false;
         serves |= m->serving;
     }
-    if (!s->required || (serves && s->proven) || s->source_count == 0) return true;
+    if (!s->required || (serves && s->proven) || s->on_disk_count == 0) return true;
     const error *failure = version_set_failure(s);
     return error_set(err, ERR_UNAVAILABLE, "model '%s' %s%s", s->name,
                      failure ? "failed to load: " : "is still loading",
@@ -36,6 +38,9 @@ static bool check_version_set(const version_set *s, error *err) {
 bool registry_check_ready(const registry *reg, error *err) {
     if (!reg->has_devices)
         return error_set(err, ERR_UNAVAILABLE, "the server is still choosing its devices");
+    if (reg->set_count == 0 && reg->options->control == CONTROL_AUTO &&
+        reg->options->strict_readiness)
+        return error_set(err, ERR_UNAVAILABLE, "the repository holds no models");
     for (size_t i = 0; reg->options->strict_readiness && i < reg->set_count; i++)
         if (!check_version_set(reg->sets[i], err)) return false;
     return true;
@@ -62,8 +67,11 @@ static void fail_unknown(const registry *reg, bytes name, error *err) {
 }
 
 version_set *registry_find_versions(const registry *reg, bytes name, error *err) {
-    version_set *const *found = (version_set *const *)bsearch(
-        &name, (const void *)reg->sets, reg->set_count, sizeof(version_set *), compare_name);
+    version_set *const *found =
+        reg->set_count == 0
+            ? NULL
+            : (version_set *const *)bsearch(&name, (const void *)reg->sets, reg->set_count,
+                                            sizeof(version_set *), compare_name);
     if (!found) fail_unknown(reg, name, err);
     return found ? *found : NULL;
 }

@@ -124,7 +124,6 @@ model *model_create(model_host *host, const model_source *source, model_stats *s
                                  .events = &events,
                                  .stats = stats_share(stats)};
     deployment_init(&m->deployment);
-    list_init(&m->in_set);
     list_append(&host->models, &m->in_host);
 
     if (source->problem) {
@@ -152,7 +151,6 @@ void model_dismiss(model *m) {
                   "releases the version %s that it was serving, once its requests have ended",
                   m->info.version);
     m->deployment.dismissed = true;
-    list_remove(&m->in_set);
 }
 
 void model_stop(model *m) {

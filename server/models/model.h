@@ -32,7 +32,6 @@ typedef struct model {
     uint64_t created_at, load_time;
 
     /* Its version set's. */
-    list in_set;
     bool serving;
 } model;
 

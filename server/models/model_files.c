@@ -61,8 +61,9 @@ bool model_files_prepare(const model_source *source, const file_policy *policy, 
     m->file = *snapshot ? *snapshot : m->origin;
     m->size = weigh(m->file);
     if (m->settings.batching != BATCHING_OFF) m->coupling = coupling_find_in_file(m->file);
-    source_take_prints(&now);
-    return !policy->watches || now.print == source->print ||
+    if (!policy->watches) return true;
+    source_take_prints(&now, source_shared_print(now.folder));
+    return now.print == source->print ||
            error_set(err, ERR_INVALID,
                      "its files changed while they were read; it will be tried again");
 }

@@ -12,15 +12,19 @@
 #include "server/scheduler/replica_events.h"
 
 #define CLEAN_UP_EVERY SECOND
+/* How long a server that is stopping waits for work on files, and again for its snapshots to go. */
+#define DISK_PATIENCE (2 * SECOND)
+
+/* A review looks at every model, and each that loads asks for one. So with many, they are gathered.
+ */
+enum { MODELS_PER_MILLISECOND = 100 };
 
 static void list_models(registry *reg) {
     buffer found = {0};
     for (size_t i = 0; i < reg->set_count; i++) {
-        const list *models = &reg->sets[i]->models;
-        for (list *link = models->prev; link != models; link = link->prev) {
-            model *m = CONTAINER_OF(link, model, in_set);
-            if (m == version_set_find(reg->sets[i], bytes_of(m->info.version)))
-                buffer_append(&found, (const void *)&m, sizeof(model *));
+        for (size_t n = reg->sets[i]->count; n-- > 0;) {
+            model *m = version_shown(&reg->sets[i]->versions[n]);
+            if (m) buffer_append(&found, (const void *)&m, sizeof(model *));
         }
     }
     free((void *)reg->models);
@@ -36,10 +40,12 @@ static void set_count(registry *reg, size_t count) {
 static void review(registry *reg) {
     if (!reg->has_devices || reg->scheduler.stopping) return;
     size_t kept = 0;
+    reg->is_loading = false;
     for (size_t i = 0; i < reg->set_count; i++) {
         version_set *s = reg->sets[i];
         if (version_set_review(s)) watcher_scan_within(&reg->watcher, SETTLE_TIME);
-        if (s->source_count > 0 || !list_empty(&s->models))
+        reg->is_loading |= s->required && !s->proven && !version_set_is_settled(s);
+        if (s->count > 0)
             reg->sets[kept++] = s;
         else
             version_set_destroy(s);
@@ -56,7 +62,9 @@ static void on_review(uv_timer_t *timer) {
 }
 
 void registry_review_soon(registry *reg) {
-    if (!reg->scheduler.stopping) timer_ensure(reg->review, on_review, 0);
+    if (!reg->scheduler.stopping)
+        timer_ensure(reg->review, on_review,
+                     reg->model_count / MODELS_PER_MILLISECOND * MILLISECOND);
 }
 
 static void on_model_changed(model_host *host) {
@@ -85,7 +93,31 @@ static int compare_next(const registry *reg, size_t old, const scan *found, size
     return strcmp(reg->sets[old]->name, found->sources[first].name);
 }
 
+/* A volume that is unmounted, or whose server has gone, looks like an empty folder. Someone who
+ * removes the last model on purpose leaves the same folder behind, and takes only one. */
+static bool is_lost(const registry *reg, const scan *found, size_t root) {
+    size_t models = 0;
+    for (size_t i = 0; found->roots[root].is_empty && i < reg->set_count; i++) {
+        const version_set *s = reg->sets[i];
+        if (s->root != root) continue;
+        if (s->root_identity != found->roots[root].identity || ++models > 1) return true;
+    }
+    return false;
+}
+
+/* Returns, for each path, whether it is. */
+static bool *find_lost_roots(const registry *reg, scan *found) {
+    bool *lost = xcalloc(reg->options->path_count, sizeof *lost);
+    for (size_t i = 0; i < reg->options->path_count; i++)
+        if ((lost[i] = is_lost(reg, found, i)) && found->complaint.kind == ERR_NONE)
+            error_format(&found->complaint, ERR_INVALID,
+                         "%s has become empty, as when a volume is unmounted",
+                         reg->options->paths[i]);
+    return lost;
+}
+
 static void take_scan(registry *reg, scan *found) {
+    bool *lost = find_lost_roots(reg, found);
     bool by_request = reg->options->control == CONTROL_EXPLICIT;
     version_set **merged =
         (version_set **)xcalloc(reg->set_count + found->count, sizeof(version_set *));
@@ -99,10 +131,17 @@ static void take_scan(registry *reg, scan *found) {
         while (end < found->count && strcmp(found->sources[end].name, s->name) == 0)
             end++;
         bool asked = found->is_first || reg->watcher.ended <= s->awaited_scan;
-        if ((end == first && found->is_blind) || (by_request && s->wanted && !asked)) continue;
+        bool is_hidden = end == first && (found->is_blind || lost[s->root]);
+        s->held |= is_hidden;
+        if (is_hidden || (by_request && s->wanted && !asked)) continue;
+        if (end > first) {
+            s->root = found->sources[first].root;
+            s->root_identity = found->roots[s->root].identity;
+        }
         version_set_update(s, end > first ? &found->sources[first] : NULL, end - first,
                            asked || by_request);
     }
+    free(lost);
     free((void *)reg->sets);
     reg->sets = merged;
     set_count(reg, count);
@@ -110,20 +149,24 @@ static void take_scan(registry *reg, scan *found) {
 
 static void on_scan(void *owner, scan *found) {
     registry *reg = owner;
-    if (found->complaint.kind != ERR_NONE &&
+    take_scan(reg, found);
+    if (!found->is_first && found->complaint.kind != ERR_NONE &&
         strcmp(found->complaint.text, reg->complaint.text) != 0)
         log_warning("%s; what is loaded goes on serving", found->complaint.text);
     reg->complaint = found->complaint;
-    take_scan(reg, found);
     review(reg);
+}
+
+static bool is_busy(const model *m) {
+    return m && (m->deployment.holders > 0 || m->deployment.state < MODEL_READY);
 }
 
 static void unload_the_idle(registry *reg) {
     uint64_t now = clock_now();
     for (size_t i = 0; i < reg->set_count; i++) {
         version_set *s = reg->sets[i];
-        LIST_EACH (&s->models, model, in_set, m)
-            if (m->deployment.holders > 0 || m->deployment.state < MODEL_READY) s->used_at = now;
+        EACH_VERSION (s, v)
+            if (is_busy(v->serving) || is_busy(v->coming)) s->used_at = now;
         if (!s->wanted || s->required || now - s->used_at < reg->options->idle_unload) continue;
         log_write(LOG_INFO, s->name, "is unloaded for being idle");
         s->wanted = false;
@@ -138,6 +181,7 @@ static void clean_up(uv_timer_t *timer) {
     LIST_EACH (&reg->host.models, model, in_host, m)
         model_clean_up(m);
     if (reg->options->control == CONTROL_ON_DEMAND) unload_the_idle(reg);
+    registry_review_soon(reg); /* what failed in a shortage may load by now */
     timer_once(timer, clean_up, CLEAN_UP_EVERY);
 }
 
@@ -148,13 +192,16 @@ static bool check_names(const registry *reg, const char *option, const char *nam
     return true;
 }
 
+static bool has_scanned(void *context) {
+    const registry *reg = context;
+    return reg->watcher.ended > 0 || signals_want_stop();
+}
+
 static bool find_models(registry *reg, error *err) {
     const options *o = reg->options;
-    scan first = {.options = o, .inotify = reg->watcher.inotify, .is_first = true};
-    scan_run(&first);
-    take_scan(reg, &first);
-    scan_free(&first);
-    if ((*err = first.complaint).kind != ERR_NONE) return false;
+    loop_run_until(has_scanned, reg, FOREVER);
+    if (signals_want_stop()) return true;
+    if ((*err = reg->complaint).kind != ERR_NONE) return false;
     return reg->purpose != REGISTRY_SERVES ||
            (check_names(reg, "--load-model", o->load_models, err) &&
             (!o->default_model || o->control != CONTROL_AUTO ||
@@ -204,11 +251,7 @@ bool registry_open(registry *reg, const options *o, registry_purpose purpose, er
 
 static bool loading_is_over(void *context) {
     const registry *reg = context;
-    for (size_t i = 0; i < reg->set_count; i++)
-        if (reg->sets[i]->required && !reg->sets[i]->proven &&
-            !version_set_is_settled(reg->sets[i]))
-            return signals_want_stop();
-    return true;
+    return !reg->is_loading || signals_want_stop();
 }
 
 bool registry_load(registry *reg, error *err) {
@@ -216,7 +259,6 @@ bool registry_load(registry *reg, error *err) {
     devices_announce(&reg->devices);
     reg->has_devices = true;
     review(reg);
-    watcher_start(&reg->watcher);
     loop_run_until(loading_is_over, reg, FOREVER);
 
     size_t failed = registry_count(reg, MODEL_FAILED);
@@ -227,15 +269,33 @@ bool registry_load(registry *reg, error *err) {
            error_set(err, ERR_INVALID, "no model could be loaded");
 }
 
+static void remove_snapshots(background_work *w) {
+    snapshot_store_remove(&CONTAINER_OF(w, registry, removal)->snapshots);
+}
+
+static void after_removal(background_work *w) {
+    (void)w;
+}
+
+/* Copying is waited for first, or it would write into what is being removed. */
+static bool finish_with_the_disk(registry *reg) {
+    uint64_t patience = reg->purpose == REGISTRY_SERVES ? DISK_PATIENCE : FOREVER;
+    background_wait(patience);
+    if (reg->snapshots.folder)
+        background_start_urgent(&reg->removal, remove_snapshots, after_removal);
+    return background_wait(patience);
+}
+
 bool registry_close(registry *reg) {
     reg->scheduler.stopping = true;
     loop_free_handle(reg->housekeeping);
     loop_free_handle(reg->review);
     watcher_close(&reg->watcher);
-    background_finish();
+    background_stop();
     LIST_EACH (&reg->host.models, model, in_host, m)
         model_stop(m);
     bool clean = devices_stop(&reg->devices);
+    if (!finish_with_the_disk(reg)) return clean;
 
     for (size_t i = 0; i < reg->set_count; i++)
         version_set_destroy(reg->sets[i]);
@@ -243,7 +303,7 @@ bool registry_close(registry *reg) {
         model_destroy(m);
     devices_free(&reg->devices);
     scheduler_close(&reg->scheduler);
-    snapshot_store_close(&reg->snapshots);
+    snapshot_store_free(&reg->snapshots);
     shared_arena_destroy(reg->inputs);
     free((void *)reg->sets);
     free((void *)reg->models);

@@ -20,9 +20,11 @@ typedef struct registry {
     scheduler scheduler;
     device_set devices;
     bool has_devices;
+    bool is_loading; /* a model that was there at the start has neither loaded nor failed */
 
     watcher watcher;
     snapshot_store snapshots;
+    background_work removal; /* of the snapshots */
     version_set **sets; /* sorted by name */
     size_t set_count;
     error complaint; /* of the latest scan */
@@ -34,12 +36,15 @@ typedef struct registry {
     uv_timer_t *review, *housekeeping;
 } registry;
 
-/* Finds the models in the options' paths. Close `reg` either way. */
+/* Runs the loop until the models in the options' paths are found, or a signal has come. Close `reg`
+ * either way. */
 bool registry_open(registry *reg, const options *o, registry_purpose purpose, error *err);
 /* Runs the loop until the devices are chosen and each model has loaded or failed, or a signal has
  * come. Fails if every model has. */
 bool registry_load(registry *reg, error *err);
-/* Runs the loop until every runner has torn down and exited. False if one failed in doing so. */
+/* Runs the loop until every runner has torn down and exited. False if one failed in doing so.
+ * A server's does not wait long for a disk. If background work is left, that still uses `reg`,
+ * nothing has been freed, and the process must end where it stands. */
 bool registry_close(registry *reg);
 
 /* Has the version sets looked over before long. Call it when a model has changed its state. */

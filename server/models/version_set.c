@@ -10,127 +10,138 @@
 
 version_set *version_set_create(model_host *host, const char *name) {
     version_set *s = xmalloc(sizeof *s);
-    *s = (version_set){.host = host, .name = xstrdup(name)};
-    list_init(&s->models);
+    *s = (version_set){
+        .host = host, .name = xstrdup(name), .versions = xcalloc(0, sizeof(model_version))};
     return s;
 }
 
-static void free_sources(version_set *s) {
-    for (size_t i = 0; i < s->source_count; i++)
-        source_free(&s->sources[i]);
-    free(s->sources);
+static void dismiss(model **m) {
+    if (*m) model_dismiss(*m);
+    *m = NULL;
+}
+
+static void dismiss_both(model_version *v) {
+    dismiss(&v->serving);
+    dismiss(&v->coming);
 }
 
 void version_set_destroy(version_set *s) {
-    LIST_EACH (&s->models, model, in_set, m)
-        model_dismiss(m);
-    free_sources(s);
+    EACH_VERSION (s, v) {
+        dismiss_both(v);
+        source_free(&v->source);
+    }
+    free(s->versions);
     free(s->name);
     free(s);
 }
 
-static const model_source *find_source(const version_set *s, int64_t number) {
-    for (size_t i = 0; i < s->source_count; i++)
-        if (s->sources[i].number == number) return &s->sources[i];
-    return NULL;
+static bool serves(const version_set *s) {
+    EACH_VERSION (s, v)
+        if (v->serving) return true;
+    return false;
+}
+
+/* `found` is NULL if the version is not on disk. */
+static void take_source(model_version *v, model_source *found, bool at_once, uint64_t now) {
+    model_source old = v->source;
+    bool same = found && v->on_disk && old.print == found->print;
+    source_free(&v->source);
+    v->on_disk = found;
+    v->source = found ? *found : (model_source){0};
+    v->source.seen_at = same ? old.seen_at : now;
+    v->source.settled = at_once || (same && (old.settled || now - old.seen_at >= SETTLE_TIME));
+    if (found) *found = (model_source){0};
 }
 
 void version_set_update(version_set *s, model_source *sources, size_t count, bool at_once) {
+    /* Removing a model's last version unloads it, even if its settings are left behind. */
+    if (count == 1 && sources->stands_in && serves(s)) count = 0;
+
     uint64_t now = clock_now();
-    model_source *kept = xcalloc(count, sizeof *kept);
-    for (size_t i = 0; i < count; i++) {
-        const model_source *old = find_source(s, sources[i].number);
-        bool same = old && old->print == sources[i].print;
-        kept[i] = sources[i];
-        kept[i].seen_at = same ? old->seen_at : now;
-        kept[i].settled = at_once || (same && (old->settled || now - old->seen_at >= SETTLE_TIME));
-        sources[i] = (model_source){0};
+    model_version *merged = xcalloc(s->count + count, sizeof *merged), *v = merged;
+    for (size_t old = 0, found = 0; old < s->count || found < count; v++) {
+        bool is_known =
+            found == count || (old < s->count && s->versions[old].number >= sources[found].number);
+        *v = is_known ? s->versions[old++] : (model_version){.number = sources[found].number};
+        bool on_disk = found < count && sources[found].number == v->number;
+        take_source(v, on_disk ? &sources[found++] : NULL, at_once, now);
     }
-    if (count > 0 || s->source_count > 0) s->missing_since = now;
+    if (count > 0 || s->on_disk_count > 0 || s->held) s->missing_since = now;
     if (at_once) s->missing_since = 0;
-    free_sources(s);
-    s->sources = kept;
-    s->source_count = count;
+    free(s->versions);
+    s->versions = merged;
+    s->count = (size_t)(v - merged);
+    s->on_disk_count = count;
+    s->held = false;
 }
 
-static model *find_model(const version_set *s, int64_t number, bool serving) {
-    LIST_EACH (&s->models, model, in_set, m)
-        if (m->source.number == number && m->serving == serving) return m;
-    return NULL;
+static bool has_failed(const model *m) {
+    return m && m->deployment.state == MODEL_FAILED;
 }
 
-static bool is_served(const version_set *s, const model_source *source) {
-    const model *m = find_model(s, source->number, true);
-    return m && m->source.print == source->print;
+static bool is_served(const model_version *v) {
+    return v->serving && v->serving->source.print == v->source.print;
 }
 
-static bool is_tried(const model *m, const model_source *source) {
-    return m && m->source.print == source->print && m->source.selected == source->selected &&
-           (m->deployment.state != MODEL_FAILED || m->source.surroundings == source->surroundings);
+static bool is_tried(const model_version *v) {
+    const model *m = v->coming;
+    return m && m->source.print == v->source.print && m->source.selected == v->source.selected &&
+           (!has_failed(m) || m->source.surroundings == v->source.surroundings);
 }
 
-static bool awaits_a_try(const version_set *s, const model_source *source) {
-    const model *m = find_model(s, source->number, false);
-    if (!is_tried(m, source)) return true;
-    /* What failed in a shortage of descriptors or memory is not the files' fault. */
-    return m->deployment.state == MODEL_FAILED && m->deployment.failure.kind == ERR_UNAVAILABLE &&
-           clock_now() - m->created_at >= RETRY_AFTER;
+static bool awaits_a_try(const model_version *v) {
+    if (!is_tried(v)) return true;
+    /* What failed in a shortage of descriptors, memory or threads is not the files' fault. */
+    return has_failed(v->coming) && v->coming->deployment.failure.kind == ERR_UNAVAILABLE &&
+           clock_now() - v->coming->created_at >= RETRY_AFTER;
 }
 
-static void promote(version_set *s, model *m) {
-    model *old = find_model(s, m->source.number, true);
-    if (old) model_dismiss(old);
-    m->serving = true;
-}
-
-static void start_model(version_set *s, const model_source *source) {
-    model *coming = find_model(s, source->number, false),
-          *old = find_model(s, source->number, true);
+static void start_model(const version_set *s, model_version *v) {
     /* A version's counters go on through a reload. */
-    model *m = model_create(s->host, source, old ? old->deployment.stats : coming ? coming->deployment.stats : NULL);
-    if (coming) model_dismiss(coming);
-    list *place = &s->models;
-    LIST_EACH (&s->models, model, in_set, other)
-        if (place == &s->models && other->source.number < source->number) place = &other->in_set;
-    list_insert_before(place, &m->in_set);
+    const model *before = version_shown(v);
+    model *m = model_create(s->host, &v->source, before ? before->deployment.stats : NULL);
+    dismiss(&v->coming);
+    v->coming = m;
 }
 
 /* Sorts out the models that have loaded, failed, or been overtaken. */
-static void review_models(version_set *s) {
-    for (model *ready = NULL;; ready = NULL) {
-        LIST_EACH (&s->models, model, in_set, m) {
-            const model_source *source = find_source(s, m->source.number);
-            if (m->serving && m->deployment.state == MODEL_FAILED && !find_model(s, m->source.number, false))
-                m->serving = false;
-            if (!s->wanted || (!m->serving && (!source || is_served(s, source))))
-                model_dismiss(m);
-            else if (!m->serving && m->deployment.state == MODEL_READY)
-                ready = m;
-        }
-        if (!ready) return;
-        promote(s, ready);
+static void review_models(model_version *v) {
+    if (has_failed(v->serving) && !v->coming) {
+        v->coming = v->serving;
+        v->coming->serving = false;
+        v->serving = NULL;
     }
+    if (!v->on_disk || is_served(v)) dismiss(&v->coming);
+    if (!v->coming || v->coming->deployment.state != MODEL_READY) return;
+    dismiss(&v->serving);
+    v->serving = v->coming;
+    v->serving->serving = true;
+    v->coming = NULL;
 }
 
 /* A version whose folder has lost its model is in the middle of being copied, and stays. */
-static void dismiss_the_unselected(version_set *s) {
-    LIST_EACH (&s->models, model, in_set, m)
-        if (!find_source(s, m->source.number)) model_dismiss(m);
+static void forget_what_is_gone(version_set *s, bool even_if_served) {
+    size_t kept = 0;
+    EACH_VERSION (s, v) {
+        if (!v->on_disk && even_if_served) dismiss_both(v);
+        if (v->on_disk || version_shown(v)) s->versions[kept++] = *v;
+    }
+    s->count = kept;
 }
 
 bool version_set_review(version_set *s) {
-    review_models(s);
     bool complete = true, unsettled = false;
-    for (size_t i = 0; s->wanted && i < s->source_count; i++) {
-        const model_source *source = &s->sources[i];
-        if (is_served(s, source)) continue;
-        complete &= !source->selected;
-        unsettled |= !source->settled;
-        if (source->settled && awaits_a_try(s, source)) start_model(s, source);
+    EACH_VERSION (s, v) {
+        if (!s->wanted) dismiss_both(v);
+        review_models(v);
+        if (!s->wanted || !v->on_disk || is_served(v)) continue;
+        complete &= !v->source.selected;
+        unsettled |= !v->source.settled;
+        if (v->source.settled && awaits_a_try(v)) start_model(s, v);
     }
-    if (s->source_count == 0)
+    if (s->on_disk_count == 0)
         unsettled = s->missing_since && clock_now() - s->missing_since < GONE_AFTER;
-    if (complete && !unsettled) dismiss_the_unselected(s);
+    forget_what_is_gone(s, complete && !unsettled && !s->held);
     s->proven |= complete && s->wanted;
     return unsettled;
 }
@@ -139,41 +150,52 @@ void version_set_ask(version_set *s) {
     s->wanted = true;
     s->used_at = clock_now();
     s->host->changed(s->host);
-    LIST_EACH (&s->models, model, in_set, m)
-        if (m->deployment.state == MODEL_FAILED) m->source.print = 0;
+    EACH_VERSION (s, v) {
+        if (has_failed(v->serving)) v->serving->source.print = 0;
+        if (has_failed(v->coming)) v->coming->source.print = 0;
+    }
 }
 
-model *version_set_find(const version_set *s, bytes version) {
+static model *find_highest(const version_set *s) {
     model *coming = NULL;
-    LIST_EACH (&s->models, model, in_set, m) {
-        if (version.size > 0 && !bytes_are(version, m->info.version)) continue;
-        if (m->serving) return m;
-        if (!coming && (m->source.selected || version.size > 0)) coming = m;
+    EACH_VERSION (s, v) {
+        if (v->serving) return v->serving;
+        if (!coming && v->coming && v->coming->source.selected) coming = v->coming;
     }
     return coming;
 }
 
-const model *version_set_successor(const version_set *s, const model *m) {
-    return m->serving ? find_model(s, m->source.number, false) : NULL;
+static int compare_number(const void *key, const void *item) {
+    int64_t wanted = *(const int64_t *)key, number = ((const model_version *)item)->number;
+    return (wanted < number) - (wanted > number);
 }
 
-static const model *failure_of(const version_set *s, const model_source *source) {
-    const model *m = find_model(s, source->number, false);
-    return is_tried(m, source) && m->deployment.state == MODEL_FAILED ? m : NULL;
+model *version_set_find(const version_set *s, bytes version) {
+    if (version.size == 0) return find_highest(s);
+    char text[sizeof s->versions->source.version];
+    snprintf(text, sizeof text, "%.*s", BYTES_ARG(version));
+    const model_version *v = bsearch(&(int64_t){strtoll(text, NULL, 10)}, s->versions, s->count,
+                                     sizeof *v, compare_number);
+    model *m = v ? version_shown(v) : NULL;
+    return m && bytes_are(version, m->info.version) ? m : NULL;
+}
+
+const error *version_failure(const model_version *v) {
+    return has_failed(v->coming) ? &v->coming->deployment.failure : NULL;
+}
+
+static bool fails_as_it_is(const model_version *v) {
+    return v->source.selected && is_tried(v) && has_failed(v->coming);
 }
 
 bool version_set_is_settled(const version_set *s) {
-    for (size_t i = 0; s->wanted && i < s->source_count; i++)
-        if (s->sources[i].selected && !is_served(s, &s->sources[i]) &&
-            !failure_of(s, &s->sources[i]))
-            return false;
+    EACH_VERSION (s, v)
+        if (s->wanted && v->source.selected && !is_served(v) && !fails_as_it_is(v)) return false;
     return true;
 }
 
 const error *version_set_failure(const version_set *s) {
-    for (size_t i = 0; i < s->source_count; i++) {
-        const model *failed = s->sources[i].selected ? failure_of(s, &s->sources[i]) : NULL;
-        if (failed) return &failed->deployment.failure;
-    }
+    EACH_VERSION (s, v)
+        if (fails_as_it_is(v)) return version_failure(v);
     return NULL;
 }

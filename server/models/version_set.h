@@ -4,20 +4,44 @@
 
 #include "server/models/model.h"
 
+typedef struct model_version {
+    int64_t number;
+    bool on_disk;
+    model_source source; /* of the latest scan, if it is on disk */
+    model *serving;
+    model *coming; /* is loading, or has failed */
+} model_version;
+
 typedef struct version_set {
     model_host *host;
     char *name;
-    model_source *sources; /* of the latest scan, from the highest version down */
-    size_t source_count;
+    model_version *versions; /* from the highest down; each is on disk, or has a model */
+    size_t count, on_disk_count;
     uint64_t missing_since;
-    list models; /* from the highest version down */
+    bool held; /* its files are out of sight rather than removed, so its models stay */
 
     bool wanted;   /* it is to be loaded */
     bool required; /* it was wanted at the start, so readiness waits for it */
     bool proven;   /* all its selected versions have been served at once */
     uint64_t used_at;
     uint64_t awaited_scan; /* a request to load it is waiting for the scan with this number */
+
+    /* The registry's: where it was last seen. */
+    size_t root;
+    uint64_t root_identity;
 } version_set;
+
+#define EACH_VERSION(s, v)                                                                         \
+    for (model_version *v = (s)->versions; v < (s)->versions + (s)->count;                         \
+         v++) // NOLINT(*-macro-parentheses)
+
+/* The model that the outside sees, or NULL. */
+static inline model *version_shown(const model_version *v) {
+    return v->serving ? v->serving : v->coming;
+}
+
+/* Why its latest load failed, or NULL. Earlier files may still be served. */
+const error *version_failure(const model_version *v);
 
 version_set *version_set_create(model_host *host, const char *name);
 /* Its models are dismissed. */
@@ -34,8 +58,6 @@ void version_set_ask(version_set *s);
 /* The one that serves that version, or else the one that is to. `version` is empty for the highest.
  */
 model *version_set_find(const version_set *s, bytes version);
-/* The model that is loading, or has failed, to replace `m`; or NULL. */
-const model *version_set_successor(const version_set *s, const model *m);
 
 /* Whether every selected version is served as it is on disk, or has failed. */
 bool version_set_is_settled(const version_set *s);

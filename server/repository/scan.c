@@ -21,10 +21,10 @@ void scan_watch(const scan *s, const char *folder) {
                               IN_DELETE_SELF | IN_MOVE_SELF | IN_ONLYDIR);
 }
 
-void scan_add(scan *s, model_source source) {
+void scan_add(scan *s, model_source source, uint64_t shared_print) {
     if ((s->count & (s->count - 1)) == 0)
         s->sources = xrealloc(s->sources, MAX(2 * s->count, 1), sizeof source);
-    source_take_prints(&source);
+    source_take_prints(&source, shared_print);
     s->sources[s->count++] = source;
 }
 
@@ -61,15 +61,17 @@ static bool add_cached(scan *s, const char *path, const char *name) {
 static bool add_model(scan *s, const char *path, const char *name) {
     if (stem_size(name) == 0 || !path_is_file(path))
         return add_cached(s, path, name) || scan_model_folder(s, path, name);
-    scan_add(s, (model_source){.name = xstrndup(name, stem_size(name)),
-                               .number = 1,
-                               .version = "1",
-                               .file = xstrdup(path),
-                               .selected = true});
+    scan_add(s,
+             (model_source){.name = xstrndup(name, stem_size(name)),
+                            .number = 1,
+                            .version = "1",
+                            .file = xstrdup(path),
+                            .selected = true},
+             0);
     return true;
 }
 
-static void scan_repository(scan *s, const char *path) {
+static void scan_repository(scan *s, const char *path, scan_root *root) {
     DIR *listing = opendir(path);
     size_t before = s->count;
     s->is_blind |= !listing;
@@ -77,13 +79,15 @@ static void scan_repository(scan *s, const char *path) {
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         if (entry->d_name[0] == '.') continue;
         char *inside = path_join(path, entry->d_name);
-        if (!add_model(s, inside, entry->d_name) && s->is_first && path_is_folder(inside))
+        if (!add_model(s, inside, entry->d_name) && path_is_folder(inside) &&
+            !scan_unfinished_folder(s, inside, entry->d_name) && s->is_first)
             log_warning("skipping %s, which %s", inside,
                         access(inside, R_OK | X_OK) == 0
                             ? "holds no model.onnx, model.ort or version folder"
                             : "this user may not read");
         free(inside);
     }
+    root->is_empty = listing && s->count == before;
     if (listing) closedir(listing);
     if (s->count == before && s->is_first && s->options->control == CONTROL_AUTO)
         COMPLAIN(
@@ -102,7 +106,7 @@ static char *name_of(const char *trimmed) {
     return name;
 }
 
-static void scan_path(scan *s, const char *path) {
+static void scan_path(scan *s, const char *path, scan_root *root) {
     struct stat link;
     if (access(path, R_OK) != 0) {
         s->is_blind = true;
@@ -117,7 +121,7 @@ static void scan_path(scan *s, const char *path) {
     if (lstat(path, &link) == 0 && !S_ISDIR(link.st_mode)) scan_watch(s, parent);
     if (!add_model(s, path, name)) {
         if (path_is_folder(path))
-            scan_repository(s, path);
+            scan_repository(s, path, root);
         else
             COMPLAIN(s, "%s is not a folder, an .onnx file or an .ort file", path);
     }
@@ -137,11 +141,8 @@ static int in_order(const void *a, const void *b) {
 }
 
 static void spoil_last_name(model_source *sources, size_t count, const char *problem) {
-    for (size_t i = count; i > 0 && strcmp(sources[i - 1].name, sources[count - 1].name) == 0;
-         i--) {
-        if (!sources[i - 1].problem) sources[i - 1].problem = xstrdup(problem);
-        source_take_prints(&sources[i - 1]);
-    }
+    for (size_t i = count; i > 0 && strcmp(sources[i - 1].name, sources[count - 1].name) == 0; i--)
+        source_spoil(&sources[i - 1], problem);
 }
 
 /* A name that two claim keeps only the first one's versions, and none of them can load. */
@@ -167,10 +168,22 @@ static void settle_names(scan *s) {
     s->count = kept;
 }
 
+static uint64_t identity_of(const char *path) {
+    struct stat folder;
+    return stat(path, &folder) == 0 ? (uint64_t)folder.st_dev << 32 ^ folder.st_ino : 0;
+}
+
 void scan_run(scan *s) {
+    s->roots = xcalloc(s->options->path_count, sizeof *s->roots);
     for (size_t i = 0; i < s->options->path_count; i++) {
         char *trimmed = path_trimmed(s->options->paths[i]);
-        scan_path(s, trimmed);
+        size_t first = s->count;
+        uint64_t identity = identity_of(trimmed);
+        scan_path(s, trimmed, &s->roots[i]);
+        /* It may have been swapped meanwhile, and what was found belongs to the earlier one. */
+        s->roots[i].identity = s->roots[i].is_empty ? identity_of(trimmed) : identity;
+        while (first < s->count)
+            s->sources[first++].root = i;
         free(trimmed);
     }
     if (s->count > 0) qsort(s->sources, s->count, sizeof *s->sources, in_order);
@@ -181,6 +194,8 @@ void scan_free(scan *s) {
     for (size_t i = 0; i < s->count; i++)
         source_free(&s->sources[i]);
     free(s->sources);
+    free(s->roots);
     s->sources = NULL;
+    s->roots = NULL;
     s->count = 0;
 }

@@ -4,6 +4,12 @@
 #include "config/options.h"
 #include "server/repository/source.h"
 
+/* One of the options' paths. */
+typedef struct scan_root {
+    bool is_empty;     /* it is a folder that can be read, and has no model in it */
+    uint64_t identity; /* changes when it becomes another folder, as by unmounting */
+} scan_root;
+
 typedef struct scan {
     /* What to do. */
     const options *options;
@@ -13,6 +19,7 @@ typedef struct scan {
     /* What was found: sorted by name, and a model's versions from the highest down. */
     model_source *sources;
     size_t count;
+    scan_root *roots;
     error complaint; /* the first thing that is wrong beyond one model; else of kind ERR_NONE */
     bool is_blind;   /* a path could not be read, so what is missing may well be there */
 } scan;
@@ -23,5 +30,7 @@ void scan_free(scan *s);
 
 /* For scan.c: adds the versions in a folder. False if it is no model's. */
 bool scan_model_folder(scan *s, const char *folder, const char *name);
-void scan_add(scan *s, model_source source);
+/* Adds a model that cannot load, if a folder that is no model's has a model's settings. */
+bool scan_unfinished_folder(scan *s, const char *folder, const char *name);
+void scan_add(scan *s, model_source source, uint64_t shared_print);
 void scan_watch(const scan *s, const char *folder);

@@ -11,6 +11,7 @@
 typedef struct model_folder {
     scan *scan;
     const char *path, *name;
+    uint64_t shared_print;
     model_settings settings;
     error problem; /* with the settings */
 } model_folder;
@@ -27,20 +28,24 @@ static char *model_file_in(const char *folder, const char *given) {
     return NULL;
 }
 
-static void add_version(const model_folder *f, int64_t number, char *file, bool selected) {
+static model_source source_of(const model_folder *f, int64_t number, char *file, bool selected) {
     model_source source = {.name = xstrdup(f->name),
                            .number = number,
                            .folder = xstrdup(f->path),
                            .file = file,
                            .selected = selected};
     snprintf(source.version, sizeof source.version, "%" PRId64, number);
-    if (f->problem.kind != ERR_NONE)
-        source.problem = xstrdup(f->problem.text);
-    else if (!file)
+    if (f->problem.kind != ERR_NONE) source.problem = xstrdup(f->problem.text);
+    return source;
+}
+
+static void add_version(const model_folder *f, int64_t number, char *file, bool selected) {
+    model_source source = source_of(f, number, file, selected);
+    if (!file && !source.problem)
         source.problem =
             xasprintf("%s/%s holds no %s", f->path, source.version,
                       f->settings.file_name ? f->settings.file_name : "model.onnx or model.ort");
-    scan_add(f->scan, source);
+    scan_add(f->scan, source, f->shared_print);
 }
 
 static int is_version(const struct dirent *entry) {
@@ -92,6 +97,13 @@ static void add_what_there_is(model_folder *f, struct dirent **entries, int coun
     }
 }
 
+static void open_folder(model_folder *f, scan *s, const char *path, const char *name) {
+    *f = (model_folder){
+        .scan = s, .path = path, .name = name, .shared_print = source_shared_print(path)};
+    if (model_folder_read_settings(path, s->options, &f->settings, &f->problem))
+        f->problem.kind = ERR_NONE;
+}
+
 bool scan_model_folder(scan *s, const char *folder, const char *name) {
     struct dirent **entries;
     scan_watch(s, folder);
@@ -99,9 +111,8 @@ bool scan_model_folder(scan *s, const char *folder, const char *name) {
     s->is_blind |= count < 0 && errno_is_shortage(errno);
     if (count < 0) return false;
 
-    model_folder f = {.scan = s, .path = folder, .name = name};
-    if (model_folder_read_settings(folder, s->options, &f.settings, &f.problem))
-        f.problem.kind = ERR_NONE;
+    model_folder f;
+    open_folder(&f, s, folder, name);
     size_t before = s->count;
     add_what_there_is(&f, entries, count);
 
@@ -110,4 +121,19 @@ bool scan_model_folder(scan *s, const char *folder, const char *name) {
         free(entries[--count]);
     free((void *)entries);
     return s->count > before;
+}
+
+bool scan_unfinished_folder(scan *s, const char *folder, const char *name) {
+    if (!model_folder_has_settings(folder)) return false;
+    model_folder f;
+    open_folder(&f, s, folder, name);
+    model_source source = source_of(&f, 1, NULL, true);
+    source.stands_in = true;
+    if (!source.problem)
+        source.problem =
+            xasprintf("%s holds a model's settings, but no version folder and no %s", folder,
+                      f.settings.file_name ? f.settings.file_name : "model.onnx or model.ort");
+    scan_add(s, source, f.shared_print);
+    model_settings_free(&f.settings);
+    return true;
 }

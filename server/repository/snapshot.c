@@ -56,10 +56,13 @@ bool snapshot_store_open(snapshot_store *s, const char *parent, error *err) {
            open_in(s, "/tmp", err);
 }
 
-void snapshot_store_close(snapshot_store *s) {
+void snapshot_store_remove(const snapshot_store *s) {
     if (!s->folder) return;
     path_remove_tree(s->folder);
     close(s->lock);
+}
+
+void snapshot_store_free(snapshot_store *s) {
     free(s->folder);
 }
 

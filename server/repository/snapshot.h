@@ -14,8 +14,9 @@ typedef struct snapshot_store {
 /* `parent` may be NULL for the usual places. Also removes the stores of processes that were killed.
  */
 bool snapshot_store_open(snapshot_store *s, const char *parent, error *err);
-/* Accepts a zeroed store. */
-void snapshot_store_close(snapshot_store *s);
+/* Both accept a zeroed store. The first blocks, and is for any thread. */
+void snapshot_store_remove(const snapshot_store *s);
+void snapshot_store_free(snapshot_store *s);
 
 /* These block, and are for any thread. The first clones where the file system can, and gives the
  * path of the copied model, which the caller frees. A copy that cannot be written is ERR_INTERNAL.

@@ -70,6 +70,7 @@ static uint64_t print_of_folder(int parent, const char *path, int depth) {
     uint64_t sum = 0;
     for (struct dirent *entry; listing && (entry = readdir(listing));) {
         struct stat file;
+        if (entry->d_type == DT_DIR && depth == 1) continue;
         if (!may_matter(entry->d_name) || fstatat(fd, entry->d_name, &file, 0) != 0) continue;
         if (S_ISREG(file.st_mode)) sum += print_of(entry->d_name, &file);
         if (S_ISDIR(file.st_mode) && depth > 1)
@@ -91,14 +92,23 @@ static uint64_t print_of_lone_file(const char *path) {
     return sum;
 }
 
-void source_take_prints(model_source *s) {
+uint64_t source_shared_print(const char *folder) {
+    return folder ? print_of_folder(AT_FDCWD, folder, 1) : 0;
+}
+
+void source_take_prints(model_source *s, uint64_t shared) {
     char *beside = s->file ? path_folder(s->file) : NULL;
-    s->print = s->problem ? mix(1, s->problem, strlen(s->problem)) : 0;
+    s->print = s->problem ? mix(shared, s->problem, strlen(s->problem)) : shared;
     s->surroundings = beside ? print_of_path(beside) : 0;
-    if (s->folder) s->print += print_of_folder(AT_FDCWD, s->folder, 1);
     if (s->folder && beside && strncmp(s->file, s->folder, strlen(s->folder)) == 0 &&
         strchr(s->file + strlen(s->folder) + 1, '/'))
         s->print += 3 * print_of_folder(AT_FDCWD, beside, VERSION_DEPTH);
     if (!s->folder && s->file) s->print += print_of_lone_file(s->file);
     free(beside);
+}
+
+void source_spoil(model_source *s, const char *problem) {
+    if (s->problem) return;
+    s->problem = xstrdup(problem);
+    s->print = mix(s->print, problem, strlen(problem));
 }

@@ -11,6 +11,8 @@ typedef struct model_source {
     char *file;       /* NULL if there is none */
     char *problem;    /* why it cannot load, if that is already plain */
     bool selected;    /* by its version policy; else it is listed only for its problem */
+    bool stands_in;   /* its folder has settings, but no version and no model file */
+    size_t root;      /* which of the options' paths it lies in */
 
     uint64_t print;        /* changes when any of its files does */
     uint64_t surroundings; /* changes when a file appears that it might lack */
@@ -23,5 +25,11 @@ typedef struct model_source {
 model_source source_copy(const model_source *s);
 void source_free(model_source *s);
 
-/* Looks at the files, and sets `print` and `surroundings`. For any thread. */
-void source_take_prints(model_source *s);
+/* These look at the files, and are for any thread. The first covers those that all the versions in
+ * a folder share, and gives 0 for NULL. The second adds a version's own, and sets `print` and
+ * `surroundings`. */
+uint64_t source_shared_print(const char *folder);
+void source_take_prints(model_source *s, uint64_t shared);
+
+/* Gives it a problem, unless it has one. */
+void source_spoil(model_source *s, const char *problem);

@@ -31,9 +31,11 @@ uint64_t watcher_scan_now(watcher *w) {
 
 static void run_scan(background_work *c) {
     watcher *w = CONTAINER_OF(c, watcher, background);
-    uint64_t start = clock_now();
+    /* By the clock on the wall, a disk that stalled would put off the next scan many times as long.
+     */
+    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     scan_run(&w->scan);
-    w->cost = clock_now() - start;
+    w->cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
 static void poll_later(watcher *w) {
@@ -57,7 +59,7 @@ static void on_due(uv_timer_t *timer) {
     if (w->begun > w->ended) return;
     w->begun++;
     w->due = FOREVER;
-    w->scan = (scan){.options = w->options, .inotify = w->inotify};
+    w->scan = (scan){.options = w->options, .inotify = w->inotify, .is_first = w->begun == 1};
     background_start(&w->background, run_scan, after_scan);
 }
 
@@ -76,16 +78,12 @@ void watcher_open(watcher *w, const options *o, bool watches, scan_handler *hand
                    .owner = owner,
                    .watches = watches,
                    .inotify = watches ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
-                   .timer = loop_new_timer(w),
-                   .due = FOREVER};
-}
-
-void watcher_start(watcher *w) {
+                   .timer = loop_new_timer(w)};
     if (w->inotify >= 0) {
         uv_poll_init(uv_default_loop(), w->events = loop_new_handle(UV_POLL, w), w->inotify);
         uv_poll_start(w->events, UV_READABLE, on_events);
     }
-    poll_later(w);
+    arm(w);
 }
 
 void watcher_close(watcher *w) {

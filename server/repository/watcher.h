@@ -26,10 +26,8 @@ struct watcher {
     uint64_t due, cost, last_cost; /* the scan under way writes `cost` */
 };
 
-/* Unless it `watches`, it scans only when asked. The first scan is the caller's, with this inotify.
- */
+/* It scans at once. After that, unless it `watches`, it scans only when asked. */
 void watcher_open(watcher *w, const options *o, bool watches, scan_handler *handler, void *owner);
-void watcher_start(watcher *w);
 /* It must stay where it is until background work is finished. */
 void watcher_close(watcher *w);
 

@@ -19,6 +19,7 @@ from harness.providers import (  # noqa: E402
 )
 from harness.recorder import Recorder  # noqa: E402
 from harness.stand_in import StandInGpus  # noqa: E402
+from harness.troubles import Troubles  # noqa: E402
 
 # Tests with one of these marks run only when the option of that name is given, and then alone.
 TARGETS = {
@@ -75,6 +76,11 @@ def serve() -> Iterator[Serve]:
 @pytest.fixture
 def recorder(tmp_path_factory: pytest.TempPathFactory) -> Recorder:
     return Recorder(tmp_path_factory.mktemp("recorder"))
+
+
+@pytest.fixture
+def troubles(tmp_path_factory: pytest.TempPathFactory) -> Troubles:
+    return Troubles(tmp_path_factory.mktemp("troubles"))
 
 
 @pytest.fixture

@@ -52,3 +52,7 @@ target_link_options(libhider.so PRIVATE -fno-sanitize=all)
 add_stand_in(preload libuncounted_tcp.so uncounted_tcp.c)
 target_compile_options(libuncounted_tcp.so PRIVATE -fno-sanitize=all)
 target_link_options(libuncounted_tcp.so PRIVATE -fno-sanitize=all)
+
+add_stand_in(preload libtroubles.so troubles.c)
+target_compile_options(libtroubles.so PRIVATE -fno-sanitize=all)
+target_link_options(libtroubles.so PRIVATE -fno-sanitize=all)
