@@ -45,6 +45,7 @@ add_subdirectory(server)
 add_subdirectory(packaging)
 
 add_subdirectory(tests/bench)
+add_subdirectory(tests/gpu_kit)
 include(CTest)
 if(BUILD_TESTING)
     add_subdirectory(tests)

@@ -1,4 +1,4 @@
-# What deb, tarball and rootfs share. Each takes a finished build, and a folder for its result.
+# What the scripts beside it share. Each takes a finished build, and a folder for its result.
 set -euo pipefail
 umask 022
 export LC_ALL=C
@@ -41,4 +41,23 @@ packages_of() {
     mapfile -t paths < <(realpath "$@")
     { dpkg-query --search "${paths[@]}" "${paths[@]#/usr}" 2>/dev/null || true; } |
         grep -v '^diversion' | cut -d: -f1 | sort -u
+}
+
+# carry_libraries PREFIX PROGRAM...
+# Copies what they load, but for the names that the caller's left_to_the_system prints.
+carry_libraries() {
+    local tree=$1 home=$1/lib/inferd needed paths package file
+    shift
+    needed=$(libraries_of "$@")
+    mapfile -t paths < <(join -v 1 -o 1.2 <(echo "$needed") <(left_to_the_system | sort))
+    install -D -m 644 -t "$home/libraries" "${paths[@]}"
+    for package in $(packages_of "${paths[@]}"); do
+        install -D -m 644 "/usr/share/doc/$package/copyright" "$tree/share/doc/inferd/libraries/$package"
+    done
+    for file in "$home"/libraries/*; do
+        patchelf --set-rpath \$ORIGIN "$file"
+    done
+    for file; do
+        patchelf --set-rpath \$ORIGIN/libraries "$file"
+    done
 }

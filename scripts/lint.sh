@@ -47,7 +47,8 @@ lint_biome() {
 
 lint_shellcheck() {
     shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer \
-        docker/{prepare,inferd-cuda} packaging/{deb,tarball,rootfs} packaging/debian/{postinst,prerm,postrm}
+        docker/{prepare,inferd-cuda} packaging/{deb,gpu-kit,tarball,rootfs} tests/gpu_kit/run \
+        packaging/debian/{postinst,prerm,postrm}
 }
 
 lint() {

@@ -55,6 +55,8 @@ fuzz             llvm                has_command llvm-symbolizer
 fuzz             python3             has_command python3
 libfuzzer        libclang-rt-dev     has_libfuzzer
 bench            wrk                 has_command wrk
+gpu-kit          xz-utils            has_command xz
+namespaces       iproute2            has_command ip
 '
 
 has_library() {

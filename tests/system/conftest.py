@@ -25,6 +25,7 @@ from harness.troubles import Troubles  # noqa: E402
 TARGETS = {
     "gpu": "real NVIDIA GPUs",
     "cuda_libraries": "the real CUDA libraries",
+    "gpu_kit": "minutes, to try the archive of ./dev gpu-kit",
     "exports": "torch and the hub",
     "containers": "minutes, to build images and start a Kubernetes API server",
 }

@@ -21,6 +21,7 @@ TESTED_ELSEWHERE = {
     r"\./dev test": "test_manual.py",
     r"\./dev fuzz|build/fuzz/": "../../.ci/run",
     r"INFERD_EVERY_FLOAT=": "../unit/base/test_number.c",
+    r"\./dev gpu-kit|tar -xf gpu-kit|gpu-kit/run": "test_gpu_kit.py",
     r"\./dev run --gpu": "test_cuda_libraries.py",
     r"\./dev run --device": "test_plugins.py",
     r"cmake ": "test_packages.py",

@@ -99,6 +99,8 @@ def lavapipe() -> Provider:
 
 
 def webgpu() -> Provider:
+    if runtime := os.environ.get("WEBGPU_RUNTIME"):
+        return Provider("webgpu", ("--runtime", runtime))
     if (DEPS / "lavapipe").exists():
         return lavapipe()
     provider = plugin("webgpu")
