@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--minutes", type=float, default=8, help="the most that it may take (8)")
     parser.add_argument("--only", metavar="WORD", help="of the tests and timings, those so named")
-    parser.add_argument("--small", action="store_true", help="small inputs, to try the kit itself")
+    parser.add_argument("--small", action="store_true", help="small models, to try the kit itself")
     options = parser.parse_args()
     if not 1 <= options.minutes <= 600:
         parser.error("--minutes must be from 1 to 600")

@@ -15,7 +15,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
-from bench.graphs import Graph, resnet50
+from bench.graphs import Graph, bottleneck, resnet50
 
 from . import Settings
 
@@ -52,11 +52,12 @@ def check_answer(answer: Array, expected: Array) -> None:
     assert error <= TOLERANCE, f"a wrong answer, off by {error:.3f} of the largest value"
 
 
-def resnet(side: int) -> onnx.ModelProto:
-    model = resnet50()
-    for axis in model.graph.input[0].type.tensor_type.shape.dim[2:]:
-        axis.dim_value = side
-    return model
+def small_resnet(side: int) -> onnx.ModelProto:
+    """In ResNet-50's place under --small, since a software GPU takes a minute to compile that."""
+    graph = Graph()
+    x = bottleneck(graph, graph.relu(graph.conv("x", 3, 8, 7, stride=2)), 8, 8, 1)
+    graph.dense(graph.add("Flatten", graph.add("GlobalAveragePool", x)), 32, 1000)
+    return graph.finish(["batch", 3, side, side], ["batch", 1000])
 
 
 def as_fp16(source: onnx.ModelProto) -> onnx.ModelProto:
@@ -147,7 +148,7 @@ def write_all(settings: Settings) -> None:
         brightness = np.arange(SAMPLES).reshape(-1, 1, 1, 1, 1) / 4
         return (random.normal(0, 0.2, (SAMPLES, 1, 3, side, side)) + brightness).astype(np.float32)
 
-    model, x = resnet(photo_side), pictures(photo_side)
+    model, x = small_resnet(photo_side) if settings.small else resnet50(), pictures(photo_side)
     y = answers_of(model, x)
     write(folder / "resnet50-fp32", model, x, y)
     write(folder / "resnet50-fp16", as_fp16(model), x.astype(np.float16), y)

@@ -135,7 +135,7 @@ def write_report(file: Path, settings: Settings, steps: list[Step], seconds: flo
         f"# inferd on {settings.device}: {devices[0]}",
         f"{passed} of {len(steps)} steps passed, in {seconds:.0f} s.",
         "## Goals",
-        "They are set for an H100." + " These inputs were small, and prove none." * settings.small,
+        "They are set for an H100." + " These models were small, and prove none." * settings.small,
         table(["Goal", "Verdict", "Figures"], goals(records)),
         "## Steps",
         table(

@@ -5,6 +5,7 @@ import http.server
 import os
 import re
 import shutil
+import sys
 import tarfile
 import threading
 from collections.abc import Iterator
@@ -17,13 +18,14 @@ from harness.client import HOST
 from harness.containers import Container, Image, Store, started
 from harness.main_job import check_main_job
 from harness.pictures import png_of, send_photo
-from harness.places import DEPS, EXAMPLES, IMAGES, build_setting
+from harness.places import DEPS, EXAMPLES, IMAGES, ROOT, build_setting
 from harness.tools import free_port, output_of
 from harness.waiting import PATIENCE, wait_for
 
 pytestmark = pytest.mark.containers
 
 MODELS = EXAMPLES / "models"
+CPU_WHEEL = "onnxruntime==1.32.0"
 
 
 @pytest.fixture(scope="module")
@@ -53,16 +55,27 @@ def mirror(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
         server.shutdown()
 
 
+def offer_wheels(folder: Path, *wheels: str) -> list[str]:
+    """The options that give a build these. Only the host's pip may know the way to an index."""
+    download = "pip", "download", "--no-deps", "--only-binary=:all:", "--python-version=3.12"
+    output_of(Path(sys.executable), "-m", *download, f"--dest={folder}", *wheels, timeout=3600)
+    (folder / "pip.conf").write_text("[global]\nno-index = true\nfind-links = /wheels\n")
+    return [f"--volume={folder}:/wheels:ro", f"--volume={folder}/pip.conf:/etc/pip.conf:ro"]
+
+
 @pytest.fixture(scope="module")
 def cpu(store: Store, mirror: str) -> Image:
-    return store.build("cpu", mirror)
+    return store.build("cpu", mirror, *offer_wheels(store.folder / "wheels", CPU_WHEEL))
 
 
 @pytest.fixture(scope="module")
 def cuda_image(store: Store, mirror: str) -> Image:
     if shutil.disk_usage(store.folder).free < 25 * 10**9:
         pytest.skip("needs 25 GB of free disk, because vfs copies every layer whole")
-    return store.build("cuda", mirror, "--build-arg=CUDA_BUILDS=1.32.0")
+    script = "source scripts/providers.sh; echo ${cuda_wheels[13]}"
+    nvidia = output_of("bash", "-c", script, cwd=ROOT).split()
+    wheels = offer_wheels(store.folder / "wheels", CPU_WHEEL, "onnxruntime-gpu==1.32.0", *nvidia)
+    return store.build("cuda", mirror, "--build-arg=CUDA_BUILDS=1.32.0", *wheels)
 
 
 @pytest.fixture(scope="module", params=["cpu", "cuda_image"])
