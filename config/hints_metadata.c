@@ -39,25 +39,12 @@ static void read_names(const char *at, line_list *labels) {
     buffer_free(&name);
 }
 
-static void read_ultralytics(const pair_list *metadata, image_settings *s) {
-    const char *task = entry(metadata, "task"), *size = entry(metadata, "imgsz");
+/* Ultralytics' "imgsz": one side, or the height and the width. */
+static void read_size(const char *size, image_settings *s) {
     char *rest;
     double height = strtod(size + strspn(size, "[( "), &rest),
            width = strtod(rest + strspn(rest, ", "), NULL);
     image_suggest_canvas(s, METADATA, height, width > 0 ? width : height);
-
-    if (strcmp(task, "classify") == 0) {
-        image_suggest(s, METADATA, "task", "classify");
-        image_suggest(s, METADATA, "fit", "crop");
-        return;
-    }
-    /* Its "segment" and "pose" models are detectors with more columns, which are passed over. */
-    image_suggest(s, METADATA, "task", "detect");
-    image_suggest(s, METADATA, "fit", "letterbox");
-    image_suggest_number(s, METADATA, "pad", 114);
-    if (strcmp(entry(metadata, "end2end"), "True") == 0 ||
-        strstr(entry(metadata, "args"), "'nms': True"))
-        image_suggest(s, METADATA, "boxes", "rows");
 }
 
 /* The well-known MNIST model claims 0..255 and is meant for 0..1, so only colour is believed. */
@@ -75,10 +62,7 @@ static void read_onnx_image(const pair_list *metadata, image_settings *s) {
 }
 
 void hints_from_metadata(const pair_list *metadata, image_settings *s, line_list *labels) {
-    bool named = *entry(metadata, "names");
-    if (strstr(entry(metadata, "author"), "Ultralytics") ||
-        (named && (*entry(metadata, "stride") || *entry(metadata, "imgsz"))))
-        read_ultralytics(metadata, s);
+    read_size(entry(metadata, "imgsz"), s);
     read_onnx_image(metadata, s);
-    if (named && labels->count == 0) read_names(entry(metadata, "names"), labels);
+    if (labels->count == 0) read_names(entry(metadata, "names"), labels);
 }

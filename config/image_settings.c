@@ -12,6 +12,7 @@ const char *const image_task_names[TASK_COUNT] = {"auto",   "cutout",  "mask", "
                                                   "detect", "segment", "embed"};
 
 const setting image_table[] = {
+    {"family", SETTING_TEXT, .at = AT(family)},
     {"task", SETTING_CHOICE, AT(task), .choices = "auto|cutout|mask|classify|detect|segment|embed"},
     {"input", SETTING_TEXT, .at = AT(input)},
     {"layout", SETTING_CHOICE, AT(layout), .choices = "auto|NCHW|NHWC"},
@@ -83,6 +84,11 @@ void image_settings_free(image_settings *s) {
 
 const char *image_origin(const image_settings *s, const char *key) {
     return pairs_find(&s->origins, bytes_of(key));
+}
+
+bool image_is_set(const image_settings *s, const char *key) {
+    const char *origin = image_origin(s, key);
+    return origin && strcmp(origin, "inferd.json") == 0;
 }
 
 void image_suggest_json(image_settings *s, const char *origin, const char *key, json_t *value) {

@@ -1,6 +1,6 @@
 /* How a model is fed a photo, and how its answer is read. Several sources have a say, and the first
- * to speak of a key wins: inferd.json, Hugging Face's files, the graph's metadata, the graph, and
- * the defaults. Each value remembers where it came from, for `inferd inspect`. */
+ * to speak of a key wins: inferd.json, Hugging Face's files, the graph's metadata, the model's
+ * family, the graph, and the defaults. Each value remembers where it came from, for `inferd inspect`. */
 #pragma once
 
 #include "config/setting.h"
@@ -56,7 +56,7 @@ typedef enum background_class {
 
 typedef struct image_settings {
     image_task task;
-    char *input, *output;
+    char *family, *input, *output;
     image_layout layout;
 
     uint64_t width, height;
@@ -88,6 +88,8 @@ void image_settings_free(image_settings *s);
 
 /* NULL if nobody has given the key. */
 const char *image_origin(const image_settings *s, const char *key);
+/* Whether inferd.json has given it. */
+bool image_is_set(const image_settings *s, const char *key);
 
 /* Each does nothing if the key has been given, or if the value is NULL or does not suit it. */
 void image_suggest_json(image_settings *s, const char *origin, const char *key, json_t *value);

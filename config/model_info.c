@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 #include "config/padding.h"
+#include "config/recipe_builder.h"
 
 bool model_info_learn(model_info *m, const signature *s, error *err) {
     m->signature = *s;
     signature_copy(s, &m->wire);
-    recipe_work_out(&m->signature, &m->settings, &m->recipe);
+    recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
     if (m->recipe.problem.kind == ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
         *err = m->recipe.problem;
         return false;
@@ -22,6 +23,7 @@ void model_info_free(model_info *m) {
     signature_free(&m->signature);
     signature_free(&m->wire);
     free(m->coupling);
+    operator_summary_free(&m->operators);
 }
 
 bool model_has_batch_axis(const model_info *m) {

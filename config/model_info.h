@@ -2,6 +2,7 @@
  * nothing changes, and any thread may read it. */
 #pragma once
 
+#include "base/operator_summary.h"
 #include "config/recipe.h"
 
 typedef struct model_info {
@@ -12,6 +13,7 @@ typedef struct model_info {
     size_t size;        /* of the file, with its weights */
     model_settings settings;
     char *coupling; /* how its operators let rows affect each other, or NULL; it quotes the file */
+    operator_summary operators;
 
     signature signature; /* the graph's */
     signature wire;      /* the same tensors, as config.pbtxt shows them to clients */

@@ -1,125 +1,15 @@
 #include "config/recipe.h"
 
-#include <inttypes.h>
+#include "base/json_write.h"
 
-#include "config/image_hints.h"
-
-#define GRAPH "the graph"
-#define DEFAULT "the default"
-
-/* For a model that takes any size. Most halve it five times on the way. */
-enum { USUAL_LONG_SIDE = 1024, USUAL_MULTIPLE = 32, LONGEST_KEPT_SIDE = 4096 };
-
-static bool find_inputs(const spec_list *inputs, const image_settings *s, recipe *r, error *err) {
-    for (size_t i = 0; i < inputs->count; i++) {
-        const tensor_spec *spec = &inputs->items[i];
-        if (spec->presence != REQUIRED) continue;
-        if (strcmp(spec->name, "pixel_mask") == 0 && spec->shape.rank == 3 &&
-            spec->type != TYPE_BYTES)
-            r->pixel_mask = i;
-        else if (strcmp(spec->name, "orig_target_sizes") == 0 && spec->type != TYPE_BYTES)
-            r->canvas_size = i;
-        else if (r->input == NO_TENSOR && (!s->input || strcmp(s->input, spec->name) == 0))
-            r->input = i;
-        else
-            return error_set(err, ERR_INVALID, "a photo cannot fill its input '%s'", spec->name);
-    }
-    return r->input != NO_TENSOR || error_set(err, ERR_INVALID, "it has no input for a photo");
-}
-
-static int channel_likeness(int64_t dim) {
-    return dim == 3 ? 3 : dim == 1 ? 2 : dim == DYNAMIC ? 1 : 0;
-}
-
-/* The graph has the last word on a side that it fixes, and inferd.json may not contradict it. */
-static bool take_side(image_settings *s, const char *key, uint64_t given, int64_t dim, error *err) {
-    if (dim == DYNAMIC) return true;
-    if (given && given != (uint64_t)dim)
-        return error_set(err, ERR_INVALID,
-                         "inferd.json gives a %s of %" PRIu64
-                         ", but the graph fixes it at %" PRId64,
-                         key, given, dim);
-    image_suggest_number(s, GRAPH, key, (double)dim);
-    return image_origin(s, key) || error_set(err, ERR_INVALID, "its %s is %" PRId64, key, dim);
-}
-
-static bool read_image_input(const tensor_spec *spec, image_settings *s, recipe *r, error *err) {
-    const shape *form = &spec->shape;
-    r->type = spec->type;
-    r->has_batch_axis = form->rank == 4;
-    const int64_t *dims = form->dims + r->has_batch_axis;
-    bool planar = s->layout == LAYOUT_AUTO ? channel_likeness(dims[0]) >= channel_likeness(dims[2])
-                                           : s->layout == LAYOUT_NCHW;
-    int64_t channels = dims[planar ? 0 : 2];
-    /* Without a batch axis, only three channels tell an image from a batch of tables. */
-    bool fits =
-        r->has_batch_axis
-            ? form->dims[0] <= 1 && channel_likeness(channels) > 0
-            : form->rank == 3 &&
-                  (channels == 3 || (s->layout != LAYOUT_AUTO && channel_likeness(channels) > 0));
-    if (!fits || !(datatype_is_float(r->type) || r->type == TYPE_UINT8))
-        return error_set(
-            err, ERR_INVALID,
-            "its input '%s' is %s %s, not floats or bytes of shape [1,3,H,W] or [1,H,W,3]",
-            spec->name, datatype_name(spec->type), shape_text(form).text);
-
-    r->channels = channels == 1 ? 1 : 3;
-    image_suggest(s, GRAPH, "input", spec->name);
-    image_suggest(s, GRAPH, "layout", planar ? "NCHW" : "NHWC");
-    /* Such a graph normalises for itself, whatever the files of the model that it came from say. */
-    if (r->type == TYPE_UINT8) {
-        image_suggest_number(s, GRAPH, "scale", 1);
-        image_suggest_number(s, GRAPH, "mean", 0);
-        image_suggest_number(s, GRAPH, "std", 1);
-    }
-    return take_side(s, "height", s->height, dims[planar], err) &&
-           take_side(s, "width", s->width, dims[planar + 1], err);
-}
-
-static void add_defaults(image_settings *s, const recipe *r) {
-    bool sized = s->width && s->height;
-    image_suggest(s, DEFAULT, "fit", sized ? "stretch" : "keep");
-    if (!sized) {
-        bool steered = s->short_side || s->long_side || s->width || s->height;
-        image_suggest_number(s, DEFAULT, "multiple", steered ? 1 : USUAL_MULTIPLE);
-        image_suggest_number(s, DEFAULT, "long_side",
-                             steered ? LONGEST_KEPT_SIDE : USUAL_LONG_SIDE);
-    }
-    image_suggest(s, DEFAULT, "filter", "bilinear");
-    if (r->channels == 3) image_suggest(s, DEFAULT, "channels", "RGB");
-    if (!s->scale_by_max) image_suggest_number(s, DEFAULT, "scale", 1 / 255.0);
-    image_suggest_number(s, DEFAULT, "mean", 0);
-    image_suggest_number(s, DEFAULT, "std", 1);
-}
-
-static bool check_fit(const image_settings *s, error *err) {
-    return (s->width && s->height) || s->fit == FIT_KEEP ||
-           error_set(err, ERR_INVALID,
-                     "the \"fit\" from %s needs a canvas; set \"width\" and \"height\" under "
-                     "\"image\" in its inferd.json",
-                     image_origin(s, "fit"));
-}
-
-void recipe_work_out(const signature *graph, model_settings *settings, recipe *out) {
-    image_settings *s = &settings->image;
-    error err;
-    *out = (recipe){.input = NO_TENSOR,
-                    .pixel_mask = NO_TENSOR,
-                    .canvas_size = NO_TENSOR,
-                    .boxes = NO_TENSOR,
-                    .classes = NO_TENSOR,
-                    .embedding = NO_TENSOR};
-    out->takes_images = find_inputs(&graph->inputs, s, out, &err) &&
-                        read_image_input(&graph->inputs.items[out->input], s, out, &err) &&
-                        hints_from_hub(&settings->hub, s, &settings->labels, &err);
-    hub_files_free(&settings->hub);
-    if (out->takes_images) {
-        hints_from_metadata(&graph->metadata, s, &settings->labels);
-        add_defaults(s, out);
-        out->takes_images = check_fit(s, &err);
-    }
-    if (!out->takes_images) error_prepend(&err, "it takes no photo");
-    if (!out->takes_images || !recipe_read_outputs(graph, settings, out, &err)) out->problem = err;
+void recipe_init(recipe *r) {
+    *r = (recipe){.input = NO_TENSOR,
+                  .pixel_mask = NO_TENSOR,
+                  .canvas_size = NO_TENSOR,
+                  .output = NO_TENSOR,
+                  .boxes = NO_TENSOR,
+                  .classes = NO_TENSOR,
+                  .embedding = NO_TENSOR};
 }
 
 static bool gives_map(image_task task) {
@@ -138,4 +28,50 @@ bool recipe_allows(const recipe *r, const image_settings *s, image_task task, er
                      "\"task\" under \"image\" in its inferd.json",
                      task == TASK_CUTOUT ? "cut out" : image_task_names[task],
                      image_origin(s, "task"), image_task_names[s->task]);
+}
+
+static void put_guessed_settings(buffer *out, const recipe *r, const image_settings *s) {
+    buffer_putc(out, '{');
+    for (size_t i = 0; i < r->guess_count; i++)
+        buffer_printf(out, "%s\"%s\": %s", i > 0 ? ", " : "", r->guesses[i],
+                      pairs_find(&s->texts, bytes_of(r->guesses[i])));
+    buffer_putc(out, '}');
+}
+
+void recipe_put_guess(buffer *out, const recipe *r, const image_settings *s) {
+    if (r->family)
+        buffer_printf(out, "it is taken to be of the family '%s', but its ", r->family);
+    else
+        buffer_puts(out, "it is of no family that inferd knows, so its ");
+    for (size_t i = 0; i < r->guess_count; i++)
+        buffer_printf(out, "%s'%s'", i == 0 ? "" : i + 1 < r->guess_count ? ", " : " and ",
+                      r->guesses[i]);
+    buffer_printf(out, " %s guessed; confirm or correct that in its inferd.json: {\"image\": ",
+                  r->guess_count == 1 ? "is" : "are");
+    put_guessed_settings(out, r, s);
+    buffer_putc(out, '}');
+}
+
+static void put_text(buffer *out, const char *key, const char *text) {
+    buffer_printf(out, ",\"%s\":", key);
+    json_put_string(out, bytes_of(text));
+}
+
+void recipe_put_json(buffer *out, const recipe *r, const image_settings *s) {
+    buffer_puts(out, ",\"image\":{");
+    for (size_t i = 0; i < s->texts.count; i++)
+        buffer_printf(out, "\"%s\":{\"value\":%s,\"from\":\"%s\"},", s->texts.keys[i],
+                      s->texts.values[i], s->origins.values[i]);
+    json_close(out, '}');
+    if (r->family) put_text(out, "family", r->family);
+    if (r->problem.kind != ERR_NONE) put_text(out, "refusal", r->problem.text);
+    if (r->guess_count == 0) return;
+
+    buffer sentence = {0};
+    recipe_put_guess(&sentence, r, s);
+    buffer_puts(out, ",\"guess\":{\"settings\":");
+    put_guessed_settings(out, r, s);
+    put_text(out, "text", buffer_text(&sentence));
+    buffer_putc(out, '}');
+    buffer_free(&sentence);
 }

@@ -1,5 +1,5 @@
-/* Which of a model's tensors take a photo and give the answer. Working it out also completes the
- * model's image settings; from then on, both are constant. */
+/* Which of a model's tensors take a photo and give the answer. recipe_builder.h works it out as
+ * the model loads; from then on, it is constant. */
 #pragma once
 
 #include "base/signature.h"
@@ -10,6 +10,10 @@
 typedef struct recipe {
     bool takes_images;
     error problem; /* why it takes none, or why no task suits it; else of kind ERR_NONE */
+
+    const char *family;     /* its name, or NULL */
+    const char *guesses[8]; /* the keys of the image settings that nothing confirms */
+    size_t guess_count;
 
     /* Places among the inputs. The other two are filled in for models that want them. */
     size_t input, pixel_mask, canvas_size;
@@ -22,10 +26,13 @@ typedef struct recipe {
     bool task_is_guess; /* nothing but the shapes spoke for it */
 } recipe;
 
-void recipe_work_out(const signature *graph, model_settings *settings, recipe *out);
+/* With no tensor in any place. */
+void recipe_init(recipe *r);
 
 /* Whether the model can be asked for this, and if not, what it is for. */
 bool recipe_allows(const recipe *r, const image_settings *s, image_task task, error *err);
 
-/* For recipe.c. */
-bool recipe_read_outputs(const signature *graph, model_settings *settings, recipe *out, error *err);
+/* For a recipe with guesses: a sentence that says what they are, and how to confirm them. */
+void recipe_put_guess(buffer *out, const recipe *r, const image_settings *s);
+/* The members "image" and, where they apply, "family", "refusal" and "guess", each after a comma. */
+void recipe_put_json(buffer *out, const recipe *r, const image_settings *s);

@@ -1,5 +1,5 @@
-/* Finds the outputs that hold a model's answer and, unless it has been said, what the task is. */
-#include "config/recipe.h"
+#include "config/recipe_outputs.h"
+
 #include "config/shapes.h"
 
 #define GRAPH "the graph"
@@ -122,7 +122,9 @@ static bool choose_output(const spec_list *outputs, const image_settings *s, rec
         return (spec_find(outputs, bytes_of(s->output), &r->output) &&
                 holds_numbers(&outputs->items[r->output])) ||
                error_set(err, ERR_INVALID,
-                         "inferd.json names '%s', which is not an output of numbers", s->output);
+                         "%s names '%s', which is not an output of numbers",
+ image_origin(s, "output"), s->output);
+    if (r->output != NO_TENSOR) return true;
     r->output = s->task == TASK_CLASSIFY
                     ? find_either(outputs, is_named_as_scores, may_hold_scores, NO_TENSOR)
                     : NO_TENSOR;

@@ -2,7 +2,6 @@
 
 #include "graph/coupling/step.h"
 #include "graph/coupling/walk.h"
-#include "graph/onnx.h"
 
 static const onnx_shape *declared_shape(const onnx_value_info *info) {
     return info->type && info->type->tensor_type ? info->type->tensor_type->shape : NULL;
@@ -92,14 +91,5 @@ char *coupling_find(const onnx_model *model) {
     char *reason = judge_walk(&w);
     while (!reason && walk_next(&w))
         reason = judge_walk(&w);
-    return reason;
-}
-
-char *coupling_find_in_file(const char *path) {
-    error err;
-    onnx_model *model = onnx_read(path, &err);
-    if (!model) return xasprintf("its operators cannot be checked: %s", err.text);
-    char *reason = coupling_find(model);
-    onnx_free(model);
     return reason;
 }

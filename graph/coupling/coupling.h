@@ -11,5 +11,3 @@
 /* NULL if the rows are independent. Otherwise a clause such as "its Softmax node 'a' works across
  * the rows", which the caller frees. It quotes the file, so it may hold any bytes. */
 char *coupling_find(const onnx_model *model);
-/* The same for a file. It blocks on the disk. */
-char *coupling_find_in_file(const char *path);

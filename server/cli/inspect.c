@@ -74,6 +74,11 @@ static void put_photos(buffer *out, const model *m, const char *server) {
     }
     if (m->info.settings.labels.count > 0)
         buffer_printf(out, "  %zu labels\n", m->info.settings.labels.count);
+    if (m->info.recipe.guess_count > 0) {
+        buffer_puts(out, "  A guess: ");
+        recipe_put_guess(out, &m->info.recipe, s);
+        buffer_putc(out, '\n');
+    }
     buffer_puts(out, "  ");
     if (m->info.recipe.problem.kind != ERR_NONE) {
         put_name(out, m->info.recipe.problem.text, 0);
@@ -84,14 +89,6 @@ static void put_photos(buffer *out, const model *m, const char *server) {
                       s->task <= TASK_MASK || s->task == TASK_SEGMENT ? " -o result.png" : "");
     }
     buffer_putc(out, '\n');
-}
-
-static void put_photos_json(buffer *out, const image_settings *s) {
-    buffer_puts(out, ",\"image\":{");
-    for (size_t i = 0; i < s->texts.count; i++)
-        buffer_printf(out, "\"%s\":{\"value\":%s,\"from\":\"%s\"},", s->texts.keys[i],
-                      s->texts.values[i], s->origins.values[i]);
-    json_close(out, '}');
 }
 
 static void put_paths(buffer *out, const model *m) {
@@ -131,7 +128,6 @@ static void put_text(buffer *out, const model *m, const char *server, const char
 static void put_json(buffer *out, const registry *reg, const model *m, const char *request) {
     buffer_putc(out, '{');
     describe_metadata(out, reg, m);
-    if (m->info.recipe.takes_images) put_photos_json(out, &m->info.settings.image);
     buffer_printf(out, ",\"version\":\"%s\",\"request\":", m->info.version);
     json_put_string(out, bytes_of(request));
     buffer_puts(out, "}\n");

@@ -70,6 +70,7 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
         if (recipe_allows(&m->info.recipe, &m->info.settings.image, task, &(error){0}))
             buffer_printf(out, "\"%s\",", image_task_names[task]);
     json_close(out, ']');
+    if (m->info.recipe.takes_images) recipe_put_json(out, &m->info.recipe, &m->info.settings.image);
 }
 
 static void put_config_output(buffer *out, const model *m, const tensor_spec *spec) {

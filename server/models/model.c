@@ -57,6 +57,13 @@ static void on_state_changed(deployment *d) {
     }
 }
 
+static void log_guess(const model_info *m) {
+    buffer guess = {0};
+    recipe_put_guess(&guess, &m->recipe, &m->settings.image);
+    log_write(LOG_INFO, m->name, "takes photos on a guess: %s", buffer_text(&guess));
+    buffer_free(&guess);
+}
+
 static bool learn(deployment *d, const signature *s, error *err) {
     model_info *m = &model_of(d)->info;
     if (!model_info_learn(m, s, err)) return false;
@@ -64,6 +71,10 @@ static bool learn(deployment *d, const signature *s, error *err) {
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
     else if (!m->recipe.takes_images && image_origin(&m->settings.image, "layout"))
         log_write(LOG_WARNING, m->name, "has an input for images, but %s", m->recipe.problem.text);
+    else if (m->recipe.family && m->recipe.problem.kind != ERR_NONE)
+        log_write(LOG_INFO, m->name, "serves only tensors: %s", m->recipe.problem.text);
+    else if (m->recipe.guess_count > 0)
+        log_guess(m);
     return true;
 }
 

@@ -7,6 +7,8 @@
 #include "config/model_folder.h"
 #include "graph/coupling/coupling.h"
 #include "graph/external_data.h"
+#include "graph/onnx.h"
+#include "graph/summary.h"
 #include "server/event/background_work.h"
 
 /* A command is soon over, so only weights, which may be links, are worth its while to copy. */
@@ -52,6 +54,16 @@ static size_t weigh(const char *file) {
     return size;
 }
 
+static void examine_graph(model_info *m) {
+    error err;
+    onnx_model *graph = onnx_read(m->file, &err);
+    if (graph) graph_summarize(graph, &m->operators);
+    if (m->settings.batching != BATCHING_OFF)
+        m->coupling = graph ? coupling_find(graph)
+                            : xasprintf("its operators cannot be checked: %s", err.text);
+    onnx_free(graph);
+}
+
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err) {
     model_source now = {.folder = source->folder, .file = source->file};
@@ -60,7 +72,7 @@ bool model_files_prepare(const model_source *source, const file_policy *policy, 
         return false;
     m->file = *snapshot ? *snapshot : m->origin;
     m->size = weigh(m->file);
-    if (m->settings.batching != BATCHING_OFF) m->coupling = coupling_find_in_file(m->file);
+    examine_graph(m);
     if (!policy->watches) return true;
     source_take_prints(&now, source_shared_print(now.folder));
     return now.print == source->print ||

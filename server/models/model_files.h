@@ -11,7 +11,7 @@ typedef struct file_policy {
     bool watches;       /* so files that change meanwhile will be tried again */
 } file_policy;
 
-/* Blocks. Fills `file`, `size`, `settings` and `coupling`. `*snapshot` is the copy, if one was
+/* Blocks. Fills `file`, `size`, `settings`, `coupling` and `operators`. `*snapshot` is the copy, if one was
  * made. */
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err);

@@ -12,6 +12,7 @@
 #include "graph/coupling/coupling.h"
 #include "graph/external_data.h"
 #include "graph/onnx.h"
+#include "graph/summary.h"
 
 static const char *file_holding(bytes content) {
     static char path[32];
@@ -51,6 +52,13 @@ static bool only_quantizes(const onnx_model *model) {
            strcmp(node->output[0], g->output[0]->name) == 0;
 }
 
+static void check_summary(const onnx_model *model) {
+    operator_summary summary = {0};
+    graph_summarize(model, &summary);
+    REQUIRE(summary.endings.count <= model->graph->n_output);
+    operator_summary_free(&summary);
+}
+
 static void check_coupling(const onnx_model *model) {
     char *reason = coupling_find(model);
     REQUIRE(reason ? *reason : !only_quantizes(model));
@@ -71,6 +79,7 @@ void fuzz_one(bytes input) {
     for (size_t i = 0; model && i < model->graph->n_initializer; i++)
         check_initializer(model->graph->initializer[i], &files);
     if (model) check_coupling(model);
+    if (model) check_summary(model);
     onnx_free(model);
     external_files_free(&files);
 }

@@ -1,0 +1,17 @@
+/* What a graph's operators tell of its kind. It outlasts the graph that graph/summary.h made it
+ * from. Zeroed, it knows nothing. */
+#pragma once
+
+#include "base/pairs.h"
+
+typedef struct operator_summary {
+    pair_list types;   /* the keys are those of its nodes, subgraphs and functions included */
+    pair_list endings; /* by output: see operators_end_in() */
+} operator_summary;
+
+bool operators_include(const operator_summary *s, const char *type);
+/* Whether these are the last operators before an output, the very last first: "Mul Sigmoid" is a
+ * sigmoid times a constant. Those that only move, resize or convert values do not count, and the
+ * trail ends at one that joins two computed values. */
+bool operators_end_in(const operator_summary *s, const char *output, const char *types);
+void operator_summary_free(operator_summary *s);

@@ -1,0 +1,6 @@
+/* The groups of rows, each in the families_*.c of its name. */
+#pragma once
+
+#include "config/family.h"
+
+extern const family classifier_families[], yolo_families[];

@@ -1,0 +1,65 @@
+#include "config/family.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+static void suggest_one(image_settings *s, const char *key, const char *text) {
+    /* A photo that is to keep its proportions has no use for the family's canvas. */
+    if (s->fit == FIT_KEEP && (strcmp(key, "width") == 0 || strcmp(key, "height") == 0)) return;
+    json_t *value = json_loads(text, JSON_DECODE_ANY, NULL);
+    if (value)
+        image_suggest_json(s, FAMILY, key, value);
+    else
+        image_suggest(s, FAMILY, key, text);
+    json_decref(value);
+}
+
+void family_suggest(image_settings *s, const char *settings) {
+    for (bytes word; take_word(&settings, " ", &word);) {
+        char *key = xstrndup(word.data, word.size), *value = key;
+        strsep(&value, "=");
+        suggest_one(s, key, value);
+        free(key);
+    }
+}
+
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+const char *evidence_metadata(const evidence *e, const char *key) {
+    return or_empty(pairs_find(e->metadata, bytes_of(key)));
+}
+
+const char *evidence_config(const evidence *e, const char *key) {
+    return or_empty(json_string_value(json_object_get(e->config, key)));
+}
+
+const char *evidence_architecture(const evidence *e) {
+    const json_t *all = json_object_get(e->config, "architectures");
+    return or_empty(json_string_value(json_array_get(all, 0)));
+}
+
+bool evidence_is_ultralytics(const evidence *e, const char *task) {
+    const char *given = evidence_metadata(e, "task");
+    /* Tools that convert its models may drop the author, and its first exports had no task. */
+    return (strstr(evidence_metadata(e, "author"), "Ultralytics") ||
+            (*evidence_metadata(e, "names") &&
+             (*evidence_metadata(e, "imgsz") || (*given && *evidence_metadata(e, "stride"))))) &&
+           strcmp(*given ? given : "detect", task) == 0;
+}
+
+size_t evidence_find_output(const evidence *e, const char *name) {
+    size_t size = strlen(name);
+    for (size_t i = 0; i < e->outputs->count; i++) {
+        const char *own = e->outputs->items[i].name;
+        if (strncmp(own, name, size) == 0 && (!own[size] || strcmp(own + size, ":0") == 0)) return i;
+    }
+    return NO_TENSOR;
+}
+
+const tensor_spec *evidence_output(const evidence *e, const char *name) {
+    size_t place = evidence_find_output(e, name);
+    return place == NO_TENSOR ? NULL : &e->outputs->items[place];
+}

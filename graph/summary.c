@@ -1,0 +1,74 @@
+#include "graph/summary.h"
+
+#include "base/text.h"
+
+/* ONNX has some 200 operators. The other limits bound how often the nodes are searched. */
+enum { MOST_TYPES = 256, MOST_OUTPUTS = 16, MOST_STEPS = 24, ENDING_LENGTH = 4, LONGEST_TYPE = 64 };
+
+/* Each gives the values of its first input, in another place, size or type. */
+#define MOVERS                                                                                     \
+    "Cast DequantizeLinear Dropout Expand Flatten Gather Identity Pad QuantizeLinear Reshape "     \
+    "Resize Slice Squeeze Transpose Unsqueeze Upsample"
+#define ARITHMETIC "Add Div Mul Sub"
+
+static bool is_among(const onnx_node *node, const char *types) {
+    for (bytes type; take_word(&types, " ", &type);)
+        if (bytes_are(type, node->op_type)) return true;
+    return false;
+}
+
+static void note_types(onnx_node *const *nodes, size_t count, pair_list *types) {
+    for (size_t i = 0; i < count && types->count < MOST_TYPES; i++) {
+        if (strlen(nodes[i]->op_type) <= LONGEST_TYPE) pairs_suggest(types, nodes[i]->op_type, "");
+        for (size_t k = 0; k < nodes[i]->n_attribute; k++) {
+            const onnx_graph *g = nodes[i]->attribute[k]->g;
+            if (g) note_types(g->node, g->n_node, types);
+        }
+    }
+}
+
+/* Searches the nodes before `*place`, and moves that to the one found. NULL for a constant or an
+ * input. */
+static const onnx_node *find_producer(const onnx_graph *g, const char *name, size_t *place) {
+    for (size_t i = *place; *name && i-- > 0;)
+        for (size_t k = 0; k < g->node[i]->n_output; k++) {
+            if (strcmp(g->node[i]->output[k], name) != 0) continue;
+            *place = i;
+            return is_among(g->node[i], "Constant") ? NULL : g->node[i];
+        }
+    return NULL;
+}
+
+/* The node that computed what `node`, which lies at `*place`, works on. */
+static const onnx_node *step_back(const onnx_graph *g, const onnx_node *node, size_t *place) {
+    size_t other_place = *place;
+    const onnx_node *first = node->n_input > 0 ? find_producer(g, node->input[0], place) : NULL;
+    if (node->n_input < 2 || !is_among(node, ARITHMETIC " Concat")) return first;
+    const onnx_node *second = find_producer(g, node->input[1], &other_place);
+    if (!first) *place = other_place;
+    return first && second ? NULL : first ? first : second;
+}
+
+static void note_ending(const onnx_graph *g, const char *output, pair_list *endings) {
+    buffer ending = {0};
+    size_t place = g->n_node, length = 0;
+    const onnx_node *node = find_producer(g, output, &place);
+    for (size_t step = 0; node && step < MOST_STEPS && length < ENDING_LENGTH; step++) {
+        if (!is_among(node, MOVERS)) {
+            buffer_printf(&ending, "%.*s ", LONGEST_TYPE, node->op_type);
+            length++;
+        }
+        node = step_back(g, node, &place);
+    }
+    pairs_set(endings, bytes_of(output), buffer_view(&ending));
+    buffer_free(&ending);
+}
+
+void graph_summarize(const onnx_model *model, operator_summary *out) {
+    const onnx_graph *g = model->graph;
+    note_types(g->node, g->n_node, &out->types);
+    for (size_t i = 0; i < model->n_functions; i++)
+        note_types(model->functions[i]->node, model->functions[i]->n_node, &out->types);
+    for (size_t i = 0; i < MIN(g->n_output, MOST_OUTPUTS); i++)
+        note_ending(g, g->output[i]->name, &out->endings);
+}
