@@ -6,6 +6,6 @@ static match is_ultralytics(const evidence *e) {
 }
 
 const family classifier_families[] = {
-    {"Ultralytics classify", is_ultralytics, TASK_CLASSIFY, .feeding = "fit=crop"},
+    {"Ultralytics classify", is_ultralytics, TASK_CLASSIFY, .feeding = "fit=crop anchor=center_even"},
     {0},
 };

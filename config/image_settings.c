@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #define AT(field) offsetof(image_settings, field)
-#define FILTERS "bilinear|bicubic|lanczos|area|nearest"
+#define FILTERS "bilinear|bicubic|lanczos|area|nearest|linear"
 
 enum { LONGEST_SIDE = 16384 };
 
@@ -18,12 +18,13 @@ const setting image_table[] = {
     {"layout", SETTING_CHOICE, AT(layout), .choices = "auto|NCHW|NHWC"},
     {"width", SETTING_COUNT, AT(width), .min = 1, .max = LONGEST_SIDE},
     {"height", SETTING_COUNT, AT(height), .min = 1, .max = LONGEST_SIDE},
-    {"fit", SETTING_CHOICE, AT(fit), .choices = "stretch|crop|letterbox|keep"},
+    {"fit", SETTING_CHOICE, AT(fit), .choices = "stretch|crop|letterbox|keep|pad"},
     {"short_side", SETTING_COUNT, AT(short_side), .min = 1, .max = LONGEST_SIDE},
     {"long_side", SETTING_COUNT, AT(long_side), .min = 1, .max = LONGEST_SIDE},
     {"multiple", SETTING_COUNT, AT(multiple), .min = 1, .max = 1024},
     {"crop_fraction", SETTING_NUMBERS, AT(crop_fraction), .max = 1},
-    {"anchor", SETTING_CHOICE, AT(anchor), .choices = "center|corner"},
+    {"anchor", SETTING_CHOICE, AT(anchor), .choices = "center|corner|center_even"},
+    {"rounding", SETTING_CHOICE, AT(rounding), .choices = "auto|down|nearest"},
     {"pad", SETTING_NUMBERS, AT(pad), .max = 1},
     {"filter", SETTING_CHOICE, AT(filter), .choices = FILTERS},
     {"channels", SETTING_CHOICE, AT(channels), .choices = "RGB|BGR"},

@@ -20,8 +20,14 @@ extern const char *const image_task_names[TASK_COUNT];
 
 typedef enum image_layout { LAYOUT_AUTO, LAYOUT_NCHW, LAYOUT_NHWC } image_layout;
 typedef enum channel_order { CHANNELS_RGB, CHANNELS_BGR } channel_order;
-typedef enum image_fit { FIT_STRETCH, FIT_CROP, FIT_LETTERBOX, FIT_KEEP } image_fit;
-typedef enum image_anchor { ANCHOR_CENTER, ANCHOR_CORNER } image_anchor;
+typedef enum image_fit { FIT_STRETCH, FIT_CROP, FIT_LETTERBOX, FIT_KEEP, FIT_PAD } image_fit;
+typedef enum image_rounding { ROUNDING_AUTO, ROUNDING_DOWN, ROUNDING_NEAREST } image_rounding;
+
+typedef enum image_anchor {
+    ANCHOR_CENTER, /* an odd pixel, of padding or cropped off, is at the right or below */
+    ANCHOR_CORNER,
+    ANCHOR_CENTER_EVEN, /* half the spare pixels, rounded half to even, as in torchvision */
+} image_anchor;
 
 typedef enum image_filter {
     FILTER_BILINEAR,
@@ -29,6 +35,7 @@ typedef enum image_filter {
     FILTER_LANCZOS,
     FILTER_AREA,
     FILTER_NEAREST,
+    FILTER_LINEAR,
 } image_filter;
 
 typedef enum activation {
@@ -63,6 +70,7 @@ typedef struct image_settings {
     image_fit fit;
     uint64_t short_side, long_side, multiple;
     number_list crop_fraction, pad;
+    image_rounding rounding;
     image_anchor anchor;
     image_filter filter;
 

@@ -96,7 +96,7 @@ static void add_defaults(image_settings *s, const recipe *r) {
 }
 
 static bool check_fit(const image_settings *s, error *err) {
-    return (s->width && s->height) || s->fit == FIT_KEEP ||
+    return (s->width && s->height) || s->fit == FIT_KEEP || s->fit == FIT_PAD ||
            error_set(err, ERR_INVALID,
                      "the \"fit\" from %s needs a canvas; set \"width\" and \"height\" under "
                      "\"image\" in its inferd.json",

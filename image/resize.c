@@ -6,12 +6,15 @@
 
 #include "image/memory.h"
 #include "image/resize_axis.h"
+#include "image/resize_linear.h"
 #include "image/vector.h"
 
 enum { HALF = 1 << (WEIGHT_BITS - 1) };
 
 struct resizer {
     const image *source;
+    image_size size;        /* of the part */
+    linear_resizer *linear; /* if there is one, it does the work, in `row` */
     axis across, down;
     bool same_width; /* going across only crops */
     bool down_first;
@@ -119,6 +122,10 @@ static const uint8_t *blend(resizer *r, window w, size_t count) {
 }
 
 const uint8_t *resizer_row(resizer *r, uint32_t y) {
+    if (r->linear) {
+        linear_resizer_row(r->linear, y, r->row);
+        return r->row;
+    }
     window rows = r->down.windows[y];
     if (!r->down_first) return blend(r, rows, (size_t)r->across.size * r->source->channels);
     stretch(r, blend(r, rows, image_row_size(r->source)), r->row);
@@ -136,10 +143,17 @@ static void plan_axes(resizer *r, const resize_plan *plan) {
     r->same_width = width == size.width && from.left == (uint32_t)from.left;
     bool same_height = height == size.height && from.top == (uint32_t)from.top;
     bool grows = size.width > width || size.height > height;
-    r->across = axis_create(&(axis_plan){r->same_width ? RESIZE_NEAREST : plan->filter, from.left,
-                                         from.right, size.width, part.x, part.width, grows});
-    r->down = axis_create(&(axis_plan){same_height ? RESIZE_NEAREST : plan->filter, from.top,
-                                       from.bottom, size.height, part.y, part.height, grows});
+    axis_plan across = {plan->filter, from.left, from.right, size.width, part.x, part.width, grows};
+    axis_plan down = {plan->filter, from.top, from.bottom, size.height, part.y, part.height, grows};
+    r->size = (image_size){part.width, part.height};
+    if (plan->filter == RESIZE_LINEAR && !(r->same_width && same_height)) {
+        r->linear = linear_resizer_create(r->source, &across, &down);
+        return;
+    }
+    if (r->same_width) across.filter = RESIZE_NEAREST;
+    if (same_height) down.filter = RESIZE_NEAREST;
+    r->across = axis_create(&across);
+    r->down = axis_create(&down);
 
     /* Pillow 13's rule. It also keeps the picture between the two passes from being huge. */
     r->down_first = height - size.height > MAX(2 * (width - size.width), 0);
@@ -154,10 +168,10 @@ resizer *resizer_create(const image *source, const resize_plan *plan, error *err
     r->source = source;
     plan_axes(r, plan);
 
-    size_t widest = (size_t)MAX(source->width, r->across.size) * source->channels;
+    size_t widest = (size_t)MAX(source->width, r->size.width) * source->channels;
     r->sum = xmalloc(widest * sizeof *r->sum);
     r->row = xmalloc(widest);
-    if (r->down_first || r->same_width) return r;
+    if (r->linear || r->down_first || r->same_width) return r;
 
     uint32_t kept = (uint32_t)MIN(r->down.max_count, source->height);
     r->recent_y = xcalloc(kept, sizeof *r->recent_y);
@@ -172,6 +186,7 @@ void resizer_destroy(resizer *r) {
     free(r->recent_y);
     free(r->row);
     free(r->sum);
+    linear_resizer_destroy(r->linear);
     axis_free(&r->down);
     axis_free(&r->across);
     free(r);
@@ -180,7 +195,7 @@ void resizer_destroy(resizer *r) {
 bool resize(const image *source, const resize_plan *plan, image *out, error *err) {
     *out = (image){0};
     resizer *r = resizer_create(source, plan, err);
-    bool ok = r && image_create(r->across.size, r->down.size, source->channels, out, err);
+    bool ok = r && image_create(r->size.width, r->size.height, source->channels, out, err);
     for (uint32_t y = 0; ok && y < out->height; y++)
         memcpy(image_row(out, y), resizer_row(r, y), image_row_size(out));
     resizer_destroy(r);

@@ -1,5 +1,5 @@
 /* Stretches a picture, and yields the result a row at a time so that it is never stored whole.
- * When shrinking, the filter widens to cover every source pixel. Channels are independent: alpha
+ * When shrinking, most filters widen to cover every source pixel. Channels are independent: alpha
  * does not weigh the colours. */
 #pragma once
 

@@ -33,12 +33,16 @@ WIDE, TALL = noise(201, 90), noise(61, 150)
 
 MODELS: dict[str, tuple[str, Json]] = {
     "plain": (FIXED, {}),
-    **{name: (FIXED, {"filter": name}) for name in [*FILTERS, "area"]},
+    **{name: (FIXED, {"filter": name}) for name in [*FILTERS, "area", "linear"]},
     "crop": (FIXED, {"fit": "crop"}),
     "crop_fraction": ("float[1,3,28,28]", {"fit": "crop", "crop_fraction": 0.875}),
     "crop_short_side": (FIXED, {"fit": "crop", "short_side": 60, "filter": "bicubic"}),
     "letterbox": (FIXED, {"fit": "letterbox", "pad": 114}),
     "corner": (FIXED, {"fit": "letterbox", "anchor": "corner"}),
+    "rounded_down": (FIXED, {"fit": "letterbox", "anchor": "corner", "rounding": "down"}),
+    "crop_even": ("float[1,3,32,32]", {"fit": "crop", "anchor": "center_even"}),
+    "padded": (ANY_SIZE, {"fit": "pad", "multiple": 16, "long_side": 96, "pad": 9}),
+    "padded_canvas": (FIXED, {"fit": "pad", "pad": 9}),
     "normalised": (FIXED, {"mean": MEAN, "std": STD}),
     "caffe": (FIXED, {"channels": "BGR", "scale": 1, "mean": [104, 117, 123]}),
     "by_max": (FIXED, {"scale_by_max": True}),
@@ -93,6 +97,45 @@ def test_area_is_the_mean_of_what_each_pixel_covers(echoes: Server) -> None:
     np.testing.assert_allclose(seen_by(echoes, "area", WIDE), wanted, atol=1 / 255)
 
 
+@pytest.mark.parametrize("size", [(201, 90), (17, 11), (20, 300), (48, 7), (1, 1)], ids=str)
+def test_linear_takes_two_pixels_each_way(echoes: Server, size: tuple[int, int]) -> None:
+    def taps(old: int, new: int) -> NDArray[Any]:
+        centres = np.clip((np.arange(new) + 0.5) * old / new - 0.5, 0, old - 1)
+        return np.asarray(np.maximum(1 - abs(centres[:, None] - np.arange(old)), 0))
+
+    photo = noise(*size)
+    wanted = taps(photo.height, 32) @ planes(photo) @ taps(photo.width, 48).T
+    np.testing.assert_allclose(seen_by(echoes, "linear", photo), wanted, atol=1 / 255)
+
+
+@pytest.mark.parametrize(("spare", "start"), [(1, 0), (2, 1), (3, 2), (5, 2), (7, 4)])
+def test_a_crop_may_start_where_torchvisions_does(echoes: Server, spare: int, start: int) -> None:
+    photo = noise(32 + spare, 32)
+    check(echoes, "crop_even", photo, planes(photo.crop((start, 0, start + 32, 32))))
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "resized", "padded"),
+    [
+        ("padded", (33, 16), (33, 16), (48, 16)),
+        ("padded", (192, 50), (96, 25), (96, 32)),
+        ("padded_canvas", (20, 9), (20, 9), (48, 32)),
+        ("padded_canvas", (96, 20), (48, 10), (48, 32)),
+    ],
+    ids=str,
+)
+def test_padding_shrinks_only_what_does_not_fit(
+    echoes: Server,
+    model: str,
+    size: tuple[int, int],
+    resized: tuple[int, int],
+    padded: tuple[int, int],
+) -> None:
+    photo, canvas = noise(*size), Image.new("RGB", padded, (9, 9, 9))
+    canvas.paste(photo.resize(resized, BILINEAR))
+    check(echoes, model, photo, planes(canvas))
+
+
 def test_crop(echoes: Server) -> None:
     check(echoes, "crop", WIDE, planes(centre(WIDE.resize((71, 32), BILINEAR), 48, 32)))
     check(echoes, "crop", TALL, planes(centre(TALL.resize((48, 118), BILINEAR), 48, 32)))
@@ -107,6 +150,7 @@ def test_crop(echoes: Server) -> None:
         ("letterbox", TALL, (13, 32), (17, 0), 114),
         ("letterbox", noise(500, 1), (48, 1), (0, 15), 114),
         ("corner", TALL, (13, 32), (0, 0), 0),
+        ("rounded_down", noise(100, 31), (48, 14), (0, 0), 0),
     ],
 )
 def test_letterbox(

@@ -6,7 +6,7 @@ resize_filter filter_of(image_filter filter) {
     static const resize_filter filters[] = {
         [FILTER_BILINEAR] = RESIZE_BILINEAR, [FILTER_BICUBIC] = RESIZE_BICUBIC,
         [FILTER_LANCZOS] = RESIZE_LANCZOS,   [FILTER_AREA] = RESIZE_AREA,
-        [FILTER_NEAREST] = RESIZE_NEAREST,
+        [FILTER_NEAREST] = RESIZE_NEAREST,   [FILTER_LINEAR] = RESIZE_LINEAR,
     };
     return filters[filter];
 }
@@ -21,25 +21,29 @@ static image_size scaled_down(image_size photo, double scale) {
                         whole_side(photo.height * scale + 1e-6)};
 }
 
-static uint32_t side_in_steps(uint64_t fixed, uint32_t side, uint64_t step) {
-    return (uint32_t)(fixed ? fixed : MAX(side / step, 1) * step);
+static image_size scaled_to_nearest(image_size photo, double scale) {
+    return (image_size){whole_side(rint(photo.width * scale)),
+                        whole_side(rint(photo.height * scale))};
 }
 
-/* For a model that leaves one side or both to us. */
+/* Where the settings leave one side or both to the photo. */
 static image_size size_in_proportion(const image_settings *s, image_size photo) {
     double shorter = MIN(photo.width, photo.height), longer = MAX(photo.width, photo.height);
-    double scale = s->height       ? (double)s->height / photo.height
-                   : s->width      ? (double)s->width / photo.width
-                   : s->short_side ? (double)s->short_side / shorter
-                                   : 1;
-    image_size size = scaled_down(photo, scale);
-    if (longer * scale > (double)s->long_side) {
-        scale = (double)s->long_side / longer;
-        size = (image_size){whole_side(round(photo.width * scale)),
-                            whole_side(round(photo.height * scale))};
-    }
-    return (image_size){side_in_steps(s->width, size.width, s->multiple),
-                        side_in_steps(s->height, size.height, s->multiple)};
+    double scale = s->height && !s->width   ? (double)s->height / photo.height
+                   : s->width && !s->height ? (double)s->width / photo.width
+                   : s->short_side          ? (double)s->short_side / shorter
+                                            : 1;
+    if (s->long_side && longer * scale > (double)s->long_side)
+        return scaled_to_nearest(photo, (double)s->long_side / longer);
+    return (s->rounding == ROUNDING_NEAREST ? scaled_to_nearest : scaled_down)(photo, scale);
+}
+
+static uint32_t side_in_steps(const image_settings *s, uint32_t side) {
+    double step = (double)s->multiple, steps = side / step;
+    steps = s->fit == FIT_PAD                 ? ceil(steps)
+            : s->rounding == ROUNDING_NEAREST ? rint(steps)
+                                              : floor(steps);
+    return whole_side(fmax(steps, 1) * step);
 }
 
 static double crop_fraction(const image_settings *s) {
@@ -59,27 +63,43 @@ static image_size size_to_crop(const image_settings *s, image_size photo) {
         photo, fmax((double)least.width / photo.width, (double)least.height / photo.height));
 }
 
-static image_size size_to_letterbox(const image_settings *s, image_size photo) {
-    double scale = fmin((double)s->width / photo.width, (double)s->height / photo.height);
-    return (image_size){whole_side(rint(photo.width * scale)),
-                        whole_side(rint(photo.height * scale))};
+static image_size size_to_letterbox(const image_settings *s, image_size photo, image_size canvas) {
+    double scale = fmin((double)canvas.width / photo.width, (double)canvas.height / photo.height);
+    return (s->rounding == ROUNDING_DOWN ? scaled_down : scaled_to_nearest)(photo, scale);
+}
+
+static image_size size_to_pad(const image_settings *s, image_size photo, image_size canvas) {
+    image_size size = size_in_proportion(s, photo);
+    bool fits = size.width <= canvas.width && size.height <= canvas.height;
+    return fits ? size : size_to_letterbox(s, photo, canvas);
+}
+
+static image_size size_of_canvas(const image_settings *s, image_size photo) {
+    image_size size = size_in_proportion(s, photo);
+    return (image_size){s->width ? (uint32_t)s->width : side_in_steps(s, size.width),
+                        s->height ? (uint32_t)s->height : side_in_steps(s, size.height)};
+}
+
+static image_size size_on_canvas(const image_settings *s, image_size photo, image_size canvas) {
+    if (s->fit == FIT_PAD) return size_to_pad(s, photo, canvas);
+    if (!s->width || !s->height) return canvas;
+    return s->fit == FIT_CROP        ? size_to_crop(s, photo)
+           : s->fit == FIT_LETTERBOX ? size_to_letterbox(s, photo, canvas)
+                                     : size_with_margin(s);
+}
+
+static int32_t offset(const image_settings *s, uint32_t canvas, uint32_t side) {
+    double half = ((double)canvas - side) / 2;
+    if (s->anchor == ANCHOR_CORNER || s->fit == FIT_PAD) return 0;
+    return (int32_t)(s->anchor == ANCHOR_CENTER_EVEN && half < 0 ? rint(half) : half);
 }
 
 static void place(const image_settings *s, image_size photo, pixel_format *f) {
-    image_size canvas = {(uint32_t)s->width, (uint32_t)s->height};
-    bool fixed = canvas.width && canvas.height;
-    if (!fixed) canvas = size_in_proportion(s, photo);
+    image_size canvas = size_of_canvas(s, photo), size = size_on_canvas(s, photo, canvas);
     f->width = canvas.width;
     f->height = canvas.height;
-    if (!fixed) return;
-
-    image_size size = s->fit == FIT_CROP        ? size_to_crop(s, photo)
-                      : s->fit == FIT_LETTERBOX ? size_to_letterbox(s, photo)
-                                                : size_with_margin(s);
-    f->place = (placement){.width = size.width, .height = size.height};
-    if (s->anchor == ANCHOR_CORNER) return;
-    f->place.x = (int32_t)(((int64_t)canvas.width - size.width) / 2);
-    f->place.y = (int32_t)(((int64_t)canvas.height - size.height) / 2);
+    f->place = (placement){size.width, size.height, offset(s, canvas.width, size.width),
+                           offset(s, canvas.height, size.height)};
 }
 
 /* One number serves for every channel. */
@@ -107,6 +127,8 @@ pixel_format canvas_for(const model_info *m, image_size photo) {
 
 uint32_t canvas_least_side(const model_info *m) {
     const image_settings *s = &m->settings.image;
+    /* These skip pixels, so they would not give the same from a photo that is already smoothed. */
+    if (s->filter == FILTER_LINEAR || s->filter == FILTER_NEAREST) return 0;
     if (!s->width || !s->height)
         return (uint32_t)(s->short_side || s->width || s->height ? 0 : s->long_side);
     /* A crop's long side follows the photo. Allow for one twice as long as it is wide. */
@@ -118,10 +140,12 @@ uint32_t canvas_least_side(const model_info *m) {
 uint64_t canvas_most_bytes(const model_info *m, uint64_t pixels) {
     const image_settings *s = &m->settings.image;
     const recipe *r = &m->recipe;
-    uint64_t side = MAX(s->long_side, s->multiple);
+    /* Rounding to a multiple adds less than one step to a side. */
+    uint64_t side = s->long_side + s->multiple;
     uint64_t area = (s->width ? s->width : side) * (s->height ? s->height : side);
-    /* Such a photo is never enlarged, except that a side is at least one step long. */
-    if (!s->width && !s->height && !s->short_side) area = MIN(area, MAX(pixels, s->multiple * side));
+    /* Such a photo is never enlarged, but for that rounding. */
+    if (!s->width && !s->height && !s->short_side)
+        area = MIN(area, pixels + 2 * s->multiple * side);
     return area * (r->channels * datatype_width(r->type) +
                    (r->pixel_mask == NO_TENSOR ? 0 : sizeof(int64_t)));
 }
