@@ -1,5 +1,7 @@
 #include "image/cutout.h"
 
+#include <math.h>
+
 #include "image/refine.h"
 #include "image/vector.h"
 
@@ -82,6 +84,75 @@ static image_box find_subject(const layers *l, uint8_t threshold, uint32_t paddi
                        (uint32_t)(MIN(bottom + padding, height) - top)};
 }
 
+/* A subject that has been resized, and its place on the canvas. */
+typedef struct staging {
+    image subject; /* its colours are multiplied by alpha, or hidden black would darken the edge */
+    image_box place;
+    uint32_t width, background;
+} staging;
+
+static void premultiply(uint8_t *pixel, size_t count) {
+    for (; count-- > 0; pixel += 4)
+        for (size_t c = 0; c < 3; c++)
+            pixel[c] = multiply_bytes(pixel[c], pixel[3]);
+}
+
+static void unpremultiply(uint8_t *pixel, size_t count) {
+    for (; count-- > 0; pixel += 4) {
+        unsigned alpha = pixel[3];
+        for (size_t c = 0; alpha < 255 && c < 3; c++)
+            pixel[c] = alpha ? (uint8_t)((MIN(pixel[c], alpha) * 255 + alpha / 2) / alpha) : 0;
+    }
+}
+
+static image_box place_on_canvas(image_box subject, image_size canvas, double fill) {
+    double scale =
+        fill * fmin((double)canvas.width / subject.width, (double)canvas.height / subject.height);
+    uint32_t width = (uint32_t)fmax(round(subject.width * scale), 1),
+             height = (uint32_t)fmax(round(subject.height * scale), 1);
+    return (image_box){(canvas.width - width) / 2, (canvas.height - height) / 2, width, height};
+}
+
+static bool stage(const layers *l, const cutout_options *options, staging *out, error *err) {
+    *out = (staging){.place = place_on_canvas(l->box, options->canvas, options->fill),
+                     .width = options->canvas.width,
+                     .background = l->background};
+    layers bare = {l->photo, l->alpha, .box = l->box};
+    image subject;
+    if (!image_create(l->box.width, l->box.height, l->photo ? 4 : 1, &subject, err)) return false;
+    for (uint32_t y = 0; y < subject.height; y++)
+        paint(&bare, y, image_row(&subject, y));
+    if (l->photo) premultiply(subject.pixels, image_area(&subject));
+
+    resize_plan plan = {.filter = RESIZE_LANCZOS, .size = {out->place.width, out->place.height}};
+    bool ok = resize(&subject, &plan, &out->subject, err);
+    image_free(&subject);
+    return ok;
+}
+
+static void paint_canvas(const void *context, uint32_t y, uint8_t *row) {
+    const staging *s = context;
+    size_t channels = s->subject.channels;
+    memset(row, 0, s->width * channels);
+    if (y >= s->place.y && y - s->place.y < s->place.height) {
+        uint8_t *to = row + s->place.x * channels;
+        memcpy(to, image_row(&s->subject, y - s->place.y), image_row_size(&s->subject));
+        if (channels == 4) unpremultiply(to, s->place.width);
+    }
+    if (channels == 4 && s->background >> 24) lay_over((uint32_t *)row, s->width, s->background);
+}
+
+static bool encode_on_canvas(const layers *l, const cutout_options *options, encode_order order,
+                             buffer *out, error *err) {
+    staging s;
+    order.size = options->canvas;
+    order.paint = paint_canvas;
+    order.context = &s;
+    bool ok = stage(l, options, &s, err) && encode(&order, out, err);
+    image_free(&s.subject);
+    return ok;
+}
+
 static uint32_t choose_background(const cutout_options *options) {
     uint32_t colour;
     memcpy(&colour, options->background, sizeof colour);
@@ -104,13 +175,16 @@ static bool make_alpha(image *photo, const mask *m, const cutout_options *option
 
 bool cutout_make(image *photo, const mask *m, const cutout_options *options, buffer *out,
                  image_box *box, error *err) {
-    if (!options->crop && !encoding_check_size(options->encoding, image_size_of(photo), err))
+    bool has_canvas = options->canvas.width > 0;
+    image_size size = has_canvas ? options->canvas : image_size_of(photo);
+    if ((has_canvas || !options->crop) && !encoding_check_size(options->encoding, size, err))
         return false;
     layers l = {.photo = options->mask_only ? NULL : photo,
                 .background = choose_background(options),
                 .box = {0, 0, photo->width, photo->height}};
     bool ok = make_alpha(photo, m, options, &l.alpha, err);
-    if (ok && options->crop) l.box = find_subject(&l, options->threshold, options->padding);
+    if (ok && (options->crop || has_canvas))
+        l.box = find_subject(&l, options->threshold, has_canvas ? 0 : options->padding);
 
     encode_order order = {.encoding = options->encoding,
                           .quality = options->quality,
@@ -119,7 +193,8 @@ bool cutout_make(image *photo, const mask *m, const cutout_options *options, buf
                           .channels = options->mask_only ? 1 : 4,
                           .paint = paint,
                           .context = &l};
-    ok = ok && encode(&order, out, err);
+    ok = ok &&
+         (has_canvas ? encode_on_canvas(&l, options, order, out, err) : encode(&order, out, err));
     image_free(&l.alpha);
     *box = l.box;
     return ok;
@@ -127,10 +202,13 @@ bool cutout_make(image *photo, const mask *m, const cutout_options *options, buf
 
 uint64_t cutout_memory(uint64_t pixels, const cutout_options *options) {
     /* Bytes a pixel, for a photo of noise. libwebp holds several forms of the whole picture. */
-    enum { ALPHA = 1, PLAIN_FILE = 4, LOSSY_WEBP = 24, LOSSLESS_WEBP = 32 };
+    enum { ALPHA = 1, RGBA = 4, PLAIN_FILE = 4, LOSSY_WEBP = 24, LOSSLESS_WEBP = 32 };
     uint64_t encoding = options->encoding != ENCODING_WEBP ? (options->mask_only ? 1 : PLAIN_FILE)
                         : options->quality < 100           ? LOSSY_WEBP
                                                            : LOSSLESS_WEBP;
+    uint64_t canvas = (uint64_t)options->canvas.width * options->canvas.height;
+    uint64_t writing =
+        canvas ? canvas * RGBA + MAX(pixels * RGBA, canvas * encoding) : pixels * encoding;
     /* The steps follow one another, and cleaning takes less than any encoding. */
-    return pixels * ALPHA + MAX(pixels * encoding, options->refine ? refine_memory(pixels) : 0);
+    return pixels * ALPHA + MAX(writing, options->refine ? refine_memory(pixels) : 0);
 }

@@ -16,6 +16,11 @@ typedef struct cutout_options {
     uint8_t threshold;
     uint32_t padding;
 
+    /* Unless zeroed, the file has this size. The box, without padding, lies in its middle, resized
+     * in proportion to span `fill` of its width or its height, and no more of the other. */
+    image_size canvas;
+    double fill;
+
     bool mask_only; /* a grey picture of the mask, without the photo's own alpha or a background */
     bool clean;     /* mask_clean(), before any refining */
     bool refine;    /* fit the edge to the photo, and take the old background's colour out of it */

@@ -63,6 +63,10 @@ static bool find_decoder(bytes file, const image_format **out, error *err) {
     return true;
 }
 
+bool image_is_recognised(bytes file) {
+    return recognise(file);
+}
+
 bool image_needs_child(bytes file) {
     const image_format *format = recognise(file);
     return format && format->in_child;

@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "image/image.h"
 
+/* Whether it starts as an image does, even one of a format that is refused. */
+bool image_is_recognised(bytes file);
+
 /* Whether the calls below would start a child for this file, and block until it ends. */
 bool image_needs_child(bytes file);
 

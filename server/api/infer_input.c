@@ -3,8 +3,8 @@
 
 #include "base/base64.h"
 #include "base/json_tensor.h"
+#include "server/api/file_text.h"
 #include "server/api/infer_message.h"
-#include "server/api/upload.h"
 
 typedef enum field { NAME, DATATYPE, SHAPE, DATA, PARAMETERS, FIELD_COUNT } field;
 
@@ -186,9 +186,9 @@ static bool decode_string(const input *in, bytes text, char *to, size_t *size, e
     if (!holds_files(in))
         return base64_decode(text, to, size) ||
                error_set(err, ERR_INVALID, "its content_type is base64, but its data is not");
-    if (in->is_binary && !upload_is_text(text))
+    if (in->is_binary && !is_file_text(text))
         memcpy(to, text.data, text.size);
-    else if (!upload_decode_text(text, to, &file, err))
+    else if (!file_text_decode(text, to, &file, err))
         return false;
     *size = file.size;
     return true;

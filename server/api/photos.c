@@ -1,6 +1,5 @@
 /* The routes that take a photo. */
-#include <inttypes.h>
-
+#include "server/api/file_text.h"
 #include "server/api/handlers.h"
 #include "server/api/upload.h"
 #include "server/http/multipart.h"
@@ -9,30 +8,51 @@
 
 typedef struct photo_form {
     buffer content_type;
-    pair_list fields;
+    photo_upload upload;
     photo_order order;
+    bool is_set;      /* so each file gets a result */
+    bool chose_model; /* by the option "model" */
 } photo_form;
 
 static void clear_form(void *state) {
     photo_form *form = state;
     buffer_free(&form->content_type);
-    pairs_free(&form->fields);
+    upload_free(&form->upload);
 }
 
 static photo_form *form_of(const request *r) {
     return request_attachment(r, clear_form);
 }
 
+static result *result_of(request *r) {
+    return form_of(r)->is_set ? photo_set_result(r) : photo_result(r);
+}
+
+/* An unfilled field asks for nothing. */
+static void note_ignored_options(photo_form *form) {
+    const pair_list *fields = &form->upload.fields;
+    for (size_t i = 0; i < fields->count; i++) {
+        const char *name = fields->keys[i];
+        if (*fields->values[i] && !(form->chose_model && strcmp(name, "model") == 0) &&
+            !photo_option_has_effect(name, form->order.what, &form->order.options))
+            ignored_add(&form->upload.ignored, bytes_of(name));
+    }
+}
+
 static void send_result(request *r) {
     call *c = call_of(r);
-    result *made = photo_result(r);
+    photo_form *form = form_of(r);
+    result *made = result_of(r);
     const image_box *box = &made->box;
-    if (form_of(r)->order.options.crop && box->width > 0) {
+    if (form->order.options.crop && box->width > 0) {
         reply_add_header(&c->reply, "X-cropbox", "%u,%u,%u,%u", box->x, box->y, box->width,
                          box->height);
         if (!c->api->registry->options->cors)
             reply_add_header(&c->reply, "Access-Control-Expose-Headers", "X-cropbox");
     }
+    note_ignored_options(form);
+    ignored_put_header(&form->upload.ignored, &c->reply);
+    if (form->is_set) c->reply.status = status_of_error(photo_set_failure(r));
     c->reply.content_type = made->media_type;
     c->reply.body = made->data;
     made->data = (buffer){0};
@@ -41,7 +61,7 @@ static void send_result(request *r) {
 
 static void await_room(request *r) {
     body_free(&call_of(r)->body);
-    request_await_room(r, photo_result(r)->data.size, send_result);
+    request_await_room(r, result_of(r)->data.size, send_result);
 }
 
 /* rembg's clients name one of its models, often without knowing it. */
@@ -55,16 +75,21 @@ static bool is_rembg_model(const char *name) {
 
 static bool choose_model(request *r, error *err) {
     const registry *reg = r->core->registry;
-    const char *name = pairs_find(&form_of(r)->fields, bytes_of("model"));
-    if (!name || !*name ||
-        (is_rembg_model(name) && !registry_find_versions(reg, bytes_of(name), err)))
-        name = registry_default_name(reg, err);
+    photo_form *form = form_of(r);
+    const char *name = pairs_find(&form->upload.fields, bytes_of("model"));
+    form->chose_model = name && *name &&
+                        (!is_rembg_model(name) || registry_find_versions(reg, bytes_of(name), err));
+    if (!form->chose_model) name = registry_default_name(reg, err);
     if (name) buffer_puts(&r->model_name, name);
     return name;
 }
 
 static void start_photo(request *r) {
-    photo_start(r, &form_of(r)->order, await_room);
+    const photo_form *form = form_of(r);
+    if (form->is_set)
+        photo_set_start(r, &form->order, form->upload.files, form->upload.file_count, await_room);
+    else
+        photo_start(r, &form->order, await_room);
 }
 
 static void after_reading(request *r) {
@@ -75,11 +100,26 @@ static void after_reading(request *r) {
         request_fail(r, &err);
 }
 
+/* A reply can be only one picture: that of the first file with anything in it. */
+static bool choose_one_file(photo_upload *u, bytes *out, error *err) {
+    const photo_file *chosen = u->files, *end = u->files + u->file_count;
+    while (chosen->data.size == 0 && chosen + 1 < end)
+        chosen++;
+    for (const photo_file *file = u->files; file < end; file++)
+        if (file != chosen) ignored_add(&u->ignored, bytes_of(file->name));
+    *out = chosen->data;
+    return !chosen->fault || error_set(err, ERR_INVALID, "%s", chosen->fault);
+}
+
 static bool read_request(request *r, error *err) {
     photo_form *form = form_of(r);
-    return upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), &form->fields,
-                       &form->order.file, err) &&
-           photo_options_read(&form->fields, form->order.what, &form->order.options, err);
+    photo_upload *u = &form->upload;
+    photo_order *order = &form->order;
+    if (!upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err) ||
+        !photo_options_read(&u->fields, order->what, &order->options, err))
+        return false;
+    form->is_set = u->file_count > 1 && photo_result_is_json(order->what, &order->options);
+    return form->is_set || choose_one_file(u, &order->file, err);
 }
 
 static void take_photo(call *c, bool crops) {
@@ -88,10 +128,10 @@ static void take_photo(call *c, bool crops) {
     photo_form *form = request_attach(&c->request, sizeof *form, clear_form);
     form->order.what = c->route->task;
     buffer_puts(&form->content_type, content_type ? content_type : "");
-    if (crops) pairs_suggest(&form->fields, "crop", "true");
-    exchange_query(c->exchange, &form->fields);
+    if (crops) pairs_suggest(&form->upload.fields, "crop", "true");
+    exchange_query(c->exchange, &form->upload.fields);
     if (c->route->task == TASK_SEGMENT && accept && strcmp(accept, JSON_TYPE) == 0)
-        pairs_suggest(&form->fields, "format", "json");
+        pairs_suggest(&form->upload.fields, "format", "json");
 
     /* A raw file is only looked at; anything else is searched or decoded. */
     bytes whole = buffer_view(&c->body.text);

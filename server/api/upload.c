@@ -1,100 +1,122 @@
 #include "server/api/upload.h"
 
-#include <ctype.h>
-#include <strings.h>
+#include <stdlib.h>
 
-#include "base/base64.h"
 #include "base/json_read.h"
-#include "server/http/multipart.h"
+#include "config/photo_options.h"
+#include "image/decode.h"
+#include "server/api/file_text.h"
+#include "server/http/urlencoded.h"
 
-/* A longer field is the file, from a client that gave it no file name. */
-enum { LONGEST_FIELD = 256, MOST_FIELDS = 64, TEXT_SAMPLE = 48 };
+enum { LONGEST_NAME = 255, LONGEST_FIELD = 256, LONGEST_OPTION = 4096, MOST_FIELDS = 64 };
 
-static bool is_url(bytes text) {
-    return text.size > 8 && (strncasecmp(text.data, "http://", 7) == 0 ||
-                             strncasecmp(text.data, "https://", 8) == 0);
-}
+/* How sure it is that a part is meant as a photo. Only the surest kind in a body counts. */
+typedef enum evidence {
+    IS_LONG,       /* so is a note, or a token */
+    HAS_IMAGE_KEY, /* but "file" may be only the name of what "image" holds */
+    HOLDS_IMAGE,
+    IS_FILE,
+} evidence;
 
-bool upload_is_text(bytes data) {
-    if (is_url(data) || bytes_start_with(data, bytes_of("data:"))) return true;
-    for (size_t i = 0; i < MIN(data.size, TEXT_SAMPLE); i++)
-        if (!isalnum((unsigned char)data.data[i]) && !memchr("+/-_", data.data[i], 4)) return false;
-    return data.size >= TEXT_SAMPLE;
-}
+typedef struct candidate {
+    form_part part;
+    evidence evidence;
+} candidate;
 
-bool upload_decode_text(bytes text, char *out, bytes *file, error *err) {
-    if (is_url(text)) return error_set(err, ERR_INVALID, NEVER_FETCHES);
-    if (bytes_start_with(text, bytes_of("data:"))) {
-        const char *mark = memmem(text.data, MIN(text.size, LONGEST_FIELD), ";base64,", 8);
-        if (!mark) return error_set(err, ERR_INVALID, "a data URL must be in base64");
-        text = bytes_after(text, (size_t)(mark + 8 - text.data));
-    }
-    file->data = out;
-    return base64_decode(text, out, &file->size) ||
-           error_set(err, ERR_INVALID, "the data is not an image, nor one in base64");
-}
+typedef struct reader {
+    photo_upload *out;
+    buffer candidates;
+    size_t field_count;
+    bool is_json, has_unfilled_input;
+} reader;
 
-static void add_field(pair_list *fields, bytes name, bytes value) {
-    if (fields->count < MOST_FIELDS) pairs_set(fields, name, value);
+/* Forms number a list's members as "images[]" or "images[2]". */
+static bytes list_name(bytes key) {
+    const char *bracket = memchr(key.data, '[', key.size);
+    return (bytes){key.data, bracket ? (size_t)(bracket - key.data) : key.size};
 }
 
 static bool is_image_key(bytes key) {
-    static const char *const keys[] = {"image", "file", "data", "image_base64", "base64", "b64"};
+    static const char *const keys[] = {"image", "images",       "file",   "files",
+                                       "data",  "image_base64", "base64", "b64"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (bytes_are(key, keys[i])) return true;
+        if (bytes_are(list_name(key), keys[i])) return true;
     return false;
 }
 
-/* The first file, or else the longest field. A browser sends an empty file for an unfilled input.
- */
-static bool is_likelier(const form_part *part, const form_part *best) {
-    if (best->data.size == 0) return true;
-    return !best->is_file && part->data.size > (part->is_file ? 0 : best->data.size);
+static evidence evidence_for(const form_part *part) {
+    if (part->is_file) return IS_FILE;
+    if (image_is_recognised(part->data) || file_text_holds_image(part->data)) return HOLDS_IMAGE;
+    return is_image_key(part->name) ? HAS_IMAGE_KEY : IS_LONG;
 }
 
-static bool read_form(bytes body, const char *content_type, pair_list *fields, bytes *file,
-                      error *err) {
-    multipart form;
-    form_part part, best = {0};
-    if (!multipart_open(&form, content_type, body, err)) return false;
-    while (multipart_has_more(&form)) {
-        if (!multipart_next(&form, &part, err)) return false;
-        if (!part.is_file && part.data.size <= LONGEST_FIELD && !is_image_key(part.name))
-            add_field(fields, part.name, part.data);
-        else if (is_likelier(&part, &best))
-            best = part;
-    }
-    *file = best.data;
+static bool take_field(reader *r, bytes name, bytes value, error *err) {
+    if (value.size > LONGEST_OPTION)
+        return error_set(err, ERR_INVALID, "'%.*s' is over the limit of %d bytes for an option",
+                         BYTES_ARG(name), LONGEST_OPTION);
+    if (name.size > LONGEST_NAME || memchr(name.data, '\0', name.size) ||
+        (++r->field_count > MOST_FIELDS && !photo_option_exists(name)))
+        ignored_add(&r->out->ignored, name);
+    else
+        pairs_set(&r->out->fields, name, value);
     return true;
 }
 
-static void read_member(json_reader *r, bytes key, pair_list *fields, bytes *file) {
-    char first = json_peek(r);
-    bytes value = {.data = r->at};
-    if (first == '"')
-        json_read_string(r, "a value", &value);
-    else if (is_image_key(key))
-        json_fail_type(r, "the image", "a string in base64");
-    else if (json_skip(r))
-        value.size = (size_t)(r->at - value.data);
-
-    bool holds_file = bytes_start_with(value, bytes_of("data:image/")) ||
-                      (value.size > LONGEST_FIELD && upload_is_text(value));
-    if (is_image_key(key) || holds_file) {
-        /* The longest, because "file" may be only the name of what "image" holds. */
-        if (value.size >= file->size) *file = value;
-    } else if (value.size <= LONGEST_FIELD) {
-        add_field(fields, key, value);
+static bool take_part(reader *r, form_part part, error *err) {
+    candidate c = {part, evidence_for(&part)};
+    if (c.evidence == IS_LONG &&
+        (part.data.size <= LONGEST_FIELD || photo_option_exists(part.name)))
+        return take_field(r, part.name, part.data, err);
+    /* A browser sends these too. */
+    if (part.data.size == 0 && part.file_name.size == 0) {
+        r->has_unfilled_input = true;
+        return true;
     }
+    if (r->candidates.size / sizeof c == MOST_PHOTOS)
+        return error_set(err, ERR_TOO_LARGE, "a request may hold up to %d files", MOST_PHOTOS);
+    buffer_append(&r->candidates, &c, sizeof c);
+    return true;
 }
 
-static bool read_json(buffer *body, pair_list *fields, bytes *file, error *err) {
-    json_reader r = json_reader_start(body->data, body->size, err);
+static bool read_multipart(reader *r, bytes body, const char *content_type, error *err) {
+    multipart form;
+    form_part part;
+    bool ok = multipart_open(&form, content_type, body, err);
+    while (ok && multipart_has_more(&form))
+        ok = multipart_next(&form, &part, err) && take_part(r, part, err);
+    return ok;
+}
+
+static bool read_urlencoded(reader *r, bytes body, error *err) {
+    for (form_part part; urlencoded_next(&body, &part);)
+        if (!take_part(r, part, err)) return false;
+    return true;
+}
+
+static void read_value(reader *r, json_reader *json, bytes key) {
+    char first = json_peek(json);
+    form_part part = {.name = key, .data = {.data = json->at}};
+    if (first == '"')
+        json_read_string(json, "a value", &part.data);
+    else if (is_image_key(key))
+        json_fail_type(json, "the image", "a string in base64");
+    else if (json_skip(json))
+        part.data.size = (size_t)(json->at - part.data.data);
+    if (!json->failed && !take_part(r, part, json->err)) json_abandon(json);
+}
+
+static bool read_json(reader *r, buffer *body, error *err) {
+    json_reader json = json_reader_start(body->data, body->size, err);
     bytes key;
-    for (bool fresh = json_open_object(&r, "the request"); json_next_key(&r, &fresh, &key);)
-        read_member(&r, key, fields, file);
-    return json_reader_finish(&r) &&
-           (!file->data || upload_decode_text(*file, (char *)file->data, file, err));
+    for (bool fresh = json_open_object(&json, "the request"); json_next_key(&json, &fresh, &key);) {
+        if (is_image_key(key) && json_peek(&json) == '[') {
+            for (bool first = json_open_array(&json, "a list"); json_next_element(&json, &first);)
+                read_value(r, &json, key);
+        } else {
+            read_value(r, &json, key);
+        }
+    }
+    return json_reader_finish(&json);
 }
 
 static bool looks_like_json(buffer *body) {
@@ -103,23 +125,90 @@ static bool looks_like_json(buffer *body) {
     return json_peek(&r) == '{' || json_is_utf16(&r);
 }
 
-bool upload_read(buffer *body, const char *content_type, pair_list *fields, bytes *file,
-                 error *err) {
-    bool is_form = is_multipart(content_type), is_json = !is_form && looks_like_json(body);
-    *file = is_form || is_json ? (bytes){0} : buffer_view(body);
-    if (is_form ? !read_form(buffer_view(body), content_type, fields, file, err)
-                : is_json && !read_json(body, fields, file, err))
-        return false;
+/* A file's name, or else its field's. The caller frees it. */
+static char *name_of(const form_part *part) {
+    buffer name = {0};
+    form_part_put_name(&name, part, LONGEST_NAME);
+    return buffer_text(&name);
+}
 
-    bool names_url = pairs_find(fields, bytes_of("url")) ||
-                     pairs_find(fields, bytes_of("image_url")) ||
-                     (body->size > 4 && strncmp(body->data, "url=", 4) == 0);
-    if (names_url && (file->size == 0 || (!is_form && !is_json)))
-        return error_set(err, ERR_INVALID, NEVER_FETCHES);
-    if (!file->data)
-        return error_set(err, ERR_INVALID,
-                         is_form ? "the multipart body holds no file"
-                                 : "the JSON has no \"image\", in base64 or as a data URL");
-    return is_json || !upload_is_text(*file) ||
-           upload_decode_text(*file, (char *)file->data, file, err);
+static void add_file(reader *r, const form_part *part) {
+    photo_file *file = &r->out->files[r->out->file_count++];
+    *file = (photo_file){.name = name_of(part), .data = part->data};
+    error err;
+    if ((r->is_json || is_file_text(file->data)) &&
+        !file_text_decode(file->data, (char *)file->data.data, &file->data, &err))
+        file->fault = xstrdup(err.text);
+}
+
+static const candidate *surest_of(const candidate *all, size_t count) {
+    const candidate *best = all;
+    for (const candidate *c = all; c < all + count; c++)
+        if (c->evidence != best->evidence ? c->evidence > best->evidence
+                                          : c->part.data.size > best->part.data.size)
+            best = c;
+    return best;
+}
+
+/* What is in one list with a photo is meant as one, however bad it is. */
+static bool is_photo(const candidate *c, const candidate *surest) {
+    if (c == surest || (c->evidence == surest->evidence && c->evidence >= HOLDS_IMAGE)) return true;
+    return surest->evidence < IS_FILE &&
+           bytes_equal(list_name(c->part.name), list_name(surest->part.name));
+}
+
+static bool names_url(const photo_upload *u) {
+    return pairs_find(&u->fields, bytes_of("url")) || pairs_find(&u->fields, bytes_of("image_url"));
+}
+
+static bool choose_files(reader *r, error *err) {
+    const candidate *all = (const candidate *)r->candidates.data;
+    size_t count = r->candidates.size / sizeof *all;
+    if (count == 0)
+        return error_set(err, ERR_INVALID, "%s",
+                         names_url(r->out) ? NEVER_FETCHES
+                         : r->has_unfilled_input
+                             ? "the image is empty; send a JPEG, PNG or WebP file"
+                         : r->is_json ? "the JSON has no \"image\", in base64 or as a data URL"
+                                      : "the form holds no file, nor an image in base64");
+    const candidate *surest = surest_of(all, count);
+    r->out->files = xcalloc(count, sizeof *r->out->files);
+    for (const candidate *c = all; c < all + count; c++) {
+        if (is_photo(c, surest))
+            add_file(r, &c->part);
+        else
+            ignored_add(&r->out->ignored, c->part.name);
+    }
+    return true;
+}
+
+static bool take_whole(reader *r, bytes body, error *err) {
+    if (names_url(r->out)) return error_set(err, ERR_INVALID, NEVER_FETCHES);
+    r->out->files = xcalloc(1, sizeof *r->out->files);
+    add_file(r, &(form_part){.name = bytes_of(""), .data = body});
+    return true;
+}
+
+bool upload_read(buffer *body, const char *content_type, photo_upload *out, error *err) {
+    bool is_parted = is_multipart(content_type);
+    reader r = {.out = out, .is_json = !is_parted && looks_like_json(body)};
+    bytes whole = buffer_view(body);
+    if (!is_parted && !r.is_json && !is_urlencoded(whole)) return take_whole(&r, whole, err);
+
+    bool ok = (is_parted   ? read_multipart(&r, whole, content_type, err)
+               : r.is_json ? read_json(&r, body, err)
+                           : read_urlencoded(&r, whole, err)) &&
+              choose_files(&r, err);
+    buffer_free(&r.candidates);
+    return ok;
+}
+
+void upload_free(photo_upload *u) {
+    for (size_t i = 0; i < u->file_count; i++) {
+        free(u->files[i].name);
+        free(u->files[i].fault);
+    }
+    free(u->files);
+    pairs_free(&u->fields);
+    ignored_free(&u->ignored);
 }

@@ -1,17 +1,20 @@
-/* Finds the image file, and the options that came with it, in a request's body: raw, multipart,
- * a data URL, or base64 in JSON. For any thread. */
+/* Finds the image files, and the options that came with them, in a request's body: a raw file, a
+ * multipart or URL-encoded form, JSON, base64 or a data URL. For any thread. */
 #pragma once
 
 #include "base/pairs.h"
+#include "server/api/ignored.h"
+#include "server/tasks/vision/photo_set.h"
 
-/* The body is followed by JSON_PADDING NULs, and is decoded where it lies. Its fields are added to
- * `fields`, which may already hold those of the query. `content_type` may be NULL. */
-bool upload_read(buffer *body, const char *content_type, pair_list *fields, bytes *file,
-                 error *err);
+/* Zeroed, it is empty. */
+typedef struct photo_upload {
+    pair_list fields;  /* may already hold those of the query */
+    photo_file *files; /* in the order they came; their data lies in the body */
+    size_t file_count;
+    ignored_list ignored; /* what is neither */
+} photo_upload;
 
-/* Whether this is text that stands for a file: base64, a data URL, or a URL. No image format is. */
-bool upload_is_text(bytes data);
-/* Decodes such text into `out`, which may be the text itself. */
-bool upload_decode_text(bytes text, char *out, bytes *file, error *err);
-
-#define NEVER_FETCHES "inferd never fetches a URL that a request names; send the image itself"
+/* The body is followed by JSON_PADDING NULs, and is decoded where it lies. `content_type` may be
+ * NULL. Success means at least one file. Free `out` either way. */
+bool upload_read(buffer *body, const char *content_type, photo_upload *out, error *err);
+void upload_free(photo_upload *u);

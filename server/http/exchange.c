@@ -17,8 +17,6 @@
 /* Bytes a second, over each --client-timeout, below which a client is given up on. */
 #define SLOWEST_PACE 1024
 
-enum { MOST_PARAMETERS = 32 };
-
 typedef enum stage {
     STAGE_HEADERS,
     STAGE_BODY,
@@ -87,10 +85,12 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     (void)kind;
     pair_list *out = context;
     buffer decoded = {0};
+    url_decode(&decoded, bytes_of(key));
+    size_t name = decoded.size;
     url_decode(&decoded, bytes_of(value ? value : "true"));
-    pairs_set(out, bytes_of(key), buffer_view(&decoded));
+    pairs_set(out, (bytes){decoded.data, name}, bytes_after(buffer_view(&decoded), name));
     buffer_free(&decoded);
-    return out->count < MOST_PARAMETERS ? MHD_YES : MHD_NO;
+    return MHD_YES;
 }
 
 void exchange_query(const exchange *x, pair_list *out) {

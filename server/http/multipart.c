@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "server/http/url.h"
+
 enum { LONGEST_BOUNDARY = 70 };
 
 static bool starts_caseless(bytes text, const char *prefix) {
@@ -76,11 +78,10 @@ bool multipart_has_more(const multipart *m) {
 }
 
 static void read_header(bytes line, form_part *part) {
-    bytes ignored;
     if (!starts_caseless(line, "Content-Disposition:")) return;
     find_parameter(line, "name=", &part->name);
-    part->is_file =
-        find_parameter(line, "filename=", &ignored) || find_parameter(line, "filename*=", &ignored);
+    part->has_encoded_name = find_parameter(line, "filename*=", &part->file_name);
+    part->is_file = part->has_encoded_name || find_parameter(line, "filename=", &part->file_name);
 }
 
 bool multipart_next(multipart *m, form_part *out, error *err) {
@@ -95,4 +96,29 @@ bool multipart_next(multipart *m, form_part *out, error *err) {
         return error_set(err, ERR_INVALID, "the multipart body ends early, with no last boundary");
     out->data.size -= crlf && out->data.size > 0 && out->data.data[out->data.size - 1] == '\r';
     return true;
+}
+
+/* Browsers and curl write a quote as %22; Go and older libraries put a backslash before it. */
+static void put_unquoted(buffer *out, bytes name) {
+    for (; name.size > 0; name = bytes_after(name, 1)) {
+        bool is_quote = bytes_start_with(name, bytes_of("%22"));
+        bool is_escape =
+            bytes_start_with(name, bytes_of("\\\"")) || bytes_start_with(name, bytes_of("\\\\"));
+        name = bytes_after(name, is_quote ? 2 : is_escape);
+        buffer_putc(out, (char)(is_quote ? '"' : *name.data));
+    }
+}
+
+void form_part_put_name(buffer *out, const form_part *part, size_t limit) {
+    bytes name = part->file_name.size > 0 ? part->file_name : part->name, skipped;
+    /* RFC 8187: charset'language'name, where a byte takes up to three. */
+    bool is_encoded = part->has_encoded_name && take_until(&name, bytes_of("'"), &skipped) &&
+                      take_until(&name, bytes_of("'"), &skipped);
+    size_t start = out->size;
+    name.size = strnlen(name.data, MIN(name.size, 3 * limit));
+    if (is_encoded)
+        url_decode(out, name);
+    else
+        put_unquoted(out, name);
+    out->size = MIN(out->size, start + limit);
 }

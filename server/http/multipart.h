@@ -13,6 +13,8 @@ typedef struct multipart {
 typedef struct form_part {
     bytes name, data;
     bool is_file;
+    bytes file_name;       /* still escaped */
+    bool has_encoded_name; /* it came as filename* */
 } form_part;
 
 /* `content_type` may be NULL. */
@@ -21,3 +23,6 @@ bool multipart_open(multipart *m, const char *content_type, bytes body, error *e
 
 bool multipart_has_more(const multipart *m);
 bool multipart_next(multipart *m, form_part *out, error *err);
+
+/* Appends the file's name, or else the field's, cut to `limit` bytes. */
+void form_part_put_name(buffer *out, const form_part *part, size_t limit);

@@ -49,15 +49,20 @@ void reply_free(reply *r) {
     *r = (reply){0};
 }
 
-reply reply_of_error(const error *err) {
+unsigned status_of_error(error_kind kind) {
     /* 499 is nginx's "client closed request": counted, and never read. */
     static const unsigned statuses[ERR_KIND_COUNT] = {
-        [ERR_INVALID] = 400,     [ERR_NOT_FOUND] = 404,   [ERR_WRONG_METHOD] = 405,
-        [ERR_TOO_LARGE] = 413,   [ERR_UNSUPPORTED] = 415, [ERR_INTERNAL] = 500,
-        [ERR_UNAVAILABLE] = 503, [ERR_DEADLINE] = 504,    [ERR_UNAUTHORIZED] = 401,
-        [ERR_FORBIDDEN] = 403,   [ERR_TOO_SLOW] = 408,    [ERR_CANCELLED] = 499,
+        [ERR_NONE] = 200,         [ERR_INVALID] = 400,     [ERR_NOT_FOUND] = 404,
+        [ERR_WRONG_METHOD] = 405, [ERR_TOO_LARGE] = 413,   [ERR_UNSUPPORTED] = 415,
+        [ERR_INTERNAL] = 500,     [ERR_UNAVAILABLE] = 503, [ERR_DEADLINE] = 504,
+        [ERR_UNAUTHORIZED] = 401, [ERR_FORBIDDEN] = 403,   [ERR_TOO_SLOW] = 408,
+        [ERR_CANCELLED] = 499,
     };
-    reply r = {.status = statuses[err->kind], .content_type = JSON_TYPE};
+    return statuses[kind];
+}
+
+reply reply_of_error(const error *err) {
+    reply r = {.status = status_of_error(err->kind), .content_type = JSON_TYPE};
     if (err->kind == ERR_UNAVAILABLE) reply_put_number(&r, "Retry-After", 1);
     if (err->kind == ERR_UNAUTHORIZED)
         reply_put_header(&r, "WWW-Authenticate", bytes_of("Bearer realm=\"inferd\""));

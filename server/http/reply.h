@@ -34,5 +34,6 @@ void reply_lend(reply *r, bytes data);
 size_t reply_size(const reply *r);
 void reply_free(reply *r);
 
+unsigned status_of_error(error_kind kind);
 /* {"error":"..."}, with the status that belongs to the kind. */
 reply reply_of_error(const error *err);

@@ -255,6 +255,10 @@ void request_set_pixels(request *r, size_t size) {
     charge_force(&r->pixels, size);
 }
 
+void request_release_pixels(request *r) {
+    charge_release(&r->pixels);
+}
+
 static request_job *owner_of(job *j) {
     return CONTAINER_OF(j, request_job, job);
 }
@@ -272,7 +276,8 @@ static void on_job_done(job *j) {
     lane_wake(r->lane);
     if (!take_back(r)) return;
     r->has_run = true;
-    if (j->error.kind != ERR_NONE)
+    bool is_tolerated = j->error.kind == ERR_INVALID && owner_of(j)->tolerates_refusal;
+    if (j->error.kind != ERR_NONE && !is_tolerated)
         request_fail(r, &j->error);
     else if (--r->jobs_running == 0)
         r->next(r);
@@ -307,6 +312,10 @@ void request_drop_job(job *j) {
     if (owner != &owner->request->first) free(owner);
 }
 
+void request_tolerate_refusal(job *j) {
+    owner_of(j)->tolerates_refusal = true;
+}
+
 static void send_out(request_job *j) {
     j->request->holds += !j->is_out;
     j->is_out = true;
@@ -317,6 +326,13 @@ bool request_take_place(request *r, error *err) {
     if (!queue_take_place(&r->model->deployment.queue, r->job, err)) return false;
     send_out(&r->first);
     return true;
+}
+
+void request_give_up_place(request *r) {
+    if (!r->first.is_out) return;
+    queue_leave(r->job);
+    r->first.is_out = false;
+    r->holds--;
 }
 
 void request_run_jobs(request *r, job *const *jobs, size_t count, request_step *next) {

@@ -44,6 +44,7 @@ typedef struct request_job {
     model *model;
     list link;
     bool is_out; /* the scheduler has it, or keeps a place for it */
+    bool tolerates_refusal;
 } request_job;
 
 struct request {
@@ -125,14 +126,20 @@ void request_await_room(request *r, size_t size, request_step *next);
 /* Waits for its share of --image-memory, which also pays for the inputs that it then makes. */
 void request_await_pixels(request *r, size_t size, request_step *next);
 void request_set_pixels(request *r, size_t size);
+/* So that it waits in turn for its next share. */
+void request_release_pixels(request *r);
 
 /* Jobs. */
 
 /* Has the first job take its place in the queue before any work is spent on it. Accepts being
  * called again. */
 bool request_take_place(request *r, error *err);
+/* For a first job that will not run after all. Accepts one that has no place. */
+void request_give_up_place(request *r);
 /* Another job, which lasts until the request is freed, or drops it when it is done. */
 job *request_add_job(request *r, model *m);
 void request_drop_job(job *j);
+/* If the model refuses this job's inputs, the request goes on, and finds that in its `error`. */
+void request_tolerate_refusal(job *j);
 /* Runs these jobs side by side, and frees their inputs. If one fails, the request does. */
 void request_run_jobs(request *r, job *const *jobs, size_t count, request_step *next);

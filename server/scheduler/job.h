@@ -23,16 +23,17 @@ struct job {
     struct job_input {
         size_t index;
         tensor tensor;
-    } *inputs;
+    } * inputs;
     size_t input_count;
     size_t *wanted; /* indices of outputs */
     size_t output_count;
     buffer blocks; /* the spans that it owns in the arena */
     size_t bytes;
 
-    bool trial;                /* made up by us, so left out of limits and statistics */
-    bool continues;            /* its request has run before, so it neither waits in turn nor counts */
-    bool alone;                /* never merged with others */
+    bool trial;         /* made up by us, so left out of limits and statistics */
+    bool continues;     /* its request has run before, so it neither waits in turn nor counts */
+    bool waits_in_turn; /* though it continues, as one of very many */
+    bool alone;         /* never merged with others */
     struct replica *pinned_to; /* or NULL for any */
     uint64_t priority;         /* 1 is the most urgent; 0 is the model's usual */
     uint64_t patience;         /* how long it may wait in the queue; 0 is the model's usual */

@@ -74,7 +74,8 @@ bool queue_take_place(queue *q, job *j, error *err) {
 }
 
 static bool goes_before(const job *a, const job *b) {
-    return a->priority != b->priority ? a->priority < b->priority : a->continues && !b->continues;
+    if (a->priority != b->priority) return a->priority < b->priority;
+    return a->continues && !a->waits_in_turn && !b->continues;
 }
 
 void queue_push(queue *q, job *j) {

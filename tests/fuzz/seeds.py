@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
+from urllib.parse import quote
 
 ROOT = Path(__file__).parents[2]
 CASES = json.loads((ROOT / "tests/data/requests.json").read_text())
@@ -74,6 +75,8 @@ def upload_seeds() -> Seeds:
     options = {"format": "jpg", "background": "#fff", "bgc": "1,2,3,4", "crop": True, "top": 3}
     yield b"\n" + PIXEL
     yield from [f"\n{text}", f"\ndata:image/png;base64,{text}", "\nurl=a"]
+    yield f"\nsize=8x6&fill=0.5&images[]={text}&images%5B%5D={quote(text, safe='')}&crop=1"
+    yield "application/json\n" + json.dumps({"images": [text, "none"], "note": "x" * 300})
     yield "application/json\n" + json.dumps({"image": text, "threshold": 0.5, **options})
     for end in ["\r\n", "\n"]:
         part = f"--b{end}Content-Disposition: form-data; name="

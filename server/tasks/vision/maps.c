@@ -10,6 +10,7 @@
 #include "server/tasks/vision/result.h"
 
 enum { USUAL_CROP_THRESHOLD = 10 };
+#define USUAL_FILL 0.85
 
 static projection way_back(const sighting *s) {
     return placement_undo(s->canvas.place, (image_size){s->canvas.width, s->canvas.height});
@@ -69,6 +70,8 @@ static cutout_options cutout_options_of(const photo_options *o) {
                         .threshold = o->threshold.count > 0 ? (uint8_t)o->threshold.values[0]
                                                             : USUAL_CROP_THRESHOLD,
                         .padding = (uint32_t)o->padding,
+                        .canvas = {o->width, o->height},
+                        .fill = o->fill.count > 0 ? o->fill.values[0] : USUAL_FILL,
                         .mask_only = o->mask_only,
                         .clean = o->clean,
                         .refine = o->refine};

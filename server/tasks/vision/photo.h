@@ -3,13 +3,7 @@
 #pragma once
 
 #include "server/inference/request.h"
-#include "server/tasks/vision/result.h"
-
-typedef struct photo_order {
-    image_task what;
-    bytes file; /* must outlive the request */
-    photo_options options;
-} photo_order;
+#include "server/tasks/vision/photo_input.h"
 
 void photo_start(request *r, const photo_order *order, request_step *next);
 /* For `next`, which may take the data away. */

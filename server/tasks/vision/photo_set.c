@@ -1,0 +1,238 @@
+#include "server/tasks/vision/photo_set.h"
+
+#include <stdlib.h>
+
+#include "base/json_write.h"
+
+/* Others get the model between two groups, so none may be long, or hold much. */
+enum { MOST_IN_A_GROUP = 64, UNBATCHED_GROUP = 4 };
+#define MOST_GROUP_BYTES (64 * MIB)
+
+typedef struct member {
+    photo_input input;
+    job *job;    /* NULL until it is decoded, and if it cannot be */
+    error error; /* of kind ERR_NONE while all is well */
+} member;
+
+typedef struct photo_set {
+    const photo_order *order;
+    const photo_file *files;
+    size_t count, reported;
+    request_step *next;
+
+    /* The group under way, whose first member is the first file that is not reported. */
+    member *group;
+    size_t size, at;
+    uint64_t memory, inputs; /* the most that one member takes while it is worked on; and all */
+
+    job *spare;          /* for the next photo. At first the request's own, which has its place. */
+    size_t output_bytes; /* the most that a photo's outputs have taken */
+    bool has_any_result;
+    error_kind first_error;
+    result result;
+} photo_set;
+
+static void free_set(void *state) {
+    photo_set *s = state;
+    for (size_t i = 0; i < s->size; i++)
+        photo_input_free(&s->group[i].input);
+    free(s->group);
+    buffer_free(&s->result.data);
+}
+
+static photo_set *set_of(const request *r) {
+    return request_attachment(r, free_set);
+}
+
+result *photo_set_result(request *r) {
+    return &set_of(r)->result;
+}
+
+error_kind photo_set_failure(request *r) {
+    return set_of(r)->has_any_result ? ERR_NONE : set_of(r)->first_error;
+}
+
+/* A shortage is not the photo's fault, so it fails the request, which can be sent again. */
+static bool tolerate(const member *m, error *err) {
+    *err = m->error;
+    return m->error.kind != ERR_UNAVAILABLE;
+}
+
+static bool append(request *r, const bytes *pieces, size_t count, error *err) {
+    buffer *out = &set_of(r)->result.data;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size += pieces[i].size;
+    if (!request_charge(r, size, err) || !buffer_try_reserve(out, size, err)) return false;
+    for (size_t i = 0; i < count; i++)
+        buffer_append(out, pieces[i].data, pieces[i].size);
+    return true;
+}
+
+static bool append_result(request *r, bytes object, error *err) {
+    photo_set *s = set_of(r);
+    size_t n = s->reported++;
+    bytes members = {object.data + 1, object.size - 2};
+    buffer name = {0};
+    json_put_string(&name, bytes_of(s->files[n].name));
+    bytes opening[] = {bytes_of("{"), members, bytes_of(",\"results\":[")};
+    bytes entry[] = {bytes_of("{\"name\":"), buffer_view(&name), bytes_of(","), members,
+                     bytes_of(s->reported < s->count ? "}," : "}]}")};
+    bool ok = (n > 0 || append(r, opening, COUNT_OF(opening), err)) &&
+              append(r, entry, COUNT_OF(entry), err);
+    buffer_free(&name);
+    return ok;
+}
+
+static bool report(request *r, error *err) {
+    photo_set *s = set_of(r);
+    member *m = &s->group[s->at++];
+    result made = {0};
+    if (m->job) m->error = m->job->error;
+    if (m->error.kind == ERR_NONE) {
+        m->input.sighting.outputs = m->job->outputs;
+        m->input.sighting.threads = 1;
+        s->has_any_result |= result_make(s->order->what, &m->input.sighting, &made, &m->error);
+    }
+    if (m->error.kind != ERR_NONE) {
+        if (s->reported == 0) s->first_error = m->error.kind;
+        made.data.size = 0;
+        buffer_puts(&made.data, "{\"error\":");
+        json_put_string(&made.data, bytes_of(m->error.text));
+        buffer_putc(&made.data, '}');
+    }
+    bool ok = tolerate(m, err) && append_result(r, buffer_view(&made.data), err);
+    buffer_free(&made.data);
+    return ok;
+}
+
+static void measure_next(request *r);
+
+static void end_group(request *r) {
+    photo_set *s = set_of(r);
+    for (; s->size > 0; s->size--) {
+        member *m = &s->group[s->size - 1];
+        photo_input_free(&m->input);
+        if (m->job == r->job)
+            job_free_outputs(m->job);
+        else if (m->job)
+            request_drop_job(m->job);
+    }
+    s->at = s->memory = s->inputs = 0;
+    request_release_pixels(r);
+    if (s->reported < s->count) {
+        measure_next(r);
+        return;
+    }
+    request_give_up_place(r);
+    s->next(r);
+}
+
+static void report_next(request *r) {
+    photo_set *s = set_of(r);
+    if (s->at < s->size)
+        request_do(r, ALWAYS_HEAVY, report, report_next);
+    else
+        end_group(r);
+}
+
+static void after_run(request *r) {
+    photo_set *s = set_of(r);
+    size_t outputs = 0;
+    for (const member *m = s->group; m < s->group + s->size; m++) {
+        size_t size = m->job ? job_output_bytes(m->job) : 0;
+        s->output_bytes = MAX(s->output_bytes, size);
+        outputs += size;
+    }
+    request_set_pixels(r, s->memory + outputs);
+    s->at = 0;
+    report_next(r);
+}
+
+static void run_group(request *r) {
+    photo_set *s = set_of(r);
+    job *jobs[MOST_IN_A_GROUP];
+    size_t count = 0;
+    for (const member *m = s->group; m < s->group + s->size; m++)
+        if (m->job) jobs[count++] = m->job;
+    if (count > 0)
+        request_run_jobs(r, jobs, count, after_run);
+    else
+        after_run(r);
+}
+
+static bool decode(request *r, error *err) {
+    photo_set *s = set_of(r);
+    member *m = &s->group[s->at++];
+    if (m->error.kind != ERR_NONE || !photo_input_decode(&m->input, s->spare, &m->error))
+        return tolerate(m, err);
+    m->job = s->spare;
+    s->spare = NULL;
+    return true;
+}
+
+static void decode_next(request *r) {
+    photo_set *s = set_of(r);
+    if (s->at == s->size) {
+        run_group(r);
+        return;
+    }
+    if (!s->spare) {
+        s->spare = request_add_job(r, r->model);
+        s->spare->continues = s->spare->waits_in_turn = true;
+    }
+    job_free_inputs(s->spare); /* what a bad photo has left */
+    request_tolerate_refusal(s->spare);
+    request_do(r, ALWAYS_HEAVY, decode, decode_next);
+}
+
+static bool measure(request *r, error *err) {
+    photo_set *s = set_of(r);
+    const photo_file *file = &s->files[s->reported + s->size];
+    member *m = &s->group[s->size++];
+    *m = (member){0};
+    photo_input_init(&m->input, s->order, r->job->model, 1);
+    m->input.sources->file = file->data;
+    if (file->fault)
+        error_format(&m->error, ERR_INVALID, "%s", file->fault);
+    else if (photo_input_measure(&m->input, &m->error))
+        s->inputs += m->input.canvas;
+    s->memory = MAX(s->memory, m->input.memory);
+    return tolerate(m, err);
+}
+
+static bool is_group_full(const photo_set *s, const deployment *d) {
+    size_t most = d->batching.on ? d->model->settings.max_batch : UNBATCHED_GROUP;
+    size_t most_bytes = MIN(d->model->options->image_memory / 4, MOST_GROUP_BYTES);
+    /* Scores for each class at each pixel can dwarf the input, so the first run shows their size.
+     */
+    bool must_see_outputs = s->order->what == TASK_SEGMENT && s->output_bytes == 0;
+    return s->reported + s->size == s->count || s->size >= MIN(most, MOST_IN_A_GROUP) ||
+           s->inputs + s->size * s->output_bytes >= most_bytes || must_see_outputs;
+}
+
+static void measure_next(request *r) {
+    photo_set *s = set_of(r);
+    if (s->size == 0 || !is_group_full(s, &r->model->deployment))
+        request_do(r, ALWAYS_HEAVY, measure, measure_next);
+    else
+        request_await_pixels(r, s->memory + s->inputs + s->size * s->output_bytes, decode_next);
+}
+
+void photo_set_start(request *r, const photo_order *order, const photo_file *files, size_t count,
+                     request_step *next) {
+    error err;
+    if (!photo_order_check(order, r->job->model, &err)) {
+        request_fail(r, &err);
+        return;
+    }
+    photo_set *s = request_attach(r, sizeof *s, free_set);
+    *s = (photo_set){.order = order,
+                     .files = files,
+                     .count = count,
+                     .next = next,
+                     .group = xcalloc(MIN(count, MOST_IN_A_GROUP), sizeof(member)),
+                     .spare = r->job,
+                     .result.media_type = "application/json"};
+    measure_next(r);
+}
