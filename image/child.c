@@ -40,7 +40,7 @@ child_order child_order_for(const char *format, bytes file, uint64_t pixels) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_decoder);
     uint64_t timeout = BASE_TIME + MIN(pixels, LONGEST_TIME / TIME_PER_PIXEL) * TIME_PER_PIXEL;
-    return (child_order){decoder_path, format, file, pixels, timeout};
+    return (child_order){decoder_path, format, file, pixels, .timeout = timeout};
 }
 
 /* In a file of its own, the child can map the bytes, and nothing has to wait for it to read. */
@@ -165,6 +165,7 @@ static bool take_answer(child *c, image *out, error *err) {
 
     uint64_t area = (uint64_t)answer.width * answer.height, most = c->order->pixels;
     if (area == 0 || (most && area > most)) return distrust(c, err);
+    if (c->order->density) *c->order->density = density_of(answer.density.x, answer.density.y, 1);
     *out = (image){answer.width, answer.height, 4, NULL};
     return most == 0 || (image_create(answer.width, answer.height, 4, out, err) &&
                          receive(c, out->pixels, area * 4));

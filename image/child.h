@@ -2,13 +2,14 @@
  * blocks until the child has ended and been reaped. */
 #pragma once
 
-#include "image/image.h"
+#include "image/density.h"
 
 typedef struct child_order {
     const char *program, *format;
     bytes file;
-    uint64_t pixels;  /* the most that the picture may have; 0 to read only its header */
-    uint64_t timeout; /* from start to end */
+    uint64_t pixels;        /* the most that the picture may have; 0 to read only its header */
+    uint64_t timeout;       /* from start to end */
+    image_density *density; /* unless NULL, it gets the picture's */
 } child_order;
 
 /* For the decoder beside the running program, with ample time for that many pixels. */

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "image/density.h"
 
 #define DECODER_PROGRAM "inferd-decoder"
 
@@ -14,4 +15,5 @@ typedef struct child_answer {
     uint32_t width, height;
     uint32_t failure; /* an error_kind */
     char cause[256];
+    image_density density;
 } child_answer;

@@ -57,10 +57,20 @@ static void adopt_profile(colour_converter *c, cmsHPROFILE profile) {
     }
 }
 
+/* Optimised, it would interpolate in a table, which is far off near the edge of sRGB. */
+static cmsHTRANSFORM transform_from_lab(void) {
+    cmsHPROFILE lab = cmsCreateLab4Profile(NULL);
+    if (!lab) return NULL;
+    cmsHTRANSFORM transform = transform_to_srgb(lab, TYPE_Lab_8 | EXTRA_SH(1), cmsFLAGS_NOOPTIMIZE);
+    cmsCloseProfile(lab);
+    return transform;
+}
+
 colour_converter *colour_converter_create(colour_model model, bytes icc_profile) {
     colour_converter *c = xcalloc(1, sizeof *c);
     c->model = model;
-    if (icc_profile.size == 0) return c;
+    if (model == COLOUR_LAB) c->transform = transform_from_lab();
+    if (model == COLOUR_LAB || icc_profile.size == 0) return c;
 
     cmsHPROFILE profile =
         cmsOpenProfileFromMem(icc_profile.data, (cmsUInt32Number)icc_profile.size);

@@ -8,6 +8,7 @@ typedef enum colour_model {
     COLOUR_RGB,  /* as RGBA */
     COLOUR_CMYK,
     COLOUR_CMYK_INVERTED, /* 0 is full ink */
+    COLOUR_LAB,           /* CIE's under D50, with 128 added to a and b; it needs no profile */
 } colour_model;
 
 typedef struct colour_converter colour_converter;

@@ -1,5 +1,6 @@
 #include "image/decode.h"
 
+#include "image/camera_raw.h"
 #include "image/child.h"
 #include "image/format.h"
 
@@ -9,13 +10,23 @@
 /* A format without a decoder. It is listed so that the refusal can name it. */
 #define NAMED(its_name, ...) (&(const image_format){.name = (its_name), .magic = {__VA_ARGS__}})
 
+#define CAMERA_RAW "camera raw"
+
+static const image_format format_tiff = {
+    "TIFF", {MAGIC("II*\0"), MAGIC("MM\0*"), MAGIC("II+\0"), MAGIC("MM\0+")}, 16, .in_child = true};
+
 static const image_format *const formats[] = {
     &format_jpeg,
     &format_png,
     &format_webp,
-    IN_CHILD("GIF", 13, MAGIC("GIF87a"), MAGIC("GIF89a")),
+    IN_CHILD("GIF", 8, MAGIC("GIF87a"), MAGIC("GIF89a")),
     IN_CHILD("BMP", 8, MAGIC("BM.............\0\0\0")),
-    IN_CHILD("TIFF", 16, MAGIC("II*\0"), MAGIC("MM\0*"), MAGIC("II+\0"), MAGIC("MM\0+")),
+    /* Canon's; Olympus' and Panasonic's; Fujifilm's, Sigma's and Minolta's; Phase One's. */
+    NAMED(CAMERA_RAW, MAGIC("II*\0....CR\2\0"), MAGIC("....ftypcrx "), MAGIC("II....HEAPCCDR")),
+    NAMED(CAMERA_RAW, MAGIC("IIRO"), MAGIC("IIRS"), MAGIC("MMOR"), MAGIC("IIU\0")),
+    NAMED(CAMERA_RAW, MAGIC("FUJIFILM"), MAGIC("FOVb"), MAGIC("\0MRM")),
+    NAMED(CAMERA_RAW, MAGIC("II*\0....IIII.waR"), MAGIC("MM\0*....MMMMRaw")),
+    &format_tiff,
     IN_CHILD("AVIF", 24, MAGIC("....ftypavif"), MAGIC("....ftypavis")),
     IN_CHILD("HEIC", 24, MAGIC("....ftyphei"), MAGIC("....ftyphev")),
     IN_CHILD("HEIF", 24, MAGIC("....ftypmif1"), MAGIC("....ftypmsf1")),
@@ -56,9 +67,10 @@ static bool find_decoder(bytes file, const image_format **out, error *err) {
     if (file.size == 0) return error_set(err, ERR_INVALID, "the image is empty; %s", cure);
     const image_format *format = recognise(file);
     if (!format) return error_set(err, ERR_INVALID, "the data is not an image; %s", cure);
-    if (!format->decode && !format->in_child)
-        return error_set(err, ERR_UNSUPPORTED, "the %s format is not supported; %s", format->name,
-                         cure);
+    bool is_raw = format == &format_tiff && tiff_is_camera_raw(file);
+    if (is_raw || (!format->decode && !format->in_child))
+        return error_set(err, ERR_UNSUPPORTED, "the %s format is not supported; %s",
+                         is_raw ? CAMERA_RAW : format->name, cure);
     *out = format;
     return true;
 }
@@ -70,6 +82,10 @@ bool image_is_recognised(bytes file) {
 bool image_needs_child(bytes file) {
     const image_format *format = recognise(file);
     return format && format->in_child;
+}
+
+bool image_is_opaque(bytes file) {
+    return recognise(file) == &format_jpeg;
 }
 
 size_t image_decode_bytes_per_pixel(bytes file) {
@@ -85,11 +101,12 @@ static bool count_in_child(const image_format *format, bytes file, uint64_t *out
     return true;
 }
 
-static bool decode_in_child(const image_format *format, bytes file, uint64_t pixels, image *out,
+static bool decode_in_child(const image_format *format, bytes file, uint64_t pixels, decoding *d,
                             error *err) {
     if (pixels == 0 && !count_in_child(format, file, &pixels, err)) return false;
     child_order order = child_order_for(format->name, file, pixels);
-    return child_decode(&order, out, err);
+    order.density = &d->density;
+    return child_decode(&order, &d->picture, err);
 }
 
 bool image_count_pixels(bytes file, uint64_t *out, error *err) {
@@ -104,10 +121,11 @@ bool image_decode_with(bytes file, decode_options options, image *out, image_siz
     const image_format *format;
     decoding d = {.least_side = options.least_side};
     bool ok = find_decoder(file, &format, err) &&
-              (format->in_child ? decode_in_child(format, file, options.pixels, &d.picture, err)
+              (format->in_child ? decode_in_child(format, file, options.pixels, &d, err)
                                 : format->decode(file, &d, err));
     if (!ok) image_free(&d.picture);
     *out = d.picture;
+    if (options.density) *options.density = d.density;
     *full = d.full.width ? d.full : image_size_of(out);
     return ok;
 }

@@ -6,13 +6,16 @@
 #pragma once
 
 #include "base/error.h"
-#include "image/image.h"
+#include "image/density.h"
 
 /* Whether it starts as an image does, even one of a format that is refused. */
 bool image_is_recognised(bytes file);
 
 /* Whether the calls below would start a child for this file, and block until it ends. */
 bool image_needs_child(bytes file);
+
+/* Whether its format has no transparency. */
+bool image_is_opaque(bytes file);
 
 /* Reads only the header, and allocates nothing that the size decides. */
 bool image_count_pixels(bytes file, uint64_t *out, error *err);
@@ -27,6 +30,8 @@ typedef struct decode_options {
     /* Unless 0, the picture is wanted only to be resized so that neither side is longer than this.
      * A large JPEG then comes at a half, a quarter or an eighth of its size, which is quicker. */
     uint32_t least_side;
+    /* Unless NULL, it gets that of the upright photo, for encode_order. */
+    image_density *density;
 } decode_options;
 
 /* As image_decode(). `full` is the upright size of the photo, however small `out` is. */

@@ -21,6 +21,7 @@ enum {
     MAX_SHRINK = 8,
     /* Encoders write about ten. Each costs a pass over the picture, and a few bytes can be one. */
     MAX_SCANS = 100,
+    LEAST_ROWS_TO_LOSE_ONE = 3,
     EXIF_MARKER = JPEG_APP0 + 1,
     ICC_MARKER = JPEG_APP0 + 2,
 };
@@ -35,6 +36,9 @@ typedef struct reader {
     jmp_buf escape;
     error *err;
     bool hit_end; /* libjpeg wanted more than the file has, and made up an end marker */
+
+    uint64_t lost; /* at most so many units of blocks were missing from their scans */
+    bool is_damaged;
 
     bytes exif, icc_pieces[256]; /* views of the file */
     colour_converter *colours;
@@ -78,6 +82,18 @@ static _Noreturn void on_error(j_common_ptr jpeg) {
     give_up(r);
 }
 
+/* Data that ends early, at a marker that the file does have, loses the blocks up to the next
+ * restart or the end of the scan. Some cameras' files always lack their last few bytes. */
+static bool is_slight_loss(reader *r) {
+    const struct jpeg_decompress_struct *jpeg = &r->jpeg;
+    r->is_damaged = true;
+    if (r->hit_end) return false;
+    if (jpeg->progressive_mode && jpeg->Ah != 0) return true; /* the scan adds only a low bit */
+    uint64_t row = jpeg->MCUs_per_row, left = row * (jpeg->total_iMCU_rows - jpeg->input_iMCU_row);
+    r->lost += jpeg->restart_interval ? MIN(jpeg->restart_interval, left) : left;
+    return r->lost <= row && jpeg->total_iMCU_rows >= LEAST_ROWS_TO_LOSE_ONE;
+}
+
 /* libjpeg only warns when it makes pixels up. It also warns of much that does no harm. */
 static void on_message(j_common_ptr jpeg, int level) {
     (void)level;
@@ -85,6 +101,8 @@ static void on_message(j_common_ptr jpeg, int level) {
     switch (r->errors.msg_code) {
         case JWRN_JPEG_EOF: r->hit_end = true; break;
         case JWRN_HIT_MARKER:
+            if (!is_slight_loss(r)) on_error(jpeg);
+            break;
         case JWRN_HUFF_BAD_CODE:
         case JWRN_MUST_RESYNC: on_error(jpeg);
         default: break;
@@ -224,6 +242,14 @@ static bool has_every_scan(const struct jpeg_decompress_struct *jpeg) {
     return true;
 }
 
+static image_density stored_density(const reader *r) {
+    enum { INCH = 1, CENTIMETRE };
+    uint8_t unit = r->jpeg.density_unit;
+    if (unit != INCH && unit != CENTIMETRE) return exif_density(r->exif);
+    return density_of(r->jpeg.X_density, r->jpeg.Y_density,
+                      unit == INCH ? 1 : CENTIMETRES_PER_INCH);
+}
+
 static bool try_header(reader *r, bytes file) {
     if (setjmp(r->escape)) return false;
     read_header(r, file);
@@ -237,7 +263,9 @@ static bool try_pixels(reader *r, decoding *d) {
     choose_scale(r, d->least_side);
     orientation turn = exif_orientation(r->exif);
     if (!read_pixels(r, turn, &d->picture) || !trim_overhang(r, turn, d)) return false;
-    return !r->hit_end || has_every_scan(&r->jpeg) || format_truncated(&format_jpeg, r->err);
+    d->density = density_upright(stored_density(r), turn);
+    return !(r->hit_end || r->is_damaged) || has_every_scan(&r->jpeg) ||
+           format_truncated(&format_jpeg, r->err);
 }
 
 static void release(reader *r) {

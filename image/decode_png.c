@@ -49,11 +49,11 @@ static void on_read(png_structp png, png_bytep to, size_t size) {
 }
 
 static void read_header(reader *r) {
-    static const png_byte wanted[] = "iCCP\0eXIf";
+    static const png_byte wanted[] = "iCCP\0eXIf\0pHYs";
     png_set_read_fn(r->png, r, on_read);
     /* The other optional chunks change no pixel, and compressed text can take long to unpack. */
     png_set_keep_unknown_chunks(r->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
-    png_set_keep_unknown_chunks(r->png, PNG_HANDLE_CHUNK_AS_DEFAULT, wanted, 2);
+    png_set_keep_unknown_chunks(r->png, PNG_HANDLE_CHUNK_AS_DEFAULT, wanted, 3);
     /* libpng would call a long side damage; image_create() states the limit. */
     png_set_user_limits(r->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_read_info(r->png, r->info);
@@ -108,11 +108,21 @@ static bytes exif_data(const reader *r) {
     return (bytes){(const char *)data, size};
 }
 
-static bool read_picture(reader *r, image *out) {
-    if (!try_pixels(r, out)) return false;
+static image_density stored_density(const reader *r) {
+    png_uint_32 x, y;
+    int unit;
+    if (png_get_pHYs(r->png, r->info, &x, &y, &unit) && unit == PNG_RESOLUTION_METER)
+        return density_of(x, y, METRES_PER_INCH);
+    return exif_density(exif_data(r));
+}
+
+static bool read_picture(reader *r, decoding *d) {
+    if (!try_pixels(r, &d->picture)) return false;
     try_trailer(r);
-    colour_convert_once(r->model, icc_profile(r), out);
-    return orientation_apply(exif_orientation(exif_data(r)), out, r->err);
+    colour_convert_once(r->model, icc_profile(r), &d->picture);
+    orientation turn = exif_orientation(exif_data(r));
+    d->density = density_upright(stored_density(r), turn);
+    return orientation_apply(turn, &d->picture, r->err);
 }
 
 static bool decode(bytes file, decoding *d, error *err) {
@@ -120,7 +130,7 @@ static bool decode(bytes file, decoding *d, error *err) {
     r.png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, &r, on_error, on_warning, &r,
                                      on_allocate, NULL);
     r.info = png_create_info_struct(r.png);
-    bool ok = r.info ? read_picture(&r, &d->picture) : memory_ran_out(err);
+    bool ok = r.info ? read_picture(&r, d) : memory_ran_out(err);
     png_destroy_read_struct(&r.png, &r.info, NULL);
     return ok;
 }

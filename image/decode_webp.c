@@ -46,7 +46,8 @@ static bool draw_frame(const WebPIterator *frame, image *canvas, error *err) {
     return status == VP8_STATUS_OK || explain(status, err);
 }
 
-static bool read_picture(const WebPDemuxer *demuxer, image *out, error *err) {
+static bool read_picture(const WebPDemuxer *demuxer, decoding *d, error *err) {
+    image *out = &d->picture;
     WebPIterator frame;
     if (!WebPDemuxGetFrame(demuxer, 1, &frame))
         return format_damaged(&format_webp, "it has no frame", err);
@@ -56,7 +57,10 @@ static bool read_picture(const WebPDemuxer *demuxer, image *out, error *err) {
     WebPDemuxReleaseIterator(&frame);
     if (!ok) return false;
     colour_convert_once(COLOUR_RGB, find_chunk(demuxer, "ICCP"), out);
-    return orientation_apply(exif_orientation(find_chunk(demuxer, "EXIF")), out, err);
+    bytes exif = find_chunk(demuxer, "EXIF");
+    orientation turn = exif_orientation(exif);
+    d->density = density_upright(exif_density(exif), turn);
+    return orientation_apply(turn, out, err);
 }
 
 static bool decode(bytes file, decoding *d, error *err) {
@@ -66,7 +70,7 @@ static bool decode(bytes file, decoding *d, error *err) {
 
     WebPDemuxer *demuxer = WebPDemux(&(WebPData){(const uint8_t *)file.data, file.size});
     if (!demuxer) return format_damaged(&format_webp, "its chunks make no sense", err);
-    bool ok = read_picture(demuxer, &d->picture, err);
+    bool ok = read_picture(demuxer, d, err);
     WebPDemuxDelete(demuxer);
     return ok;
 }

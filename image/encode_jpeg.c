@@ -1,4 +1,5 @@
 /* JPEG, through libjpeg-turbo, which reports an error by a call that must not return. */
+#include <math.h>
 #include <setjmp.h>
 #include <stdio.h> /* jpeglib.h needs FILE */
 #include <stdlib.h>
@@ -70,6 +71,11 @@ static void start(writer *w, const encode_order *order) {
     jpeg_set_quality(jpeg, (int)order->quality, TRUE);
     if (order->quality >= FULL_COLOUR_QUALITY)
         jpeg->comp_info[0].h_samp_factor = jpeg->comp_info[0].v_samp_factor = 1;
+    if (density_is_known(order->density)) {
+        jpeg->density_unit = 1; /* an inch */
+        jpeg->X_density = (uint16_t)lround(order->density.x);
+        jpeg->Y_density = (uint16_t)lround(order->density.y);
+    }
     jpeg_start_compress(jpeg, TRUE);
 }
 

@@ -1,7 +1,7 @@
 /* What an image file is to hold, and in which format. */
 #pragma once
 
-#include "image/image.h"
+#include "image/density.h"
 
 typedef enum image_encoding { ENCODING_PNG, ENCODING_WEBP, ENCODING_JPEG } image_encoding;
 
@@ -14,6 +14,7 @@ typedef struct encode_order {
     unsigned threads; /* the most to use, the caller's included; the file is the same for any */
 
     image_size size;
+    image_density density;
     uint32_t channels; /* 1 or 4; JPEG ignores alpha */
     bytes palette;     /* RGB triples that make a one-channel PNG indexed */
     row_painter *paint;

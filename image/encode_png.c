@@ -1,6 +1,7 @@
 /* PNG, written for speed. A strip of rows is painted, filtered and deflated while it is in the
  * cache, and becomes one chunk. Strips share nothing, so threads can take them in turn. */
 #include <libdeflate.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -59,6 +60,14 @@ static void put_chunk(buffer *out, const char *type, bytes data) {
     close_chunk(out, opened);
 }
 
+static void put_density(buffer *out, image_density density) {
+    size_t opened = open_chunk(out, "pHYs", 9);
+    put_u32(out, (uint32_t)lround(density.x / METRES_PER_INCH));
+    put_u32(out, (uint32_t)lround(density.y / METRES_PER_INCH));
+    buffer_putc(out, 1); /* a metre */
+    close_chunk(out, opened);
+}
+
 static void put_start(buffer *out, const encode_order *order) {
     bool indexed = order->channels == 1 && order->palette.size > 0;
     uint8_t colours = indexed ? PNG_INDEXED : order->channels == 1 ? PNG_GREY : PNG_RGBA;
@@ -70,6 +79,7 @@ static void put_start(buffer *out, const encode_order *order) {
     buffer_append(out, (uint8_t[]){8, colours, 0, 0, 0}, 5);
     close_chunk(out, opened);
     if (indexed) put_chunk(out, "PLTE", order->palette);
+    if (density_is_known(order->density)) put_density(out, order->density);
     put_chunk(out, "IDAT", DEFLATE_START);
 }
 
@@ -90,7 +100,7 @@ static inline uint8_t gap(uint8_t a, uint8_t b) {
  * of the corner, the corner is the worst guess; otherwise it misses by their gaps' difference. */
 static inline uint8_t predict(uint8_t left, uint8_t up, uint8_t corner) {
     uint8_t left_miss = gap(up, corner), up_miss = gap(left, corner);
-    uint8_t same_side = (uint8_t)-((left >= corner) == (up >= corner));
+    uint8_t same_side = (uint8_t) - ((left >= corner) == (up >= corner));
     uint8_t corner_miss = gap(left_miss, up_miss) | same_side;
     uint8_t nearer = left_miss <= up_miss ? left : up, miss = MIN(left_miss, up_miss);
     return miss <= corner_miss ? nearer : corner;

@@ -1,8 +1,10 @@
 /* WebP, through libwebp, which needs the whole picture at once. */
 #include <stdlib.h>
 #include <webp/encode.h>
+#include <webp/mux.h>
 
 #include "image/encoder.h"
+#include "image/exif.h"
 #include "image/memory.h"
 
 /* Quick ones, since libwebp takes a second or more for a large photo even so. */
@@ -55,6 +57,26 @@ static bool explain(WebPEncodingError code, error *err) {
     }
 }
 
+/* Rewrites the file that `out` holds from `start` on. */
+static bool add_density(image_density density, size_t start, buffer *out, error *err) {
+    buffer exif = {0};
+    exif_write_density(density, &exif);
+    WebPMux *mux =
+        WebPMuxCreate(&(WebPData){(uint8_t *)out->data + start, out->size - start}, false);
+    WebPData whole = {0};
+    bool ok = mux &&
+              WebPMuxSetChunk(mux, "EXIF", &(WebPData){(uint8_t *)exif.data, exif.size}, false) ==
+                  WEBP_MUX_OK &&
+              WebPMuxAssemble(mux, &whole) == WEBP_MUX_OK;
+    WebPMuxDelete(mux);
+    out->size = start;
+    ok = ok && memory_reserve(out, whole.size, err);
+    if (ok) buffer_append(out, whole.bytes, whole.size);
+    WebPDataClear(&whole);
+    buffer_free(&exif);
+    return ok || memory_ran_out(err);
+}
+
 static bool encode_webp(const encode_order *order, buffer *out, error *err) {
     WebPConfig config;
     WebPPicture picture;
@@ -68,9 +90,11 @@ static bool encode_webp(const encode_order *order, buffer *out, error *err) {
     if (!WebPPictureAlloc(&picture)) return memory_ran_out(err);
 
     paint(order, &picture);
+    size_t start = out->size;
     bool ok = WebPEncode(&config, &picture) || explain(picture.error_code, err);
     WebPPictureFree(&picture);
-    return ok;
+    return ok &&
+           (!density_is_known(order->density) || add_density(order->density, start, out, err));
 }
 
 const encoder encoder_webp = {"WebP", "image/webp", WEBP_MAX_DIMENSION, encode_webp};

@@ -1,9 +1,9 @@
-/* EXIF data is a TIFF file: a byte order, the offset of a directory, and there a count of entries.
- * An entry is a tag (2 bytes), a type (2), a count (4) and, if it fits, the value (4). */
 #include "image/exif.h"
 
-enum { ENTRY_SIZE = 12, TAG_ORIENTATION = 0x112 };
-enum { TIFF_BYTE = 1, TIFF_SHORT = 3, TIFF_LONG = 4, TIFF_SIGNED_LONG = 9 };
+#include <math.h>
+
+enum { ORIENTATION = 274, X_RESOLUTION = 282, Y_RESOLUTION = 283, RESOLUTION_UNIT = 296 };
+enum { NO_UNIT = 1, INCH, CENTIMETRE };
 
 static const orientation orientations[] = {
     [2] = {.mirror_x = true},
@@ -15,43 +15,43 @@ static const orientation orientations[] = {
     [8] = {.transpose = true, .mirror_y = true},
 };
 
-/* Whatever lies outside the data reads as 0, so no offset needs a check of its own. */
-static uint32_t read_number(bytes tiff, uint64_t at, size_t size) {
-    if (at + size > tiff.size) return 0;
-    bool big_endian = tiff.data[0] == 'M';
-    uint32_t number = 0;
-    for (size_t i = 0; i < size; i++)
-        number = number << 8 | (uint8_t)tiff.data[at + (big_endian ? i : size - 1 - i)];
-    return number;
+static tiff_directory tags_of(bytes exif) {
+    return tiff_first_directory(
+        bytes_after(exif, bytes_start_with(exif, EXIF_LABEL) ? EXIF_LABEL.size : 0));
 }
 
-/* An orientation should be a SHORT, but not every writer knows that. */
-static uint32_t read_value(bytes tiff, uint64_t entry) {
-    switch (read_number(tiff, entry + 2, 2)) {
-        case TIFF_BYTE: return read_number(tiff, entry + 8, 1);
-        case TIFF_SHORT: return read_number(tiff, entry + 8, 2);
-        case TIFF_LONG:
-        case TIFF_SIGNED_LONG: return read_number(tiff, entry + 8, 4);
-        default: return 0;
-    }
-}
-
-static uint32_t find_value(bytes tiff, uint32_t tag) {
-    if (!bytes_start_with(tiff, bytes_of("II")) && !bytes_start_with(tiff, bytes_of("MM")))
-        return 0;
-    uint64_t directory = read_number(tiff, 4, 4), count = read_number(tiff, directory, 2);
-    for (uint64_t i = 0; i < count; i++) {
-        uint64_t entry = directory + 2 + i * ENTRY_SIZE;
-        if (read_number(tiff, entry, 2) == tag) return read_value(tiff, entry);
-    }
-    return 0;
-}
-
-orientation exif_orientation_numbered(uint32_t value) {
+orientation exif_orientation_numbered(uint64_t value) {
     return orientations[value < COUNT_OF(orientations) ? value : 0];
 }
 
 orientation exif_orientation(bytes exif) {
-    if (bytes_start_with(exif, EXIF_LABEL)) exif = bytes_after(exif, EXIF_LABEL.size);
-    return exif_orientation_numbered(find_value(exif, TAG_ORIENTATION));
+    return exif_orientation_numbered(tiff_integer(tags_of(exif), ORIENTATION, 0));
+}
+
+image_density exif_density(bytes exif) {
+    return exif_density_in(tags_of(exif));
+}
+
+image_density exif_density_in(tiff_directory tags) {
+    uint64_t unit = tiff_integer(tags, RESOLUTION_UNIT, 0);
+    if (unit == NO_UNIT) return (image_density){0};
+    return density_of(tiff_number(tags, X_RESOLUTION), tiff_number(tags, Y_RESOLUTION),
+                      unit == CENTIMETRE ? CENTIMETRES_PER_INCH : 1);
+}
+
+void exif_write_density(image_density density, buffer *out) {
+    enum { SHORT = 3 << 16, RATIONAL = 5 << 16, FRACTIONS_AT = 50, PARTS = 1000 };
+    static const char head[] = "II*\0\x08\0\0\0\x03"; /* and a directory of three follows */
+    // clang-format off
+    const uint32_t words[] = {
+        X_RESOLUTION | RATIONAL, 1, FRACTIONS_AT,
+        Y_RESOLUTION | RATIONAL, 1, FRACTIONS_AT + 8,
+        RESOLUTION_UNIT | SHORT, 1, INCH,
+        0, /* no further directory */
+        (uint32_t)lround(density.x * PARTS), PARTS,
+        (uint32_t)lround(density.y * PARTS), PARTS,
+    };
+    // clang-format on
+    buffer_append(out, head, sizeof head);
+    buffer_append(out, words, sizeof words);
 }

@@ -2,15 +2,17 @@
  * unless its library is as well tried as libpng, write decoder/NAME.c and list it there too. */
 #pragma once
 
-#include "image/image.h"
+#include "image/density.h"
 
 /* What a file starts with. A dot matches any byte. */
-#define MAGIC(literal) {literal, sizeof(literal) - 1}
+#define MAGIC(literal)                                                                             \
+    { literal, sizeof(literal) - 1 }
 
 typedef struct decoding {
-    uint32_t least_side; /* as in decode_options */
-    image picture;   /* starts zeroed, and the caller frees it even after a failure */
-    image_size full; /* set only if the picture is smaller than the photo */
+    uint32_t least_side;   /* as in decode_options */
+    image picture;         /* starts zeroed, and the caller frees it even after a failure */
+    image_size full;       /* set only if the picture is smaller than the photo */
+    image_density density; /* of the upright photo */
 } decoding;
 
 typedef struct image_format {

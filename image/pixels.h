@@ -16,14 +16,15 @@ typedef struct pixel_format {
     float scale, mean[3], std[3];
     bool scale_by_maximum; /* `scale` is 1 / the largest sample of the photo on the canvas */
 
+    bool is_opaque; /* the picture is known to be, so it need not be searched */
     resize_filter filter;
     placement place;
     uint8_t pad;        /* the sample that fills the rest of the canvas, normalised like any */
     bool pad_with_zero; /* fill it with elements of 0 instead */
 } pixel_format;
 
-/* Places an RGBA picture on the canvas and writes width * height * channels elements. Alpha is
- * dropped, as by Pillow's convert("RGB"): a transparent pixel counts with the colour it stores. */
+/* Places an RGBA picture on the canvas and writes width * height * channels elements. It is laid
+ * over white first, so that hidden colours count for nothing. */
 bool pixels_to_tensor(const image *picture, const pixel_format *format, void *out, error *err);
 
 /* Where a mask lies in a tensor of a float type, UINT8 or BOOL, and how to read it. Pixel i of

@@ -33,17 +33,46 @@ static bool find_covered(const pixel_format *format, image_size photo, image_box
     return true;
 }
 
-VECTORISED static void take_luma(const uint32_t *pixels, size_t count, uint8_t *restrict to) {
+VECTORISED static bool is_opaque(const uint32_t *pixels, size_t count) {
+    uint32_t all = UINT32_MAX;
     for (size_t i = 0; i < count; i++)
-        to[i] = luma_of(pixels[i]);
+        all &= pixels[i];
+    return all >> 24 == 255;
 }
 
-static bool resize_luma(const image *picture, const resize_plan *plan, image *out, error *err) {
-    image grey;
-    if (!image_create(picture->width, picture->height, 1, &grey, err)) return false;
-    take_luma((const uint32_t *)picture->pixels, image_area(picture), grey.pixels);
-    bool ok = resize(&grey, plan, out, err);
-    image_free(&grey);
+static inline uint32_t over_white(uint32_t pixel) {
+    uint32_t shade = 0;
+    for (int shift = 0; shift < 24; shift += 8)
+        shade |= (uint32_t)multiply_bytes((uint8_t)(~pixel >> shift), pixel >> 24) << shift;
+    return ~shade;
+}
+
+VECTORISED static void take_colour(const uint32_t *pixels, size_t count, uint32_t *restrict to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = over_white(pixels[i]);
+}
+
+VECTORISED static void take_luma(const uint32_t *pixels, size_t count, uint8_t *restrict to) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = luma_of(over_white(pixels[i]));
+}
+
+static bool resize_visible(const image *picture, const pixel_format *format,
+                           const resize_plan *plan, image *out, error *err) {
+    const uint32_t *pixels = (const uint32_t *)picture->pixels;
+    size_t count = image_area(picture);
+    bool grey = format->channels == 1;
+    if (!grey && (format->is_opaque || is_opaque(pixels, count)))
+        return resize(picture, plan, out, err);
+
+    image visible;
+    if (!image_create(picture->width, picture->height, grey ? 1 : 4, &visible, err)) return false;
+    if (grey)
+        take_luma(pixels, count, visible.pixels);
+    else
+        take_colour(pixels, count, (uint32_t *)visible.pixels);
+    bool ok = resize(&visible, plan, out, err);
+    image_free(&visible);
     return ok;
 }
 
@@ -79,19 +108,17 @@ typedef struct plane {
 
 /* Inlined so that `size` is a constant, which makes each memcpy() one move. */
 static ALWAYS_INLINE void store_sized(const plane *restrict p, size_t size) {
-    char *to = p->elements;
+    char *restrict to = p->elements;
     const uint8_t *from = p->samples;
     for (uint32_t y = 0; y < p->canvas.height; y++) {
-        /* Before the box, the differences wrap around and so are too large as well. */
-        uint32_t width = y - p->covered.y < p->covered.height ? p->covered.width : 0;
-        for (uint32_t x = 0; x < p->canvas.width; x++, to += p->step) {
-            if (x - p->covered.x < width) {
-                memcpy(to, &p->table.bits[*from], size);
-                from += p->sample_step;
-            } else {
-                memcpy(to, &p->padding, size);
-            }
-        }
+        /* Above the box, the difference wraps around and so is too large as well. */
+        uint32_t width = y - p->covered.y < p->covered.height ? p->covered.width : 0, x = 0;
+        for (; x < p->covered.x; x++, to += p->step)
+            memcpy(to, &p->padding, size);
+        for (; x < p->covered.x + width; x++, to += p->step, from += p->sample_step)
+            memcpy(to, &p->table.bits[*from], size);
+        for (; x < p->canvas.width; x++, to += p->step)
+            memcpy(to, &p->padding, size);
     }
 }
 
@@ -125,7 +152,7 @@ bool pixels_to_tensor(const image *picture, const pixel_format *format, void *ou
     plan.part.x -= (uint32_t)format->place.x;
     plan.part.y -= (uint32_t)format->place.y;
     image shown;
-    if (!(format->channels == 1 ? resize_luma : resize)(picture, &plan, &shown, err)) return false;
+    if (!resize_visible(picture, format, &plan, &shown, err)) return false;
     store(&shown, covered, format, out);
     image_free(&shown);
     return true;

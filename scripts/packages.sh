@@ -17,7 +17,7 @@ build            liblcms2-dev        has_library lcms2
 build            libcurl4-openssl-dev has_library libcurl
 build            libvulkan-dev       has_header vulkan/vulkan_core.h
 build            libwebp-dev         has_library libwebpdemux
-build            libstb-dev          has_library stb
+build            libgif-dev          has_header gif_lib.h
 build            libisal-dev         has_library libisal
 build            libseccomp-dev      has_library libseccomp
 build            libutf8proc-dev     has_library libutf8proc

@@ -1,9 +1,9 @@
 option(INFERD_TIFF "Read TIFF, if libtiff is found" ON)
 option(INFERD_HEIF "Read HEIC and AVIF, if libheif is found" ON)
 
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
-add_executable(inferd-decoder main.c stb.c)
-target_link_libraries(inferd-decoder PRIVATE image_shared PkgConfig::stb)
+find_package(GIF 5.1 REQUIRED)
+add_executable(inferd-decoder main.c bmp.c gif.c)
+target_link_libraries(inferd-decoder PRIVATE image_shared GIF::GIF)
 
 # optional_reader(NAME MODULE file...)
 function(optional_reader name module)

@@ -6,6 +6,7 @@
 #include "image/colour.h"
 #include "image/decoder/nclx.h"
 #include "image/decoder/reader.h"
+#include "image/exif.h"
 #include "image/memory.h"
 #include "image/vector.h"
 
@@ -84,6 +85,30 @@ static buffer find_profile(const struct heif_image *decoded) {
     return nclx ? nclx_to_icc(nclx) : icc;
 }
 
+/* The block starts with the offset of the data, from the end of that number. */
+static image_density find_density(void) {
+    heif_item_id id;
+    uint32_t offset;
+    if (heif_image_handle_get_list_of_metadata_block_IDs(primary, "Exif", &id, 1) < 1)
+        return (image_density){0};
+    size_t size = heif_image_handle_get_metadata_size(primary, id);
+    buffer block = {0};
+    image_density density = {0};
+    if (size > sizeof offset &&
+        !heif_image_handle_get_metadata(primary, id, buffer_reserve(&block, size)).code) {
+        memcpy(&offset, block.data, sizeof offset);
+        bytes exif =
+            bytes_after((bytes){block.data, size}, MIN(sizeof offset + be32toh(offset), size));
+        density = exif_density(exif);
+    }
+    buffer_free(&block);
+    /* EXIF's orientation may be missing, but the stored size tells whether it was turned. */
+    bool is_wide = heif_image_handle_get_width(primary) > heif_image_handle_get_height(primary);
+    bool turned = is_wide != (heif_image_handle_get_ispe_width(primary) >
+                              heif_image_handle_get_ispe_height(primary));
+    return density_upright(density, (orientation){.transpose = turned});
+}
+
 /* libheif would drop the low bits of deeper samples, which darkens them, so they come whole. */
 static void copy_row(const void *from, size_t channels, int bits, image *picture, size_t y) {
     uint8_t *to = image_row(picture, y);
@@ -120,6 +145,7 @@ static bool decode(reading *r, error *err) {
         copy_row(rows + y * (size_t)stride, has_alpha ? 4 : 3, deep ? bits : 8, &r->picture, y);
 
     if (heif_image_handle_is_premultiplied_alpha(primary)) colour_unpremultiply(&r->picture);
+    r->density = find_density();
     buffer profile = find_profile(decoded);
     heif_image_release(decoded);
     colour_convert_once(COLOUR_RGB, buffer_view(&profile), &r->picture);

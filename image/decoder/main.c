@@ -26,10 +26,10 @@
 enum { MEMORY_PER_PIXEL = 48 };
 
 static const struct known_format {
-    const char *name, *package;
+    const char *name, *package; /* the package, if the reader is optional */
     const reader *reader;
 } formats[] = {
-    {"BMP", "libstb-dev", &reader_stb},   {"GIF", "libstb-dev", &reader_stb},
+    {"BMP", NULL, &reader_bmp},           {"GIF", NULL, &reader_gif},
     {"TIFF", "libtiff-dev", TIFF_READER}, {"AVIF", "libheif-dev", HEIF_READER},
     {"HEIC", "libheif-dev", HEIF_READER}, {"HEIF", "libheif-dev", HEIF_READER},
 };
@@ -96,6 +96,7 @@ int main(int count, char **arguments) {
     if (read_image(&r, strtoull(arguments[3], NULL, 10), &err)) {
         answer.width = r.picture.width;
         answer.height = r.picture.height;
+        answer.density = r.density;
     } else {
         answer.failure = err.kind;
         memcpy(answer.cause, err.text, strnlen(err.text, sizeof answer.cause - 1));

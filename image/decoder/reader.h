@@ -9,6 +9,7 @@ typedef struct reading {
     bytes file;
     uint64_t most_pixels; /* 0 if only the size is wanted */
     image picture;        /* RGBA in sRGB, upright */
+    image_density density;
 } reading;
 
 typedef struct reader {
@@ -20,4 +21,4 @@ typedef struct reader {
     bool (*decode)(reading *r, error *err);
 } reader;
 
-extern const reader reader_stb, reader_tiff, reader_heif;
+extern const reader reader_bmp, reader_gif, reader_tiff, reader_heif;

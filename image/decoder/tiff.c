@@ -52,6 +52,19 @@ static bool explain(const reading *r, error *err) {
     return format_damaged(r->format, *source.cause ? source.cause : "it makes no sense", err);
 }
 
+/* Scanners and layout programs may put a preview first. */
+static bool skip_previews(TIFF *tiff) {
+    enum { MOST_PREVIEWS = 8 };
+    for (size_t n = 0; n < MOST_PREVIEWS; n++) {
+        uint32_t type = 0;
+        TIFFGetField(tiff, TIFFTAG_SUBFILETYPE, &type);
+        if (!(type & FILETYPE_REDUCEDIMAGE)) return true;
+        if (TIFFLastDirectory(tiff)) break;
+        if (!TIFFReadDirectory(tiff)) return false;
+    }
+    return TIFFSetDirectory(tiff, 0);
+}
+
 static bool open_file(reading *r, error *err) {
     source.file = r->file;
     TIFFSetWarningHandler(NULL);
@@ -60,7 +73,7 @@ static bool open_file(reading *r, error *err) {
     source.tiff = TIFFClientOpen("image", "rm", &source, on_read, on_read, on_seek, on_close,
                                  on_size, NULL, NULL);
     /* libtiff skips a tag that is cut off, though it may be the profile or the palette. */
-    if (!source.tiff || source.hit_end) return explain(r, err);
+    if (!source.tiff || !skip_previews(source.tiff) || source.hit_end) return explain(r, err);
     TIFFGetField(source.tiff, TIFFTAG_IMAGEWIDTH, &r->picture.width);
     TIFFGetField(source.tiff, TIFFTAG_IMAGELENGTH, &r->picture.height);
     return true;
@@ -78,7 +91,9 @@ static bool decode(reading *r, error *err) {
     if (!TIFFIsCODECConfigured(compression)) return refuse("compression", err);
     if (!image_create(r->picture.width, r->picture.height, 4, &r->picture, err)) return false;
 
-    switch (tiff_read_pixels(source.tiff, &r->picture)) {
+    tiff_directory tags = {r->file, TIFFCurrentDirOffset(source.tiff)};
+    r->density = density_upright(exif_density_in(tags), exif_orientation_numbered(turn));
+    switch (tiff_read_pixels(source.tiff, tags, &r->picture)) {
         case TIFF_DAMAGED: return explain(r, err);
         case TIFF_TOO_ODD: return refuse("kind of pixel", err);
         case TIFF_NO_MEMORY: return memory_ran_out(err);

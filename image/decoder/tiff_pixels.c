@@ -1,5 +1,6 @@
 /* libtiff can turn most files into RGBA itself, but it multiplies colours by alpha, mixes inks with
- * no regard for their profile, and refuses floats. So the usual kinds are unpacked here. */
+ * no regard for their profile, tints Lab, and refuses floats. So the usual kinds are unpacked here.
+ */
 #include "image/decoder/tiff_pixels.h"
 
 #include <stdlib.h>
@@ -10,11 +11,13 @@
 typedef struct layout {
     uint16_t photometric, bits, sample_format, samples, planes;
     uint16_t colours; /* the samples before any alpha */
+    colour_model model;
+    uint16_t *palette[3]; /* only beside alpha, which libtiff would drop */
     bool has_alpha, premultiplied;
     uint32_t block_width, block_height; /* of a tile or a strip */
 } layout;
 
-static layout read_layout(TIFF *tiff, const image *picture) {
+static layout read_layout(TIFF *tiff, tiff_directory tags, const image *picture) {
     layout l = {.photometric = PHOTOMETRIC_MINISBLACK, .block_width = picture->width};
     uint16_t planar = 0, extra_count = 0, *extras = NULL;
     TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &l.photometric);
@@ -32,18 +35,32 @@ static layout read_layout(TIFF *tiff, const image *picture) {
     }
 
     l.planes = planar == PLANARCONFIG_SEPARATE ? l.samples : 1;
-    l.colours = l.photometric <= PHOTOMETRIC_MINISBLACK  ? 1
-                : l.photometric == PHOTOMETRIC_RGB       ? 3
-                : l.photometric == PHOTOMETRIC_SEPARATED ? 4
-                                                         : 0;
-    l.has_alpha = l.samples > l.colours && extra_count > 0 && extras[0] != EXTRASAMPLE_UNSPECIFIED;
-    l.premultiplied = l.has_alpha && extras[0] == EXTRASAMPLE_ASSOCALPHA;
+    bool is_lab = l.photometric == PHOTOMETRIC_CIELAB || l.photometric == PHOTOMETRIC_ICCLAB;
+    l.colours = l.photometric <= PHOTOMETRIC_MINISBLACK      ? 1
+                : l.photometric == PHOTOMETRIC_RGB || is_lab ? 3
+                : l.photometric == PHOTOMETRIC_SEPARATED     ? 4
+                                                             : 0;
+    l.model = is_lab           ? COLOUR_LAB
+              : l.colours == 1 ? COLOUR_GREY
+              : l.colours == 4 ? COLOUR_CMYK
+                               : COLOUR_RGB;
+
+    if (l.photometric == PHOTOMETRIC_PALETTE && l.samples > 1 && l.bits == 8 &&
+        TIFFGetField(tiff, TIFFTAG_COLORMAP, &l.palette[0], &l.palette[1], &l.palette[2]))
+        l.colours = 1;
+
+    /* OpenCV writes alpha without the tag, which libtiff then makes up as unspecified. */
+    bool is_untagged =
+        l.colours > 0 && l.samples == l.colours + 1 && !tiff_count(tags, TIFFTAG_EXTRASAMPLES);
+    uint16_t extra = extra_count > 0 ? extras[0] : EXTRASAMPLE_UNSPECIFIED;
+    l.has_alpha = is_untagged || (l.samples > l.colours && extra != EXTRASAMPLE_UNSPECIFIED);
+    l.premultiplied = l.has_alpha && extra == EXTRASAMPLE_ASSOCALPHA;
     return l;
 }
 
 static bool is_usual(const layout *l) {
     bool whole = l->sample_format == SAMPLEFORMAT_UINT && (l->bits == 8 || l->bits == 16);
-    bool real = l->sample_format == SAMPLEFORMAT_IEEEFP && l->bits == 32;
+    bool real = l->sample_format == SAMPLEFORMAT_IEEEFP && l->bits == 32 && l->model != COLOUR_LAB;
     return (whole || real) && l->colours > 0 && l->samples >= l->colours && l->block_width > 0 &&
            l->block_height > 0;
 }
@@ -52,6 +69,14 @@ static uint8_t sample_at(const void *block, size_t index, uint16_t bits) {
     if (bits == 8) return ((const uint8_t *)block)[index];
     if (bits == 16) return (uint8_t)((((const uint16_t *)block)[index] + 128) / 257);
     return byte_of(255 * ((const float *)block)[index]);
+}
+
+/* Lab's a or b, as a byte in which 128 is neutral. */
+static uint8_t chroma_at(const void *block, size_t index, const layout *l) {
+    unsigned value =
+        l->bits == 8 ? ((const uint8_t *)block)[index] << 8 : ((const uint16_t *)block)[index];
+    if (l->photometric == PHOTOMETRIC_CIELAB) value ^= 0x8000; /* it is signed */
+    return (uint8_t)MIN((value + 128) >> 8, 255);
 }
 
 /* The samples of one plane of one block, whose top left corner is that of `box`. */
@@ -65,11 +90,14 @@ typedef struct block {
 static void copy_sample(const layout *l, const block *b, size_t sample, image *to, size_t channel) {
     if (l->planes > 1 && b->plane != sample) return;
     size_t step = l->planes > 1 ? 1 : l->samples, first = l->planes > 1 ? 0 : sample;
+    bool is_chroma = l->model == COLOUR_LAB && (sample == 1 || sample == 2);
     for (size_t y = 0; y < b->box.height; y++) {
         uint8_t *row = image_pixel(to, b->box.x, b->box.y + y) + channel;
-        for (size_t x = 0; x < b->box.width; x++)
+        for (size_t x = 0; x < b->box.width; x++) {
+            size_t index = (y * l->block_width + x) * step + first;
             row[x * to->channels] =
-                sample_at(b->data, (y * l->block_width + x) * step + first, l->bits);
+                is_chroma ? chroma_at(b->data, index, l) : sample_at(b->data, index, l->bits);
+        }
     }
 }
 
@@ -109,12 +137,12 @@ static void finish_colours(const layout *l, const image *alpha, bytes profile, i
     for (size_t i = 0; i < image_area(picture); i++) {
         uint8_t *pixel = picture->pixels + i * 4;
         for (size_t channel = 0; channel < MAX(l->colours, 3); channel++) {
+            if (l->palette[0]) pixel[channel] = l->palette[channel][pixel[channel]] >> 8;
             if (l->premultiplied) pixel[channel] = divide_bytes(pixel[channel], alpha->pixels[i]);
             if (l->photometric == PHOTOMETRIC_MINISWHITE) pixel[channel] ^= 255;
         }
     }
-    colour_model model = l->colours == 1 ? COLOUR_GREY : l->colours == 3 ? COLOUR_RGB : COLOUR_CMYK;
-    colour_convert_once(model, profile, picture);
+    colour_convert_once(l->model, profile, picture);
     for (size_t i = 0; i < image_area(picture); i++)
         picture->pixels[i * 4 + 3] = l->has_alpha ? alpha->pixels[i] : 255;
 }
@@ -130,7 +158,7 @@ static tiff_outcome read_usual(TIFF *tiff, const layout *l, bytes profile, image
     return outcome;
 }
 
-/* Palettes, fewer than eight bits, YCbCr, Lab and the like. */
+/* Palettes, fewer than eight bits, YCbCr and the like. */
 static tiff_outcome read_unusual(TIFF *tiff, const layout *l, bytes profile, image *picture) {
     char cause[1024];
     TIFFRGBAImage reader;
@@ -147,10 +175,10 @@ static tiff_outcome read_unusual(TIFF *tiff, const layout *l, bytes profile, ima
     return TIFF_READ;
 }
 
-tiff_outcome tiff_read_pixels(TIFF *tiff, image *picture) {
+tiff_outcome tiff_read_pixels(TIFF *tiff, tiff_directory tags, image *picture) {
     uint32_t size = 0;
     const char *data = NULL;
     TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &size, &data);
-    layout l = read_layout(tiff, picture);
+    layout l = read_layout(tiff, tags, picture);
     return (is_usual(&l) ? read_usual : read_unusual)(tiff, &l, (bytes){data, size}, picture);
 }

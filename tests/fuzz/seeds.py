@@ -92,8 +92,8 @@ def image_seeds() -> Seeds:
         yield choices + b"\n" + file.read_bytes()
     yield b"\nExif\0\0MM\0*" + struct.pack(">IHHHIHH", 8, 1, 0x112, 3, 1, 6, 0)
     for answer in [
-        struct.pack("3I256x", 2, 1, 0) + b"rgbaRGBA",
-        struct.pack("3I256s", 0, 0, 1, b"no"),
+        struct.pack("3I256x2d", 2, 1, 0, 300, 72) + b"rgbaRGBA",
+        struct.pack("3I256s20x", 0, 0, 1, b"no"),
     ]:
         yield b"\n" + b"GIF89a".ljust(20) + answer
 

@@ -209,6 +209,22 @@ def test_types_and_layouts(echoes: Server) -> None:
     check(echoes, "grey_nhwc", WIDE, grey.transpose(0, 2, 3, 1))
 
 
+@pytest.mark.parametrize("model", ["plain", "grey", "linear", "letterbox"])
+@pytest.mark.parametrize("file_format", ["PNG", "TIFF"])
+def test_a_transparent_photo_is_fed_over_white(
+    echoes: Server, model: str, file_format: str
+) -> None:
+    alpha = np.asarray(noise(*WIDE.size, seed=1))[..., 0].copy()
+    alpha[:, :50], alpha[:, -50:] = 0, 255
+    photo = Image.fromarray(np.dstack([WIDE, alpha]))
+    visible = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo).convert("RGB")
+    files = np.array([encoded(photo, file_format).body], object)
+
+    seen = echoes.infer(model, {"image": files}, binary=True).output()
+
+    np.testing.assert_array_equal(seen, seen_by(echoes, model, visible))
+
+
 def test_inputs_beside_the_pixels_are_filled_in(echoes: Server) -> None:
     files = {"image": as_files(noise(96, 64))}
 

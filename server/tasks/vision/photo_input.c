@@ -72,7 +72,8 @@ static bool decode_one(photo_input *in, job *j, error *err) {
     const tensor *t = &in->tensor;
     sighting *s = &in->sighting;
     bool keep = result_needs_pixels(in->order->what, &in->order->options);
-    decode_options how = {in->sources[n].pixels, keep ? 0 : canvas_least_side(j->model)};
+    decode_options how = {in->sources[n].pixels,
+                          .least_side = keep ? 0 : canvas_least_side(j->model)};
     if (!image_decode_with(in->sources[n].file, how, &in->picture, &s->size, err)) return false;
 
     pixel_format canvas = canvas_for(j->model, s->size);
@@ -80,6 +81,7 @@ static bool decode_one(photo_input *in, job *j, error *err) {
         return error_set(
             err, ERR_INVALID,
             "it is resized to other sides than the first; send it in a request of its own");
+    canvas.is_opaque = image_is_opaque(in->sources[n].file);
     s->canvas = canvas;
     bool ok =
         (n > 0 || make_room(in, j, err)) &&

@@ -32,8 +32,8 @@ static error run_script(const char *script, child_answer answer, uint64_t timeou
     int free_before = lowest_free_descriptor();
     image picture = {0};
     error err = {0};
-    bool ok = child_decode(&(child_order){path, "GIF", {input, sizeof input}, 6, timeout}, &picture,
-                           &err);
+    bool ok = child_decode(
+        &(child_order){path, "GIF", {input, sizeof input}, 6, .timeout = timeout}, &picture, &err);
     unlink(path);
     image_free(&picture);
     assert_int_equal(ok, err.kind == ERR_NONE);
@@ -80,7 +80,8 @@ TEST(a_child_inherits_no_descriptor_and_no_secret) {
 
 TEST(a_missing_decoder_is_named) {
     error err;
-    child_order order = {"/nowhere/inferd-decoder", "GIF", bytes_of("GIF89a"), 0, SECOND};
+    child_order order = {"/nowhere/inferd-decoder", "GIF", bytes_of("GIF89a"), 0,
+                         .timeout = SECOND};
     assert_false(child_decode(&order, &(image){0}, &err));
     assert_mentions(err.text, "/nowhere/inferd-decoder, which decodes GIF and must lie beside");
 }

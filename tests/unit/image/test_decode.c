@@ -206,10 +206,10 @@ TEST(a_child_counts_from_the_header_and_keeps_to_the_count) {
     buffer_free(&file);
 }
 
-TEST(a_compressed_bmp_is_named) {
+TEST(a_bmp_that_wraps_a_jpeg_is_named) {
     buffer file = read_sample("scene.bmp");
-    file.data[30] = 1;
-    assert_refused(buffer_view(&file), ERR_UNSUPPORTED, "compressed BMP");
+    file.data[30] = 4;
+    assert_refused(buffer_view(&file), ERR_UNSUPPORTED, "BMP of 24 bits with compression 4");
     buffer_free(&file);
 }
 
@@ -226,7 +226,7 @@ int main(void) {
         cmocka_unit_test(only_the_rarer_formats_need_a_child),
         cmocka_unit_test(a_missing_library_is_named),
         cmocka_unit_test(a_child_counts_from_the_header_and_keeps_to_the_count),
-        cmocka_unit_test(a_compressed_bmp_is_named),
+        cmocka_unit_test(a_bmp_that_wraps_a_jpeg_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

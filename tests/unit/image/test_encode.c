@@ -127,8 +127,27 @@ TEST(a_large_grey_picture_comes_back_in_every_format) {
     image_free(&grey);
 }
 
+TEST(every_encoding_keeps_the_density) {
+    image picture = noise(9, 7, 4);
+    for (image_encoding e = ENCODING_PNG; e <= ENCODING_JPEG; e++) {
+        for (int known = 0; known <= 1; known++) {
+            image_density given = {300 * known, 72 * known}, read = {1, 1};
+            buffer file = encoded(&picture, (encode_order){e, .density = given});
+            image back;
+            assert_true(image_decode_with(buffer_view(&file), (decode_options){.density = &read},
+                                          &back, &(image_size){0}, &(error){0}));
+            assert_float_equal(read.x, given.x, 0.02);
+            assert_float_equal(read.y, given.y, 0.02);
+            image_free(&back);
+            buffer_free(&file);
+        }
+    }
+    image_free(&picture);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_encoding_keeps_the_density),
         cmocka_unit_test(runs_of_every_length_inflate),
         cmocka_unit_test(noise_and_repeats_inflate),
         cmocka_unit_test(counts_that_make_the_deepest_tree_inflate),

@@ -3,8 +3,7 @@
 #include "image/pixels.h"
 #include "pictures.h"
 
-/* The second pixel is transparent, which must make no difference. */
-static const image two_pixels = {2, 1, 4, (uint8_t[]){10, 20, 30, 255, 200, 100, 0, 0}};
+static const image two_pixels = {2, 1, 4, (uint8_t[]){10, 20, 30, 255, 200, 100, 0, 255}};
 
 static pixel_format plain(datatype type) {
     return (pixel_format){type,          .width = 2, .height = 1,
