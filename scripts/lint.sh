@@ -14,6 +14,10 @@ lint_includes() {
     ! git --no-pager grep --line-number -E '#\s*include\s*["<]\.\./' -- '*.c' '*.h'
 }
 
+lint_include_cycles() {
+    scripts/include-cycles
+}
+
 lint_ruff() {
     ruff check --quiet
 }
@@ -46,14 +50,14 @@ lint_biome() {
 }
 
 lint_shellcheck() {
-    shellcheck --external-sources --check-sourced dev .ci/run scripts/perf_analyzer \
+    shellcheck --external-sources --check-sourced dev .ci/run scripts/{include-cycles,perf_analyzer} \
         docker/{prepare,inferd-cuda} packaging/{deb,gpu-kit,tarball,rootfs} tests/gpu_kit/run \
         packaging/debian/{postinst,prerm,postrm}
 }
 
 lint() {
     local check failed=()
-    for check in clang_format clang_tidy includes ruff ruff_format mypy biome shellcheck; do
+    for check in clang_format clang_tidy includes include_cycles ruff ruff_format mypy biome shellcheck; do
         say "Checking: ${check//_/-}"
         "lint_$check" || failed+=("${check//_/-}")
     done
