@@ -31,6 +31,8 @@ void error_prepend(error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* Whether an errno value says that descriptors, memory or processes have run out, which passes. */
 bool errno_is_shortage(int number);
+/* Follows the reason why a thread or a process could not be started. */
+#define PROCESS_LIMIT_CURE "; check the limit on processes (ulimit -u, or the container's)"
 /* For a call that has just failed: ERR_UNAVAILABLE in a shortage, else `usual`. */
 error_kind error_kind_or(error_kind usual);
 

@@ -121,7 +121,8 @@ static void destroy(worker *w) {
 
 static bool start_thread(worker *w, error *err) {
     int failure = pthread_create(&w->thread, NULL, work, w);
-    return !failure || error_set(err, ERR_INTERNAL, "cannot start a thread: %s", strerror(failure));
+    return !failure || error_set(err, ERR_UNAVAILABLE,
+                                 "cannot start a thread: %s" PROCESS_LIMIT_CURE, strerror(failure));
 }
 
 worker *worker_start(const engine *e, int socket, message *order, error *err) {

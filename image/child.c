@@ -119,8 +119,8 @@ static bool start(child *c, error *err) {
     close(c->answers);
     errno = failure;
     if (errno_is_shortage(failure))
-        return error_set(err, ERR_UNAVAILABLE, "cannot start the %s decoder: %m; try again",
-                         c->order->format);
+        return error_set(err, ERR_UNAVAILABLE, "cannot start the %s decoder: %m%s",
+                         c->order->format, failure == EAGAIN ? PROCESS_LIMIT_CURE : "; try again");
     return error_set(err, ERR_INTERNAL,
                      "cannot start %s, which decodes %s and must lie beside inferd: %m",
                      c->order->program, c->order->format);

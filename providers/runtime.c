@@ -46,7 +46,9 @@ bool ort_ok(OrtStatus *status, error *err) {
     if (!status) return true;
     char *text = runtime_message_clean(ort->GetErrorMessage(status));
     /* The codes differ between releases for one cause, so they say nothing worth keeping. */
-    if (!reword_memory_error(text, err))
+    if (strstr(text, "pthread_create failed")) /* it goes on with an errno that was never set */
+        error_format(err, ERR_UNAVAILABLE, "ONNX Runtime cannot start a thread" PROCESS_LIMIT_CURE);
+    else if (!reword_memory_error(text, err))
         error_format(err, is_device_error(text) ? ERR_INTERNAL : ERR_INVALID, "%s", text);
     free(text);
     ort->ReleaseStatus(status);

@@ -65,6 +65,16 @@ static bool add_usual_path(options *o) {
     return false;
 }
 
+/* A health check must still work at the limit on processes, and needs no pool. */
+static bool start_threads(const command *c, const options *o) {
+    error err;
+    if (c->bit == FOR_HEALTH ||
+        loop_start_threads(o->threads + POOL_EXTRA_THREADS + BACKGROUND_THREADS, &err))
+        return true;
+    log_error("%s", err.text);
+    return false;
+}
+
 static int run(const command *c, options *o) {
     bool needs_path = *c->arguments && *c->arguments != '[';
     if (o->path_count == 0 && needs_path)
@@ -76,9 +86,9 @@ static int run(const command *c, options *o) {
     options_warn(o);
     if (o->path_count == 0 && c->bit == FOR_SERVE && !add_usual_path(o)) return EXIT_FAILURE;
 
-    loop_open(o->threads + POOL_EXTRA_THREADS + BACKGROUND_THREADS);
+    loop_open();
     signals_open(process_kill_all);
-    int status = c->run(o);
+    int status = start_threads(c, o) ? c->run(o) : EXIT_FAILURE;
     signals_close();
     loop_close();
     return status;

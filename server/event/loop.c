@@ -1,14 +1,16 @@
 #include "server/event/loop.h"
 
 #include <assert.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 static _Thread_local bool is_loop_thread;
 
-void loop_open(size_t pool_threads) {
+void loop_open(void) {
     is_loop_thread = true;
     signal(SIGPIPE, SIG_IGN);
 
@@ -17,11 +19,50 @@ void loop_open(size_t pool_threads) {
     getrlimit(RLIMIT_NOFILE, &files);
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
+}
 
-    /* libuv has no other way to size its pool. */
-    char count[24];
-    snprintf(count, sizeof count, "%zu", pool_threads);
-    setenv("UV_THREADPOOL_SIZE", count, 0);
+static void *await_gate(void *gate) {
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+/* Returns 0 if so many threads can exist at once, or else why not. */
+static int try_threads(size_t count) {
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    pthread_t *threads = xcalloc(count, sizeof *threads);
+    size_t started = 0;
+    int failure = 0;
+    pthread_mutex_lock(&gate);
+    while (started < count &&
+           !(failure = pthread_create(&threads[started], NULL, await_gate, &gate)))
+        started++;
+    pthread_mutex_unlock(&gate);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+    free(threads);
+    return failure;
+}
+
+static void do_nothing(uv_work_t *work) {
+    (void)work;
+}
+
+bool loop_start_threads(size_t count, error *err) {
+    /* libuv starts them all at its first work, and aborts if it cannot. Ask for two more, since
+     * a thread still counts for a moment after it is joined, and a runner comes next. */
+    int failure = try_threads(count + 2);
+    if (failure)
+        return error_set(err, ERR_UNAVAILABLE, "cannot start %zu threads: %s" PROCESS_LIMIT_CURE,
+                         count, strerror(failure));
+
+    /* It has no other way to size its pool. */
+    char text[24];
+    snprintf(text, sizeof text, "%zu", count);
+    setenv("UV_THREADPOOL_SIZE", text, 0);
+    static uv_work_t first;
+    uv_queue_work(uv_default_loop(), &first, do_nothing, NULL);
+    return true;
 }
 
 void loop_close(void) {

@@ -5,11 +5,13 @@
 #include <uv.h>
 
 #include "base/clock.h"
-#include "base/util.h"
+#include "base/error.h"
 
 #define FOREVER UINT64_MAX
 
-void loop_open(size_t pool_threads);
+void loop_open(void);
+/* Starts the thread pool, before anything is given to it. */
+bool loop_start_threads(size_t count, error *err);
 /* Every handle must have been closed. Waits for the work in the pool. */
 void loop_close(void);
 bool on_loop_thread(void);

@@ -115,8 +115,8 @@ static bool start_child(process *p, error *err) {
     int failure = uv_spawn(uv_default_loop(), p->child, &how);
     free((void *)how.env);
     if (errno_is_shortage(-failure))
-        return error_set(err, ERR_UNAVAILABLE, "cannot start %s: %s", how.file,
-                         uv_strerror(failure));
+        return error_set(err, ERR_UNAVAILABLE, "cannot start %s: %s%s", how.file,
+                         uv_strerror(failure), failure == UV_EAGAIN ? PROCESS_LIMIT_CURE : "");
     return !failure || error_set(err, ERR_INTERNAL,
                                  "cannot start %s, which must lie beside "
                                  "inferd: %s",

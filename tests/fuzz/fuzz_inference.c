@@ -179,7 +179,7 @@ void fuzz_one(bytes input) {
     static request_core core;
     static const request_events events = {ignore_failure, ignore_end};
     if (!on_loop_thread()) {
-        loop_open(1);
+        loop_open();
         request_core_open(&core, &the_registry, &limits, FOREVER);
     }
     request r;

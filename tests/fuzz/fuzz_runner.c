@@ -128,7 +128,7 @@ void fuzz_one(bytes input) {
     getrlimit(RLIMIT_FSIZE, &usual);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){ARENA_SIZE, usual.rlim_max});
     if (!plan.inputs) {
-        loop_open(1);
+        loop_open();
         plan.inputs = shared_arena_create(ARENA_WRITER, &(error){0});
     }
     (bytes_start_with(input, bytes_of("s")) ? play_probe : play_server)(&plan, input);
