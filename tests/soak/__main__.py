@@ -32,7 +32,8 @@ OPTIONS = ("--batching", "on", "--client-timeout", 3, "--timeout", 20, "--allowe
 def set_stage() -> Iterator[Stage]:
     with TemporaryDirectory() as folder, TemporaryDirectory() as snapshots, ExitStack() as stack:
         repository = Repository(Path(folder))
-        server = stack.enter_context(serving(folder, "--snapshot-dir", snapshots, *OPTIONS))
+        paths = repository.folder, repository.volume
+        server = stack.enter_context(serving(*paths, "--snapshot-dir", snapshots, *OPTIONS))
         try:
             yield Stage(server, repository, Path(snapshots))
         finally:

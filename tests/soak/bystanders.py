@@ -76,6 +76,23 @@ def across_reloads(actor: Actor) -> None:
     assert reply.output().tolist() == [n + int(reply.json()["model_version"])]
 
 
+def quantised_burst(actor: Actor) -> None:
+    """In one batch, the largest row would set the scale for all, and round the rest to zero."""
+    rows = [fp32([[0, 255]]) * 2 ** actor.number(0, 12) for _ in range(8)]
+    with ExitStack() as stack:
+        calls = [
+            stack.enter_context(closing(actor.server.begin_infer("quantised", {"x": row})))
+            for row in rows
+        ]
+        assert [call.reply().output().tolist() for call in calls] == [[[0, 255]]] * len(calls)
+
+
+def across_unmounts(actor: Actor) -> None:
+    n = actor.number(0, 10**6)
+    reply = actor.post("mounted", "infer", inference({"input0": fp32([n])}))
+    assert reply.output().tolist() == [n + 1]
+
+
 def slow_client(actor: Actor) -> None:
     """Sends in pieces that end anywhere, and is in no hurry for the answer."""
     rows = matrix(actor, actor.number(1, 200), 10)

@@ -49,7 +49,11 @@ class Level:
 
     @property
     def is_flat(self) -> bool:
-        allowed = 0 if self.name == "arena bytes" else self.early + SLACK.get(self.name, 0)
+        allowed = (
+            0
+            if self.name in ("arena bytes", "bytes charged")
+            else self.early + SLACK.get(self.name, 0)
+        )
         return self.late <= allowed
 
 

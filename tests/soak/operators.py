@@ -1,6 +1,7 @@
 """What is done to the server from its own machine."""
 
 import signal
+import time
 from contextlib import suppress
 
 import psutil
@@ -45,3 +46,9 @@ def reload(actor: Actor) -> None:
     for version in range(old, repository.version):
         repository.withdraw(version)
     server.send_signal(signal.SIGHUP)
+
+
+def unmount(actor: Actor) -> None:
+    """For longer than a model that has been removed is kept."""
+    with actor.stage.repository.unmounted():
+        time.sleep(3)

@@ -1,6 +1,8 @@
 """The models that are served, one of which keeps getting new versions."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from harness.models import STALLING, adder, write_folder, write_model
@@ -9,17 +11,26 @@ from harness.places import FATAL_MODELS, MODELS
 STEADY = ["gather", "identity_bytes", "identity_matrix", "luma_nchw", "luma_nhwc", "slow_loop"]
 # Adds its own version to its input.
 CHANGING = "changing"
+GALLERY = "(float[n,3,8,8] image) => (float[n,3,8,8] seen) { seen = Identity(image) }"
+QUANTISED = """(float[n,2] x) => (uint8[n,2] y) {
+    y, scale, zero = DynamicQuantizeLinear(x)
+}"""
 
 
 class Repository:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, place: Path) -> None:
+        self.folder = folder = place / "models"
+        self.volume = place / "volume"  # a second repository, which comes and goes
         self.version = 0
         for model in [*(MODELS / name for name in STEADY), FATAL_MODELS / "int_div"]:
             shutil.copytree(model, folder / model.name)
         write_folder(folder / "stalling", STALLING, {"batching": "on"})
+        write_folder(folder / "gallery", GALLERY)
+        write_folder(folder / "quantised", QUANTISED, {"batching": "auto"})
+        shutil.copytree(MODELS / "slow_loop", folder / "crowded")
+        write_model(self.volume / "mounted.onnx", adder(1))
         self.publish()
-        self.model_count = len(list(folder.iterdir()))
+        self.model_count = len([*folder.iterdir(), *self.volume.iterdir()])
 
     def publish(self, whole: bool = True) -> None:
         """The next version of the changing model, or its first half."""
@@ -31,3 +42,12 @@ class Repository:
 
     def withdraw(self, version: int) -> None:
         shutil.rmtree(self.folder / CHANGING / str(version))
+
+    @contextmanager
+    def unmounted(self) -> Iterator[None]:
+        away = self.volume.rename(self.volume.with_name("away"))
+        self.volume.mkdir()
+        try:
+            yield
+        finally:
+            away.rename(self.volume)

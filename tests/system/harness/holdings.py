@@ -15,6 +15,7 @@ def holdings(server: Server) -> dict[str, float]:
     children = front.children(recursive=True)
     return {
         "arena bytes": metrics.total("inferd_arena_bytes"),
+        "bytes charged": metrics.total("inferd_budget_used_bytes"),
         "arenas": Path(f"/proc/{server.pid}/maps").read_text().count("memfd:"),
         "descriptors": front.num_fds(),
         "descriptors of runners": sum(child.num_fds() for child in children),
