@@ -74,7 +74,9 @@ def test_what_overflows_the_parser_ends_at_once(front: Server, request_head: byt
     with dial(front) as peer, suppress(ConnectionError):
         peer.settimeout(10)
         peer.sendall(request_head + head("GET", LIVE, "Connection: close"))
-        assert read_to_end(peer).startswith((b"HTTP/1.1 200", b"HTTP/1.1 4"))
+        reply = read_to_end(peer)
+        # The library hangs up if more arrives after the overflow. Over TLS that reads as no bytes.
+        assert reply == b"" or reply.startswith((b"HTTP/1.1 200", b"HTTP/1.1 4"))
     assert front.is_ready()
 
 
