@@ -3,4 +3,5 @@
 
 #include "config/family.h"
 
-extern const family classifier_families[], yolo_families[];
+extern const family classifier_families[], detector_families[], face_families[],
+    ultralytics_families[], yolo_families[];

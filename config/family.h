@@ -9,6 +9,7 @@
 #define FAMILY "its family"
 
 #define IMAGENET "mean=[0.485,0.456,0.406] std=[0.229,0.224,0.225]"
+#define YOLO_LETTERBOX "fit=letterbox pad=114 filter=linear width=640 height=640"
 
 /* All that is known of a model when its family is chosen. */
 typedef struct evidence {
@@ -16,6 +17,7 @@ typedef struct evidence {
     const tensor_spec *input; /* the one that takes the photo */
     const pair_list *metadata;
     const json_t *config; /* Hugging Face's config.json, or NULL */
+    bool has_processor;   /* its preprocessor_config.json, which `settings` already follow */
     const operator_summary *operators;
     const image_settings *settings; /* so far: from files, metadata and the input's shape */
     size_t labels;
@@ -59,7 +61,17 @@ const char *evidence_architecture(const evidence *e);
 
 /* Whether the metadata is Ultralytics', and gives this task. */
 bool evidence_is_ultralytics(const evidence *e, const char *task);
-/* The place of the output so named, with or without TensorFlow's ":0"; or NO_TENSOR. */
+/* The place of the output of numbers so named, with or without TensorFlow's ":0"; or NO_TENSOR. */
 size_t evidence_find_output(const evidence *e, const char *name);
 /* The same output itself, or NULL. */
 const tensor_spec *evidence_output(const evidence *e, const char *name);
+/* The one that inferd.json names, or else the first. NULL unless it holds floats. */
+const tensor_spec *evidence_main_output(const evidence *e);
+/* Whether that is `each` rows for every cell of a detector's grids over the canvas. */
+bool evidence_fills_grid(const evidence *e, int64_t rows, int64_t each);
+
+/* For `adapt`: each gives the recipe an output, if there is such a one. */
+bool family_take_main_output(const evidence *e, recipe *r, error *err);
+bool family_take_part(const evidence *e, recipe *r, detector_part part, size_t level,
+                      const char *name, error *err);
+bool family_take_prototypes(const evidence *e, recipe *r);

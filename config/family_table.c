@@ -6,8 +6,7 @@
 #include "config/families.h"
 
 static const family *const groups[] = {
-    yolo_families,
-    classifier_families,
+    ultralytics_families, detector_families, face_families, yolo_families, classifier_families,
 };
 
 const family *family_at(size_t index) {
@@ -30,8 +29,10 @@ static bool find_named(const char *name, const family **out, error *err) {
     return error_set(err, ERR_INVALID, "inferd.json names the unknown family '%.50s'", name);
 }
 
-/* A task from inferd.json lifts a refusal. One from any file beats what only the graph suggests. */
+/* A task from inferd.json lifts a refusal. One from any file beats what only the graph suggests,
+ * and so does a layout of boxes. */
 static bool is_overruled(const family *f, match how, const image_settings *s) {
+    if (how < BY_NAMES && image_is_set(s, "boxes")) return true;
     if (s->task == TASK_AUTO || s->task == f->task) return false;
     return how < BY_METADATA || (f->refusal && image_is_set(s, "task"));
 }

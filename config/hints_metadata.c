@@ -66,3 +66,11 @@ void hints_from_metadata(const pair_list *metadata, image_settings *s, line_list
     read_onnx_image(metadata, s);
     if (labels->count == 0) read_names(entry(metadata, "names"), labels);
 }
+
+size_t metadata_count_names(const pair_list *metadata) {
+    line_list names = {0};
+    read_names(entry(metadata, "names"), &names);
+    size_t count = names.count;
+    line_list_free(&names);
+    return count;
+}

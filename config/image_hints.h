@@ -20,3 +20,5 @@ bool hints_from_hub(const hub_files *files, image_settings *s, line_list *labels
 
 /* The graph's metadata: Ultralytics', and ONNX's own for images. */
 void hints_from_metadata(const pair_list *metadata, image_settings *s, line_list *labels);
+/* How many classes Ultralytics' `names` has. */
+size_t metadata_count_names(const pair_list *metadata);

@@ -1,6 +1,7 @@
 /* How a model is fed a photo, and how its answer is read. Several sources have a say, and the first
  * to speak of a key wins: inferd.json, Hugging Face's files, the graph's metadata, the model's
- * family, the graph, and the defaults. Each value remembers where it came from, for `inferd inspect`. */
+ * family, the graph, and the defaults. Each value remembers where it came from, for `inferd
+ * inspect`. */
 #pragma once
 
 #include "config/setting.h"
@@ -52,6 +53,11 @@ typedef enum box_layout {
     BOXES_YOLOV5,  /* [N,5+classes]: the same with an objectness between */
     BOXES_ROWS,    /* [N,6]: corners, score and class, already thinned out */
     BOXES_DETR,    /* [N,4] as centre and size in 0..1, with [N,classes] logits */
+    /* Only a family can give these. */
+    BOXES_YOLOV7, /* [N,7]: the image's index, corners, class and score */
+    BOXES_YOLOX,  /* as BOXES_YOLOV5, but the box is relative to its cell of a grid */
+    BOXES_YUNET,
+    BOXES_SCRFD,
 } box_layout;
 
 typedef enum background_class {

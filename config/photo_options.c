@@ -65,6 +65,29 @@ static bool parse_size(const char *text, photo_options *out, error *err) {
                      LONGEST_SIDE);
 }
 
+/* A JSON request may give them as an array. */
+static bool parse_classes(const char *text, photo_options *out, error *err) {
+    json_t *array = *text == '[' ? json_loads(text, 0, NULL) : NULL;
+    buffer list = {0};
+    bool ok = true;
+    if (!array) buffer_puts(&list, text);
+    for (size_t i = 0; ok && i < json_array_size(array); i++) {
+        const json_t *item = json_array_get(array, i);
+        if (json_is_integer(item))
+            buffer_printf(&list, "%" JSON_INTEGER_FORMAT ",", json_integer_value(item));
+        else if (json_is_string(item))
+            buffer_printf(&list, "%s,", json_string_value(item));
+        else
+            ok = error_set(err, ERR_INVALID, "each must be a label or an index");
+    }
+    if (ok && list.size > LONGEST_CLASSES)
+        ok = error_set(err, ERR_INVALID, "the list is over the limit of %d bytes", LONGEST_CLASSES);
+    if (ok) memcpy(out->classes, buffer_text(&list), list.size + 1);
+    buffer_free(&list);
+    json_decref(array);
+    return ok;
+}
+
 static bool is_lossy(const photo_options *o) {
     return o->format == FORMAT_WEBP || o->format == FORMAT_JPEG;
 }
@@ -104,6 +127,8 @@ static const photo_option table[] = {
      .tasks = CUTOUTS, .applies = finds_subject},
     {{"threshold", SETTING_NUMBERS, AT(threshold), .max = 1}, .tasks = FOR(DETECT) | FOR(SEGMENT)},
     {{"iou", SETTING_NUMBERS, AT(iou), .max = 1}, .tasks = FOR(DETECT)},
+    {{"masks", SETTING_SWITCH, .at = AT(masks)}, .tasks = FOR(DETECT)},
+    {{.name = "classes"}, .tasks = FOR(DETECT), .parse = parse_classes},
     {{"top", SETTING_COUNT, AT(top), .min = 1}, .tasks = FOR(CLASSIFY) | FOR(DETECT)},
     {{"normalize", SETTING_SWITCH, .at = AT(normalize)}, .tasks = FOR(EMBED)},
     /* rembg's: the background, only the mask, post-process the mask, and three ways to refine. */
@@ -167,7 +192,7 @@ static bool check_format(image_task task, result_format format, error *err) {
 }
 
 bool photo_options_read(const pair_list *given, image_task task, photo_options *out, error *err) {
-    *out = (photo_options){0};
+    *out = (photo_options){.masks = true};
     for (size_t i = 0; i < given->count; i++) {
         const photo_option *row = find(bytes_of(given->keys[i]), 1U << task);
         if (row && *given->values[i] && !read_one(row, given->values[i], out, err))

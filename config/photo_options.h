@@ -5,6 +5,8 @@
 
 typedef enum result_format { FORMAT_PNG, FORMAT_WEBP, FORMAT_JPEG, FORMAT_JSON } result_format;
 
+enum { LONGEST_CLASSES = 2000 };
+
 typedef struct photo_options {
     result_format format;
     uint64_t quality; /* 0 for the usual */
@@ -15,7 +17,8 @@ typedef struct photo_options {
     number_list fill;
     number_list threshold, iou;
     uint64_t top; /* 0 for the usual */
-    bool normalize;
+    bool normalize, masks;
+    char classes[LONGEST_CLASSES + 1]; /* labels or indices, with commas between; "" for all */
 } photo_options;
 
 /* Passes over keys that the task does not take, and empty values, as a form's unfilled fields are.

@@ -7,9 +7,8 @@ void recipe_init(recipe *r) {
                   .pixel_mask = NO_TENSOR,
                   .canvas_size = NO_TENSOR,
                   .output = NO_TENSOR,
-                  .boxes = NO_TENSOR,
-                  .classes = NO_TENSOR,
                   .embedding = NO_TENSOR};
+    detector_init(&r->detector);
 }
 
 static bool gives_map(image_task task) {
@@ -44,7 +43,10 @@ void recipe_put_guess(buffer *out, const recipe *r, const image_settings *s) {
     else
         buffer_puts(out, "it is of no family that inferd knows, so its ");
     for (size_t i = 0; i < r->guess_count; i++)
-        buffer_printf(out, "%s'%s'", i == 0 ? "" : i + 1 < r->guess_count ? ", " : " and ",
+        buffer_printf(out, "%s'%s'",
+                      i == 0                   ? ""
+                      : i + 1 < r->guess_count ? ", "
+                                               : " and ",
                       r->guesses[i]);
     buffer_printf(out, " %s guessed; confirm or correct that in its inferd.json: {\"image\": ",
                   r->guess_count == 1 ? "is" : "are");

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/signature.h"
+#include "config/detector.h"
 #include "config/model_settings.h"
-
-#define NO_TENSOR SIZE_MAX
 
 typedef struct recipe {
     bool takes_images;
@@ -22,7 +21,8 @@ typedef struct recipe {
     bool has_batch_axis;
 
     /* Places among the outputs. A detector's `output` has its scores, and perhaps its boxes too. */
-    size_t output, boxes, classes, embedding;
+    size_t output, embedding;
+    detector detector;
     bool task_is_guess; /* nothing but the shapes spoke for it */
 } recipe;
 
@@ -34,5 +34,6 @@ bool recipe_allows(const recipe *r, const image_settings *s, image_task task, er
 
 /* For a recipe with guesses: a sentence that says what they are, and how to confirm them. */
 void recipe_put_guess(buffer *out, const recipe *r, const image_settings *s);
-/* The members "image" and, where they apply, "family", "refusal" and "guess", each after a comma. */
+/* The members "image" and, where they apply, "family", "refusal" and "guess", each after a comma.
+ */
 void recipe_put_json(buffer *out, const recipe *r, const image_settings *s);

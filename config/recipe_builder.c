@@ -161,6 +161,7 @@ void recipe_work_out(const signature *graph, const operator_summary *operators,
                       .input = &graph->inputs.items[out->input],
                       .metadata = &graph->metadata,
                       .config = settings->hub.config,
+                      .has_processor = settings->hub.processor,
                       .operators = operators,
                       .settings = s,
                       .labels = settings->labels.count};

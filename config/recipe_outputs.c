@@ -1,5 +1,7 @@
 #include "config/recipe_outputs.h"
 
+#include <strings.h>
+
 #include "config/shapes.h"
 
 #define GRAPH "the graph"
@@ -74,10 +76,14 @@ static bool find_box_pair(const spec_list *outputs, const image_settings *s, rec
         return error_set(
             err, ERR_INVALID,
             "its boxes lie in several outputs, as raw anchors that inferd does not decode");
-    r->boxes = boxes;
+    r->detector.parts[PART_BOXES][0] = boxes;
     r->output = scores;
-    r->classes = find(outputs, holds_classes, NO_TENSOR);
+    r->detector.parts[PART_CLASSES][0] = find(outputs, holds_classes, NO_TENSOR);
     return true;
+}
+
+static bool has_part(const recipe *r, detector_part part) {
+    return r->detector.parts[part][0] != NO_TENSOR;
 }
 
 static image_task guess_task(const tensor_spec *spec, const model_settings *settings,
@@ -85,7 +91,7 @@ static image_task guess_task(const tensor_spec *spec, const model_settings *sett
     const image_settings *s = &settings->image;
     map_shape map;
     bool transposed;
-    if (r->boxes != NO_TENSOR || s->boxes != BOXES_AUTO) return TASK_DETECT;
+    if (has_part(r, PART_BOXES) || s->boxes != BOXES_AUTO) return TASK_DETECT;
     if (is_named_as_embedding(spec) || is_hidden_state(spec)) return TASK_EMBED;
     if (shape_as_map(&spec->shape, s->width, s->height, &map)) {
         if (map.planes > MOST_PLANES) return TASK_EMBED;
@@ -98,22 +104,42 @@ static image_task guess_task(const tensor_spec *spec, const model_settings *sett
                                                                              : TASK_AUTO;
 }
 
-static void suggest_boxes(const spec_list *outputs, model_settings *settings, const recipe *r) {
+static void suggest_boxes(const tensor_spec *spec, model_settings *settings, const recipe *r) {
     static const char *const names[] = {"auto", "corners", "yolo", "yolov5", "rows", "detr"};
-    const tensor_spec *spec = &outputs->items[r->output];
-    bool transposed;
-    box_layout layout =
-        r->boxes == NO_TENSOR ? shape_as_boxes(&spec->shape, settings->labels.count, &transposed)
-        : strcasestr(spec->name, "logit") && r->classes == NO_TENSOR ? BOXES_DETR
-                                                                     : BOXES_CORNERS;
+    size_t classes = r->detector.classes ? r->detector.classes : settings->labels.count;
+    bool transposed, paired = has_part(r, PART_BOXES);
+    box_layout layout = !paired ? shape_as_boxes(&spec->shape, classes, &transposed)
+                        : strcasestr(spec->name, "logit") && !has_part(r, PART_CLASSES)
+                            ? BOXES_DETR
+                            : BOXES_CORNERS;
     image_settings *s = &settings->image;
     /* Six columns are also those of YOLOv5 with one class. Only the number of rows tells. */
     if (layout != BOXES_ROWS || spec->shape.dims[spec->shape.rank - 2] != DYNAMIC)
         image_suggest(s, GRAPH, "boxes", names[layout]);
-    bool two_outputs = r->boxes != NO_TENSOR;
-    image_suggest_number(s, "the default", "threshold", two_outputs ? 0.5 : 0.25);
-    if (s->boxes != BOXES_DETR && s->boxes != BOXES_ROWS)
-        image_suggest_number(s, "the default", "iou", two_outputs ? 0.3 : 0.45);
+    image_suggest_number(s, "the default", "threshold", paired ? 0.5 : 0.25);
+    if (detector_needs_thinning(&r->detector, s->boxes))
+        image_suggest_number(s, "the default", "iou", paired ? 0.3 : 0.45);
+}
+
+/* Most lists of COCO's names start with its first class, and skip the ids that it does not use. */
+static void number_as_coco(line_list *labels) {
+    static const size_t unused[] = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83, SIZE_MAX};
+    bool has_gaps = labels->count == COCO_IDS - 1;
+    if ((!has_gaps && labels->count != 80) || strcasecmp(labels->items[0], "person") != 0) return;
+    line_list by_id = {0};
+    for (size_t i = 0, id = 1, gaps = 0; i < labels->count; i++, id++) {
+        for (; !has_gaps && id == unused[gaps]; gaps++)
+            id++;
+        line_list_set(&by_id, id, bytes_of(labels->items[i]));
+    }
+    line_list_free(labels);
+    *labels = by_id;
+}
+
+static void complete_detector(const tensor_spec *spec, model_settings *settings, recipe *r) {
+    r->detector.parts[PART_SCORES][0] = r->output;
+    if (r->detector.layout == BOXES_AUTO) suggest_boxes(spec, settings, r);
+    if (r->detector.may_use_coco_ids) number_as_coco(&settings->labels);
 }
 
 static bool choose_output(const spec_list *outputs, const image_settings *s, recipe *r,
@@ -121,9 +147,8 @@ static bool choose_output(const spec_list *outputs, const image_settings *s, rec
     if (s->output)
         return (spec_find(outputs, bytes_of(s->output), &r->output) &&
                 holds_numbers(&outputs->items[r->output])) ||
-               error_set(err, ERR_INVALID,
-                         "%s names '%s', which is not an output of numbers",
- image_origin(s, "output"), s->output);
+               error_set(err, ERR_INVALID, "%s names '%s', which is not an output of numbers",
+                         image_origin(s, "output"), s->output);
     if (r->output != NO_TENSOR) return true;
     r->output = s->task == TASK_CLASSIFY
                     ? find_either(outputs, is_named_as_scores, may_hold_scores, NO_TENSOR)
@@ -149,7 +174,7 @@ bool recipe_read_outputs(const signature *graph, model_settings *settings, recip
     const spec_list *outputs = &graph->outputs;
     image_settings *s = &settings->image;
     bool may_detect =
-        (s->task == TASK_AUTO || s->task == TASK_DETECT) &&
+        out->output == NO_TENSOR && (s->task == TASK_AUTO || s->task == TASK_DETECT) &&
         (s->boxes == BOXES_AUTO || s->boxes == BOXES_CORNERS || s->boxes == BOXES_DETR);
     if (!choose_output(outputs, s, out, err) ||
         (may_detect && !find_box_pair(outputs, s, out, err)))
@@ -173,7 +198,7 @@ bool recipe_read_outputs(const signature *graph, model_settings *settings, recip
         if (out->embedding == NO_TENSOR || !holds_numbers(&outputs->items[out->embedding]))
             out->embedding = out->output;
     }
-    if (s->task == TASK_DETECT) suggest_boxes(outputs, settings, out);
+    if (s->task == TASK_DETECT) complete_detector(spec, settings, out);
     if (s->task != TASK_DETECT && s->task != TASK_EMBED && strcasestr(spec->name, "logit"))
         image_suggest(s, GRAPH, "activation",
                       s->task == TASK_CLASSIFY || s->task == TASK_SEGMENT ? "softmax" : "sigmoid");

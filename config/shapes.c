@@ -1,7 +1,6 @@
 #include "config/shapes.h"
 
-/* No detector gives more boxes than this once it has thinned them out. */
-enum { MOST_FINAL_BOXES = 1000, MOST_CLASSES = 2000 };
+enum { MOST_CLASSES = 2000 };
 
 /* How unlike the canvas's proportions these sides are: 1 is alike, and 0 means impossible. */
 static double distortion(int64_t height, int64_t width, uint64_t canvas_height,

@@ -5,6 +5,9 @@
 #include "base/tensor.h"
 #include "config/image_settings.h"
 
+/* No detector gives more boxes than this once it has thinned them out. */
+enum { MOST_FINAL_BOXES = 1000 };
+
 /* One or more planes over the model's canvas. */
 typedef struct map_shape {
     int64_t width, height, planes;

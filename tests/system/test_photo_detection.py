@@ -70,12 +70,6 @@ LAYOUTS: dict[str, tuple[Tensors, Json, list[int], Any]] = {
     "v8_in_rows": ({"output0": V8.transpose(0, 2, 1)}, {"labels": NAMES}, THINNED, STRETCHED),
     "v8_cropped": ({"output0": V8}, {"image": {"fit": "crop"}}, THINNED, CROPPED),
     "ultralytics": ({"output0": V8}, {"metadata": ULTRALYTICS}, THINNED, LETTERBOXED),
-    "with_masks": (
-        {"output0": np.hstack([V8, np.full((1, 32, 1200), 5, "f4")]), "output1": V8[None]},
-        {"metadata": ULTRALYTICS | {"task": "segment"}},
-        THINNED,
-        LETTERBOXED,
-    ),
     "v5": ({"output": V5}, {}, THINNED, STRETCHED),
     "v5_named": (
         {"output": V5},

@@ -86,15 +86,18 @@ def test_mnist(real: Server) -> None:
     np.testing.assert_allclose(logits[0], expected("mnist", "eight.png"), atol=0.001)
 
 
-def test_yunet_is_served_as_tensors_and_says_so(real: Server) -> None:
-    file = shared("photos/astronaut.png")
-    inputs = {"input": planes(Image.open(file).convert("RGB"))[:, ::-1] * 255}
+@each_photo
+def test_yunet(real: Server, name: str) -> None:
+    photo = photo_without_profile(shared(f"photos/{name}"))
+    faces = send_photo(real, "yunet", "detect", photo).json()["objects"]
 
-    outputs = real.infer("yunet", inputs, binary=True).outputs()
-
-    best = max((outputs[f"cls_{s}"] * outputs[f"obj_{s}"]).max() for s in (8, 16, 32))
-    assert best == pytest.approx(expected("yunet", "astronaut.png")[0]["score"], abs=0.001)
-    send_photo(real, "yunet", "detect", file).error(400, "anchors", "/infer")
+    assert [(face["score"], face["box"]) for face in faces] == [
+        (pytest.approx(face["score"], abs=0.001), pytest.approx(face["box"], abs=0.2))
+        for face in expected("yunet", name)
+    ]
+    if name == "astronaut.png":
+        assert len(faces[0]["keypoints"]) == 5
+        assert faces[0]["keypoints"][0] == pytest.approx([203.4, 103.6, 0.875], abs=0.06)
 
 
 def writing(width: int, height: int) -> Image.Image:

@@ -3,182 +3,95 @@
 #include <math.h>
 
 #include "config/shapes.h"
-#include "server/tasks/vision/scores.h"
+#include "server/tasks/vision/boxes_joined.h"
+#include "server/tasks/vision/boxes_levels.h"
+#include "server/tasks/vision/boxes_paired.h"
+#include "server/tasks/vision/table.h"
 
-/* Coordinates that all lie below this are fractions of the canvas, and not its pixels. */
+/* Coordinates that all lie below the first are fractions of the canvas, and not its pixels. Below
+ * the second, they may be offsets in a grid. */
 #define MOST_FRACTION 2.0
-/* Class indices above this are some other kind of number. */
-#define MOST_CLASS 1e6
+#define MOST_OFFSET 10.0
 
-/* A row for each candidate. */
-typedef struct table {
-    const tensor *tensor;
-    size_t rows, columns;
-    bool transposed;
-} table;
+enum { ROWS_SAMPLED = 300 };
 
-typedef struct reader {
-    const sighting *sighting;
-    double threshold;
-    buffer *found;
-    table boxes;
-    bool by_centre;
-} reader;
-
-static table table_of(const tensor *t, bool transposed) {
-    size_t last = t->shape.rank > 0 ? (size_t)t->shape.dims[t->shape.rank - 1] : 1;
-    size_t other = last > 0 ? tensor_count(t) / last : 0;
-    return (table){t, transposed ? last : other, transposed ? other : last, transposed};
+static double largest_coordinate(const candidates *c) {
+    double largest = 0;
+    for (size_t i = 0; i < candidates_count(c); i++)
+        largest = fmax(largest, fmax(candidates_all(c)[i].box[2], candidates_all(c)[i].box[3]));
+    return largest;
 }
 
-static score_row cells(table t, size_t row, size_t column, size_t count) {
-    return t.transposed ? (score_row){t.tensor, column * t.rows + row, t.rows, count}
-                        : (score_row){t.tensor, row * t.columns + column, 1, count};
-}
-
-static double cell(table t, size_t row, size_t column) {
-    return score_at(cells(t, row, column, 1), 0);
-}
-
-static void consider(const reader *r, size_t row, double class_index, double score) {
-    if (!(score > r->threshold) || !(class_index >= 0 && class_index < MOST_CLASS)) return;
-    detection d = {.score = score, .class_index = (size_t)class_index, .row = row};
-    for (size_t i = 0; i < 4; i++) {
-        double centre = cell(r->boxes, row, i % 2), side = cell(r->boxes, row, 2 + i % 2);
-        d.box[i] = r->by_centre ? centre + (i < 2 ? -side : side) / 2 : cell(r->boxes, row, i);
-        if (!isfinite(d.box[i])) return;
-    }
-    buffer_append(r->found, &d, sizeof d);
-}
-
-static bool read_joined(reader *r, box_layout layout, bool transposed, error *err) {
-    const model_info *m = r->sighting->model;
-    const tensor *t = r->sighting->outputs;
-    size_t before = layout == BOXES_YOLO ? 4 : 5, labels = m->settings.labels.count;
-    table all = r->boxes = table_of(t, transposed && layout != BOXES_ROWS);
-    r->by_centre = layout != BOXES_ROWS;
-    if (all.rows > 0 && all.columns <= before)
-        return result_fail_output(t, "with too few columns for boxes and scores", err);
-
-    /* Columns after the classes are keypoints or masks. */
-    size_t classes = labels > 0 ? MIN(labels, all.columns - before) : all.columns - before;
-    activation how =
-        m->settings.image.activation == ACTIVATION_SIGMOID ? ACTIVATION_SIGMOID : ACTIVATION_NONE;
-    for (size_t row = 0; row < all.rows; row++) {
-        double score = layout == BOXES_YOLO ? 1 : score_activate(cell(all, row, 4), how, 0),
-               best = cell(all, row, before);
-        if (layout != BOXES_ROWS && score > r->threshold) {
-            best = (double)scores_best(cells(all, row, before, classes));
-            score *= score_activate(cell(all, row, before + (size_t)best), how, 0);
+static void make_pixels(candidates *c) {
+    double sides[2] = {c->sighting->canvas.width, c->sighting->canvas.height};
+    for (size_t i = 0; i < candidates_count(c); i++)
+        for (size_t axis = 0; axis < 2; axis++) {
+            candidate *one = &candidates_all(c)[i];
+            one->box[axis] *= sides[axis];
+            one->box[axis + 2] *= sides[axis];
+            one->step[axis] *= sides[axis];
         }
-        if (fabs(score - 0.5) > 0.52)
-            return result_fail_output(t, "with scores outside 0..1 for this layout of boxes", err);
-        consider(r, row, best, score);
+}
+
+static bool is_inside_out(const double box[4], double slack) {
+    return box[2] < box[0] - slack || box[3] < box[1] - slack;
+}
+
+/* A centre and a size can pass for corners in a few rows, but not in all of a model's. */
+static bool has_rows_inside_out(const tensor *t) {
+    table all = table_of(t, false);
+    for (size_t row = 0; row < MIN(all.rows, ROWS_SAMPLED); row++) {
+        candidate one;
+        candidate_set_box(&one, table_cells(all, row, 0, 4), FORM_OF_LAYOUT);
+        if (is_inside_out(one.box, 0.05)) return true;
     }
+    return false;
+}
+
+/* For boxes that are still as the model gave them. */
+static bool check_guess(const candidates *c, box_layout layout, bool in_fractions, error *err) {
+    const sighting *s = c->sighting;
+    const tensor *own = candidates_output(c, PART_BOXES, 0), *t = own ? own : s->outputs;
+    bool has_corners = (layout == BOXES_ROWS || layout == BOXES_CORNERS) &&
+                       c->detector->form == FORM_OF_LAYOUT;
+    bool inside_out = in_fractions && has_corners && has_rows_inside_out(t);
+    for (size_t i = 0; !s->model->recipe.family && i < candidates_count(c); i++)
+        inside_out |= is_inside_out(candidates_all(c)[i].box, in_fractions ? 0.001 : 1);
+    if (inside_out)
+        return result_fail_output(t, "with boxes that end before they start in this layout", err);
+
+    if (layout == BOXES_YOLOV5 && !s->model->recipe.family && largest_coordinate(c) < MOST_OFFSET &&
+        levels_with(table_of(t, false).rows, s->canvas.width, s->canvas.height) > 0)
+        return result_fail_output(
+            t, "with offsets in a grid, as for \"family\": \"YOLOX\", and not boxes", err);
     return true;
 }
 
-/* Of a detector's many candidates, nearly all are nothing. */
-static background_class guess_background(table scores) {
-    size_t first = 0, last = 0;
-    for (size_t row = 0; row < scores.rows; row++) {
-        size_t best = scores_best(cells(scores, row, 0, scores.columns));
-        first += best == 0;
-        last += best == scores.columns - 1;
-    }
-    return last > first ? BACKGROUND_LAST : BACKGROUND_FIRST;
+static bool read_layout(candidates *c, box_layout layout, bool transposed, error *err) {
+    if (layout == BOXES_YUNET || layout == BOXES_SCRFD) return boxes_read_levels(c, layout, err);
+    if (candidates_output(c, PART_BOXES, 0)) return boxes_read_paired(c, layout, err);
+    if (layout == BOXES_AUTO || layout == BOXES_CORNERS || layout == BOXES_DETR)
+        return result_fail_output(c->sighting->outputs,
+                                  "which holds no boxes in a layout that inferd knows", err);
+    return boxes_read_joined(c, layout, transposed, err);
 }
 
-/* With softmax, some class of every row scores high; with sigmoids, most rows score low in all. */
-static activation guess_activation(table scores) {
-    size_t positive = 0;
-    if (scores_are_probabilities((score_row){scores.tensor, 0, 1, scores.rows * scores.columns}))
-        return ACTIVATION_NONE;
-    for (size_t row = 0; row < scores.rows; row++) {
-        score_row each = cells(scores, row, 0, scores.columns);
-        positive += score_at(each, scores_best(each)) > 0;
-    }
-    return scores.columns > 1 && 2 * positive > scores.rows ? ACTIVATION_SOFTMAX
-                                                            : ACTIVATION_SIGMOID;
-}
+bool boxes_read(candidates *c, bool *need_thinning, error *err) {
+    const model_settings *settings = &c->sighting->model->settings;
+    const detector *d = c->detector;
+    bool transposed = false;
+    box_layout seen = shape_as_boxes(&c->sighting->outputs->shape,
+                                     d->classes ? d->classes : settings->labels.count, &transposed);
+    box_layout layout = settings->image.boxes ? settings->image.boxes : d->layout ? d->layout : seen;
+    *need_thinning = detector_needs_thinning(d, layout);
+    if (!read_layout(c, layout, transposed, err)) return false;
+    if (candidates_count(c) == 0) return true;
 
-static bool has_background(table scores, activation how, size_t labels) {
-    if (how != ACTIVATION_NONE) return how == ACTIVATION_SOFTMAX;
-    for (size_t row = 0; row < scores.rows; row++)
-        if (!scores_are_distribution(cells(scores, row, 0, scores.columns)))
-            return labels + 1 == scores.columns && labels > 0;
-    return scores.columns > 1;
-}
-
-static void read_class_scores(const reader *r, table scores, box_layout layout) {
-    const model_settings *settings = &r->sighting->model->settings;
-    activation how =
-        settings->image.activation ? settings->image.activation : guess_activation(scores);
-    background_class background = settings->image.background;
-    if (background == BACKGROUND_AUTO)
-        background = !has_background(scores, how, settings->labels.count) ? BACKGROUND_NONE
-                     : layout == BOXES_DETR                               ? BACKGROUND_LAST
-                     : scores.rows > 100                                  ? guess_background(scores)
-                                                                          : BACKGROUND_FIRST;
-
-    size_t first = background == BACKGROUND_FIRST,
-           count = scores.columns - (background != BACKGROUND_NONE);
-    for (size_t row = 0; count > 0 && row < scores.rows; row++) {
-        double log_total =
-            how == ACTIVATION_SOFTMAX ? scores_log_total(cells(scores, row, 0, scores.columns)) : 0;
-        size_t best = first + scores_best(cells(scores, row, first, count));
-        consider(r, row, (double)best, score_activate(cell(scores, row, best), how, log_total));
-    }
-}
-
-static bool read_paired(reader *r, box_layout layout, error *err) {
-    const sighting *s = r->sighting;
-    const tensor *scores = &s->outputs[0],
-                 *classes = s->model->recipe.classes != NO_TENSOR ? &s->outputs[2] : NULL;
-    r->boxes = table_of(&s->outputs[1], false);
-    r->by_centre = layout == BOXES_DETR;
-    size_t rows = r->boxes.rows, count = tensor_count(scores);
-    if (rows == 0) return true;
-    if (r->boxes.columns != 4)
-        return result_fail_output(&s->outputs[1], "not four numbers for each box", err);
-
-    if (count == rows && classes && tensor_count(classes) == rows) {
-        for (size_t row = 0; row < rows; row++)
-            consider(r, row, tensor_number(classes, row), tensor_number(scores, row));
-        return true;
-    }
-    table by_class = count == rows ? (table){scores, rows, 1, false} : table_of(scores, false);
-    if (by_class.rows != rows) by_class = table_of(scores, true);
-    if (by_class.rows != rows || count == 0)
-        return result_fail_output(scores, "not scores for each of its boxes", err);
-    read_class_scores(r, by_class, layout);
-    return true;
-}
-
-static void make_fractions(buffer *found, const pixel_format *canvas) {
-    detection *all = (detection *)found->data;
-    size_t count = found->size / sizeof *all;
-    bool in_pixels = false;
-    for (size_t i = 0; i < count; i++)
-        in_pixels |= fmax(all[i].box[2], all[i].box[3]) > MOST_FRACTION;
-    for (size_t i = 0; in_pixels && i < count; i++)
-        for (size_t n = 0; n < 4; n++)
-            all[i].box[n] /= n % 2 ? canvas->height : canvas->width;
-}
-
-bool boxes_read(const sighting *s, double threshold, buffer *out, bool *need_thinning, error *err) {
-    const model_info *m = s->model;
-    reader r = {.sighting = s, .threshold = threshold, .found = out};
-    bool transposed = false, paired = m->recipe.boxes != NO_TENSOR;
-    box_layout seen = shape_as_boxes(&s->outputs->shape, m->settings.labels.count, &transposed);
-    box_layout layout = m->settings.image.boxes ? m->settings.image.boxes : seen;
-    if (!paired && (layout == BOXES_AUTO || layout == BOXES_CORNERS || layout == BOXES_DETR))
-        return result_fail_output(s->outputs, "which holds no boxes in a layout that inferd knows",
-                                  err);
-    if (!(paired ? read_paired(&r, layout, err) : read_joined(&r, layout, transposed, err)))
+    bool in_fractions = d->units == UNITS_FRACTIONS ||
+                        (d->units == UNITS_UNKNOWN && largest_coordinate(c) <= MOST_FRACTION);
+    if (!image_is_set(&settings->image, "boxes") && !check_guess(c, layout, in_fractions, err))
         return false;
-
-    *need_thinning = layout != BOXES_DETR && layout != BOXES_ROWS && m->recipe.classes == NO_TENSOR;
-    make_fractions(out, &s->canvas);
+    if (in_fractions) make_pixels(c);
+    candidates_sort(c);
     return true;
 }

@@ -1,65 +1,104 @@
 /* The task `detect`: from candidate boxes on the canvas to objects in the photo. */
-#include <math.h>
-#include <stdlib.h>
-
 #include "base/json_write.h"
 #include "server/tasks/vision/boxes.h"
+#include "server/tasks/vision/instance_masks.h"
+#include "server/tasks/vision/overlaps.h"
+#include "server/tasks/vision/way_back.h"
 
 /* The second bounds the time that thinning takes. */
 enum { USUAL_TOP = 300, MOST_KEPT = 3000 };
 
-static int best_first(const void *a, const void *b) {
-    const detection *x = a, *y = b;
-    if (x->score != y->score) return x->score < y->score ? 1 : -1;
-    return (x->row > y->row) - (x->row < y->row);
-}
-
-static double area_of(double left, double top, double right, double bottom) {
-    return fmax(right - left, 0) * fmax(bottom - top, 0);
-}
-
-static double overlap(const double a[4], const double b[4]) {
-    double shared = area_of(fmax(a[0], b[0]), fmax(a[1], b[1]), fmin(a[2], b[2]), fmin(a[3], b[3]));
-    return shared > 0 ? shared / (area_of(a[0], a[1], a[2], a[3]) +
-                                  area_of(b[0], b[1], b[2], b[3]) - shared)
-                      : 0;
-}
-
-/* Non-maximum suppression within each class. Moves the survivors to the front, and counts them. */
-static size_t thin_out(detection *all, size_t count, double most_overlap, size_t wanted) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count && kept < wanted; i++) {
-        size_t k = 0;
-        while (k < kept && (all[k].class_index != all[i].class_index ||
-                            overlap(all[k].box, all[i].box) <= most_overlap))
-            k++;
-        if (k == kept) all[kept++] = all[i];
-    }
-    return kept;
-}
-
-/* Undoes a letterbox or a crop. */
-static double to_photo(const sighting *s, double fraction, bool is_y) {
-    const pixel_format *f = &s->canvas;
-    image_size placed = placement_size(f->place, (image_size){f->width, f->height});
-    double side = is_y ? s->size.height : s->size.width;
-    double along = is_y ? (fraction * f->height - f->place.y) / placed.height
-                        : (fraction * f->width - f->place.x) / placed.width;
-    return round(100 * fmin(fmax(along * side, 0), side)) / 100;
-}
-
-static void put_object(buffer *out, const sighting *s, const detection *d) {
-    buffer_putc(out, '{');
-    result_put_class(out, s->model, d->class_index);
-    buffer_puts(out, ",\"score\":");
-    result_put_float(out, d->score);
-    buffer_puts(out, ",\"box\":[");
-    for (size_t i = 0; i < 4; i++) {
-        result_put_float(out, to_photo(s, d->box[i], i % 2));
+static void put_numbers(buffer *out, const double *numbers, size_t count) {
+    buffer_putc(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        result_put_float(out, numbers[i]);
         buffer_putc(out, ',');
     }
     json_close(out, ']');
-    buffer_puts(out, "},");
+}
+
+static void put_box(buffer *out, const sighting *s, const candidate *one) {
+    double box[4];
+    for (size_t i = 0; i < 4; i++)
+        box[i] = way_back_inside(s, one->box[i], i % 2);
+    buffer_puts(out, ",\"box\":");
+    put_numbers(out, box, 4);
+}
+
+/* Its corners stay where they are outside the photo, or it would be no rectangle. */
+static void put_turned_box(buffer *out, const sighting *s, const candidate *one) {
+    static const int signs[4][2] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
+    const double *b = one->box;
+    double around[4] = {INFINITY, INFINITY, -INFINITY, -INFINITY};
+    buffer_puts(out, ",\"polygon\":[");
+    for (size_t i = 0; i < 4; i++) {
+        double along = signs[i][0] * (b[2] - b[0]) / 2, across = signs[i][1] * (b[3] - b[1]) / 2;
+        double corner[2] = {(b[0] + b[2]) / 2 + along * cos(one->angle) - across * sin(one->angle),
+                            (b[1] + b[3]) / 2 + along * sin(one->angle) + across * cos(one->angle)};
+        for (size_t axis = 0; axis < 2; axis++) {
+            corner[axis] = round(100 * way_back(s, corner[axis], axis)) / 100 + 0.0; /* not -0 */
+            around[axis] = fmin(around[axis], corner[axis]);
+            around[axis + 2] = fmax(around[axis + 2], corner[axis]);
+        }
+        put_numbers(out, corner, 2);
+        buffer_putc(out, ',');
+    }
+    json_close(out, ']');
+    buffer_puts(out, ",\"box\":");
+    put_numbers(out, around, 4);
+}
+
+static void put_keypoints(buffer *out, const candidates *c, const candidate *one) {
+    buffer_puts(out, ",\"keypoints\":[");
+    for (size_t i = 0; i + c->point_width <= one->extra.count; i += c->point_width) {
+        double point[3] = {[2] = c->point_width > 2 ? score_at(one->extra, i + 2) : one->score};
+        if (!isfinite(point[2])) point[2] = 0;
+        for (size_t axis = 0; axis < 2; axis++) {
+            double value = one->origin[axis] + score_at(one->extra, i + axis) * one->step[axis];
+            point[axis] = way_back_inside(c->sighting, value, axis);
+        }
+        put_numbers(out, point, 3);
+        buffer_putc(out, ',');
+    }
+    json_close(out, ']');
+}
+
+static bool append(charged_buffer *out, bytes text, error *err) {
+    if (!charged_reserve(out, text.size, err)) return false;
+    buffer_append(&out->data, text.data, text.size);
+    return true;
+}
+
+/* All of an object but its mask, left open. */
+static void put_head(buffer *out, const candidates *c, const candidate *one) {
+    buffer_putc(out, '{');
+    result_put_class(out, c->sighting->model, one->class_index);
+    buffer_puts(out, ",\"score\":");
+    result_put_float(out, one->score);
+    if (c->detector->extra == EXTRA_ANGLE)
+        put_turned_box(out, c->sighting, one);
+    else
+        put_box(out, c->sighting, one);
+    if (c->point_width > 0) put_keypoints(out, c, one);
+}
+
+static bool put_objects(charged_buffer *out, const candidates *c, error *err) {
+    const tensor *masks = c->sighting->options->masks ? candidates_output(c, PART_MASKS, 0) : NULL;
+    buffer head = {0};
+    bool ok = append(out, bytes_of("{\"objects\":["), err);
+    for (size_t i = 0; ok && i < candidates_count(c); i++) {
+        const candidate *one = &candidates_all(c)[i];
+        head.size = 0;
+        if (i > 0) buffer_putc(&head, ',');
+        put_head(&head, c, one);
+        if (masks) buffer_puts(&head, ",\"mask\":");
+        ok = (!request_is_over(out->request) || error_set(err, ERR_CANCELLED, "it was cancelled")) &&
+             append(out, buffer_view(&head), err) &&
+             (!masks || instance_mask_put(out, c, one, masks, err)) &&
+             append(out, bytes_of("}"), err);
+    }
+    buffer_free(&head);
+    return ok && append(out, bytes_of("]}"), err);
 }
 
 static double either(const number_list *asked, const number_list *usual, double otherwise) {
@@ -69,22 +108,16 @@ static double either(const number_list *asked, const number_list *usual, double 
 bool make_objects(const sighting *s, result *out, error *err) {
     const image_settings *usual = &s->model->settings.image;
     const photo_options *o = s->options;
-    buffer found = {0};
+    charged_buffer reply = {.request = s->request};
+    candidates found;
     bool need_thinning;
-    bool ok =
-        boxes_read(s, either(&o->threshold, &usual->threshold, 0.5), &found, &need_thinning, err);
-    if (ok) {
-        detection *all = (detection *)buffer_text(&found);
-        size_t count = found.size / sizeof *all;
-        qsort(all, count, sizeof *all, best_first);
-        count = thin_out(all, count, either(&o->iou, need_thinning ? &usual->iou : &o->iou, 1),
-                         MIN(o->top ? o->top : USUAL_TOP, MOST_KEPT));
-        buffer_puts(&out->data, "{\"objects\":[");
-        for (size_t i = 0; i < count; i++)
-            put_object(&out->data, s, &all[i]);
-        json_close(&out->data, ']');
-        buffer_putc(&out->data, '}');
-    }
-    buffer_free(&found);
+    bool ok = candidates_init(&found, s, either(&o->threshold, &usual->threshold, 0.5), err) &&
+              boxes_read(&found, &need_thinning, err) &&
+              overlaps_remove(&found, either(&o->iou, need_thinning ? &usual->iou : &o->iou, 1),
+                              MIN(o->top ? o->top : USUAL_TOP, MOST_KEPT), err) &&
+              put_objects(&reply, &found, err);
+    if (ok) out->data = charged_take(&reply);
+    charged_free(&reply);
+    candidates_free(&found);
     return ok;
 }

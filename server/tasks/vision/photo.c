@@ -45,6 +45,7 @@ static void after_finishing(request *r) {
 static void after_run(request *r) {
     photo *p = photo_of(r);
     request_set_pixels(r, memory_kept(p) + job_output_bytes(r->job));
+    p->input.sighting.request = r;
     p->input.sighting.outputs = r->job->outputs;
     p->input.sighting.threads = (unsigned)pool_share(&r->core->lanes.pool);
     bool is_small = p->order.what == TASK_CLASSIFY || p->order.what == TASK_EMBED;

@@ -94,6 +94,6 @@ bool photo_input_decode(photo_input *in, job *j, error *err) {
     if (!decode_one(in, j, err)) return fail_at(in, in->decoded, err);
     if (++in->decoded < in->count) return true;
     job_set_input(j, j->model->recipe.input, &in->tensor);
-    if (in->order->what != TASK_AUTO) result_want_outputs(j, in->order->what);
+    if (in->order->what != TASK_AUTO) result_want_outputs(j, in->order->what, &in->order->options);
     return canvas_add_companions(j, &in->sighting.canvas, in->count, err);
 }

@@ -90,6 +90,7 @@ static bool report(request *r, error *err) {
     result made = {0};
     if (m->job) m->error = m->job->error;
     if (m->error.kind == ERR_NONE) {
+        m->input.sighting.request = r;
         m->input.sighting.outputs = m->job->outputs;
         m->input.sighting.threads = 1;
         s->has_any_result |= result_make(s->order->what, &m->input.sighting, &made, &m->error);

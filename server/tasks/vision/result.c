@@ -2,11 +2,13 @@
 
 #include "base/json_write.h"
 
-void result_want_outputs(job *j, image_task task) {
+void result_want_outputs(job *j, image_task task, const photo_options *o) {
     const recipe *r = &j->model->recipe;
     job_want_output(j, task == TASK_EMBED ? r->embedding : r->output);
-    if (task == TASK_DETECT && r->boxes != NO_TENSOR) job_want_output(j, r->boxes);
-    if (task == TASK_DETECT && r->classes != NO_TENSOR) job_want_output(j, r->classes);
+    size_t parts[MOST_DETECTOR_OUTPUTS];
+    size_t count = task == TASK_DETECT ? detector_list_outputs(&r->detector, o->masks, parts) : 0;
+    for (size_t i = 0; i < count; i++)
+        job_want_output(j, parts[i]);
 }
 
 static bool is_cutout(image_task task) {

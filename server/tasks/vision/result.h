@@ -3,7 +3,7 @@
 
 #include "config/photo_options.h"
 #include "image/pixels.h"
-#include "server/scheduler/job.h"
+#include "server/inference/request.h"
 
 /* What the model saw, and what it said. */
 typedef struct sighting {
@@ -14,6 +14,7 @@ typedef struct sighting {
     pixel_format canvas;
     const tensor *outputs; /* those of result_want_outputs() */
     unsigned threads;
+    request *request; /* which pays for what only the outputs can size */
 } sighting;
 
 typedef struct result {
@@ -22,7 +23,7 @@ typedef struct result {
     image_box box; /* the part of the photo that a cut-out shows */
 } result;
 
-void result_want_outputs(job *j, image_task task);
+void result_want_outputs(job *j, image_task task, const photo_options *o);
 /* Whether the task needs the photo's own pixels, and the bytes that it takes beside them. */
 bool result_needs_pixels(image_task task, const photo_options *o);
 uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels);
