@@ -8,12 +8,14 @@
 
 enum { LONGEST_SIDE = 16384 };
 
-const char *const image_task_names[TASK_COUNT] = {"auto",   "cutout",  "mask", "classify",
-                                                  "detect", "segment", "embed"};
+const char *const image_task_names[TASK_COUNT] = {
+    "auto", "cutout", "mask", "classify", "detect", "segment", "embed", "depth", "transform"};
+const char *const picture_range_names[RANGE_COUNT] = {"auto", "0..1", "-1..1", "0..255", "input"};
 
 const setting image_table[] = {
     {"family", SETTING_TEXT, .at = AT(family)},
-    {"task", SETTING_CHOICE, AT(task), .choices = "auto|cutout|mask|classify|detect|segment|embed"},
+    {"task", SETTING_CHOICE, AT(task),
+     .choices = "auto|cutout|mask|classify|detect|segment|embed|depth|transform"},
     {"input", SETTING_TEXT, .at = AT(input)},
     {"layout", SETTING_CHOICE, AT(layout), .choices = "auto|NCHW|NHWC"},
     {"width", SETTING_COUNT, AT(width), .min = 1, .max = LONGEST_SIDE},
@@ -36,6 +38,9 @@ const setting image_table[] = {
     {"activation", SETTING_CHOICE, AT(activation), .choices = "auto|none|sigmoid|softmax"},
     {"min_max", SETTING_SWITCH, .at = AT(min_max)},
     {"mask_filter", SETTING_CHOICE, AT(mask_filter), .choices = FILTERS},
+    {"tile", SETTING_COUNT, AT(tile), .min = 16, .max = LONGEST_SIDE},
+    {"tile_margin", SETTING_COUNT, AT(tile_margin), .min = 1, .max = LONGEST_SIDE},
+    {"range", SETTING_CHOICE, AT(range), .choices = "auto|0..1|-1..1|0..255|input"},
     {"boxes", SETTING_CHOICE, AT(boxes), .choices = "auto|corners|yolo|yolov5|rows|detr"},
     {"background", SETTING_CHOICE, AT(background), .choices = "auto|none|first|last"},
     {"threshold", SETTING_NUMBERS, AT(threshold), .max = 1},

@@ -14,6 +14,8 @@ typedef enum image_task {
     TASK_DETECT,
     TASK_SEGMENT,
     TASK_EMBED,
+    TASK_DEPTH,
+    TASK_TRANSFORM,
     TASK_COUNT,
 } image_task;
 
@@ -45,6 +47,18 @@ typedef enum activation {
     ACTIVATION_SIGMOID,
     ACTIVATION_SOFTMAX,
 } activation;
+
+/* What black and white are in a picture that a model gives. */
+typedef enum picture_range {
+    RANGE_AUTO,
+    RANGE_UNIT,
+    RANGE_SIGNED,
+    RANGE_BYTES,
+    RANGE_INPUT, /* whatever they are in its input */
+    RANGE_COUNT,
+} picture_range;
+
+extern const char *const picture_range_names[RANGE_COUNT];
 
 typedef enum box_layout {
     BOXES_AUTO,
@@ -87,6 +101,8 @@ typedef struct image_settings {
     activation activation;
     bool min_max;
     image_filter mask_filter;
+    uint64_t tile, tile_margin;
+    picture_range range;
     box_layout boxes;
     background_class background;
     number_list threshold, iou;

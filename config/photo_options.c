@@ -112,9 +112,9 @@ static bool finds_subject(const photo_options *o) {
 /* clang-format off */
 static const photo_option table[] = {
     {{"format", SETTING_CHOICE, AT(format), .choices = "png|webp|jpeg|json"},
-     .tasks = CUTOUTS | FOR(SEGMENT)},
+     .tasks = CUTOUTS | FOR(SEGMENT) | FOR(DEPTH) | FOR(TRANSFORM)},
     {{"quality", SETTING_COUNT, AT(quality), .min = 1, .max = 100},
-     .tasks = CUTOUTS, .applies = is_lossy},
+     .tasks = CUTOUTS | FOR(TRANSFORM), .applies = is_lossy},
     {{.name = "background"}, .tasks = CUTOUTS, .applies = shows_photo, .parse = parse_background},
     {{"crop", SETTING_SWITCH, .at = AT(crop)}, .tasks = CUTOUTS},
     {{"padding", SETTING_COUNT, AT(padding), .max = LONGEST_SIDE},
@@ -186,6 +186,8 @@ static bool check_range(const char *key, const number_list *n, double most, erro
 static bool check_format(image_task task, result_format format, error *err) {
     if (task == TASK_SEGMENT && format != FORMAT_PNG && format != FORMAT_JSON)
         return error_set(err, ERR_INVALID, "'format' must be png or json");
+    if (task == TASK_DEPTH && format != FORMAT_PNG)
+        return error_set(err, ERR_INVALID, "'format' must be png, since only that holds 16 bits");
     if (task != TASK_SEGMENT && format == FORMAT_JSON)
         return error_set(err, ERR_INVALID, "'format' must be png, webp or jpeg");
     return true;

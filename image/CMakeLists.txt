@@ -21,6 +21,7 @@ add_layer(image
             encode_jpeg.c encode_png.c encode_webp.c huffman.c mask.c mask_clean.c parallel.c
             pixels_to_mask.c pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c
             resize_linear.c run_lengths.c segment.c segment_scores.c local_colours.c
+            depth.c mosaic.c tiling.c
     USES base image_shared PkgConfig::codecs deflate_library)
 
 add_subdirectory(decoder)

@@ -66,7 +66,9 @@ static void start(writer *w, const encode_order *order) {
     jpeg->image_width = order->size.width;
     jpeg->image_height = order->size.height;
     jpeg->input_components = (int)order->channels;
-    jpeg->in_color_space = order->channels == 1 ? JCS_GRAYSCALE : JCS_EXT_RGBX;
+    jpeg->in_color_space = order->channels == 1   ? JCS_GRAYSCALE
+                           : order->channels == 3 ? JCS_RGB
+                                                  : JCS_EXT_RGBX;
     jpeg_set_defaults(jpeg);
     jpeg_set_quality(jpeg, (int)order->quality, TRUE);
     if (order->quality >= FULL_COLOUR_QUALITY)
@@ -92,8 +94,8 @@ static bool try_writing(writer *w, const encode_order *order, uint8_t *row) {
 
 static bool encode_jpeg(const encode_order *order, buffer *out, error *err) {
     writer w = {.out = out, .err = err};
-    uint8_t *row = xmalloc((size_t)order->size.width * order->channels);
-    bool ok = try_writing(&w, order, row);
+    uint8_t *row = memory_resize(NULL, (size_t)order->size.width * order->channels, err);
+    bool ok = row && try_writing(&w, order, row);
     jpeg_destroy_compress(&w.jpeg);
     free(row);
     return ok;

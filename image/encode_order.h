@@ -15,7 +15,8 @@ typedef struct encode_order {
 
     image_size size;
     image_density density;
-    uint32_t channels; /* 1 or 4; JPEG ignores alpha */
+    uint32_t channels; /* 1, 3 or 4; JPEG ignores alpha */
+    bool is_deep;      /* samples are of 16 bits, high byte first; only for PNG */
     bytes palette;     /* RGB triples that make a one-channel PNG indexed */
     row_painter *paint;
     const void *context;

@@ -11,7 +11,7 @@
 #include "image/parallel.h"
 #include "image/vector.h"
 
-enum { FILTER_PAETH = 4, PNG_GREY = 0, PNG_INDEXED = 3, PNG_RGBA = 6 };
+enum { FILTER_PAETH = 4, PNG_GREY = 0, PNG_RGB = 2, PNG_INDEXED = 3, PNG_RGBA = 6 };
 
 enum {
     CHUNK_FRAME = 12, /* a length and a type before the data, and a checksum after it */
@@ -28,7 +28,7 @@ typedef struct strip {
 
 typedef struct writer {
     const encode_order *order;
-    size_t row_size, strip_rows, strip_count;
+    size_t pixel_size, row_size, strip_rows, strip_count;
 
     pthread_mutex_t lock; /* guards the rest */
     strip *strips;
@@ -70,13 +70,14 @@ static void put_density(buffer *out, image_density density) {
 
 static void put_start(buffer *out, const encode_order *order) {
     bool indexed = order->channels == 1 && order->palette.size > 0;
-    uint8_t colours = indexed ? PNG_INDEXED : order->channels == 1 ? PNG_GREY : PNG_RGBA;
+    static const uint8_t by_channels[] = {[1] = PNG_GREY, [3] = PNG_RGB, [4] = PNG_RGBA};
+    uint8_t colours = indexed ? PNG_INDEXED : by_channels[order->channels];
     buffer_puts(out, "\x89PNG\r\n\x1a\n");
     size_t opened = open_chunk(out, "IHDR", 13);
     put_u32(out, order->size.width);
     put_u32(out, order->size.height);
     /* The depth, the colour type, and the plain kinds of compression, filtering and interlace. */
-    buffer_append(out, (uint8_t[]){8, colours, 0, 0, 0}, 5);
+    buffer_append(out, (uint8_t[]){order->is_deep ? 16 : 8, colours, 0, 0, 0}, 5);
     close_chunk(out, opened);
     if (indexed) put_chunk(out, "PLTE", order->palette);
     if (density_is_known(order->density)) put_density(out, order->density);
@@ -107,23 +108,35 @@ static inline uint8_t predict(uint8_t left, uint8_t up, uint8_t corner) {
 }
 
 VECTORISED static void filter_row(const uint8_t *row, const uint8_t *above, size_t size,
-                                  size_t channels, uint8_t *restrict scanline) {
-    const uint8_t *left = row - channels, *corner = above - channels;
+                                  size_t pixel_size, uint8_t *restrict scanline) {
+    const uint8_t *left = row - pixel_size, *corner = above - pixel_size;
     scanline[0] = FILTER_PAETH;
     for (size_t x = 0; x < size; x++)
         scanline[1 + x] = (uint8_t)(row[x] - predict(left[x], above[x], corner[x]));
 }
 
-static void paint_scanlines(const writer *w, size_t top, size_t count, uint8_t *to) {
+static bool paint_scanlines(const writer *w, size_t top, size_t count, uint8_t *to) {
     const encode_order *order = w->order;
     size_t stride = MARGIN + parts_of(w->row_size, MARGIN) * MARGIN;
-    uint8_t *both = xcalloc(2, stride), *rows[2] = {both + MARGIN, both + MARGIN + stride};
+    uint8_t *both = calloc(2, stride);
+    if (!both) return false;
+    uint8_t *rows[2] = {both + MARGIN, both + MARGIN + stride};
     if (top > 0) order->paint(order->context, (uint32_t)top - 1, rows[1]);
     for (size_t i = 0; i < count; i++, to += 1 + w->row_size) {
         order->paint(order->context, (uint32_t)(top + i), rows[i % 2]);
-        filter_row(rows[i % 2], rows[(i + 1) % 2], w->row_size, order->channels, to);
+        filter_row(rows[i % 2], rows[(i + 1) % 2], w->row_size, w->pixel_size, to);
     }
     free(both);
+    return true;
+}
+
+static bool pack_strip(const uint8_t *scanlines, uint8_t *room, strip *s) {
+    s->checksum = deflate_checksum(scanlines, s->size);
+    bytes piece = deflate_piece(scanlines, s->size, room);
+    error ignored;
+    if (!memory_reserve(&s->chunk, CHUNK_FRAME + piece.size, &ignored)) return false;
+    put_chunk(&s->chunk, "IDAT", piece);
+    return true;
 }
 
 static bool make_strip(const writer *w, size_t index, strip *out) {
@@ -133,12 +146,7 @@ static bool make_strip(const writer *w, size_t index, strip *out) {
     if (!room) return false;
 
     uint8_t *scanlines = room + deflate_room(out->size);
-    paint_scanlines(w, top, rows, scanlines);
-    out->checksum = deflate_checksum(scanlines, out->size);
-    bytes piece = deflate_piece(scanlines, out->size, room);
-    error ignored;
-    bool ok = memory_reserve(&out->chunk, CHUNK_FRAME + piece.size, &ignored);
-    if (ok) put_chunk(&out->chunk, "IDAT", piece);
+    bool ok = paint_scanlines(w, top, rows, scanlines) && pack_strip(scanlines, room, out);
     free(room);
     return ok;
 }
@@ -167,8 +175,10 @@ static void do_strip(void *context, size_t index) {
 }
 
 static bool encode_png(const encode_order *order, buffer *out, error *err) {
+    size_t pixel_size = (size_t)order->channels << order->is_deep;
     writer w = {.order = order,
-                .row_size = (size_t)order->size.width * order->channels,
+                .pixel_size = pixel_size,
+                .row_size = order->size.width * pixel_size,
                 .lock = PTHREAD_MUTEX_INITIALIZER,
                 .checksum = DEFLATE_EMPTY_CHECKSUM,
                 .out = out};

@@ -23,9 +23,10 @@ static void paint(const encode_order *order, WebPPicture *picture) {
     for (uint32_t y = 0; y < order->size.height; y++) {
         order->paint(order->context, y, row);
         uint32_t *to = picture->argb + (size_t)y * (size_t)picture->argb_stride;
-        for (const uint8_t *p = row; p < row + width * channels; p += channels)
-            *to++ = channels == 1 ? 0xff000000 | p[0] * 0x010101U
-                                  : (uint32_t)p[3] << 24 | p[0] << 16 | p[1] << 8 | p[2];
+        for (const uint8_t *p = row; p < row + width * channels; p += channels) {
+            uint32_t alpha = channels == 4 ? p[3] : 255;
+            *to++ = alpha << 24 | (channels == 1 ? p[0] * 0x010101 : p[0] << 16 | p[1] << 8 | p[2]);
+        }
     }
     free(row);
 }

@@ -50,6 +50,9 @@ static void send_result(request *r) {
         if (!c->api->registry->options->cors)
             reply_add_header(&c->reply, "Access-Control-Expose-Headers", "X-cropbox");
     }
+    if (form->order.what == TASK_DEPTH)
+        reply_add_header(&c->reply, "X-Depth-Range", "%.9g,%.9g", made->depths.least,
+                         made->depths.most);
     note_ignored_options(form);
     ignored_put_header(&form->upload.ignored, &c->reply);
     if (form->is_set) c->reply.status = status_of_error(photo_set_failure(r));

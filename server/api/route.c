@@ -10,6 +10,8 @@ const route routes[] = {
     {"POST", "/v2/models/" MODEL "/detect", handle_photo, RUNS_MODEL, TASK_DETECT},
     {"POST", "/v2/models/" MODEL "/segment", handle_photo, RUNS_MODEL, TASK_SEGMENT},
     {"POST", "/v2/models/" MODEL "/embed", handle_photo, RUNS_MODEL, TASK_EMBED},
+    {"POST", "/v2/models/" MODEL "/depth", handle_photo, RUNS_MODEL, TASK_DEPTH},
+    {"POST", "/v2/models/" MODEL "/transform", handle_photo, RUNS_MODEL, TASK_TRANSFORM},
     {"GET", "/v2/health/live", handle_live, .traits = IS_PROBE},
     {"GET", "/v2/health/ready", handle_ready, .traits = IS_PROBE},
     {"GET", "/metrics", handle_metrics, .traits = 0},

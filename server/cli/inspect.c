@@ -86,13 +86,16 @@ static void put_photos(buffer *out, const model *m, const char *server) {
         buffer_printf(out, "To try: curl --data-binary @photo.jpg %s/v2/models/", server);
         url_encode(out, bytes_of(m->info.name));
         buffer_printf(out, "/%s%s", image_task_names[s->task],
-                      s->task <= TASK_MASK || s->task == TASK_SEGMENT ? " -o result.png" : "");
+                      s->task <= TASK_MASK || s->task == TASK_SEGMENT || s->task >= TASK_DEPTH
+                          ? " -o result.png"
+                          : "");
     }
     buffer_putc(out, '\n');
 }
 
 static void put_paths(buffer *out, const model *m) {
-    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count;
+         s++) {
         if (s->instances == 0 || device_is_cpu(s->device)) continue;
         buffer_printf(out, "\nIt runs %s on %s: ", path_names[s->tuning.path], s->device->name);
         put_name(out, tuning_reason(s), 0);
@@ -104,7 +107,8 @@ static void put_text(buffer *out, const model *m, const char *server, const char
     put_name(out, m->info.name, 0);
     buffer_printf(out, ", version %s, from ", m->info.version);
     put_name(out, m->source.file, 0);
-    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count;
+         s++) {
         if (s->instances == 0) continue;
         buffer_printf(out, ", on %s", s->device->name);
         if (!device_is_cpu(s->device))

@@ -17,6 +17,12 @@ typedef struct model_host {
     void (*changed)(struct model_host *host);
 } model_host;
 
+/* Of what an image-to-image model gives. */
+typedef struct picture_traits {
+    uint32_t scale, planes;
+    picture_range range;
+} picture_traits;
+
 typedef struct model {
     model_info info;
     deployment deployment;
@@ -33,6 +39,8 @@ typedef struct model {
 
     /* Its version set's. */
     bool serving;
+    /* The task transform's, on the loop: zeroed until its first request has measured them. */
+    picture_traits picture;
 } model;
 
 /* Starts to load it. One that cannot load is still a model, in MODEL_FAILED. It shares `stats`,

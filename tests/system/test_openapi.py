@@ -31,6 +31,8 @@ MODEL_FOR = {
     "classify": "classifier",
     "detect": "detector",
     "embed": "embedder",
+    "depth": "depth",
+    "transform": "negative",
     "load": "adder",
     "unload": "adder",
 }

@@ -1,4 +1,4 @@
-/* The tasks whose answer covers the photo: cut-outs, masks and segments. */
+/* The tasks whose answer covers the photo: cut-outs, masks, segments and depth. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -62,9 +62,7 @@ static bool read_mask(const sighting *s, const map_shape *map, mask *out, error 
 }
 
 static cutout_options cutout_options_of(const photo_options *o) {
-    cutout_options c = {.encoding = o->format == FORMAT_WEBP   ? ENCODING_WEBP
-                                    : o->format == FORMAT_JPEG ? ENCODING_JPEG
-                                                               : ENCODING_PNG,
+    cutout_options c = {.encoding = result_encoding(o),
                         .quality = (unsigned)o->quality,
                         .crop = o->crop,
                         .threshold = o->threshold.count > 0 ? (uint8_t)o->threshold.values[0]
@@ -150,4 +148,17 @@ bool make_segments(const sighting *s, result *out, error *err) {
     }
     image_free(&classes);
     return ok;
+}
+
+bool make_depth(const sighting *s, result *out, error *err) {
+    map_shape map;
+    if (!find_map(s, &map, err)) return false;
+    if (map.planes != 1) return result_fail_output(s->outputs, "not one plane of depths", err);
+    depth_order order = {.map = {(uint32_t)map.width, (uint32_t)map.height},
+                         .photo = s->size,
+                         .where = way_back(s),
+                         .filter = filter_of(s->model->settings.image.mask_filter),
+                         .threads = s->threads};
+    out->media_type = encoding_media_type(ENCODING_PNG);
+    return depth_png(s->outputs, &order, &out->data, &out->depths, err);
 }

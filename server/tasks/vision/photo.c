@@ -2,6 +2,7 @@
 
 #include "image/decode.h"
 #include "server/inference/parts.h"
+#include "server/tasks/vision/transform.h"
 
 typedef struct photo {
     photo_order order; /* its task is TASK_AUTO if only the input is wanted */
@@ -80,6 +81,10 @@ static void measure_next(request *r) {
         bytes file = in->sources[in->measured].file;
         bool is_heavy = in->count > 1 || image_needs_child(file);
         request_do(r, is_heavy ? ALWAYS_HEAVY : file.size / 4, measure, measure_next);
+        return;
+    }
+    if (in->order->what == TASK_TRANSFORM) {
+        transform_start(r, in, photo_result(r), photo_of(r)->next);
         return;
     }
     uint64_t inputs =

@@ -20,7 +20,15 @@ bool result_needs_pixels(image_task task, const photo_options *o) {
 }
 
 uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels) {
-    return is_cutout(task) ? cutout_bytes(o, pixels) : task == TASK_SEGMENT ? 3 * pixels : 0;
+    if (task == TASK_TRANSFORM) return 4 * pixels + cutout_bytes(o, pixels);
+    if (task == TASK_SEGMENT || task == TASK_DEPTH) return 3 * pixels;
+    return is_cutout(task) ? cutout_bytes(o, pixels) : 0;
+}
+
+image_encoding result_encoding(const photo_options *o) {
+    return o->format == FORMAT_WEBP   ? ENCODING_WEBP
+           : o->format == FORMAT_JPEG ? ENCODING_JPEG
+                                      : ENCODING_PNG;
 }
 
 bool result_make(image_task task, const sighting *s, result *out, error *err) {
@@ -28,6 +36,7 @@ bool result_make(image_task task, const sighting *s, result *out, error *err) {
         [TASK_CUTOUT] = make_cutout,    [TASK_MASK] = make_cutout,
         [TASK_CLASSIFY] = make_classes, [TASK_DETECT] = make_objects,
         [TASK_SEGMENT] = make_segments, [TASK_EMBED] = make_embedding,
+        [TASK_DEPTH] = make_depth,
     };
     out->media_type = "application/json";
     return makers[task](s, out, err) ||

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "config/photo_options.h"
+#include "image/depth.h"
+#include "image/encode_order.h"
 #include "image/pixels.h"
 #include "server/inference/request.h"
 
@@ -21,6 +23,7 @@ typedef struct result {
     buffer data;
     const char *media_type;
     image_box box; /* the part of the photo that a cut-out shows */
+    depth_range depths;
 } result;
 
 void result_want_outputs(job *j, image_task task, const photo_options *o);
@@ -28,15 +31,18 @@ void result_want_outputs(job *j, image_task task, const photo_options *o);
 bool result_needs_pixels(image_task task, const photo_options *o);
 uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels);
 
+/* Any task but TASK_TRANSFORM, which takes many runs. */
 bool result_make(image_task task, const sighting *s, result *out, error *err);
 
 /* The rest is for vision/. */
 
 bool make_cutout(const sighting *s, result *out, error *err);
 bool make_segments(const sighting *s, result *out, error *err);
+bool make_depth(const sighting *s, result *out, error *err);
 bool make_classes(const sighting *s, result *out, error *err);
 bool make_embedding(const sighting *s, result *out, error *err);
 bool make_objects(const sighting *s, result *out, error *err);
+image_encoding result_encoding(const photo_options *o);
 uint64_t cutout_bytes(const photo_options *o, uint64_t pixels);
 
 /* Fails with "its output is FP32 [1,2,3], `complaint`", and how to correct the guess. */

@@ -69,6 +69,14 @@ def png_of(reply: Reply, mode: str) -> Image.Image:
     return picture_of(reply, "PNG", mode)
 
 
+def depths_of(reply: Reply) -> NDArray[Any]:
+    """The model's values, from a reply of the task `depth`."""
+    levels = np.asarray(png_of(reply, "I;16"))
+    least, most = map(float, reply.headers["X-Depth-Range"].split(","))
+    assert (levels.min(), levels.max()) == (0, 65535 * (least < most))
+    return np.asarray(least + levels / 65535 * (most - least))
+
+
 def differences(a: Image.Image | ArrayLike, b: Image.Image | ArrayLike) -> NDArray[Any]:
     first, second = np.asarray(a, float), np.asarray(b, float)
     assert first.shape == second.shape

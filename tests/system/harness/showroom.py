@@ -18,6 +18,12 @@ DETECTOR = """(float[1,3,64,64] image) => (float[1,2,6] found)
     <float[1,2,6] rows = {16, 8, 48, 40, 0.9, 0, 4, 44, 20, 60, 0.6, 1}> {
     found = Identity(rows)
 }"""
+DEPTH = """(float[1,3,32,32] image) => (float[1,32,32] depth) {
+    depth = ReduceSumSquare<axes = [1], keepdims = 0>(image)
+}"""
+NEGATIVE = """(float[1,3,64,64] image) => (float[1,3,64,64] negative) <float one = {1}> {
+    negative = Sub(one, image)
+}"""
 
 
 def write_showroom(folder: Path) -> Path:
@@ -29,6 +35,8 @@ def write_showroom(folder: Path) -> Path:
     write_folder(folder / "classifier", CLASSIFIER)
     write_folder(folder / "embedder", EMBEDDER)
     write_folder(folder / "detector", DETECTOR, {"image": {"task": "detect", "boxes": "rows"}})
+    write_folder(folder / "depth", DEPTH, {"image": {"task": "depth"}})
+    write_folder(folder / "negative", NEGATIVE, {"image": {"task": "transform"}})
     for name in ("classifier", "detector"):
         (folder / name / "labels.txt").write_text(f"{HOSTILE}\ngreen\nblue\n")
     for version in (1, 2):
