@@ -14,9 +14,11 @@ typedef enum command_bit {
     FOR_DOCTOR = 4,
     FOR_CUTOUT = 8,
     FOR_PULL = 16,
+    FOR_RUN = 32,
     FOR_HEALTH = 64,
     FOR_MODELS = FOR_SERVE | FOR_INSPECT,
-    FOR_PHOTOS = FOR_SERVE | FOR_CUTOUT,
+    FOR_FILES = FOR_CUTOUT | FOR_RUN,
+    FOR_PHOTOS = FOR_SERVE | FOR_FILES,
     FOR_ALL = 0xff,
     FOR_RUNNERS = FOR_ALL & ~(FOR_PULL | FOR_HEALTH),
 } command_bit;
@@ -65,9 +67,13 @@ typedef struct options {
     bool json;
     char *default_model, *cors, *allowed_hosts;
     struct {
-        char *model, *output, *format, *quality, *background, *padding, *threshold;
-        bool crop, refine, overwrite;
-    } cutout;
+        char *model, *output;
+        bool overwrite;
+        /* As they were typed; photo_options.h reads them. */
+        char *format, *quality, *background, *padding, *threshold, *size, *fill, *top, *iou,
+            *classes;
+        bool crop, refine, normalize, masks;
+    } files;
 
     buffer ignored_flags; /* Triton's */
     bool wants_help, wants_version;

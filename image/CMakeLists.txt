@@ -24,5 +24,6 @@ add_layer(image
             depth.c mosaic.c tiling.c
     USES base image_shared PkgConfig::codecs deflate_library)
 
+target_sources(image PRIVATE comment.c)
 add_subdirectory(decoder)
 add_dependencies(image inferd-decoder)

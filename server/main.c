@@ -19,6 +19,8 @@ static const command commands[] = {
     {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},
     {"cutout", "INPUT...", "Remove the backgrounds of files, folders, or - for standard input.",
      FOR_CUTOUT, command_cutout, LOG_WARNING},
+    {"run", "TASK INPUT...", "Do a photo task, such as classify or detect, on files or folders.",
+     FOR_RUN, command_run, LOG_WARNING},
     {"pull", "[MODEL...]", "Download models, by NAME or as hf:OWNER/REPO; or list the names.",
      FOR_PULL, command_pull, LOG_WARNING},
     {"inspect", "PATH", "Show a model's inputs, its outputs and a request that works.", FOR_INSPECT,
@@ -41,9 +43,11 @@ static int print_help(FILE *out, const command *only) {
         if (!only || c == only)
             fprintf(out, "  inferd %s %-*s%s\n", c->name, 18 - (int)strlen(c->name), c->arguments,
                     c->summary);
-    fputs("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n"
-          "\nOptions (each is also INFERD_<NAME> and a key in the --config file):\n",
+    fputs("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n",
           out);
+    if (!only || only->bit == FOR_RUN)
+        fprintf(out, "A TASK is one of: %s.\n", command_task_names());
+    fputs("\nOptions (each is also INFERD_<NAME> and a key in the --config file):\n", out);
     options_print_help(out, only ? only->bit : FOR_ALL);
     return out == stdout ? EXIT_SUCCESS : EXIT_USAGE;
 }
@@ -78,7 +82,9 @@ static bool start_threads(const command *c, const options *o) {
 static int run(const command *c, options *o) {
     bool needs_path = *c->arguments && *c->arguments != '[';
     if (o->path_count == 0 && needs_path)
-        return fail_usage(c, c->bit == FOR_CUTOUT ? "name an INPUT" : "name a PATH");
+        return fail_usage(c, c->bit == FOR_RUN      ? "name a TASK and an INPUT"
+                             : c->bit == FOR_CUTOUT ? "name an INPUT"
+                                                    : "name a PATH");
     if (o->path_count > 0 && !*c->arguments) return fail_usage(c, "this command takes no PATH");
     if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
     log_configure(o->log_level, o->log_format);

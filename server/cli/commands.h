@@ -18,3 +18,7 @@ int command_pull(const options *o);
 int command_health(const options *o);
 int command_doctor(const options *o);
 int command_cutout(const options *o);
+int command_run(const options *o);
+
+/* The tasks of `inferd run`, with spaces between. */
+const char *command_task_names(void);

@@ -58,6 +58,7 @@ void completion_print_bash(command_list commands) {
             if (s->commands & c->bit) printf("--%s ", s->name);
         puts("--help' ;;");
     }
+    printf("    2:run:*) words='%s' ;;\n", command_task_names());
     puts("    esac\n"
          "    COMPREPLY=($(compgen -W \"${words-}\" -- \"$word\"))\n"
          "}\n"
@@ -92,6 +93,7 @@ void completion_print_zsh(command_list commands) {
          "shift words\n((CURRENT--))\ncase $words[1] in");
     for (const command *c = commands.first; c < commands.end; c++) {
         printf("%s) _arguments -S '--help[List the options]'", c->name);
+        if (c->bit == FOR_RUN) printf(" '1:task:(%s)'", command_task_names());
         if (kind_of(c->arguments) == A_FILE) fputs(" '*:path:_files'", stdout);
         for (const setting *s = option_table; s->name; s++)
             if (s->commands & c->bit) print_zsh_option(s);
@@ -129,4 +131,8 @@ void completion_print_fish(command_list commands) {
         for (const setting *s = option_table; s->name; s++)
             if (s->commands & c->bit) print_fish_option(s, c);
     }
+    const char *tasks = command_task_names();
+    printf("complete -c inferd -n '__fish_seen_subcommand_from run; and not "
+           "__fish_seen_subcommand_from %s' -fa '%s'\n",
+           tasks, tasks);
 }

@@ -65,6 +65,7 @@ void man_page_print(command_list commands) {
     printf("%s.SH COMMANDS\n", opening);
     for (const command *c = commands.first; c < commands.end; c++)
         print_item("inferd ", c->name, c->arguments, c->summary);
+    printf(".PP\nA \\fITASK\\fR is one of: %s.\n", command_task_names());
     fputs(about_options, stdout);
     for (const setting *s = option_table; s->name; s++)
         print_option(s, commands);

@@ -8,22 +8,53 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define PHOTO_EXTENSIONS "jpg jpeg jpe jfif png webp bmp gif tif tiff heic heif avif"
+#define PHOTO_EXTENSIONS "jpg jpeg jpe jfif png webp bmp gif tif tiff heic heif hif avif"
+#define OTHER_IMAGE_EXTENSIONS                                                                     \
+    "jxl jp2 j2k exr hdr psd ico qoi tga ppm pgm pnm pam pdf svg eps apng"
+
+static bool is_among(const char *word, const char *list, const char *separators) {
+    for (bytes each; take_word(&list, separators, &each);)
+        if (strlen(word) == each.size && strncasecmp(word, each.data, each.size) == 0) return true;
+    return false;
+}
 
 static const char *extension_among(const char *path, const char *extensions) {
     const char *dot = strrchr(path_name(path), '.');
-    for (bytes each; dot && take_word(&extensions, " ", &each);)
-        if (strlen(dot + 1) == each.size && strncasecmp(dot + 1, each.data, each.size) == 0)
-            return dot + 1;
-    return NULL;
+    return dot && is_among(dot + 1, extensions, " ") ? dot + 1 : NULL;
 }
 
 bool naming_is_photo(const char *name) {
     return extension_among(name, PHOTO_EXTENSIONS);
 }
 
+bool naming_is_json(const char *name) {
+    return extension_among(name, "json jsonl ndjson");
+}
+
+bool naming_is_systems_own(const char *name) {
+    /* Synology's, QNAP's, NetApp's, Windows', macOS's, Netatalk's and fsck's. */
+    static const char names[] = "@eaDir/@tmp/@sharebin/@SynoResource/#recycle/#snapshot/"
+                                "@Recycle/@Recently-Snapshot/@__thumb/@Transcode/~snapshot/"
+                                "$RECYCLE.BIN/RECYCLER/System Volume Information/__MACOSX/"
+                                "Network Trash Folder/Temporary Items/lost+found";
+    return name[0] == '.' || is_among(name, names, "/");
+}
+
 const char *naming_file_extension(const char *output) {
-    return output && !path_is_folder(output) ? extension_among(output, "png webp jpg jpeg") : NULL;
+    return output && !path_is_folder(output)
+               ? extension_among(output, PHOTO_EXTENSIONS " " OTHER_IMAGE_EXTENSIONS)
+               : NULL;
+}
+
+result_format naming_format_of(const char *extension) {
+    return is_among(extension, "png", " ")                 ? FORMAT_PNG
+           : is_among(extension, "webp", " ")              ? FORMAT_WEBP
+           : is_among(extension, "jpg jpeg jpe jfif", " ") ? FORMAT_JPEG
+                                                           : FORMAT_JSON;
+}
+
+const char *naming_extension_of(result_format format) {
+    return format == FORMAT_WEBP ? "webp" : format == FORMAT_JPEG ? "jpg" : "png";
 }
 
 static size_t stem_size(const char *path) {
@@ -31,10 +62,16 @@ static size_t stem_size(const char *path) {
     return dot && dot != path_name(path) ? (size_t)(dot - path) : strlen(path);
 }
 
-bool naming_is_result(const char *name) {
+bool naming_is_cutout(const char *name) {
     const char *mark = strstr(name, "_nbg"), *end = name + stem_size(name);
     return mark && ((end - mark >= 4 && strncmp(end - 4, "_nbg", 4) == 0) ||
                     (end - mark >= 12 && strncmp(end - 12, "_nbg_cropped", 12) == 0));
+}
+
+/* "a_nbg (1).png", "a_nbg copy.png", "a_nbg - Copy.png", "a_nbg_cropped(2).png" */
+bool naming_is_copy_of_cutout(const char *name) {
+    const char *mark = strstr(name, "_nbg");
+    return mark && !isalnum((unsigned char)mark[strlen("_nbg")]);
 }
 
 /* Asks the disk, because another run may be given the twin, and would find this one's result. */

@@ -1,4 +1,4 @@
-/* One photo that `inferd cutout` is to read, and where its result goes. It owns its texts. */
+/* One photo that a command is to read, and where its result goes. It owns its texts. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,6 @@
 
 typedef struct work_item {
     char *input, *output;
-    bool finished; /* by an earlier run */
     char *refusal; /* why it cannot be done, or NULL */
 } work_item;
 

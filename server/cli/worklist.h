@@ -1,9 +1,9 @@
-/* Which photos `inferd cutout` reads, and where each result goes. */
+/* Which photos a command reads, and where each result goes. */
 #pragma once
 
 #include <string.h>
 
-#include "base/error.h"
+#include "config/image_settings.h"
 #include "server/cli/work_item.h"
 
 #define STANDARD_STREAM "-"
@@ -15,13 +15,15 @@ static inline bool is_standard_stream(const char *path) {
 typedef struct worklist {
     work_item *items;
     size_t count;
+    bool may_keep; /* a result that is already there, if it is right */
 } worklist;
 
 typedef struct worklist_order {
+    image_task task;
     const char *const *inputs;
     size_t input_count;
     const char *output; /* a folder, a file, STANDARD_STREAM, or NULL for beside each input */
-    const char *suffix; /* such as "_nbg.png" */
+    const char *suffix; /* such as "_nbg.png"; NULL if the results are no files */
     bool overwrite;
 } worklist_order;
 

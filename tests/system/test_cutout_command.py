@@ -1,5 +1,6 @@
 """`inferd cutout`: its flags, its streams, its progress and its end."""
 
+import io
 import os
 import pty
 import re
@@ -10,11 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from harness.cutting import LUMA, cutout, finish, results, start_cutout, write_photos
 from harness.hub import running_hub
 from harness.models import write_folder
-from harness.pictures import send_photo
+from harness.pictures import distance, send_photo
 from harness.places import EXAMPLES, IMAGES, MODELS, ROOT
 from harness.process import Server
 from harness.protocol import Json
@@ -53,6 +55,7 @@ def terminal() -> Iterator[tuple[int, int]]:
         ({"crop": "true", "threshold": 150, "padding": 2}, "exif-6_nbg_cropped.png"),
         ({"format": "webp", "quality": 40, "refine": "true"}, "exif-6_nbg.webp"),
         ({"format": "jpeg", "background": "00ff00"}, "exif-6_nbg.jpg"),
+        ({"size": "50x40", "fill": 0.5, "threshold": 150}, "exif-6_nbg.png"),
     ],
     ids=str,
 )
@@ -62,7 +65,8 @@ def test_it_writes_what_the_server_sends(
     cutout(tmp_path, SCENE, "-o", ".", *(f"--{key}={value}" for key, value in options.items()))
 
     reply = send_photo(server, "luma_nchw", "cutout", SCENE, **options)
-    assert (tmp_path / name).read_bytes() == reply.body
+    written, sent = Image.open(tmp_path / name), Image.open(io.BytesIO(reply.body))
+    assert (written.format, distance(written, sent)) == (sent.format, 0)
 
 
 def test_the_first_command_in_the_manual(tmp_path: Path) -> None:
@@ -116,8 +120,12 @@ def test_a_terminal_is_no_place_for_a_photo(
         ([IMAGES, "-o", "-"], "only one photo"),
         ([SCENE, "-o", ".", "--format", "gif"], "'format'"),
         ([SCENE, "-o", ".", "--background", "white"], "'background'"),
+        ([SCENE, "-o", ".", "--size", "800"], "'size'"),
+        ([SCENE, "-o", "new/one.TIFF"], "PNG, WebP and JPEG"),
+        ([IMAGES, "-o", "all.avif"], "PNG, WebP and JPEG"),
+        ([SCENE, "-o", "one.png", "--format", "webp"], "contradicts --format"),
     ],
-    ids=["no input", "two to a file", "folder to stdout", "format", "background"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_wrong_usage(tmp_path: Path, args: list[object], mention: str) -> None:
     assert mention in cutout(tmp_path, *args, status=2)
@@ -218,4 +226,5 @@ def test_ctrl_c_ends_in_the_servers_order_and_a_rerun_does_the_rest(
     assert "0 failed; interrupted" in log
     check_teardown(recorder, sessions=1)
     made = len(results(tmp_path))
-    assert f"{41 - made} cut out, {made} skipped" in cutout(tmp_path, ".")
+    (tmp_path / "020_white.png").unlink()
+    assert f"{40 - made} cut out, {made} skipped" in cutout(tmp_path, ".", "--model", model)

@@ -7,11 +7,7 @@ import pytest
 from PIL import Image
 
 from harness.cutting import cutout, results, write_photos
-
-
-def set_age(file: Path, seconds: float) -> None:
-    moment = 1_700_000_000.9 - seconds
-    os.utime(file, (moment, moment))
+from harness.places import IMAGES
 
 
 def test_a_result_lies_beside_its_photo(tmp_path: Path) -> None:
@@ -31,6 +27,30 @@ def test_a_tree_is_mirrored_in_a_folder_that_is_made(tmp_path: Path) -> None:
     assert "3 cut out, 0 skipped as finished, 0 failed" in cutout(tmp_path, "in/", "-o", "out/new")
 
     assert results(tmp_path / "out/new") == {"a_nbg.png": 1, "x/y/b_nbg.png": 2, "x/c_nbg.png": 3}
+
+
+def test_what_a_nas_or_a_desktop_keeps_is_passed_over(tmp_path: Path) -> None:
+    theirs = ["@eaDir/a.jpg", "x/@eaDir", "#recycle", "@Recycle", "$Recycle.Bin", "__MACOSX"]
+    write_photos(tmp_path / "in", "@shop/a.png", "#1/b@2x.png", *(f"{n}/c.jpg" for n in theirs))
+
+    cutout(tmp_path, "in", "-o", "out")
+    cutout(tmp_path, "in/#recycle", "-o", "named")
+
+    assert results(tmp_path / "out") == {"@shop/a_nbg.png": 1, "#1/b@2x_nbg.png": 2}
+    assert results(tmp_path / "named") == {"c_nbg.png": 5}
+
+
+def test_a_cameras_heif_is_a_photo(tmp_path: Path) -> None:
+    (tmp_path / "DSC1.HIF").write_bytes((IMAGES / "scene.heic").read_bytes())
+    cutout(tmp_path, ".")
+    assert results(tmp_path) == {"DSC1_nbg.png": 96}
+
+
+def test_a_folder_may_be_named_like_a_file(tmp_path: Path) -> None:
+    write_photos(tmp_path, "a.png")
+    for output in ("v1.2", "scans.tif/"):
+        cutout(tmp_path, "a.png", "-o", output)
+    assert sorted(results(tmp_path)) == ["scans.tif/a_nbg.png", "v1.2/a_nbg.png"]
 
 
 def test_several_folders_each_get_one(tmp_path: Path) -> None:
@@ -128,23 +148,12 @@ def test_a_rerun_does_only_what_is_missing(tmp_path: Path, output: list[str]) ->
 
     assert "2 cut out, 1 skipped" in cutout(folder, ".", *output)
     assert (results(tmp_path), c.stat().st_ino) == (made, untouched)
-    assert "0 cut out, 3 skipped" in cutout(folder, ".", *output, "--model", "./not/needed")
+    assert "0 cut out, 3 skipped" in cutout(folder, ".", *output)
     assert "3 cut out, 0 skipped" in cutout(folder, ".", *output, "--overwrite")
 
 
-def test_a_photo_that_has_changed_is_done_again(tmp_path: Path) -> None:
-    write_photos(tmp_path, "in/a.jpg", "out/a_nbg.png")
-    set_age(tmp_path / "in/a.jpg", 0)
-    set_age(tmp_path / "out/a_nbg.png", 0.5)
-
-    cutout(tmp_path, "in", "-o", "out")
-
-    assert Image.open(tmp_path / "out/a_nbg.png").size == (1, 4)
-
-
-def test_an_older_file_among_the_photos_is_replaced_only_on_request(tmp_path: Path) -> None:
+def test_a_photo_in_a_results_place_is_replaced_only_on_request(tmp_path: Path) -> None:
     write_photos(tmp_path, "a.jpg", "a_nbg.png")
-    set_age(tmp_path / "a_nbg.png", 0)
 
     assert "--overwrite" in cutout(tmp_path, ".", status=1)
     assert results(tmp_path) == {"a_nbg.png": 2}

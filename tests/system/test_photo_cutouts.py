@@ -100,6 +100,35 @@ def test_a_background_does_not_widen_the_crop(models: Server) -> None:
     assert filled.headers["X-cropbox"] == plain.headers["X-cropbox"]
 
 
+@pytest.mark.parametrize(
+    ("canvas", "fill"), [((400, 400), None), ((300, 60), 0.5), ((41, 90), 1), ((1, 1), 0.01)]
+)
+def test_the_subject_is_centred_on_a_canvas(
+    models: Server, canvas: tuple[int, int], fill: float | None
+) -> None:
+    subject = png_of(cut_out(models, crop="true"), "RGBA")
+    scale = (fill or 0.85) * min(canvas[0] / subject.width, canvas[1] / subject.height)
+    width, height = (max(round(side * scale), 1) for side in subject.size)
+    wanted = Image.new("RGBA", canvas)
+    corner = (canvas[0] - width) // 2, (canvas[1] - height) // 2
+    wanted.paste(subject.resize((width, height), Image.Resampling.LANCZOS), corner)
+    options = {"size": "{}x{}".format(*canvas), "fill": fill or ""}
+
+    clear = png_of(cut_out(models, **options), "RGBA")
+    filled = png_of(cut_out(models, **options, background="08f"), "RGBA")
+    mask = png_of(send_photo(models, "disc", "mask", PHOTO, **options), "L")
+
+    on_blue = Image.alpha_composite(Image.new("RGBA", canvas, "#08f"), wanted)
+    assert differences(filled, on_blue).max() <= 2
+    assert differences(clear.getchannel("A"), wanted.getchannel("A")).max() <= 1
+    assert distance(mask, clear.getchannel("A")) == 0
+
+
+def test_with_no_subject_a_canvas_is_empty(models: Server) -> None:
+    picture = png_of(send_photo(models, "nothing", "cutout", PHOTO, size="30x20"), "RGBA")
+    assert (picture.size, picture.getbbox()) == ((30, 20), None)
+
+
 def test_jpeg_has_white_behind_it_unless_told_otherwise(models: Server) -> None:
     white = picture_of(cut_out(models, format="jpg"), "JPEG", "RGB")
     black = picture_of(cut_out(models, format="jpeg", background="000000"), "JPEG", "RGB")
@@ -157,6 +186,10 @@ def test_refining_nears_the_true_alpha_and_removes_the_old_background(models: Se
         ("crop", "maybe", "true or false"),
         ("threshold", 256, "0 to 255"),
         ("padding", -1, "whole number"),
+        *(("size", s, "1200x800") for s in ("80", "0x8", "8x", "-8x8", "8x8x8", "4294967304x8")),
+        ("size", "20000x20000", "--max-pixels"),
+        *(("fill", value, "at most 1") for value in (0, -0.5, 85)),
+        ("fill", "nan", "not a number"),
     ],
 )
 def test_a_wrong_option_is_named(models: Server, option: str, value: object, cure: str) -> None:

@@ -5,6 +5,7 @@ import gzip
 import json
 import subprocess
 from typing import Any
+from urllib.parse import quote, urlencode
 
 import pytest
 import requests
@@ -19,12 +20,17 @@ from harness.waiting import PATIENCE
 SCENE = IMAGES / "444.jpg"
 FILE = SCENE.read_bytes()
 BASE64 = base64.b64encode(FILE).decode()
+BASE64_LINES = base64.encodebytes(FILE).decode().split()
 DATA_URL = f"data:image/jpeg;base64,{BASE64}"
 ROUTE = "/v2/models/luma_nchw/versions/1/cutout"
 
 
 def as_json(**members: object) -> Request:
     return Request(json.dumps(members).encode(), {"Content-Type": "application/json"})
+
+
+def as_form(body: str) -> Request:
+    return Request(body.encode(), {"Content-Type": "application/x-www-form-urlencoded"})
 
 
 def browser_form(*parts: tuple[str, bytes]) -> Request:
@@ -64,6 +70,16 @@ WRAPPINGS = {
     "JSON with the file's name": as_json(image=BASE64, file="photo.jpg"),
     "JSON with escaped slashes": Request(as_json(image=DATA_URL).body.replace(b"/", b"\\/")),
     "JSON after a byte order mark": Request(b"\xef\xbb\xbf" + as_json(image=BASE64).body),
+    "a form's field": as_form(urlencode({"id": "a b", "image": BASE64})),
+    "a field of any name": as_form(urlencode({"_token": "t" * 9000, "user[photo]": DATA_URL})),
+    "a field in lines": as_form(urlencode({"image": base64.encodebytes(FILE)}) + "\r\n"),
+    "a field with spaces": as_form(urlencode({"image": " ".join(BASE64_LINES)})),
+    "a field with bare plus signs": as_form(f"top=&image={BASE64}&&crop=false"),
+    "a field from encodeURI": as_form("image=" + quote("\n".join(BASE64_LINES), safe="+/=")),
+    "a field of raw bytes": as_form(urlencode({"file": FILE})),
+    "a field without a content type": Request(f"image={DATA_URL}".encode()),
+    "a multipart field in lines": browser_form(('"p"', b"\r\n" + base64.encodebytes(FILE))),
+    "base64 with curl's content type": as_form(BASE64),
     "form": multipart(FILE),
     "quoted boundary": multipart(FILE, 'Multipart/Form-Data; boundary="edge"'),
     "form with a charset": multipart(FILE, "multipart/form-data; boundary=edge; charset=utf-8"),
@@ -91,11 +107,21 @@ def test_the_shortest_data_url_under_any_key(server: Server) -> None:
     assert picture_of(reply, "PNG", "RGBA").size == (1, 1)
 
 
+@pytest.mark.parametrize(("file_format", "start"), [("GIF", b"GIF87a="), ("PNG", b"\x89PNG")])
+def test_what_only_looks_like_a_form(server: Server, file_format: str, start: bytes) -> None:
+    file = encoded(Image.new("L", (ord("="), 1)), file_format).body
+    assert file.startswith(start)
+    for body in (file, base64.b64encode(file)):
+        assert picture_of(cut_out(server, Request(body)), "PNG", "RGBA").size == (61, 1)
+
+
 def test_options_come_in_the_query_the_form_or_the_json(server: Server) -> None:
     wanted = raw_answer(server, format="webp", quality=50, crop="true")
     form = browser_form(('"crop"', b"on"), ('"f"; filename="a"', FILE), ('"quality"', b"50"))
 
     assert cut_out(server, form, format="webp").body == wanted
+    fields = urlencode({"crop": 1, "image": BASE64, "quality": 50})
+    assert cut_out(server, as_form(fields), format="webp").body == wanted
     assert (
         cut_out(server, as_json(crop=True, image=BASE64, quality=50), format="webp").body == wanted
     )
@@ -123,8 +149,9 @@ def test_curl(server: Server, arguments: list[str]) -> None:
         {"files": {"any name": ('\u5199\u771f "1".jpg', FILE, "image/jpeg")}},
         {"json": {"image": BASE64}},
         {"data": FILE},
+        {"data": {"image": BASE64}},
     ],
-    ids=["files", "odd name", "json", "data"],
+    ids=["files", "odd name", "json", "data", "field"],
 )
 def test_requests(server: Server, arguments: dict[str, Any]) -> None:
     response = requests.post(server.url + ROUTE, timeout=PATIENCE, **arguments)
@@ -135,6 +162,8 @@ FORM = multipart(FILE)
 MISTAKES = {
     "ends early": Request(FORM.body[:-200], FORM.headers),
     "holds no file": browser_form(('"format"', b"png")),
+    "nor an image in base64": as_form("format=png"),
+    "4096 bytes": as_json(image=BASE64, background="f" * 5000),
     "no valid boundary": Request(FORM.body, {"Content-Type": "multipart/form-data"}),
     "lacks the boundary": Request(FILE, FORM.headers),
     "empty": browser_form(('"file"; filename=""', b"")),

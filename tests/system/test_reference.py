@@ -63,9 +63,12 @@ class TestCompletion:
     def test_commands(self, shell: str, tmp_path: Path) -> None:
         assert offers(shell, "inferd ", tmp_path) - {"--help", "--version"} == commands()
 
-    @pytest.mark.parametrize("command", ["serve", "cutout"])
+    @pytest.mark.parametrize("command", ["serve", "cutout", "run"])
     def test_the_flags_of_a_command(self, shell: str, command: str, tmp_path: Path) -> None:
         assert offers(shell, f"inferd {command} --", tmp_path) - {"--help"} == flags(command)
+
+    def test_tasks(self, shell: str, tmp_path: Path) -> None:
+        assert offers(shell, "inferd run cla", tmp_path) == {"classify"}
 
     def test_choices(self, shell: str, tmp_path: Path) -> None:
         assert offers(shell, "inferd serve --batching o", tmp_path) == {"on", "off"}

@@ -1,4 +1,4 @@
-"""Running `inferd cutout` with a model whose mask is the mean of a photo's channels."""
+"""Running `inferd cutout` and `inferd run` with a model whose mask is the mean of a photo's channels."""
 
 import subprocess
 from pathlib import Path
@@ -13,7 +13,7 @@ from harness.waiting import PATIENCE
 LUMA = MODELS / "luma_nchw"
 
 
-def start_cutout(
+def start_command(
     folder: Path, *args: object, env: Environment | None = None, **streams: Any
 ) -> subprocess.Popen[bytes]:
     """In `folder`. A --model among the arguments beats the usual one."""
@@ -23,12 +23,16 @@ def start_cutout(
         "stderr": subprocess.PIPE,
     }
     return subprocess.Popen(
-        [INFERD, "cutout", *map(str, args)],
+        [INFERD, *map(str, args)],
         cwd=folder,
         env=environment({"INFERD_MODEL": str(LUMA), **(env or {})}),
         start_new_session=True,
         **pipes | streams,
     )
+
+
+def start_cutout(folder: Path, *args: object, **options: Any) -> subprocess.Popen[bytes]:
+    return start_command(folder, "cutout", *args, **options)
 
 
 def finish(process: subprocess.Popen[bytes], status: int) -> tuple[bytes, str]:
