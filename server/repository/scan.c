@@ -28,8 +28,7 @@ void scan_add(scan *s, model_source source, uint64_t shared_print) {
     s->sources[s->count++] = source;
 }
 
-/* The length of `name` without its .onnx or .ort, or 0 if it has neither. */
-static size_t stem_size(const char *name) {
+size_t scan_stem_size(const char *name) {
     const char *dot = strrchr(name, '.');
     bool is_model = dot && (strcasecmp(dot, ".onnx") == 0 || strcmp(dot, ".ort") == 0);
     return is_model ? (size_t)(dot - name) : 0;
@@ -46,7 +45,8 @@ static bool add_cached(scan *s, const char *path, const char *name) {
     if (file_read(main_ref, 64, &commit, &err)) {
         char *folder = xasprintf("%s/snapshots/%.*s", path,
                                  (int)strcspn(buffer_text(&commit), "/.\r\n"), commit.data);
-        scan_model_folder(s, folder, after_owner + 2);
+        if (!scan_model_folder(s, folder, after_owner + 2))
+            scan_only_model(s, folder, after_owner + 2);
         free(folder);
     } else {
         s->is_blind |= err.kind == ERR_UNAVAILABLE;
@@ -59,10 +59,10 @@ static bool add_cached(scan *s, const char *path, const char *name) {
 
 /* Returns whether `path` is a model file or a model's folder. */
 static bool add_model(scan *s, const char *path, const char *name) {
-    if (stem_size(name) == 0 || !path_is_file(path))
+    if (scan_stem_size(name) == 0 || !path_is_file(path))
         return add_cached(s, path, name) || scan_model_folder(s, path, name);
     scan_add(s,
-             (model_source){.name = xstrndup(name, stem_size(name)),
+             (model_source){.name = xstrndup(name, scan_stem_size(name)),
                             .number = 1,
                             .version = "1",
                             .file = xstrdup(path),
@@ -71,22 +71,32 @@ static bool add_model(scan *s, const char *path, const char *name) {
     return true;
 }
 
-static void scan_repository(scan *s, const char *path, scan_root *root) {
+static const char *why_no_model(const char *folder, size_t files) {
+    if (files > 1) return "holds several model files and no model.onnx; serve one by its own path";
+    return access(folder, R_OK | X_OK) == 0 ? "holds no model.onnx, model.ort or version folder"
+                                            : "this user may not read";
+}
+
+static void add_entry(scan *s, const char *repository, const char *name) {
+    char *path = path_join(repository, name);
+    if (!add_model(s, path, name) && path_is_folder(path)) {
+        size_t before = s->count, files = scan_only_model(s, path, name);
+        if (s->count == before && !scan_unfinished_folder(s, path, name) && s->is_first)
+            log_warning("skipping %s, which %s", path, why_no_model(path, files));
+    }
+    free(path);
+}
+
+static void scan_repository(scan *s, const char *path, const char *name, scan_root *root) {
     DIR *listing = opendir(path);
     size_t before = s->count;
     s->is_blind |= !listing;
     if (!listing) COMPLAIN(s, "cannot read %s: %m", path);
-    for (struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (entry->d_name[0] == '.') continue;
-        char *inside = path_join(path, entry->d_name);
-        if (!add_model(s, inside, entry->d_name) && path_is_folder(inside) &&
-            !scan_unfinished_folder(s, inside, entry->d_name) && s->is_first)
-            log_warning("skipping %s, which %s", inside,
-                        access(inside, R_OK | X_OK) == 0
-                            ? "holds no model.onnx, model.ort or version folder"
-                            : "this user may not read");
-        free(inside);
-    }
+    for (struct dirent *entry; listing && (entry = readdir(listing));)
+        if (entry->d_name[0] != '.' && strcmp(entry->d_name, HUB_FOLDER) != 0)
+            add_entry(s, path, entry->d_name);
+    /* With no other model beside that folder, this is no repository, but one model's folder. */
+    if (s->count > before || scan_only_model(s, path, name) != 1) add_entry(s, path, HUB_FOLDER);
     root->is_empty = listing && s->count == before;
     if (listing) closedir(listing);
     if (s->count == before && s->is_first && s->options->control == CONTROL_AUTO)
@@ -121,7 +131,7 @@ static void scan_path(scan *s, const char *path, scan_root *root) {
     if (lstat(path, &link) == 0 && !S_ISDIR(link.st_mode)) scan_watch(s, parent);
     if (!add_model(s, path, name)) {
         if (path_is_folder(path))
-            scan_repository(s, path, root);
+            scan_repository(s, path, name, root);
         else
             COMPLAIN(s, "%s is not a folder, an .onnx file or an .ort file", path);
     }

@@ -16,10 +16,9 @@ typedef struct model_folder {
     error problem; /* with the settings */
 } model_folder;
 
-/* The last is where Hugging Face's repositories have it. */
 static char *model_file_in(const char *folder, const char *given) {
     const char *const names[] = {given ? given : "model.onnx", "model.ort", "model.onnx/model.onnx",
-                                 "onnx/model.onnx"};
+                                 (HUB_FOLDER "/model.onnx")};
     for (size_t i = 0; i < (given ? 1 : COUNT_OF(names)); i++) {
         char *file = path_join(folder, names[i]);
         if (path_is_file(file)) return file;
@@ -121,6 +120,38 @@ bool scan_model_folder(scan *s, const char *folder, const char *name) {
         free(entries[--count]);
     free((void *)entries);
     return s->count > before;
+}
+
+/* Returns how many there are. The caller frees `*first`. */
+static size_t find_model_files(const char *folder, char **first) {
+    DIR *listing = opendir(folder);
+    size_t count = 0;
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (entry->d_name[0] == '.' || scan_stem_size(entry->d_name) == 0) continue;
+        char *file = path_join(folder, entry->d_name);
+        count += path_is_file(file);
+        if (count > 0 && !*first)
+            *first = file;
+        else
+            free(file);
+    }
+    if (listing) closedir(listing);
+    return count;
+}
+
+size_t scan_only_model(scan *s, const char *folder, const char *name) {
+    char *file = NULL, *inner = path_join(folder, HUB_FOLDER);
+    size_t count = find_model_files(folder, &file) + find_model_files(inner, &file);
+    if (count == 1) {
+        model_folder f;
+        open_folder(&f, s, folder, name);
+        /* Settings that name a file which is missing must not get another. */
+        if (!f.settings.file_name) add_version(&f, 1, xstrdup(file), true);
+        model_settings_free(&f.settings);
+    }
+    free(inner);
+    free(file);
+    return count;
 }
 
 bool scan_unfinished_folder(scan *s, const char *folder, const char *name) {

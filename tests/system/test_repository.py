@@ -57,6 +57,23 @@ def test_a_path_is_a_repository_a_folder_or_a_file(serve: Serve, tmp_path: Path)
     assert {name: addend_of(server, name) for name in server.index()} == {"a": 1, "b": 2, "c.v2": 3}
 
 
+def test_a_folders_only_model_file_is_its_model(serve: Serve, tmp_path: Path) -> None:
+    write_model(tmp_path / "a/onnx/model_quantized.onnx", adder(1))
+    (tmp_path / "a/config.json").write_text("{}")
+    write_model(tmp_path / "repository/b/onnx/model_fp16.onnx", adder(2))
+    write_model(tmp_path / "repository/c/best.onnx", adder(3))
+    write_model(tmp_path / "repository/onnx/net.onnx", adder(4))
+    write_model(tmp_path / "flat/d.onnx", adder(5))
+    for variant in ("q4", "int8"):
+        write_model(tmp_path / f"repository/unclear/onnx/model_{variant}.onnx", adder())
+
+    server = serve(tmp_path / "a", tmp_path / "repository", tmp_path / "flat")
+
+    addends = {name: addend_of(server, name) for name in server.index()}
+    assert addends == {"a": 1, "b": 2, "c": 3, "onnx": 4, "d": 5}
+    assert "unclear, which holds several model files" in server.log
+
+
 def test_the_numerically_highest_version_is_served(serve: Serve, tmp_path: Path) -> None:
     for version in (2, 9, 10):
         write_model(tmp_path / f"model/{version}/model.onnx", adder(version))
