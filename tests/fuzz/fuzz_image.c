@@ -3,13 +3,14 @@
  *
  * A picture has the size that its header promised, and turning it loses no pixel. It can be
  * resized, fed to a model and cut out, and the file that results decodes again: a PNG to the
- * photo's own colours. */
+ * photo's own colours. A comment that is added to that file is found again, and does it no harm. */
 #include <endian.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 
 #include "decoder.h"
 #include "fuzz.h"
+#include "image/comment.h"
 #include "image/cutout.h"
 #include "image/decode.h"
 #include "image/exif.h"
@@ -80,6 +81,8 @@ static cutout_options take_options(bytes *choices) {
     o.quality = take_byte(choices) % 101;
     for (size_t i = 0; i < sizeof o.background; i++)
         o.background[i] = take_byte(choices);
+    if (take_switch(choices)) o.canvas = take_map_size(choices);
+    o.fill = (take_byte(choices) + 1) / 256.0;
     return o;
 }
 
@@ -92,6 +95,22 @@ static void check_colours(const image *photo, image_box box, const image *result
         }
 }
 
+static void add_comment(buffer *file, bytes text) {
+    bytes found;
+    error err;
+    text.size = MIN(text.size, LONGEST_COMMENT);
+    REQUIRE(comment_add(file, text, &err) && comment_is_intact(buffer_view(file)));
+    REQUIRE(comment_find((bytes){file->data, MIN(file->size, COMMENT_REACH)}, &found));
+    REQUIRE(bytes_equal(found, text));
+}
+
+static void check_comment(bytes file) {
+    bytes text;
+    bool is_found = comment_find(file, &text);
+    REQUIRE(is_found ? lies_within(text, file) : !comment_is_intact(file));
+    REQUIRE(!comment_is_bare_cutout(file) || !is_found);
+}
+
 static void check_cutout(image *photo, bytes choices) {
     mask m = make_mask(photo, &choices);
     cutout_options o = take_options(&choices);
@@ -101,9 +120,11 @@ static void check_cutout(image *photo, bytes choices) {
     error err = {0};
     if (cutout_make(photo, &m, &o, &file, &box, &err)) {
         REQUIRE(box.x + box.width <= photo->width && box.y + box.height <= photo->height);
+        add_comment(&file, choices);
         REQUIRE(image_decode(buffer_view(&file), &result, &err));
-        REQUIRE(result.width == box.width && result.height == box.height);
-        if (o.encoding == ENCODING_PNG && !o.mask_only && !o.refine && !o.background[3])
+        image_size size = o.canvas.width ? o.canvas : (image_size){box.width, box.height};
+        REQUIRE(result.width == size.width && result.height == size.height);
+        if (o.encoding == ENCODING_PNG && !o.canvas.width && !o.mask_only && !o.refine && !o.background[3])
             check_colours(photo, box, &result);
     } else {
         REQUIRE(is_explained(&err) && !encoding_check_size(o.encoding, image_size_of(photo), &err));
@@ -154,6 +175,7 @@ void fuzz_one(bytes input) {
     bytes choices = take_line(&input);
     buffer file = copy_padded(input, 0);
     mend_png_checksums(&file);
+    check_comment(buffer_view(&file));
     check_file(buffer_view(&file), choices);
     buffer_free(&file);
 }
