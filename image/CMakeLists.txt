@@ -17,13 +17,12 @@ if(INFERD_SANITIZE)
 endif()
 
 add_layer(image
-    SOURCES camera_raw.c child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c deflate.c encode.c
-            encode_jpeg.c encode_png.c encode_webp.c huffman.c mask.c mask_clean.c parallel.c
-            pixels_to_mask.c pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c
-            resize_linear.c run_lengths.c segment.c segment_scores.c local_colours.c
-            depth.c mosaic.c tiling.c
+    SOURCES camera_raw.c child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c
+            deflate.c depth.c encode.c encode_jpeg.c encode_png.c encode_webp.c huffman.c
+            local_colours.c mask.c mask_clean.c mosaic.c parallel.c pixels_to_mask.c
+            pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c resize_linear.c
+            run_lengths.c segment.c segment_scores.c tiling.c
     USES base image_shared PkgConfig::codecs deflate_library)
 
-target_sources(image PRIVATE comment.c)
 add_subdirectory(decoder)
 add_dependencies(image inferd-decoder)
