@@ -189,6 +189,7 @@ bool cutout_make(image *photo, const mask *m, const cutout_options *options, buf
     encode_order order = {.encoding = options->encoding,
                           .quality = options->quality,
                           .threads = options->threads,
+                          .density = options->density,
                           .size = {l.box.width, l.box.height},
                           .channels = options->mask_only ? 1 : 4,
                           .paint = paint,

@@ -8,7 +8,8 @@
 typedef struct cutout_options {
     image_encoding encoding;
     unsigned quality, threads; /* as in encode_order */
-    uint8_t background[4];     /* RGBA, laid under the subject. A JPEG has white under that. */
+    image_density density;
+    uint8_t background[4]; /* RGBA, laid under the subject. A JPEG has white under that. */
 
     /* The box holds every pixel whose alpha, before any background, is above `threshold`. It grows
      * by `padding` on each side as far as the photo goes. With no subject it is the whole photo. */

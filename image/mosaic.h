@@ -26,5 +26,6 @@ typedef struct mosaic {
 bool mosaic_begin(image *photo, uint32_t scale, mosaic *out, error *err);
 /* Tiles must come in their order, and the tensor must be as large as the format says. */
 bool mosaic_add(mosaic *m, size_t index, const tensor *t, const tile_format *f, error *err);
-/* Of the order, give the encoding, quality and threads. An opaque photo's file has no alpha. */
+/* Of the order, give the encoding, quality, threads and density. An opaque photo's file has no
+ * alpha. */
 bool mosaic_encode(const mosaic *m, encode_order order, buffer *out, error *err);

@@ -1,4 +1,6 @@
 /* The routes that take a photo. */
+#include <strings.h>
+
 #include "server/api/file_text.h"
 #include "server/api/handlers.h"
 #include "server/api/upload.h"
@@ -10,8 +12,9 @@ typedef struct photo_form {
     buffer content_type;
     photo_upload upload;
     photo_order order;
-    bool is_set;      /* so each file gets a result */
-    bool chose_model; /* by the option "model" */
+    bool crops, wants_json; /* unless an option says otherwise */
+    bool is_set;            /* so each file gets a result */
+    bool chose_model;       /* by the option "model" */
 } photo_form;
 
 static void clear_form(void *state) {
@@ -28,15 +31,17 @@ static result *result_of(request *r) {
     return form_of(r)->is_set ? photo_set_result(r) : photo_result(r);
 }
 
-/* An unfilled field asks for nothing. */
-static void note_ignored_options(photo_form *form) {
+static bool had_effect(const photo_form *form, const result *made, const char *option) {
+    if (strcmp(option, "model") == 0) return form->chose_model;
+    return photo_option_has_effect(option, form->order.what, &form->order.options) &&
+           !(made->idle_option && strcasecmp(option, made->idle_option) == 0);
+}
+
+static void note_ignored_options(photo_form *form, const result *made) {
     const pair_list *fields = &form->upload.fields;
-    for (size_t i = 0; i < fields->count; i++) {
-        const char *name = fields->keys[i];
-        if (*fields->values[i] && !(form->chose_model && strcmp(name, "model") == 0) &&
-            !photo_option_has_effect(name, form->order.what, &form->order.options))
-            ignored_add(&form->upload.ignored, bytes_of(name));
-    }
+    for (size_t i = 0; i < fields->count; i++)
+        if (!had_effect(form, made, fields->keys[i]))
+            ignored_add(&form->upload.ignored, bytes_of(fields->keys[i]));
 }
 
 static void send_result(request *r) {
@@ -53,7 +58,7 @@ static void send_result(request *r) {
     if (form->order.what == TASK_DEPTH)
         reply_add_header(&c->reply, "X-Depth-Range", "%.9g,%.9g", made->depths.least,
                          made->depths.most);
-    note_ignored_options(form);
+    note_ignored_options(form, made);
     ignored_put_header(&form->upload.ignored, &c->reply);
     if (form->is_set) c->reply.status = status_of_error(photo_set_failure(r));
     c->reply.content_type = made->media_type;
@@ -80,8 +85,8 @@ static bool choose_model(request *r, error *err) {
     const registry *reg = r->core->registry;
     photo_form *form = form_of(r);
     const char *name = pairs_find(&form->upload.fields, bytes_of("model"));
-    form->chose_model = name && *name &&
-                        (!is_rembg_model(name) || registry_find_versions(reg, bytes_of(name), err));
+    form->chose_model =
+        name && (!is_rembg_model(name) || registry_find_versions(reg, bytes_of(name), err));
     if (!form->chose_model) name = registry_default_name(reg, err);
     if (name) buffer_puts(&r->model_name, name);
     return name;
@@ -118,11 +123,17 @@ static bool read_request(request *r, error *err) {
     photo_form *form = form_of(r);
     photo_upload *u = &form->upload;
     photo_order *order = &form->order;
-    if (!upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err) ||
-        !photo_options_read(&u->fields, order->what, &order->options, err))
+    if (!upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err))
         return false;
+    if (form->crops) pairs_suggest(&u->fields, "crop", "true");
+    if (form->wants_json) pairs_suggest(&u->fields, "format", "json");
+    if (!photo_options_read(&u->fields, order->what, &order->options, err)) return false;
     form->is_set = u->file_count > 1 && photo_result_is_json(order->what, &order->options);
     return form->is_set || choose_one_file(u, &order->file, err);
+}
+
+static void take_parameter(void *sent, bytes name, bytes value) {
+    upload_add_field(sent, name, value);
 }
 
 static void take_photo(call *c, bool crops) {
@@ -131,10 +142,9 @@ static void take_photo(call *c, bool crops) {
     photo_form *form = request_attach(&c->request, sizeof *form, clear_form);
     form->order.what = c->route->task;
     buffer_puts(&form->content_type, content_type ? content_type : "");
-    if (crops) pairs_suggest(&form->upload.fields, "crop", "true");
-    exchange_query(c->exchange, &form->upload.fields);
-    if (c->route->task == TASK_SEGMENT && accept && strcmp(accept, JSON_TYPE) == 0)
-        pairs_suggest(&form->upload.fields, "format", "json");
+    form->crops = crops;
+    form->wants_json = c->route->task == TASK_SEGMENT && accept && strcmp(accept, JSON_TYPE) == 0;
+    exchange_query(c->exchange, take_parameter, &form->upload);
 
     /* A raw file is only looked at; anything else is searched or decoded. */
     bytes whole = buffer_view(&c->body.text);

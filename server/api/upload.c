@@ -8,7 +8,8 @@
 #include "server/api/file_text.h"
 #include "server/http/urlencoded.h"
 
-enum { LONGEST_NAME = 255, LONGEST_FIELD = 256, LONGEST_OPTION = 4096, MOST_FIELDS = 64 };
+enum { LONGEST_NAME = 255, LONGEST_FIELD = 256, LONGEST_OPTION = 4096 };
+enum { MOST_FIELDS = 4096, MOST_KEPT_FIELDS = 64 };
 
 /* How sure it is that a part is meant as a photo. Only the surest kind in a body counts. */
 typedef enum evidence {
@@ -50,19 +51,43 @@ static evidence evidence_for(const form_part *part) {
     return is_image_key(part->name) ? HAS_IMAGE_KEY : IS_LONG;
 }
 
+static void add_classes(pair_list *fields, bytes more) {
+    const char *earlier = pairs_find(fields, bytes_of("classes"));
+    buffer all = {0};
+    if (earlier) buffer_printf(&all, "%s,", earlier);
+    if (all.size <= LONGEST_OPTION) {
+        buffer_append(&all, more.data, more.size);
+        pairs_set(fields, bytes_of("classes"), buffer_view(&all));
+    }
+    buffer_free(&all);
+}
+
+void upload_add_field(photo_upload *u, bytes name, bytes value) {
+    if (value.size == 0) return;
+    const char *earlier = pairs_find(&u->fields, name);
+    bool is_option = photo_option_exists(name) || bytes_are(name, "model");
+    if (bytes_are(list_name(name), "classes")) {
+        add_classes(&u->fields, value);
+    } else if (is_option || (u->fields.count < MOST_KEPT_FIELDS && name.size <= LONGEST_NAME &&
+                             !memchr(name.data, '\0', name.size))) {
+        if (is_option && earlier && !bytes_are(value, earlier)) ignored_add(&u->ignored, name);
+        pairs_set(&u->fields, name, value);
+    } else {
+        ignored_add(&u->ignored, name);
+    }
+}
+
 static bool take_field(reader *r, bytes name, bytes value, error *err) {
     if (value.size > LONGEST_OPTION)
         return error_set(err, ERR_INVALID, "'%.*s' is over the limit of %d bytes for an option",
                          BYTES_ARG(name), LONGEST_OPTION);
-    if (name.size > LONGEST_NAME || memchr(name.data, '\0', name.size) ||
-        (++r->field_count > MOST_FIELDS && !photo_option_exists(name)))
-        ignored_add(&r->out->ignored, name);
-    else
-        pairs_set(&r->out->fields, name, value);
+    upload_add_field(r->out, name, value);
     return true;
 }
 
 static bool take_part(reader *r, form_part part, error *err) {
+    if (++r->field_count > MOST_FIELDS)
+        return error_set(err, ERR_TOO_LARGE, "a request may hold up to %d fields", MOST_FIELDS);
     candidate c = {part, evidence_for(&part)};
     if (c.evidence == IS_LONG &&
         (part.data.size <= LONGEST_FIELD || photo_option_exists(part.name)))

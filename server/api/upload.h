@@ -14,6 +14,10 @@ typedef struct photo_upload {
     ignored_list ignored; /* what is neither */
 } photo_upload;
 
+/* An empty value, as of a form's unfilled field, is passed over. `classes` adds up; of any other
+ * option that is repeated the last counts, and it is named as ignored if an earlier one differed.
+ */
+void upload_add_field(photo_upload *u, bytes name, bytes value);
 /* The body is followed by JSON_PADDING NULs, and is decoded where it lies. `content_type` may be
  * NULL. Success means at least one file. Free `out` either way. */
 bool upload_read(buffer *body, const char *content_type, photo_upload *out, error *err);

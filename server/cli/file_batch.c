@@ -65,8 +65,12 @@ static bool write_picture(request *r, error *err) {
     file_request *p = file_request_of(r);
     const char *path = p->item->output;
     buffer *data = &photo_result(r)->data;
+    const depth_range *depths = &photo_result(r)->depths;
+    char remark[64] = "";
+    if (p->provenance.task == TASK_DEPTH)
+        snprintf(remark, sizeof remark, " range=%.9g,%.9g", depths->least, depths->most);
     if (!is_standard_stream(path))
-        return provenance_add(data, &p->provenance, "", err) && path_make_parents(path, err) &&
+        return provenance_add(data, &p->provenance, remark, err) && path_make_parents(path, err) &&
                file_replace(path, buffer_view(data), err);
     return (fwrite(data->data, 1, data->size, stdout) == data->size && fflush(stdout) == 0) ||
            error_set(err, ERR_INTERNAL, "cannot write to standard output: %m");

@@ -7,6 +7,7 @@
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/pull/pull.h"
+#include "server/repository/scan.h"
 
 /* The model's sum is taken while a runner loads it, which takes longer. */
 typedef struct summing {
@@ -48,8 +49,8 @@ static bool find_method(summing *s, const pair_list *flags, file_batch *c, error
 /* The caller frees the path. */
 static char *locate_model(const options *o, error *err) {
     const char *name = o->files.model ? o->files.model : PULL_DEFAULT_REMOVER;
-    if (access(name, F_OK) == 0 || (strchr(name, '/') && strncmp(name, "hf:", 3) != 0))
-        return xstrdup(name);
+    bool is_path = strncmp(name, "hf:", 3) != 0 && (strchr(name, '/') || scan_stem_size(name) > 0);
+    if (is_path || access(name, F_OK) == 0) return xstrdup(name);
 
     char *repository = pull_repository(o), *path = path_join(repository, name);
     free(repository);

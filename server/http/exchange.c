@@ -80,21 +80,28 @@ const char *exchange_header(const exchange *x, const char *name) {
     return head_find(&x->head, x->connection->library, name);
 }
 
+typedef struct query_reader {
+    parameter_taker *take;
+    void *context;
+} query_reader;
+
 static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, const char *key,
                                      const char *value) {
     (void)kind;
-    pair_list *out = context;
+    const query_reader *reader = context;
     buffer decoded = {0};
     url_decode(&decoded, bytes_of(key));
     size_t name = decoded.size;
     url_decode(&decoded, bytes_of(value ? value : "true"));
-    pairs_set(out, (bytes){decoded.data, name}, bytes_after(buffer_view(&decoded), name));
+    reader->take(reader->context, (bytes){decoded.data, name},
+                 bytes_after(buffer_view(&decoded), name));
     buffer_free(&decoded);
     return MHD_YES;
 }
 
-void exchange_query(const exchange *x, pair_list *out) {
-    MHD_get_connection_values(x->connection->library, MHD_GET_ARGUMENT_KIND, add_parameter, out);
+void exchange_query(const exchange *x, parameter_taker *take, void *context) {
+    MHD_get_connection_values(x->connection->library, MHD_GET_ARGUMENT_KIND, add_parameter,
+                              &(query_reader){take, context});
 }
 
 uint64_t exchange_length(const exchange *x) {

@@ -2,7 +2,6 @@
  * once. It may do so at any moment, and then hears no more and must forget the exchange. */
 #pragma once
 
-#include "base/pairs.h"
 #include "server/http/reply.h"
 
 typedef struct exchange exchange;
@@ -27,8 +26,9 @@ const char *exchange_path(const exchange *x);
 bytes exchange_host(const exchange *x);
 /* NULL if it is absent. */
 const char *exchange_header(const exchange *x, const char *name);
-/* Adds the query's parameters, decoded. One with no value is "true". */
-void exchange_query(const exchange *x, pair_list *out);
+/* Calls `take` for each of the query's parameters, decoded. One with no value is "true". */
+typedef void parameter_taker(void *context, bytes name, bytes value);
+void exchange_query(const exchange *x, parameter_taker *take, void *context);
 /* What the client says its body holds. */
 uint64_t exchange_length(const exchange *x);
 uint64_t exchange_age(const exchange *x);

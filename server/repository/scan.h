@@ -28,6 +28,9 @@ typedef struct scan {
 void scan_run(scan *s);
 void scan_free(scan *s);
 
+/* The length of `name` without its .onnx or .ort, or 0 if it has neither. */
+size_t scan_stem_size(const char *name);
+
 /* Where Hugging Face's repositories have their models. */
 #define HUB_FOLDER "onnx"
 
@@ -36,8 +39,6 @@ bool scan_model_folder(scan *s, const char *folder, const char *name);
 /* Adds a folder that has no model under a usual name, if it has only one model file, in it or in
  * its onnx/. Returns how many it has. */
 size_t scan_only_model(scan *s, const char *folder, const char *name);
-/* The length of `name` without its .onnx or .ort, or 0 if it has neither. */
-size_t scan_stem_size(const char *name);
 /* Adds a model that cannot load, if a folder that is no model's has a model's settings. */
 bool scan_unfinished_folder(scan *s, const char *folder, const char *name);
 void scan_add(scan *s, model_source source, uint64_t shared_print);

@@ -134,7 +134,11 @@ def test_wrong_usage(tmp_path: Path, args: list[object], mention: str) -> None:
 
 @pytest.mark.parametrize(
     ("model", "mention"),
-    [(MODELS / "identity_fp32", "takes no photo"), (MODELS, "one model"), ("./absent", "absent")],
+    [
+        (MODELS / "identity_fp32", "takes no photo"),
+        (MODELS, "one model"),
+        ("absent.onnx", "No such"),
+    ],
     ids=["no image model", "a repository", "absent"],
 )
 def test_a_wrong_model(tmp_path: Path, model: object, mention: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from PIL.ExifTags import Base
 
 from harness.cutting import cutout, results, write_photos
 from harness.places import IMAGES
@@ -38,6 +39,18 @@ def test_what_a_nas_or_a_desktop_keeps_is_passed_over(tmp_path: Path) -> None:
 
     assert results(tmp_path / "out") == {"@shop/a_nbg.png": 1, "#1/b@2x_nbg.png": 2}
     assert results(tmp_path / "named") == {"c_nbg.png": 5}
+
+
+@pytest.mark.parametrize("extension", ["png", "jpg", "webp"])
+def test_the_dpi_is_kept(tmp_path: Path, extension: str) -> None:
+    Image.new("RGB", (8, 8), "white").save(tmp_path / "a.tif", dpi=(300, 300))
+
+    cutout(tmp_path, ".", "--format", extension)
+
+    result = Image.open(tmp_path / f"a_nbg.{extension}")
+    dpi = result.getexif()[Base.XResolution] if extension == "webp" else result.info["dpi"][0]
+    assert round(dpi) == 300
+    assert "1 skipped" in cutout(tmp_path, ".", "--format", extension)
 
 
 def test_a_cameras_heif_is_a_photo(tmp_path: Path) -> None:

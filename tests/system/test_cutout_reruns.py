@@ -1,4 +1,4 @@
-"""A rerun keeps a result only if it was made from these bytes, by this model, with these options."""
+"""A rerun keeps only a result that was made from these bytes, by this model, with these options."""
 
 import io
 import json
@@ -115,7 +115,11 @@ def test_the_model_its_settings_and_the_options_each_count(tmp_path: Path) -> No
     def is_made(*flags: object) -> bool:
         return "Wrote" in cutout(tmp_path, "a.png", "--model", model, *flags)
 
-    assert (is_made(), is_made(), is_made("--format", "png", "--threads", 1)) == (True, False, False)
+    assert (is_made(), is_made(), is_made("--format", "png", "--threads", 1)) == (
+        True,
+        False,
+        False,
+    )
     grey_model(model, 0.8)
     assert (is_made(), is_made()) == (True, False)
     (model / "inferd.json").write_text(json.dumps({"image": {"activation": "sigmoid"}}))

@@ -1,5 +1,6 @@
 """The options of a cut-out."""
 
+import io
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from PIL import Image
 from harness.image_models import answering, install
 from harness.pictures import BILINEAR, differences, distance, picture_of, png_of, send_photo
 from harness.process import Server, serving
-from harness.protocol import Reply, fp32
+from harness.protocol import Reply, Request, fp32
 
 # An orange disc on blue, and a model that sees it eight times coarser.
 SIZE = (256, 192)
@@ -152,6 +153,16 @@ def test_quality_is_90_unless_given(models: Server, file_format: str) -> None:
 
     assert cut_out(models, format=file_format).body == usual
     assert len(low) < len(usual)
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "jpeg", "crop": 1}, {"size": "9x9"}], ids=str)
+def test_the_dpi_is_kept(models: Server, options: dict[str, object]) -> None:
+    PHOTO.save(file := io.BytesIO(), "JPEG", dpi=(300, 150))
+
+    reply = send_photo(models, "disc", "cutout", Request(file.getvalue()), **options)
+
+    assert Image.open(io.BytesIO(reply.body)).info["dpi"] == pytest.approx((300, 150), abs=0.02)
+    assert "dpi" not in Image.open(io.BytesIO(cut_out(models, **options).body)).info
 
 
 def test_a_mask_as_a_jpeg(models: Server) -> None:

@@ -54,6 +54,7 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     install(root / "kinds", answering({"scores": fp32([[0.1, 0.7, 0.2]])}), {"task": "classify"})
     rows = fp32([[[8, 8, 32, 32, 0.9, 1]]])
     install(root / "finder", answering({"rows": rows}), {"task": "detect", "boxes": "rows"})
+    install(root / "planes", answering({"map": np.ones((1, 3, 64, 64), "f4")}), {"task": "segment"})
     with serving(root, MODELS / "luma_nchw", "--batching", "on", "--max-pixels", 10_000) as server:
         yield server
 
@@ -152,6 +153,7 @@ def test_with_no_good_file_the_status_is_the_first_ones(serve: Serve, tmp_path: 
 def test_the_number_of_files_is_limited(models: Server) -> None:
     assert levels(embed(models, *[("a.png", grey(3))] * 1024)) == [3] * 1024
     embed(models, *[("a.png", grey(3))] * 1025).error(413, "1024 files")
+    send_photo(models, "means", "embed", Request(b"a=1&" * 4097)).error(413, "4096 fields")
 
 
 def test_lists_in_json_and_in_forms(models: Server) -> None:
@@ -226,6 +228,10 @@ def test_a_picture_is_made_of_the_first_file_and_the_rest_are_named(models: Serv
         ("luma_nchw", "mask", "background=fff", ["background"]),
         ("kinds", "classify", "top=1&threshold=0.5&size=auto", ["threshold", "size"]),
         ("finder", "detect", "top=1&threshold=0.5&normalize", ["normalize"]),
+        ("finder", "detect", "masks=true&top=1&top=1", ["masks"]),
+        ("finder", "detect", "masks=false&top=1&top=2&classes=0&classes[]=1", ["top"]),
+        ("luma_nchw", "segment", "threshold=0.2", []),
+        ("planes", "segment", "threshold=0.2", ["threshold"]),
     ],
 )
 def test_options_without_effect_are_named(
@@ -234,6 +240,14 @@ def test_options_without_effect_are_named(
     reply = models.post(f"{model_path(model, task)}?{query}", Request(grey(200)))
     assert ignored(reply) == names
     assert "X-Evil" not in reply.headers
+
+
+def test_classes_add_up_and_an_unfilled_field_changes_nothing(models: Server) -> None:
+    fields = {"image": base64.b64encode(grey(0)), "classes": [1, 0], "threshold": ""}
+    form = Request(urlencode(fields, doseq=True).encode())
+
+    assert len(send_photo(models, "finder", "detect", form).json()["objects"]) == 1
+    assert not send_photo(models, "finder", "detect", form, threshold=0.95).json()["objects"]
 
 
 def test_the_model_option_counts_only_where_it_chooses(serve: Serve) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import onnx
 import pytest
 from PIL import Image
 
@@ -22,6 +23,8 @@ def root(tmp_path_factory: pytest.TempPathFactory) -> Path:
     install(root / "kinds", answering({"scores": scores}), {"task": "classify"})
     install(root / "finder", answering({"rows": rows}), {"task": "detect", "boxes": "rows"})
     install(root / "pixels", echo("float[1,3,2,2]"), {"task": "embed"})
+    install(root / "same", echo("float[1,3,16,16]"), {"task": "transform", "range": "input"})
+    install(root / "far", onnx.load(LUMA / "1/model.onnx"), {"task": "depth"})
     (root / "luma").symlink_to(LUMA)
     return root
 
@@ -46,6 +49,7 @@ def flags_of(options: Json) -> list[str]:
     [
         ("classify", "kinds", {"top": 2}),
         ("detect", "finder", {"threshold": 0.5}),
+        ("detect", "finder", {"threshold": 0.1, "classes": "0", "masks": "false"}),
         ("embed", "pixels", {"normalize": "true"}),
         ("segment", "luma", {"format": "json", "threshold": 0.4}),
     ],
@@ -70,7 +74,13 @@ def test_a_line_holds_the_servers_reply(
 
 @pytest.mark.parametrize(
     ("task", "model", "mode"),
-    [("mask", "luma", "L"), ("segment", "luma", "P"), ("cutout", "luma", "RGBA")],
+    [
+        ("mask", "luma", "L"),
+        ("segment", "luma", "P"),
+        ("cutout", "luma", "RGBA"),
+        ("depth", "far", "I;16"),
+        ("transform", "same", "RGB"),
+    ],
 )
 def test_a_picture_is_the_servers_and_is_made_once(
     models: Server, root: Path, tmp_path: Path, task: str, model: str, mode: str
@@ -85,6 +95,21 @@ def test_a_picture_is_the_servers_and_is_made_once(
     [made] = (tmp_path / "out").iterdir()
     assert made.name == f"a_{task}.png"
     assert distance(Image.open(made), png_of(send_photo(models, model, task, photo), mode)) == 0
+
+
+def test_a_depth_map_records_its_range(models: Server, root: Path, tmp_path: Path) -> None:
+    noise(40, 30).save(photo := tmp_path / "a.png")
+
+    run(tmp_path, "depth", photo, "--model", root / "far")
+
+    depths = send_photo(models, "far", "depth", photo).headers["X-Depth-Range"]
+    assert f"range={depths} " in Image.open(tmp_path / "a_depth.png").info["Comment"]
+
+
+def test_a_transformed_picture_keeps_the_dpi(root: Path, tmp_path: Path) -> None:
+    noise(40, 30).save(tmp_path / "a.png", dpi=(254, 254))
+    run(tmp_path, "transform", "a.png", "--model", root / "same", "-o", "b.jpg", "--quality", 50)
+    assert Image.open(tmp_path / "b.jpg").info["dpi"] == (254, 254)
 
 
 def test_it_goes_on_past_bad_files_and_keeps_the_order(root: Path, tmp_path: Path) -> None:
@@ -120,7 +145,9 @@ def test_lines_go_to_a_file_and_a_photo_comes_from_a_pipe(root: Path, tmp_path: 
 def test_lines_that_cannot_be_written_are_a_failure(root: Path, tmp_path: Path) -> None:
     write_photos(tmp_path, "a.png", "b.png")
     with Path("/dev/full").open("wb") as full:
-        process = start_command(tmp_path, "run", "embed", ".", "--model", root / "pixels", stdout=full)
+        process = start_command(
+            tmp_path, "run", "embed", ".", "--model", root / "pixels", stdout=full
+        )
     assert "No space left" in finish(process, 1)[1]
 
 
@@ -162,6 +189,7 @@ def test_a_flag_without_effect_is_named(root: Path, tmp_path: Path) -> None:
         (["classify", "a.png", "--top", "0"], "'top'"),
         (["classify", "a.png", "-o", "b.png"], "lines of JSON"),
         (["segment", "a.png", "-o", "b.jpg"], "always a PNG"),
+        (["depth", "a.png", "-o", "b.webp"], "always a PNG"),
     ],
     ids=str,
 )

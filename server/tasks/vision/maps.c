@@ -88,6 +88,7 @@ bool make_cutout(const sighting *s, result *out, error *err) {
     map_shape map;
     mask m = {0};
     c.threads = s->threads;
+    c.density = s->density;
     out->media_type = encoding_media_type(c.encoding);
     bool ok =
         find_map(s, &map, err) && read_mask(s, &map, &m, err) &&
@@ -140,6 +141,7 @@ bool make_segments(const sighting *s, result *out, error *err) {
     image classes = {0};
     map_shape map;
     bool ok = find_map(s, &map, err) && read_classes(s, &map, &classes, err);
+    if (ok && (map.planes > 1 || holds_indices(s, &map))) out->idle_option = "threshold";
     if (ok && s->options->format == FORMAT_JSON) {
         put_extents(&out->data, s, &classes);
     } else if (ok) {

@@ -92,10 +92,11 @@ static bool put_objects(charged_buffer *out, const candidates *c, error *err) {
         if (i > 0) buffer_putc(&head, ',');
         put_head(&head, c, one);
         if (masks) buffer_puts(&head, ",\"mask\":");
-        ok = (!request_is_over(out->request) || error_set(err, ERR_CANCELLED, "it was cancelled")) &&
-             append(out, buffer_view(&head), err) &&
-             (!masks || instance_mask_put(out, c, one, masks, err)) &&
-             append(out, bytes_of("}"), err);
+        ok =
+            (!request_is_over(out->request) || error_set(err, ERR_CANCELLED, "it was cancelled")) &&
+            append(out, buffer_view(&head), err) &&
+            (!masks || instance_mask_put(out, c, one, masks, err)) &&
+            append(out, bytes_of("}"), err);
     }
     buffer_free(&head);
     return ok && append(out, bytes_of("]}"), err);
@@ -117,6 +118,7 @@ bool make_objects(const sighting *s, result *out, error *err) {
                               MIN(o->top ? o->top : USUAL_TOP, MOST_KEPT), err) &&
               put_objects(&reply, &found, err);
     if (ok) out->data = charged_take(&reply);
+    if (ok && o->masks && !candidates_output(&found, PART_MASKS, 0)) out->idle_option = "masks";
     charged_free(&reply);
     candidates_free(&found);
     return ok;

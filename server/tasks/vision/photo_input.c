@@ -73,7 +73,8 @@ static bool decode_one(photo_input *in, job *j, error *err) {
     sighting *s = &in->sighting;
     bool keep = result_needs_pixels(in->order->what, &in->order->options);
     decode_options how = {in->sources[n].pixels,
-                          .least_side = keep ? 0 : canvas_least_side(j->model)};
+                          .least_side = keep ? 0 : canvas_least_side(j->model),
+                          .density = &s->density};
     if (!image_decode_with(in->sources[n].file, how, &in->picture, &s->size, err)) return false;
 
     pixel_format canvas = canvas_for(j->model, s->size);

@@ -94,6 +94,7 @@ static bool report(request *r, error *err) {
         m->input.sighting.outputs = m->job->outputs;
         m->input.sighting.threads = 1;
         s->has_any_result |= result_make(s->order->what, &m->input.sighting, &made, &m->error);
+        if (made.idle_option) s->result.idle_option = made.idle_option;
     }
     if (m->error.kind != ERR_NONE) {
         if (s->reported == 0) s->first_error = m->error.kind;

@@ -12,7 +12,8 @@ typedef struct sighting {
     const model_info *model;
     const photo_options *options;
     image_size size; /* of the upright photo */
-    image *picture;  /* its pixels are there only for a cut-out */
+    image_density density;
+    image *picture; /* its pixels are there only for a cut-out */
     pixel_format canvas;
     const tensor *outputs; /* those of result_want_outputs() */
     unsigned threads;
@@ -24,6 +25,7 @@ typedef struct result {
     const char *media_type;
     image_box box; /* the part of the photo that a cut-out shows */
     depth_range depths;
+    const char *idle_option; /* one that this model gives nothing to decide, or NULL */
 } result;
 
 void result_want_outputs(job *j, image_task task, const photo_options *o);

@@ -18,6 +18,7 @@ typedef struct transform {
 
     picture_traits traits;
     image photo, tile;
+    image_density density;
     mosaic mosaic;
     unsigned threads;
 
@@ -55,7 +56,8 @@ static bool write_file(request *r, error *err) {
     transform *t = transform_of(r);
     encode_order order = {.encoding = result_encoding(t->options),
                           .quality = (unsigned)t->options->quality,
-                          .threads = t->threads};
+                          .threads = t->threads,
+                          .density = t->density};
     t->result->media_type = encoding_media_type(order.encoding);
     image_free(&t->photo);
     bool ok = mosaic_encode(&t->mosaic, order, &t->result->data, err);
@@ -121,8 +123,9 @@ static bool decode(request *r, error *err) {
     const model_info *m = r->job->model;
     uint32_t scale = t->traits.scale;
     image_size size;
-    if (!image_decode_with(t->source.file, (decode_options){.pixels = t->source.pixels}, &t->photo,
-                           &size, err))
+    if (!image_decode_with(t->source.file,
+                           (decode_options){.pixels = t->source.pixels, .density = &t->density},
+                           &t->photo, &size, err))
         return false;
     tile_terms terms = tile_terms_of(m);
     t->mosaic = (mosaic){.tiling = tiling_plan(size, &terms),

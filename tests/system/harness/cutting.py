@@ -1,4 +1,4 @@
-"""Running `inferd cutout` and `inferd run` with a model whose mask is the mean of a photo's channels."""
+"""Running the commands for files, with a model whose mask is the mean of a photo's channels."""
 
 import subprocess
 from pathlib import Path
