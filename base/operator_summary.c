@@ -1,5 +1,9 @@
 #include "base/operator_summary.h"
 
+#include <stdlib.h>
+
+#include "base/text.h"
+
 bool operators_include(const operator_summary *s, const char *type) {
     return pairs_find(&s->types, bytes_of(type));
 }
@@ -10,7 +14,20 @@ bool operators_end_in(const operator_summary *s, const char *output, const char 
     return ending && strncmp(ending, types, size) == 0 && ending[size] == ' ';
 }
 
+bool operators_end_in_any(const operator_summary *s, const char *output, const char *types) {
+    const char *ending = pairs_find(&s->endings, bytes_of(output));
+    for (bytes type; ending && take_word(&types, " ", &type);)
+        if (bytes_equal(type, (bytes){ending, strcspn(ending, " ")})) return true;
+    return false;
+}
+
+double operators_last_factor(const operator_summary *s, const char *output) {
+    const char *factor = pairs_find(&s->factors, bytes_of(output));
+    return factor ? strtod(factor, NULL) : 0;
+}
+
 void operator_summary_free(operator_summary *s) {
     pairs_free(&s->types);
     pairs_free(&s->endings);
+    pairs_free(&s->factors);
 }

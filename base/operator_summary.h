@@ -7,6 +7,8 @@
 typedef struct operator_summary {
     pair_list types;   /* the keys are those of its nodes, subgraphs and functions included */
     pair_list endings; /* by output: see operators_end_in() */
+    pair_list factors; /* by output: see operators_last_factor() */
+    bool has_strides;  /* a convolution or a pool makes a picture smaller */
 } operator_summary;
 
 bool operators_include(const operator_summary *s, const char *type);
@@ -14,4 +16,8 @@ bool operators_include(const operator_summary *s, const char *type);
  * sigmoid times a constant. Those that only move, resize or convert values do not count, and the
  * trail ends at one that joins two computed values. */
 bool operators_end_in(const operator_summary *s, const char *output, const char *types);
+/* Whether the very last is one of these. */
+bool operators_end_in_any(const operator_summary *s, const char *output, const char *types);
+/* If the very last is a Mul by a constant number, that number; else 0. */
+double operators_last_factor(const operator_summary *s, const char *output);
 void operator_summary_free(operator_summary *s);

@@ -1,6 +1,7 @@
 #include "config/family.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -77,6 +78,17 @@ const tensor_spec *evidence_main_output(const evidence *e) {
 bool evidence_fills_grid(const evidence *e, int64_t rows, int64_t each) {
     return rows > 0 && rows % each == 0 &&
            levels_with((uint64_t)(rows / each), e->settings->width, e->settings->height) > 0;
+}
+
+match evidence_of_shapes(const evidence *e, image_task task) {
+    return e->settings->task == task ? BY_OPERATORS : BY_SHAPES;
+}
+
+bool output_is_named(const tensor_spec *output, const char *words) {
+    for (bytes word; take_word(&words, " ", &word);)
+        for (const char *at = output->name; *at; at++)
+            if (strncasecmp(at, word.data, word.size) == 0) return true;
+    return false;
 }
 
 bool family_take_main_output(const evidence *e, recipe *r, error *err) {

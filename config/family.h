@@ -16,8 +16,9 @@ typedef struct evidence {
     const spec_list *inputs, *outputs;
     const tensor_spec *input; /* the one that takes the photo */
     const pair_list *metadata;
-    const json_t *config; /* Hugging Face's config.json, or NULL */
-    bool has_processor;   /* its preprocessor_config.json, which `settings` already follow */
+    const json_t *config;     /* Hugging Face's config.json, or NULL */
+    bool has_processor;       /* its preprocessor_config.json, which `settings` already follow */
+    bool knows_normalization; /* from that or any other file */
     const operator_summary *operators;
     const image_settings *settings; /* so far: from files, metadata and the input's shape */
     size_t labels;
@@ -69,6 +70,12 @@ const tensor_spec *evidence_output(const evidence *e, const char *name);
 const tensor_spec *evidence_main_output(const evidence *e);
 /* Whether that is `each` rows for every cell of a detector's grids over the canvas. */
 bool evidence_fills_grid(const evidence *e, int64_t rows, int64_t each);
+
+/* What a match by shapes alone counts for: more, once inferd.json has said that this is the task.
+ */
+match evidence_of_shapes(const evidence *e, image_task task);
+/* Whether its name holds any of these words, which have spaces between. */
+bool output_is_named(const tensor_spec *output, const char *words);
 
 /* For `adapt`: each gives the recipe an output, if there is such a one. */
 bool family_take_main_output(const evidence *e, recipe *r, error *err);

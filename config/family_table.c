@@ -6,7 +6,8 @@
 #include "config/families.h"
 
 static const family *const groups[] = {
-    ultralytics_families, detector_families, face_families, yolo_families, classifier_families,
+    ultralytics_families, detector_families,  face_families,  yolo_families,    classifier_families,
+    refused_families,     segmenter_families, depth_families, picture_families,
 };
 
 const family *family_at(size_t index) {

@@ -2,41 +2,13 @@
 #include <strings.h>
 
 #include "config/image_hints.h"
+#include "config/label_file.h"
 
 #define METADATA "the graph's metadata"
 
 static const char *entry(const pair_list *metadata, const char *key) {
     const char *value = pairs_find(metadata, bytes_of(key));
     return value ? value : "";
-}
-
-/* Reads the next string in single or double quotes. */
-static bool take_quoted(const char **at, buffer *out) {
-    const char *text = *at + strcspn(*at, "'\"");
-    char quote = *text;
-    out->size = 0;
-    while (quote && *++text != quote) {
-        text += *text == '\\';
-        if (!*text) return false;
-        buffer_putc(out, *text);
-    }
-    *at = text + (quote != '\0');
-    return quote;
-}
-
-/* A Python literal, {0: 'person', 1: "Bob's"} or ['person', ...]; or the same in JSON. */
-static void read_names(const char *at, line_list *labels) {
-    bool keyed = *at == '{';
-    buffer name = {0};
-    for (size_t index = 0; *at; index++) {
-        if (keyed) {
-            index = strtoul(at + strcspn(at, "0123456789"), NULL, 10);
-            at += strcspn(at, ":");
-        }
-        if (!take_quoted(&at, &name)) break;
-        line_list_set(labels, index, buffer_view(&name));
-    }
-    buffer_free(&name);
 }
 
 /* Ultralytics' "imgsz": one side, or the height and the width. */
@@ -64,12 +36,12 @@ static void read_onnx_image(const pair_list *metadata, image_settings *s) {
 void hints_from_metadata(const pair_list *metadata, image_settings *s, line_list *labels) {
     read_size(entry(metadata, "imgsz"), s);
     read_onnx_image(metadata, s);
-    if (labels->count == 0) read_names(entry(metadata, "names"), labels);
+    if (labels->count == 0) labels_from_literal(entry(metadata, "names"), labels);
 }
 
 size_t metadata_count_names(const pair_list *metadata) {
     line_list names = {0};
-    read_names(entry(metadata, "names"), &names);
+    labels_from_literal(entry(metadata, "names"), &names);
     size_t count = names.count;
     line_list_free(&names);
     return count;

@@ -38,6 +38,7 @@ const setting image_table[] = {
     {"activation", SETTING_CHOICE, AT(activation), .choices = "auto|none|sigmoid|softmax"},
     {"min_max", SETTING_SWITCH, .at = AT(min_max)},
     {"mask_filter", SETTING_CHOICE, AT(mask_filter), .choices = FILTERS},
+    {"align_corners", SETTING_SWITCH, .at = AT(align_corners)},
     {"tile", SETTING_COUNT, AT(tile), .min = 16, .max = LONGEST_SIDE},
     {"tile_margin", SETTING_COUNT, AT(tile_margin), .min = 1, .max = LONGEST_SIDE},
     {"range", SETTING_CHOICE, AT(range), .choices = "auto|0..1|-1..1|0..255|input"},

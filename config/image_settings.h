@@ -99,7 +99,7 @@ typedef struct image_settings {
     bool scale_by_max;
 
     activation activation;
-    bool min_max;
+    bool min_max, align_corners;
     image_filter mask_filter;
     uint64_t tile, tile_margin;
     picture_range range;

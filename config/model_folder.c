@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/log.h"
+#include "config/label_file.h"
 #include "config/triton_read.h"
 
 #define TRITON_FILE "config.pbtxt"
@@ -32,30 +32,26 @@ bool model_folder_read_settings(const char *folder, const options *defaults, mod
     return ok;
 }
 
-static bool read_lines(const char *folder, const char *name, line_list *out, error *err) {
+static bool read_names(const char *folder, const char *name, bool verbatim, line_list *out,
+                       error *err) {
     char *path = path_join(folder, name);
-    bool ok = text_file_read_lines(path, out, err);
-    for (size_t i = 0; i < out->count; i++) {
-        if (*out->items[i]) continue;
-        log_warning("%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
-                    "as a class, remove it",
-                    path, i + 1, i);
-        break;
-    }
+    bool ok = verbatim ? text_file_read_lines(path, out, err) : label_file_read(path, out, err);
     free(path);
     return ok;
 }
 
+/* A port's labels are the file's lines whatever they hold, as in Triton. */
 static bool read_labels(const char *folder, model_settings *s, error *err) {
     const port_list *outputs = &s->triton.outputs;
     const char *usual = "labels.txt";
     for (size_t i = outputs->count; i-- > 0;) {
         triton_port *port = &outputs->items[i];
-        if (port->label_file && !read_lines(folder, port->label_file, &port->labels, err))
+        if (port->label_file && !read_names(folder, port->label_file, true, &port->labels, err))
             return error_within(err, "config.pbtxt's label_filename");
         if (port->label_file) usual = port->label_file;
     }
-    return !folder || read_lines(folder, usual, &s->labels, err) || err->kind == ERR_NOT_FOUND;
+    return !folder || read_names(folder, usual, false, &s->labels, err) ||
+           err->kind == ERR_NOT_FOUND;
 }
 
 bool model_folder_read(const char *folder, const options *defaults, model_settings *out,

@@ -20,12 +20,15 @@ bool recipe_allows(const recipe *r, const image_settings *s, image_task task, er
         return error_set(err, ERR_INVALID, "%s; send tensors to its /infer", r->problem.text);
     if (task == s->task || (gives_map(task) && gives_map(s->task)) ||
         (task == TASK_EMBED && r->embedding != NO_TENSOR) ||
+        (task == TASK_TRANSFORM && s->task == TASK_SEGMENT && r->may_be_picture) ||
         (task == TASK_CLASSIFY && s->task == TASK_EMBED && r->task_is_guess))
         return true;
     return error_set(err, ERR_INVALID,
                      "it cannot %s: going by %s, its task is '%s'; if that is wrong, set "
                      "\"task\" under \"image\" in its inferd.json",
-                     task == TASK_CUTOUT ? "cut out" : image_task_names[task],
+                     task == TASK_CUTOUT  ? "cut out"
+                     : task == TASK_DEPTH ? "give depth"
+                                          : image_task_names[task],
                      image_origin(s, "task"), image_task_names[s->task]);
 }
 

@@ -6,6 +6,13 @@
 #include "config/detector.h"
 #include "config/model_settings.h"
 
+/* How a maker pads a photo for an image-to-image model. The names are NumPy's. */
+typedef enum mirroring {
+    MIRROR_SYMMETRIC,
+    MIRROR_REFLECT,          /* the last pixel is not repeated */
+    MIRROR_SYMMETRIC_ALWAYS, /* even a side that is a multiple already goes on to the next */
+} mirroring;
+
 typedef struct recipe {
     bool takes_images;
     error problem; /* why it takes none, or why no task suits it; else of kind ERR_NONE */
@@ -13,6 +20,7 @@ typedef struct recipe {
     const char *family;     /* its name, or NULL */
     const char *guesses[8]; /* the keys of the image settings that nothing confirms */
     size_t guess_count;
+    error label_doubt; /* why its labels may be the wrong ones; else of kind ERR_NONE */
 
     /* Places among the inputs. The other two are filled in for models that want them. */
     size_t input, pixel_mask, canvas_size;
@@ -22,8 +30,12 @@ typedef struct recipe {
 
     /* Places among the outputs. A detector's `output` has its scores, and perhaps its boxes too. */
     size_t output, embedding;
+    size_t rivals[8], rival_count; /* maps that replace `output` if a run shows them to be finer */
     detector detector;
-    bool task_is_guess; /* nothing but the shapes spoke for it */
+    mirroring mirroring;
+    bool task_is_guess;  /* nothing but the shapes spoke for it */
+    bool may_be_picture; /* although it is guessed to give three classes */
+    bool ends_in_linear_layer;
 } recipe;
 
 /* With no tensor in any place. */

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "config/families.h"
 #include "config/family_table.h"
 #include "config/image_hints.h"
+#include "config/label_check.h"
 #include "config/recipe_outputs.h"
 
 #define GRAPH "the graph"
@@ -162,20 +164,24 @@ void recipe_work_out(const signature *graph, const operator_summary *operators,
                       .metadata = &graph->metadata,
                       .config = settings->hub.config,
                       .has_processor = settings->hub.processor,
+                      .knows_normalization = is_fed_rightly,
                       .operators = operators,
                       .settings = s,
                       .labels = settings->labels.count};
         ok = family_choose(&e, &f, &how, &err) && (!f || follow_family(f, &e, s, out, &err));
         if (f) image_suggest(s, how == BY_METADATA ? "its metadata" : GRAPH, "family", f->name);
+        out->may_be_picture =
+            ok && s->task == TASK_AUTO && out->channels == 3 && may_give_picture(&e);
         add_defaults(s, out);
         out->takes_images = check_fit(s, &err);
     }
     hub_files_free(&settings->hub);
     if (!out->takes_images) error_prepend(&err, "it takes no photo");
-    if (!ok || !out->takes_images || !recipe_read_outputs(graph, settings, out, &err)) {
+    if (!ok || !out->takes_images || !recipe_read_outputs(graph, operators, settings, out, &err)) {
         out->problem = err;
         return;
     }
+    labels_check(&graph->outputs, settings, out);
     if (how == BY_SHAPES) note_guesses(s, "family", out);
     note_guesses(s, f ? f->unsure : "task boxes", out);
     if (!f && !is_fed_rightly) note_guesses(s, "mean std", out);

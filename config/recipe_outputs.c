@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "config/shapes.h"
+#include "config/side_outputs.h"
 
 #define GRAPH "the graph"
 
@@ -155,7 +156,9 @@ static bool choose_output(const spec_list *outputs, const image_settings *s, rec
                     : NO_TENSOR;
     if (r->output == NO_TENSOR)
         r->output = find_either(outputs, holds_more_than_a_class, holds_numbers, NO_TENSOR);
-    return r->output != NO_TENSOR || error_set(err, ERR_INVALID, "it has no output of numbers");
+    if (r->output == NO_TENSOR) return error_set(err, ERR_INVALID, "it has no output of numbers");
+    choose_finest_map(outputs, s, r);
+    return true;
 }
 
 /* A backbone that was exported from a classifier's folder still has that config.json beside it. */
@@ -169,8 +172,21 @@ static void doubt_hub_task(const tensor_spec *spec, image_settings *s) {
     pairs_set(&s->origins, bytes_of("task"), bytes_of(GRAPH));
 }
 
-bool recipe_read_outputs(const signature *graph, model_settings *settings, recipe *out,
-                         error *err) {
+static void read_activation(const tensor_spec *spec, const operator_summary *operators,
+                            image_settings *s, recipe *r) {
+    if (datatype_is_float(spec->type) &&
+        operators_end_in_any(operators, spec->name, "Sigmoid Softmax"))
+        image_suggest(s, GRAPH, "activation", "none");
+    if (strcasestr(spec->name, "logit"))
+        image_suggest(s, GRAPH, "activation",
+                      s->task == TASK_CLASSIFY || s->task == TASK_SEGMENT ? "softmax" : "sigmoid");
+    r->ends_in_linear_layer = operators_end_in_any(operators, spec->name, "Gemm MatMul Conv") ||
+                              operators_end_in(operators, spec->name, "Add MatMul") ||
+ operators_end_in(operators, spec->name, "GlobalAveragePool Conv");
+}
+
+bool recipe_read_outputs(const signature *graph, const operator_summary *operators,
+                         model_settings *settings, recipe *out, error *err) {
     const spec_list *outputs = &graph->outputs;
     image_settings *s = &settings->image;
     bool may_detect =
@@ -199,10 +215,10 @@ bool recipe_read_outputs(const signature *graph, model_settings *settings, recip
             out->embedding = out->output;
     }
     if (s->task == TASK_DETECT) complete_detector(spec, settings, out);
-    if (s->task != TASK_DETECT && s->task != TASK_EMBED && strcasestr(spec->name, "logit"))
-        image_suggest(s, GRAPH, "activation",
-                      s->task == TASK_CLASSIFY || s->task == TASK_SEGMENT ? "softmax" : "sigmoid");
-    image_suggest(s, GRAPH, "output",
-                  outputs->items[s->task == TASK_EMBED ? out->embedding : out->output].name);
+    if (s->task <= TASK_CLASSIFY || s->task == TASK_SEGMENT)
+        read_activation(spec, operators, s, out);
+    if (out->rival_count == 0)
+        image_suggest(s, GRAPH, "output",
+                      outputs->items[s->task == TASK_EMBED ? out->embedding : out->output].name);
     return true;
 }

@@ -2,6 +2,8 @@
  * names and shapes whatever nobody has said of the task. */
 #pragma once
 
+#include "base/operator_summary.h"
 #include "config/recipe.h"
 
-bool recipe_read_outputs(const signature *graph, model_settings *settings, recipe *out, error *err);
+bool recipe_read_outputs(const signature *graph, const operator_summary *operators,
+                         model_settings *settings, recipe *out, error *err);

@@ -83,10 +83,9 @@ json_t *text_file_read_json(const char *path, error *err) {
     return root;
 }
 
-bool text_file_read_lines(const char *path, line_list *out, error *err) {
-    buffer text = {0}, lines = {0};
-    bool ok = text_file_read(path, &text, err);
-    for (const char *at = buffer_text(&text); ok && *at;) {
+void text_split_lines(const char *text, line_list *out) {
+    buffer lines = {0};
+    for (const char *at = text; *at;) {
         size_t size = strcspn(at, "\r\n"), kept = size;
         while (kept > 0 && (at[kept - 1] == ' ' || at[kept - 1] == '\t'))
             kept--;
@@ -98,6 +97,12 @@ bool text_file_read_lines(const char *path, line_list *out, error *err) {
     *out = (line_list){(char **)lines.data, lines.size / sizeof(char *)};
     while (out->count > 0 && !*out->items[out->count - 1])
         free(out->items[--out->count]);
+}
+
+bool text_file_read_lines(const char *path, line_list *out, error *err) {
+    buffer text = {0};
+    bool ok = text_file_read(path, &text, err);
+    text_split_lines(ok ? buffer_text(&text) : "", out);
     buffer_free(&text);
     return ok;
 }

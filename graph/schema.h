@@ -16,4 +16,4 @@ typedef Onnx__Shape onnx_shape;
 typedef Onnx__Dimension onnx_dimension;
 
 /* Some values of a tensor's data_type. */
-enum { ONNX_FLOAT = 1, ONNX_INT32 = 6, ONNX_INT64 = 7, ONNX_BOOL = 9 };
+enum { ONNX_FLOAT = 1, ONNX_INT32 = 6, ONNX_INT64 = 7, ONNX_BOOL = 9, ONNX_FLOAT16 = 10 };

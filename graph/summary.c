@@ -1,5 +1,8 @@
 #include "graph/summary.h"
 
+#include <stdio.h>
+
+#include "base/half.h"
 #include "base/text.h"
 
 /* ONNX has some 200 operators. The other limits bound how often the nodes are searched. */
@@ -17,12 +20,19 @@ static bool is_among(const onnx_node *node, const char *types) {
     return false;
 }
 
-static void note_types(onnx_node *const *nodes, size_t count, pair_list *types) {
+static bool strides(const onnx_node *node, const onnx_attribute *a) {
+    return strcmp(a->name, "strides") == 0 && a->n_ints > 0 && a->ints[0] > 1 &&
+           !is_among(node, "ConvTranspose");
+}
+
+static void note_types(onnx_node *const *nodes, size_t count, operator_summary *out) {
+    pair_list *types = &out->types;
     for (size_t i = 0; i < count && types->count < MOST_TYPES; i++) {
         if (strlen(nodes[i]->op_type) <= LONGEST_TYPE) pairs_suggest(types, nodes[i]->op_type, "");
         for (size_t k = 0; k < nodes[i]->n_attribute; k++) {
             const onnx_graph *g = nodes[i]->attribute[k]->g;
-            if (g) note_types(g->node, g->n_node, types);
+            if (g) note_types(g->node, g->n_node, out);
+            out->has_strides |= strides(nodes[i], nodes[i]->attribute[k]);
         }
     }
 }
@@ -49,26 +59,60 @@ static const onnx_node *step_back(const onnx_graph *g, const onnx_node *node, si
     return first && second ? NULL : first ? first : second;
 }
 
-static void note_ending(const onnx_graph *g, const char *output, pair_list *endings) {
+static const onnx_tensor *find_constant(const onnx_graph *g, const char *name) {
+    for (size_t i = 0; i < g->n_initializer; i++)
+        if (strcmp(g->initializer[i]->name, name) == 0) return g->initializer[i];
+    for (size_t i = 0; i < g->n_node; i++) {
+        const onnx_node *node = g->node[i];
+        if (node->n_output == 1 && node->n_attribute == 1 && strcmp(node->output[0], name) == 0)
+            return is_among(node, "Constant") ? node->attribute[0]->t : NULL;
+    }
+    return NULL;
+}
+
+/* 0 unless it is one number of FP32 or FP16. */
+static float number_in(const onnx_tensor *t) {
+    float single = t->n_float_data == 1 ? t->float_data[0] : 0;
+    uint16_t half = t->n_int32_data == 1 ? (uint16_t)t->int32_data[0] : 0;
+    if (t->raw_data.len == sizeof single) memcpy(&single, t->raw_data.data, sizeof single);
+    if (t->raw_data.len == sizeof half) memcpy(&half, t->raw_data.data, sizeof half);
+    return t->data_type == ONNX_FLOAT     ? single
+           : t->data_type == ONNX_FLOAT16 ? fp16_to_float(half)
+                                          : 0;
+}
+
+static void note_factor(const onnx_graph *g, const onnx_node *product, const char *output,
+                        pair_list *factors) {
+    for (size_t i = 0; i < MIN(product->n_input, 2); i++) {
+        const onnx_tensor *constant = find_constant(g, product->input[i]);
+        char text[32];
+        if (!constant) continue;
+        snprintf(text, sizeof text, "%.9g", number_in(constant));
+        pairs_set(factors, bytes_of(output), bytes_of(text));
+    }
+}
+
+static void note_ending(const onnx_graph *g, const char *output, operator_summary *out) {
     buffer ending = {0};
     size_t place = g->n_node, length = 0;
     const onnx_node *node = find_producer(g, output, &place);
     for (size_t step = 0; node && step < MOST_STEPS && length < ENDING_LENGTH; step++) {
         if (!is_among(node, MOVERS)) {
+            if (length == 0 && is_among(node, "Mul")) note_factor(g, node, output, &out->factors);
             buffer_printf(&ending, "%.*s ", LONGEST_TYPE, node->op_type);
             length++;
         }
         node = step_back(g, node, &place);
     }
-    pairs_set(endings, bytes_of(output), buffer_view(&ending));
+    pairs_set(&out->endings, bytes_of(output), buffer_view(&ending));
     buffer_free(&ending);
 }
 
 void graph_summarize(const onnx_model *model, operator_summary *out) {
     const onnx_graph *g = model->graph;
-    note_types(g->node, g->n_node, &out->types);
+    note_types(g->node, g->n_node, out);
     for (size_t i = 0; i < model->n_functions; i++)
-        note_types(model->functions[i]->node, model->functions[i]->n_node, &out->types);
+        note_types(model->functions[i]->node, model->functions[i]->n_node, out);
     for (size_t i = 0; i < MIN(g->n_output, MOST_OUTPUTS); i++)
-        note_ending(g, g->output[i]->name, &out->endings);
+        note_ending(g, g->output[i]->name, out);
 }

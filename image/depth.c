@@ -34,14 +34,16 @@ static double weigh(resize_filter filter, double offset) {
     return filter == RESIZE_BICUBIC ? cubic(fabs(offset)) : fmax(1 - fabs(offset), 0);
 }
 
-static taps *find_taps(resize_filter filter, double start, double end, uint32_t size, error *err) {
+static taps *find_taps(const depth_order *order, double start, double end, uint32_t size,
+                       error *err) {
     taps *all = memory_resize(NULL, size * sizeof *all, err);
     for (uint32_t i = 0; all && i < size; i++) {
         double centre = start + (i + 0.5) * (end - start) / size - 0.5;
+        if (order->aligns_corners) centre = start + i * (end - start - 1) / MAX(size - 1, 1);
         for (int n = 0; n < TAPS; n++) {
             double at = floor(centre) - 1 + n;
             all[i].at[n] = (uint32_t)fmin(fmax(at, floor(start)), ceil(end) - 1);
-            all[i].weight[n] = (float)weigh(filter, at - centre);
+            all[i].weight[n] = (float)weigh(order->filter, at - centre);
         }
     }
     return all;
@@ -127,8 +129,8 @@ bool depth_png(const tensor *t, const depth_order *order, buffer *out, depth_ran
                          .is_deep = true,
                          .paint = paint,
                          .context = &p};
-    p.across = find_taps(order->filter, from.left, from.right, p.target.width, err);
-    p.down = find_taps(order->filter, from.top, from.bottom, p.target.height, err);
+    p.across = find_taps(order, from.left, from.right, p.target.width, err);
+    p.down = find_taps(order, from.top, from.bottom, p.target.height, err);
     bool ok = p.across && p.down && find_range(&p, err) && encode(&file, out, err);
     free(p.across);
     free(p.down);

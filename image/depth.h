@@ -11,6 +11,7 @@ typedef struct depth_order {
     /* Nearest; bicubic, as PyTorch and OpenCV have it; or else bilinear. None of them is widened to
      * shrink a map, which would make up depths between an object and what lies behind it. */
     resize_filter filter;
+    bool aligns_corners; /* the centres of the outermost pixels meet, and not their edges */
     unsigned threads;
 } depth_order;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "image/mask.h"
+#include "image/memory.h"
 #include "image/vector.h"
 
 enum { SIGMA = 2, RADIUS = 4 * SIGMA, TAPS = 2 * RADIUS + 1, THRESHOLD = 127 };
@@ -52,7 +53,7 @@ VECTORISED static void blur_across(const float *padded, const float *weights, si
     }
 }
 
-static void blur_and_binarise(const image *from, image *to) {
+static bool blur_and_binarise(const image *from, image *to, error *err) {
     /* By distance. The middle pixel is taken as a pair like the rest, so it has half its weight. */
     float weights[RADIUS + 1], total = 0;
     for (int i = 0; i <= RADIUS; i++) {
@@ -63,7 +64,9 @@ static void blur_and_binarise(const image *from, image *to) {
         weights[i] /= total;
 
     int64_t width = from->width, height = from->height;
-    float *padded = xcalloc(from->width + TAPS, sizeof *padded), *line = padded + RADIUS;
+    float *padded = memory_resize(NULL, (from->width + TAPS) * sizeof *padded, err);
+    if (!padded) return false;
+    float *line = padded + RADIUS;
     for (int64_t y = 0; y < height; y++) {
         memset(line, 0, from->width * sizeof *line);
         for (int i = 0; i <= RADIUS; i++)
@@ -76,6 +79,7 @@ static void blur_and_binarise(const image *from, image *to) {
         blur_across(padded, weights, from->width, image_row(to, (size_t)y));
     }
     free(padded);
+    return true;
 }
 
 bool mask_clean(image *alpha, error *err) {
@@ -83,8 +87,8 @@ bool mask_clean(image *alpha, error *err) {
     if (!image_create(alpha->width, alpha->height, 1, &other, err)) return false;
     erode(alpha, 0, &other);
     erode(&other, 255, alpha);
-    blur_and_binarise(alpha, &other);
+    bool ok = blur_and_binarise(alpha, &other, err);
     image_free(alpha);
     *alpha = other;
-    return true;
+    return ok;
 }

@@ -46,18 +46,20 @@ typedef struct cell {
     size_t rival_count;
 } cell;
 
-static gaps find_gaps(double start, double end, uint32_t size) {
-    gaps g = {xcalloc(size, sizeof *g.items), 0, xcalloc(size, sizeof *g.share)};
+static bool find_gaps(double start, double end, uint32_t size, gaps *g, error *err) {
+    g->items = memory_resize(NULL, size * sizeof *g->items, err);
+    g->share = memory_resize(NULL, size * sizeof *g->share, err);
+    if (!g->items || !g->share) return false;
     double lowest = floor(start), highest = ceil(end) - 1;
     for (uint32_t i = 0; i < size; i++) {
         double at = fmin(fmax(start + (i + 0.5) * (end - start) / size - 0.5, lowest), highest);
         uint32_t before = (uint32_t)at;
-        g.share[i] = (float)(at - before);
-        if (g.count == 0 || g.items[g.count - 1].before != before)
-            g.items[g.count++] = (gap){i, i, before, before + (before < highest)};
-        g.items[g.count - 1].end++;
+        g->share[i] = (float)(at - before);
+        if (g->count == 0 || g->items[g->count - 1].before != before)
+            g->items[g->count++] = (gap){i, i, before, before + (before < highest)};
+        g->items[g->count - 1].end++;
     }
-    return g;
+    return true;
 }
 
 static const map_row *load_row(painter *p, uint32_t y) {
@@ -145,12 +147,13 @@ static void paint_cell(const painter *p, const map_row *above, const map_row *be
     }
 }
 
-static void paint(painter *p) {
+static bool paint(painter *p, error *err) {
     const segment_format *f = p->format;
     region from = projection_source(&f->where, (image_size){f->width, f->height});
     p->target = projection_target(&f->where, image_size_of(p->out));
-    p->across = find_gaps(from.left, from.right, p->target.width);
-    p->down = find_gaps(from.top, from.bottom, p->target.height);
+    if (!find_gaps(from.left, from.right, p->target.width, &p->across, err) ||
+        !find_gaps(from.top, from.bottom, p->target.height, &p->down, err))
+        return false;
 
     image_clear_around(p->out, p->target);
     for (const gap *down = p->down.items; down < p->down.items + p->down.count; down++) {
@@ -158,13 +161,14 @@ static void paint(painter *p) {
         for (size_t i = 0; i < p->across.count; i++)
             paint_cell(p, above, below, p->across.items[i], *down);
     }
+    return true;
 }
 
 static bool create_rows(painter *p, error *err) {
     size_t width = p->format->width, size = width * p->format->classes * sizeof(float);
     for (size_t i = 0; i < COUNT_OF(p->rows); i++) {
-        p->rows[i] = (map_row){UINT32_MAX, memory_resize(NULL, size, err), xmalloc(width)};
-        if (!p->rows[i].scores) return false;
+        p->rows[i] = (map_row){UINT32_MAX, memory_resize(NULL, size, err), memory_resize(NULL, width, err)};
+        if (!p->rows[i].scores || !p->rows[i].best) return false;
     }
     return true;
 }
@@ -199,8 +203,7 @@ bool segment_scores(const tensor *t, const segment_format *format, image_size ph
     *out = (image){0};
     painter p = {.t = t, .format = format, .out = out};
     bool ok = check_format(t, format, err) && create_rows(&p, err) &&
-              image_create(photo.width, photo.height, 1, out, err);
-    if (ok) paint(&p);
+              image_create(photo.width, photo.height, 1, out, err) && paint(&p, err);
     release(&p);
     return ok;
 }

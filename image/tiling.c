@@ -15,7 +15,8 @@ static uint32_t longest_tile(uint32_t fixed, const tile_terms *terms) {
 
 static tile_axis plan_axis(uint32_t length, uint32_t fixed, const tile_terms *terms) {
     uint32_t multiple = terms->multiple, longest = longest_tile(fixed, terms);
-    tile_axis a = {.length = length, .padded = MAX(round_up(length, multiple), fixed), .count = 1};
+    uint32_t padded = round_up(length + (terms->always_pads && !fixed), multiple);
+    tile_axis a = {.padded = MAX(padded, fixed), .count = 1};
     a.tile = MIN(a.padded, longest);
     if (a.tile == a.padded) return a;
 
@@ -35,7 +36,7 @@ static tile_axis plan_axis(uint32_t length, uint32_t fixed, const tile_terms *te
 
 tiling tiling_plan(image_size photo, const tile_terms *terms) {
     return (tiling){plan_axis(photo.width, terms->fixed.width, terms),
-                    plan_axis(photo.height, terms->fixed.height, terms)};
+                    plan_axis(photo.height, terms->fixed.height, terms), terms->reflects};
 }
 
 image_size tiling_largest_tile(const tile_terms *terms) {
@@ -57,19 +58,22 @@ tile_span tiling_span(const tile_axis *a, uint32_t index) {
                        .fade_out = is_last ? 0 : a->fade};
 }
 
-static uint32_t mirrored(uint32_t at, uint32_t length) {
+static uint32_t mirrored(const tiling *t, uint32_t at, uint32_t length) {
     if (at < length) return at;
-    at %= 2 * length;
-    return at < length ? at : 2 * length - 1 - at;
+    bool repeats_edge = !t->reflects || length == 1;
+    uint32_t period = 2 * (repeats_edge ? length : length - 1);
+    at %= period;
+    return at < length ? at : period - repeats_edge - at;
 }
 
 void tiling_cut(const tiling *t, const image *photo, size_t index, image *tile) {
     uint32_t left = tiling_span(&t->across, (uint32_t)(index % t->across.count)).start;
     uint32_t top = tiling_span(&t->down, (uint32_t)(index / t->across.count)).start;
     for (uint32_t y = 0; y < tile->height; y++) {
-        const uint32_t *from = (const uint32_t *)image_row(photo, mirrored(top + y, photo->height));
+        const uint32_t *from =
+            (const uint32_t *)image_row(photo, mirrored(t, top + y, photo->height));
         uint32_t *to = (uint32_t *)image_row(tile, y);
         for (uint32_t x = 0; x < tile->width; x++)
-            to[x] = from[mirrored(left + x, photo->width)] | 0xff000000;
+            to[x] = from[mirrored(t, left + x, photo->width)] | 0xff000000;
     }
 }

@@ -12,10 +12,12 @@ typedef struct tile_terms {
     uint32_t longest;  /* of such a side */
     uint32_t multiple; /* the photo is padded to this, and tiles start at it */
     uint32_t margin;   /* 0 for one that suits the tile */
+    bool always_pads;  /* a free side that is a multiple already goes on to the next */
+    bool reflects;     /* padding does not repeat the last pixel */
 } tile_terms;
 
 typedef struct tile_axis {
-    uint32_t length, padded; /* of the photo */
+    uint32_t padded; /* the photo's length */
     uint32_t tile, count, step;
     uint32_t margin, fade;
 } tile_axis;
@@ -23,6 +25,7 @@ typedef struct tile_axis {
 /* Tiles are counted row by row. */
 typedef struct tiling {
     tile_axis across, down;
+    bool reflects;
 } tiling;
 
 /* Along one axis of the photo, a tile that lies at `start` gives the pixels from `first` to `end`.

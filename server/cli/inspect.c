@@ -72,7 +72,9 @@ static void put_photos(buffer *out, const model *m, const char *server) {
             buffer_printf(out, "  %-14s %-26s from %s\n", row->name, value,
                           image_origin(s, row->name));
     }
-    if (m->info.settings.labels.count > 0)
+    if (m->info.recipe.label_doubt.kind != ERR_NONE)
+        buffer_printf(out, "  It %s\n", m->info.recipe.label_doubt.text);
+    else if (m->info.settings.labels.count > 0)
         buffer_printf(out, "  %zu labels\n", m->info.settings.labels.count);
     if (m->info.recipe.guess_count > 0) {
         buffer_puts(out, "  A guess: ");

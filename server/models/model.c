@@ -75,6 +75,8 @@ static bool learn(deployment *d, const signature *s, error *err) {
         log_write(LOG_INFO, m->name, "serves only tensors: %s", m->recipe.problem.text);
     else if (m->recipe.guess_count > 0)
         log_guess(m);
+    if (m->recipe.label_doubt.kind != ERR_NONE)
+        log_write(LOG_WARNING, m->name, "%s", m->recipe.label_doubt.text);
     return true;
 }
 

@@ -47,6 +47,8 @@ MASKS: dict[str, tuple[Tensors, Json]] = {
     "two_logits_nhwc": ({"y": nhwc(np.hstack([-LOGITS, LOGITS]) / 2)}, {}),
     "all_but_the_first": ({"y": np.hstack([1 - CHANCE, CHANCE / 4, 3 * CHANCE / 4])}, {}),
     "min_max": ({"y": CHANCE / 5 + 0.3}, {"min_max": True}),
+    "coarse_first": ({"a": CHANCE[..., ::4, ::4], "y": CHANCE, "b": CHANCE[..., ::2, ::2]}, {}),
+    "matte_last": ({"semantic": CHANCE[..., ::4, ::4], "detail": 1 - CHANCE, "matte": CHANCE}, {}),
     "chosen": ({"side": 1 - CHANCE, "y": CHANCE}, {"output": "y"}),
 }
 SEGMENTERS: dict[str, tuple[Tensors, Json]] = {
@@ -57,6 +59,11 @@ SEGMENTERS: dict[str, tuple[Tensors, Json]] = {
     "indices_in_bytes": ({"y": INDICES.astype(np.uint8)[None]}, {"task": "segment"}),
 }
 
+SIDE_OUTPUTS = """(float[1,1,h,w] image) => (float[1,1,a,b] coarse, float[1,1,h,w] fine) {
+    coarse = AveragePool<kernel_shape = [8, 8], strides = [8, 8]>(image)
+    fine = Identity(image)
+}"""
+
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
@@ -64,6 +71,7 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     for name, (outputs, image) in (MASKS | SEGMENTERS).items():
         install(root / name, answering(outputs, OBLONG), image, labels=NAMES)
     install(root / "dynamic", answering({"y": nhwc(SCORES)}, OBLONG, dynamic=True))
+    install(root / "coarse_dynamic", answering(MASKS["coarse_first"][0], OBLONG, dynamic=True))
     install(root / "lanczos", answering({"y": CHANCE}, OBLONG), {"mask_filter": "lanczos"})
     install(root / "faint_logits", answering({"logits": 0 * CHANCE}, OBLONG))
     install(root / "flat", answering({"y": 0 * CHANCE + 1}, OBLONG), {"min_max": True})
@@ -72,6 +80,7 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         install(root / f"colours_{fit}", echo("float[1,3,64,64]"), {"fit": fit})
     install(root / "keep", echo("float[1,1,h,w]"), {"short_side": 64})
     install(root / "colours_keep", echo("float[1,3,h,w]"), {"short_side": 64})
+    install(root / "coarse_any_size", graph_of(SIDE_OUTPUTS), {"short_side": 90})
     with serving(root) as server:
         yield server
 
@@ -88,9 +97,14 @@ def enlarged(plane: NDArray[Any], resample: Image.Resampling = BILINEAR) -> NDAr
     return np.asarray(Image.fromarray(plane).resize(PHOTO.size, resample))
 
 
-@pytest.mark.parametrize("model", MASKS)
+@pytest.mark.parametrize("model", [*MASKS, "coarse_dynamic"])
 def test_the_mask_is_pillows_enlargement(models: Server, model: str) -> None:
     assert differences(mask_of(models, model), enlarged(SHADES)).max() == 0
+
+
+def test_a_run_tells_which_map_is_the_finest(models: Server) -> None:
+    grey = PHOTO.convert("L")
+    assert differences(mask_of(models, "coarse_any_size", grey), grey).max() == 0
 
 
 def test_the_masks_filter_can_be_chosen(models: Server) -> None:

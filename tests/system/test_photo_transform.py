@@ -140,7 +140,7 @@ def test_tiles_give_what_one_run_would(models, model, size):
 
 def test_a_small_photo_is_mirrored_and_not_stretched(models):
     photo = noise(23, 40)
-    padded = Image.fromarray(np.pad(photo, [(0, 24), (0, 41), (0, 0)], "symmetric"))
+    padded = Image.fromarray(np.pad(photo, [(0, 24), (0, 41), (0, 0)], "reflect"))
     wanted = in_one_run(padded)[:80, :46]
     assert differences(transformed(models, "fixed", photo), wanted).max() <= 1
 

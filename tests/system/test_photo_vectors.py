@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
-from harness.image_models import answering, hub_config, install
+from harness.image_models import answering, graph_of, hub_config, install
 from harness.pictures import noise, send_photo
 from harness.process import Server, serving
 from harness.protocol import Json, Tensors, fp32, int64
@@ -72,11 +72,41 @@ EMBEDDERS: dict[str, tuple[Tensors, Json, NDArray[Any]]] = {
 }
 
 
+def ending_in(operator: str, values: list[float], name: str = "y") -> Any:
+    """Gives these values to its last operator, whatever the photo."""
+    count = len(values)
+    return graph_of(f"""(float[1,3,8,8] image) => (float[1,{count}] {name})
+        <float[3,{count}] weights = {{{", ".join("0" * 3 * count)}}},
+         float[{count}] bias = {{{str(values)[1:-1]}}}> {{
+        means = ReduceMean<axes = [2, 3], keepdims = 0>(image)
+        dense = Gemm(means, weights, bias)
+        {name} = {operator}(dense)
+    }}""")
+
+
+def sigmoid(value: float) -> float:
+    return float(1 / (1 + np.exp(-value)))
+
+
+# The graph, and the scores of the labels "a" and "b".
+FEW_SCORES = {
+    "own_chances": (answering({"y": fp32([[0.98, 0.95]])}), [0.98, 0.95]),
+    "sigmoids": (ending_in("Sigmoid", [3, 2]), [sigmoid(3), sigmoid(2)]),
+    "misnamed": (ending_in("Sigmoid", [3, 2], "logits"), [sigmoid(3), sigmoid(2)]),
+    "small_logits": (ending_in("Identity", [0.9, 0.4]), [sigmoid(0.5), sigmoid(-0.5)]),
+    "one_chance": (answering({"y": fp32([[0.97]])}), [0.03, 0.97]),
+    "one_sigmoid": (ending_in("Sigmoid", [-2]), [sigmoid(2), sigmoid(-2)]),
+    "one_small_logit": (ending_in("Identity", [0.3]), [sigmoid(-0.3), sigmoid(0.3)]),
+}
+
+
 @pytest.fixture(scope="module")
 def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     repository = tmp_path_factory.mktemp("models")
     for name, (outputs, files, _) in (CLASSIFIERS | EMBEDDERS).items():
         install(repository / name, answering(outputs), **files)
+    for name, (model, _) in FEW_SCORES.items():
+        install(repository / name, model, labels=["a", "b"])
     install(repository / "binary", answering({"y": fp32([[-2]])}))
     with serving(repository) as server:
         yield server
@@ -115,6 +145,16 @@ def test_a_lone_logit_is_a_probability(models: Server) -> None:
     assert classify(models, "binary") == [
         {"index": 0, "label": "0", "score": pytest.approx(1 / (1 + np.exp(2)))}
     ]
+
+
+@pytest.mark.parametrize("model", FEW_SCORES)
+def test_few_scores_are_activated_only_if_they_are_logits(models: Server, model: str) -> None:
+    wanted = [
+        {"index": index, "label": "ab"[index], "score": pytest.approx(score, abs=1e-6)}
+        for index, score in sorted(enumerate(FEW_SCORES[model][1]), key=lambda pair: -pair[1])
+    ]
+    assert classify(models, model) == wanted
+    assert classify(models, model, top=1) == wanted[:1]
 
 
 @pytest.mark.parametrize("model", EMBEDDERS)

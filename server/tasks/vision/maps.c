@@ -18,12 +18,17 @@ static projection way_back(const sighting *s) {
 
 static bool find_map(const sighting *s, map_shape *out, error *err) {
     const tensor *t = s->outputs;
-    return (shape_as_map(&t->shape, s->canvas.width, s->canvas.height, out) && out->planes > 0) ||
-           result_fail_output(t, "which is no map of the photo, such as [1,1,H,W]", err);
+    if (!shape_as_map(&t->shape, s->canvas.width, s->canvas.height, out) || out->planes <= 0)
+        return result_fail_output(t, "which is no map of the photo, such as [1,1,H,W]", err);
+    return !s->model->recipe.task_is_guess || out->planes != 3 || out->width <= s->canvas.width ||
+           result_fail_output(t, "larger than its input, and so a picture for the task 'transform'",
+                              err);
 }
 
-/* A probability strays a little past 0..1 after a resize; logits go far past it, and both ways. */
-static void guess_range(const tensor *t, mask_format *f) {
+/* A probability strays a little past 0..1 after a resize; logits go far past it, and both ways.
+ * Values that only go up, and not as bytes do, are depths. */
+static bool guess_range(const sighting *s, mask_format *f, error *err) {
+    const tensor *t = s->outputs;
     double least = 0, most = 0;
     for (size_t i = 0, count = tensor_count(t); datatype_is_float(t->type) && i < count; i++) {
         double value = tensor_number(t, i);
@@ -32,6 +37,14 @@ static void guess_range(const tensor *t, mask_format *f) {
     }
     f->byte_range = least == 0 && most > 40 && most < 256;
     f->logits = !f->byte_range && (least < -0.5 || most > 1.5);
+    if (!s->model->recipe.task_is_guess || f->classes > 1 || least < 0 || most <= 1.5 ||
+        (f->byte_range && most > 128))
+        return true;
+    return error_set(err, ERR_INVALID,
+                     "it was guessed to give a mask, but its values are all from 0 to %g, as a "
+                     "depth map's are; set \"task\" to \"depth\" or \"cutout\" under \"image\" in "
+                     "its inferd.json",
+                     most);
 }
 
 /* One plane of whole numbers. Bytes may also be a mask, so then the task decides. */
@@ -57,8 +70,8 @@ static bool read_mask(const sighting *s, const map_shape *map, mask *out, error 
                      .min_max = settings->min_max,
                      .where = way_back(s),
                      .filter = filter_of(settings->mask_filter)};
-    if (settings->activation == ACTIVATION_AUTO) guess_range(t, &f);
-    return pixels_to_mask(t, &f, out, err);
+    return (settings->activation != ACTIVATION_AUTO || guess_range(s, &f, err)) &&
+           pixels_to_mask(t, &f, out, err);
 }
 
 static cutout_options cutout_options_of(const photo_options *o) {
@@ -160,6 +173,7 @@ bool make_depth(const sighting *s, result *out, error *err) {
                          .photo = s->size,
                          .where = way_back(s),
                          .filter = filter_of(s->model->settings.image.mask_filter),
+                         .aligns_corners = s->model->settings.image.align_corners,
                          .threads = s->threads};
     out->media_type = encoding_media_type(ENCODING_PNG);
     return depth_png(s->outputs, &order, &out->data, &out->depths, err);

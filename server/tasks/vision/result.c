@@ -2,17 +2,23 @@
 
 #include "base/json_write.h"
 
+static bool is_cutout(image_task task) {
+    return task == TASK_CUTOUT || task == TASK_MASK;
+}
+
+static bool is_map(image_task task) {
+    return is_cutout(task) || task == TASK_SEGMENT || task == TASK_DEPTH;
+}
+
 void result_want_outputs(job *j, image_task task, const photo_options *o) {
     const recipe *r = &j->model->recipe;
     job_want_output(j, task == TASK_EMBED ? r->embedding : r->output);
+    for (size_t i = 0; is_map(task) && i < r->rival_count; i++)
+        job_want_output(j, r->rivals[i]);
     size_t parts[MOST_DETECTOR_OUTPUTS];
     size_t count = task == TASK_DETECT ? detector_list_outputs(&r->detector, o->masks, parts) : 0;
     for (size_t i = 0; i < count; i++)
         job_want_output(j, parts[i]);
-}
-
-static bool is_cutout(image_task task) {
-    return task == TASK_CUTOUT || task == TASK_MASK;
 }
 
 bool result_needs_pixels(image_task task, const photo_options *o) {
@@ -39,7 +45,10 @@ bool result_make(image_task task, const sighting *s, result *out, error *err) {
         [TASK_DEPTH] = make_depth,
     };
     out->media_type = "application/json";
-    return makers[task](s, out, err) ||
+    sighting finest = *s;
+    for (size_t i = 1; is_map(task) && i <= s->model->recipe.rival_count; i++)
+        if (s->outputs[i].size > finest.outputs->size) finest.outputs = &s->outputs[i];
+    return makers[task](&finest, out, err) ||
            (err->kind == ERR_INVALID && error_within(err, "model '%s'", s->model->name));
 }
 

@@ -12,7 +12,9 @@ tile_terms tile_terms_of(const model_info *m) {
     return (tile_terms){.fixed = {(uint32_t)s->width, (uint32_t)s->height},
                         .longest = s->tile ? (uint32_t)s->tile : USUAL_TILE,
                         .multiple = (uint32_t)MAX(s->multiple, 1),
-                        .margin = (uint32_t)s->tile_margin};
+                        .margin = (uint32_t)s->tile_margin,
+                        .always_pads = m->recipe.mirroring == MIRROR_SYMMETRIC_ALWAYS,
+                        .reflects = m->recipe.mirroring == MIRROR_REFLECT};
 }
 
 static pixel_format canvas_of(const model_info *m, image_size tile) {

@@ -112,7 +112,7 @@ static void add_jobs(request *r) {
     while (t->job_count < wanted) {
         job *j = t->jobs[t->job_count++] = request_add_job(r, r->model);
         j->priority = r->job->priority;
-        j->continues = true;
+        j->continues = j->waits_in_turn = true;
         result_want_outputs(j, TASK_TRANSFORM, t->options);
     }
     next_tiles(r);
@@ -182,7 +182,7 @@ static void keep_traits(request *r) {
     r->model->picture = traits;
     r->job->continues = true;
     job_free_outputs(r->job);
-    request_set_pixels(r, 0);
+    request_release_pixels(r);
     await_memory(r);
 }
 
@@ -225,6 +225,7 @@ void transform_start(request *r, const photo_input *in, result *out, request_ste
                      .next = next,
                      .jobs = {r->job},
                      .job_count = 1};
+    r->job->waits_in_turn = true;
     result_want_outputs(r->job, TASK_TRANSFORM, t->options);
     find_traits(r);
 }

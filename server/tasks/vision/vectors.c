@@ -1,24 +1,81 @@
 /* The tasks whose answer is one row of numbers: classes and embeddings. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/json_write.h"
 #include "base/ranking.h"
 #include "config/shapes.h"
+#include "server/tasks/vision/charged_buffer.h"
 #include "server/tasks/vision/result.h"
 #include "server/tasks/vision/scores.h"
 
-/* So many logits would hardly all fall in 0..1 by chance. */
-enum { USUAL_TOP = 5, MANY_CLASSES = 8 };
+/* A class takes this much JSON, and its label, each byte of which may become an escape. */
+enum { USUAL_TOP = 5, CLASS_TEXT = 128, LONGEST_ESCAPE = 6 };
 
-static activation choose_activation(activation given, score_row row) {
-    if (given == ACTIVATION_AUTO) {
-        bool independent = row.count == 1 || row.count >= MANY_CLASSES;
-        if (independent ? scores_are_probabilities(row) : scores_are_distribution(row))
-            return ACTIVATION_NONE;
-        given = ACTIVATION_SOFTMAX;
+/* A row's scores as probabilities. */
+typedef struct scoring {
+    score_row row;
+    activation how;
+    double unit, log_total;
+} scoring;
+
+/* Values in 0..1 are taken for probabilities, each of its own or not. But a linear layer's are
+ * logits that fell there by chance, unless they even add up to 1. */
+static activation choose_activation(const model_info *m, score_row row) {
+    activation how = m->settings.image.activation;
+    if (how == ACTIVATION_AUTO) {
+        bool is_done = m->recipe.ends_in_linear_layer
+                           ? row.count > 1 && scores_are_distribution(row)
+                           : scores_are_probabilities(row);
+        how = is_done ? ACTIVATION_NONE : ACTIVATION_SOFTMAX;
     }
-    return given == ACTIVATION_SOFTMAX && row.count == 1 ? ACTIVATION_SIGMOID : given;
+    return how == ACTIVATION_SOFTMAX && row.count == 1 ? ACTIVATION_SIGMOID : how;
+}
+
+static scoring scoring_of(const model_info *m, score_row row) {
+    /* A quantised model's probabilities are in 255ths. */
+    if (row.tensor->type == TYPE_UINT8 && m->settings.image.activation == ACTIVATION_AUTO)
+        return (scoring){row, ACTIVATION_NONE, .unit = 255};
+    activation how = choose_activation(m, row);
+    return (scoring){row, how, 1, how == ACTIVATION_SOFTMAX ? scores_log_total(row) : 0};
+}
+
+static double probability(const scoring *s, size_t index) {
+    return score_activate(score_at(s->row, index) / s->unit, s->how, s->log_total);
+}
+
+static bool put_class(charged_buffer *out, const model_info *m, size_t index, double score,
+                      error *err) {
+    const line_list *labels = &m->settings.labels;
+    size_t label = index < labels->count ? strlen(labels->items[index]) : 0;
+    if (!charged_reserve(out, CLASS_TEXT + LONGEST_ESCAPE * label, err)) return false;
+    buffer_puts(&out->data, out->data.size == 0 ? "{\"classes\":[{" : ",{");
+    result_put_class(&out->data, m, index);
+    buffer_puts(&out->data, ",\"score\":");
+    result_put_float(&out->data, score);
+    buffer_putc(&out->data, '}');
+    return true;
+}
+
+static bool put_best(charged_buffer *out, const sighting *s, const scoring *scores, size_t top,
+                     error *err) {
+    size_t count = MIN(top, scores->row.count);
+    charged_buffer ranks = {.request = s->request};
+    bool ok = charged_reserve(&ranks, count * sizeof(size_t), err);
+    size_t *best = (size_t *)ranks.data.data;
+    if (ok) rank_highest(s->outputs, 0, scores->row.count, best, count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = put_class(out, s->model, best[i], probability(scores, best[i]), err);
+    charged_free(&ranks);
+    return ok;
+}
+
+/* One score for two labels is the second's, and the first has the rest. */
+static bool put_pair(charged_buffer *out, const model_info *m, double second, size_t top,
+                     error *err) {
+    double scores[] = {1 - second, second};
+    bool best = second > 0.5;
+    return put_class(out, m, best, scores[best], err) &&
+           (top == 1 || put_class(out, m, !best, scores[!best], err));
 }
 
 bool make_classes(const sighting *s, result *out, error *err) {
@@ -28,28 +85,18 @@ bool make_classes(const sighting *s, result *out, error *err) {
         (row.count == 1 && datatype_is_integer(t->type)))
         return result_fail_output(t, "not one score for each class", err);
 
-    activation given = s->model->settings.image.activation;
-    /* A quantised model's probabilities are in 255ths. */
-    bool in_bytes = t->type == TYPE_UINT8 && given == ACTIVATION_AUTO;
-    activation how = in_bytes ? ACTIVATION_NONE : choose_activation(given, row);
-    double log_total = how == ACTIVATION_SOFTMAX ? scores_log_total(row) : 0;
-    size_t count = MIN(s->options->top ? s->options->top : USUAL_TOP, row.count);
-    size_t *best = xcalloc(count, sizeof *best);
-    rank_highest(t, 0, row.count, best, count);
-
-    buffer_puts(&out->data, "{\"classes\":[");
-    for (size_t i = 0; i < count; i++) {
-        buffer_putc(&out->data, '{');
-        result_put_class(&out->data, s->model, best[i]);
-        buffer_puts(&out->data, ",\"score\":");
-        double score = score_at(row, best[i]) / (in_bytes ? 255 : 1);
-        result_put_float(&out->data, score_activate(score, how, log_total));
-        buffer_puts(&out->data, "},");
+    scoring scores = scoring_of(s->model, row);
+    size_t top = s->options->top ? s->options->top : USUAL_TOP;
+    charged_buffer reply = {.request = s->request};
+    bool ok = row.count == 1 && s->model->settings.labels.count == 2
+                  ? put_pair(&reply, s->model, probability(&scores, 0), top, err)
+                  : put_best(&reply, s, &scores, top, err);
+    if (ok) {
+        buffer_puts(&reply.data, "]}");
+        out->data = charged_take(&reply);
     }
-    json_close(&out->data, ']');
-    buffer_putc(&out->data, '}');
-    free(best);
-    return true;
+    charged_free(&reply);
+    return ok;
 }
 
 /* Each element of the embedding is the mean of a row; `step` leads from one row to the next. */
@@ -72,13 +119,7 @@ static bool find_features(const sighting *s, score_row *row, size_t *count, size
     return true;
 }
 
-bool make_embedding(const sighting *s, result *out, error *err) {
-    score_row row;
-    size_t count, step;
-    if (!find_features(s, &row, &count, &step))
-        return result_fail_output(s->outputs, "which is no embedding", err);
-
-    float *values = xcalloc(count, sizeof *values);
+static void pool_features(score_row row, size_t count, size_t step, bool normalize, float *values) {
     double squares = 0;
     for (size_t i = 0; i < count; i++, row.first += step) {
         double total = 0;
@@ -87,13 +128,30 @@ bool make_embedding(const sighting *s, result *out, error *err) {
         values[i] = (float)(total / (double)row.count);
         squares += (double)values[i] * values[i];
     }
-    for (size_t i = 0; s->options->normalize && squares > 0 && i < count; i++)
+    for (size_t i = 0; normalize && squares > 0 && i < count; i++)
         values[i] = (float)(values[i] / sqrt(squares));
+}
 
-    buffer_puts(&out->data, "{\"embedding\":");
-    json_put_data(&out->data,
-                  &(tensor){TYPE_FP32, {1, {(int64_t)count}}, values, count * sizeof *values});
-    buffer_putc(&out->data, '}');
-    free(values);
-    return true;
+bool make_embedding(const sighting *s, result *out, error *err) {
+    static const char start[] = "{\"embedding\":";
+    score_row row;
+    size_t count, step;
+    if (!find_features(s, &row, &count, &step))
+        return result_fail_output(s->outputs, "which is no embedding", err);
+
+    tensor embedding = {TYPE_FP32, {1, {(int64_t)count}}, .size = count * sizeof(float)};
+    charged_buffer values = {.request = s->request}, reply = {.request = s->request};
+    bool ok = charged_reserve(&values, embedding.size, err) &&
+              charged_reserve(&reply, sizeof start + json_data_most(&embedding), err);
+    if (ok) {
+        embedding.data = values.data.data;
+        pool_features(row, count, step, s->options->normalize, (float *)values.data.data);
+        buffer_puts(&reply.data, start);
+        json_put_data(&reply.data, &embedding);
+        buffer_putc(&reply.data, '}');
+        out->data = charged_take(&reply);
+    }
+    charged_free(&values);
+    charged_free(&reply);
+    return ok;
 }

@@ -1,0 +1,142 @@
+#include "config/label_file.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+
+#define DIGITS "0123456789"
+#define BLANKS " \t\r\n"
+
+/* Reads the next string in single or double quotes. */
+static bool take_quoted(const char **at, buffer *out) {
+    const char *text = *at + strcspn(*at, "'\"");
+    char quote = *text;
+    out->size = 0;
+    while (quote && *++text != quote) {
+        text += *text == '\\';
+        if (!*text) return false;
+        buffer_putc(out, *text);
+    }
+    *at = text + (quote != '\0');
+    return quote;
+}
+
+static void read_python(const char *at, line_list *out) {
+    bool keyed = *at == '{';
+    buffer name = {0};
+    for (size_t index = 0; *at; index++) {
+        if (keyed) {
+            index = strtoul(at + strcspn(at, DIGITS), NULL, 10);
+            at += strcspn(at, ":");
+        }
+        if (!take_quoted(&at, &name)) break;
+        line_list_set(out, index, buffer_view(&name));
+    }
+    buffer_free(&name);
+}
+
+/* ImageNet's lists give a WordNet id before each name. */
+static bool set_name(line_list *out, size_t index, const json_t *value) {
+    const char *name =
+        json_string_value(json_array_size(value) == 2 ? json_array_get(value, 1) : value);
+    if (name) line_list_set(out, index, bytes_of(name));
+    return name;
+}
+
+static bool set_member(line_list *out, const char *key, const json_t *value) {
+    if (!json_is_integer(value))
+        return *key && !key[strspn(key, DIGITS)] && set_name(out, strtoul(key, NULL, 10), value);
+    line_list_set(out, (size_t)json_integer_value(value), bytes_of(key));
+    return true;
+}
+
+static void read_json(json_t *names, line_list *out) {
+    bool ok = json_is_array(names) || json_is_object(names);
+    for (size_t i = 0; ok && i < json_array_size(names); i++)
+        ok = set_name(out, i, json_array_get(names, i));
+    for (void *at = json_object_iter(names); ok && at; at = json_object_iter_next(names, at))
+        ok = set_member(out, json_object_iter_key(at), json_object_iter_value(at));
+    if (!ok) line_list_free(out);
+}
+
+void labels_from_literal(const char *text, line_list *out) {
+    json_t *names = json_loads(text, 0, NULL);
+    if (names)
+        read_json(names, out);
+    else
+        read_python(text, out);
+    json_decref(names);
+}
+
+/* "[PAD]" and "{unknown}" are names. */
+static bool is_literal(const char *text) {
+    if (*text != '[' && *text != '{') return false;
+    const char *inside = text + 1 + strspn(text + 1, BLANKS);
+    if (*text == '[' && *inside == '[') inside += 1 + strspn(inside + 1, BLANKS);
+    return *inside == '"' || *inside == '\'' ||
+           (*text == '{' && inside[strspn(inside, DIGITS)] == ':') ||
+           (*text == '[' && *inside == '{');
+}
+
+/* For "7 cat", "7: cat", "7,cat" and the like, the name. Else NULL. */
+static const char *name_after_number(const char *line, size_t *number) {
+    line += strspn(line, " ");
+    const char *gap = line + strspn(line, DIGITS), *name = gap + strspn(gap, " \t:,;.=");
+    *number = strtoul(line, NULL, 10);
+    bool is_name = isalpha((unsigned char)*name) || (unsigned char)*name >= 0x80 ||
+                   (*name && strchr("_?", *name)) ||
+                   (isdigit((unsigned char)*name) && name[-1] != '.' && name[-1] != ',');
+    return gap > line && name > gap && is_name ? name : NULL;
+}
+
+/* Numbers that rise from 0 with few gaps are indices; but not those of "0 stars", "1 star". */
+static bool are_numbered(const line_list *lines) {
+    const char *first = NULL, *name = NULL;
+    size_t last = 0;
+    for (size_t i = 0, number; i < lines->count; i++, last = number) {
+        name = name_after_number(lines->items[i], &number);
+        if (!name || (i == 0 ? number != 0 : number <= last)) return false;
+        if (i == 0) first = name;
+    }
+    return first && strcmp(first, name) != 0 && last < lines->count + lines->count / 4;
+}
+
+static void follow_numbers(line_list *lines) {
+    line_list named = {0};
+    for (size_t i = 0, number; i < lines->count; i++) {
+        const char *name = name_after_number(lines->items[i], &number);
+        if (name) line_list_set(&named, number, bytes_of(name));
+    }
+    line_list_free(lines);
+    *lines = named;
+}
+
+static void warn_of_blank_line(const char *path, const line_list *lines) {
+    size_t i = 0;
+    while (i < lines->count && *lines->items[i])
+        i++;
+    if (i < lines->count)
+        log_warning("%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
+                    "as a class, remove it",
+                    path, i + 1, i);
+}
+
+bool label_file_read(const char *path, line_list *out, error *err) {
+    buffer text = {0};
+    bool ok = text_file_read(path, &text, err);
+    const char *start = buffer_text(&text) + strspn(buffer_text(&text), BLANKS);
+    if (ok && is_literal(start)) {
+        labels_from_literal(start, out);
+        if (out->count == 0)
+            log_warning("%s is not read: it is no list of names, nor a dictionary of names and "
+                        "indices; write one name a line",
+                        path);
+    } else if (ok) {
+        text_split_lines(text.data, out);
+        warn_of_blank_line(path, out);
+        if (are_numbered(out)) follow_numbers(out);
+    }
+    buffer_free(&text);
+    return ok;
+}

@@ -1,0 +1,12 @@
+/* The names of a model's classes, in the forms in which people find and keep them. */
+#pragma once
+
+#include "config/text_file.h"
+
+/* One name a line, which may follow its number; or a list or a dictionary, in JSON or Python. A
+ * missing file is ERR_NOT_FOUND. */
+bool label_file_read(const char *path, line_list *out, error *err);
+
+/* Takes Python's {0: 'cat', 1: "Bob's"} or ['cat', ...]; or JSON's ["cat", ...], {"0": "cat"},
+ * {"0": ["n02123045", "cat"]} or {"cat": 0}. Any other JSON leaves `out` empty. */
+void labels_from_literal(const char *text, line_list *out);

@@ -1,0 +1,36 @@
+#include "config/side_outputs.h"
+
+#include "config/family.h"
+#include "config/shapes.h"
+
+static bool read_map(const tensor_spec *spec, const image_settings *s, map_shape *out) {
+    return shape_as_map(&spec->shape, s->width, s->height, out) &&
+           !output_is_named(spec, "embed feature hidden_state");
+}
+
+static bool is_named_as_final(const tensor_spec *spec) {
+    return output_is_named(spec, "matte alpha final fuse refine");
+}
+
+void choose_finest_map(const spec_list *outputs, const image_settings *s, recipe *r) {
+    const tensor_spec *best = &outputs->items[r->output];
+    map_shape finest, map;
+    if (s->task == TASK_CLASSIFY || s->task == TASK_DETECT || s->task == TASK_EMBED ||
+        s->task == TASK_TRANSFORM || !read_map(best, s, &finest))
+        return;
+    for (size_t i = r->output + 1; i < outputs->count; i++) {
+        const tensor_spec *spec = &outputs->items[i];
+        if (spec->type != best->type || !read_map(spec, s, &map) || map.planes != finest.planes ||
+            output_is_named(spec, "edge aux conf"))
+            continue;
+        bool is_known = map.width != DYNAMIC && finest.width != DYNAMIC;
+        bool has_better_name = is_named_as_final(spec) && !is_named_as_final(best);
+        if (is_known && map.width != finest.width ? map.width > finest.width : has_better_name) {
+            best = spec;
+            finest = map;
+            r->output = i;
+        } else if (!is_known && r->rival_count < COUNT_OF(r->rivals)) {
+            r->rivals[r->rival_count++] = i;
+        }
+    }
+}

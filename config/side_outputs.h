@@ -1,0 +1,9 @@
+/* Many networks that give a map also give the coarse ones that they were trained with, and not
+ * always after it. */
+#pragma once
+
+#include "config/recipe.h"
+
+/* If the recipe's output is a map, moves on to the largest of its kind. Those whose size only a
+ * run can tell become its `rivals`. */
+void choose_finest_map(const spec_list *outputs, const image_settings *s, recipe *r);
