@@ -49,9 +49,10 @@ bool shape_is_vector(const shape *s) {
 box_layout shape_as_boxes(const shape *s, size_t classes, bool *transposed) {
     if (s->rank < 2 || s->rank > 3) return BOXES_AUTO;
     int64_t a = s->dims[s->rank - 2], b = s->dims[s->rank - 1], known = (int64_t)classes;
+    *transposed = false;
+    if (b == 6 && a <= MOST_FINAL_BOXES) return BOXES_ROWS;
     *transposed = known > 0 && a == 4 + known && b != 4 + known;
     if (*transposed) return BOXES_YOLO;
-    if (b == 6 && a <= MOST_FINAL_BOXES) return BOXES_ROWS;
     if (known > 0 && (b == 4 + known || b == 5 + known))
         return b == 4 + known ? BOXES_YOLO : BOXES_YOLOV5;
 

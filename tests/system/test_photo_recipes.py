@@ -10,7 +10,7 @@ import pytest
 
 from harness.image_models import SQUARE, answering, hub_config, install
 from harness.pictures import noise, send_photo
-from harness.process import Server, run, serving
+from harness.process import Serve, Server, run, serving
 from harness.protocol import Json, Tensors, fp32, int64
 
 PHOTO = noise(30, 20)
@@ -142,3 +142,16 @@ def test_a_wrong_setting_fails_the_load(tmp_path: Path, image: Json, mention: st
     assert result.returncode == 1
     assert "inferd.json" in result.stderr
     assert mention in result.stderr
+
+
+def test_a_guess_is_said_until_its_settings_confirm_it(serve: Serve, tmp_path: Path) -> None:
+    bare = install(tmp_path / "bare", answering(BOXES))
+    server = serve(bare)
+    guess = server.get("/v2/models/bare").json()["guess"]
+    confirmed = install(tmp_path / "confirmed", answering(BOXES), guess["settings"])
+
+    assert guess["settings"] == {"task": "detect", "boxes": "yolo", "mean": 0, "std": 1}
+    assert json.dumps({"image": guess["settings"]}) in guess["text"]
+    assert guess["text"] in server.log
+    assert guess["text"] in run("inspect", bare).stdout
+    assert "guess" not in json.loads(run("inspect", "--json", confirmed).stdout)
