@@ -9,6 +9,7 @@
  * there. */
 typedef struct hub_files {
     json_t *processor, *config;
+    char *processor_path;
     error problem; /* which matters only to a model that takes photos */
 } hub_files;
 

@@ -3,10 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define AT(field) offsetof(image_settings, field)
-#define FILTERS "bilinear|bicubic|lanczos|area|nearest|linear"
+#include "base/text.h"
 
-enum { LONGEST_SIDE = 16384 };
+#define AT(field) offsetof(image_settings, field)
+#define FILTERS "bilinear|bicubic|lanczos|area|nearest|linear|box|hamming"
+#define FITS "stretch|crop|letterbox|keep|pad|none"
+
+enum { LONGEST_SIDE = IMAGE_SETTINGS_LONGEST_SIDE };
 
 const char *const image_task_names[TASK_COUNT] = {
     "auto", "cutout", "mask", "classify", "detect", "segment", "embed", "depth", "transform"};
@@ -20,14 +23,16 @@ const setting image_table[] = {
     {"layout", SETTING_CHOICE, AT(layout), .choices = "auto|NCHW|NHWC"},
     {"width", SETTING_COUNT, AT(width), .min = 1, .max = LONGEST_SIDE},
     {"height", SETTING_COUNT, AT(height), .min = 1, .max = LONGEST_SIDE},
-    {"fit", SETTING_CHOICE, AT(fit), .choices = "stretch|crop|letterbox|keep|pad"},
+    {"fit", SETTING_CHOICE, AT(fit), .choices = FITS},
     {"short_side", SETTING_COUNT, AT(short_side), .min = 1, .max = LONGEST_SIDE},
     {"long_side", SETTING_COUNT, AT(long_side), .min = 1, .max = LONGEST_SIDE},
-    {"multiple", SETTING_COUNT, AT(multiple), .min = 1, .max = 1024},
-    {"crop_fraction", SETTING_NUMBERS, AT(crop_fraction), .max = 1},
-    {"anchor", SETTING_CHOICE, AT(anchor), .choices = "center|corner|center_even"},
-    {"rounding", SETTING_CHOICE, AT(rounding), .choices = "auto|down|nearest"},
-    {"pad", SETTING_NUMBERS, AT(pad), .max = 1},
+    {"either_side", SETTING_NUMBERS, AT(either_side), .max = 2},
+    {"multiple", SETTING_COUNT, AT(multiple), .min = 1, .max = IMAGE_SETTINGS_LONGEST_STEP},
+    {"crop_fraction", SETTING_NUMBERS, AT(crop_fraction), .max = 2},
+    {"anchor", SETTING_CHOICE, AT(anchor), .choices = "auto|center|corner|center_even"},
+    {"rounding", SETTING_CHOICE, AT(rounding), .choices = "auto|down|nearest|half_up|up"},
+    {"pad", SETTING_NUMBERS, AT(pad), .max = 3},
+    {"pad_with", SETTING_CHOICE, AT(pad_with), .choices = "sample|zero|mirror"},
     {"filter", SETTING_CHOICE, AT(filter), .choices = FILTERS},
     {"channels", SETTING_CHOICE, AT(channels), .choices = "RGB|BGR"},
     {"scale", SETTING_NUMBERS, AT(scale), .max = 1},
@@ -51,15 +56,18 @@ const setting image_table[] = {
 
 static bool check_range(const char *key, const number_list *n, double least, double most,
                         error *err) {
-    return n->count == 0 || (n->values[0] >= least && n->values[0] <= most) ||
-           error_set(err, ERR_INVALID, "'%s' must be from %g to %g", key, least, most);
+    for (size_t i = 0; i < n->count; i++)
+        if (n->values[i] < least || n->values[i] > most)
+            return error_set(err, ERR_INVALID, "'%s' must be from %g to %g", key, least, most);
+    return true;
 }
 
 static bool check(const image_settings *s, error *err) {
     for (size_t i = 0; i < s->std.count; i++)
         if (s->std.values[i] == 0)
             return error_set(err, ERR_INVALID, "'std' is a divisor, so it cannot be 0");
-    return check_range("crop_fraction", &s->crop_fraction, 0.1, 2, err) &&
+    return check_range("crop_fraction", &s->crop_fraction, 0.01, 100, err) &&
+           check_range("either_side", &s->either_side, 1, LONGEST_SIDE, err) &&
            check_range("pad", &s->pad, 0, 255, err) &&
            check_range("threshold", &s->threshold, 0, 1, err) &&
            check_range("iou", &s->iou, 0, 1, err);
@@ -123,6 +131,30 @@ void image_suggest(image_settings *s, const char *origin, const char *key, const
 void image_suggest_number(image_settings *s, const char *origin, const char *key, double number) {
     bool whole = number == floor(number) && fabs(number) < 1e15;
     suggest_and_free(s, origin, key, whole ? json_integer((json_int_t)number) : json_real(number));
+}
+
+void image_suggest_numbers(image_settings *s, const char *origin, const char *key,
+                           const double *numbers, size_t count) {
+    json_t *list = json_array();
+    bool differ = false;
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(list, json_real(numbers[i]));
+        differ |= numbers[i] != numbers[0];
+    }
+    if (differ)
+        image_suggest_json(s, origin, key, list);
+    else
+        image_suggest_number(s, origin, key, numbers[0]);
+    json_decref(list);
+}
+
+bool image_suggest_fit(image_settings *s, const char *origin, image_fit fit) {
+    const char *names = FITS;
+    bytes name = {0};
+    for (image_fit each = 0; each <= fit; each++)
+        take_word(&names, "|", &name);
+    suggest_and_free(s, origin, "fit", json_stringn(name.data, name.size));
+    return s->fit == fit;
 }
 
 void image_suggest_canvas(image_settings *s, const char *origin, double height, double width) {

@@ -6,6 +6,12 @@
 
 #include "config/setting.h"
 
+enum {
+    IMAGE_SETTINGS_LONGEST_SIDE = 16384,
+    IMAGE_SETTINGS_LONGEST_STEP = 1024,
+    IMAGE_SETTINGS_LONGEST_KEPT_SIDE = 4096, /* of a canvas that follows the photo, unless told */
+};
+
 typedef enum image_task {
     TASK_AUTO,
     TASK_CUTOUT,
@@ -23,11 +29,27 @@ extern const char *const image_task_names[TASK_COUNT];
 
 typedef enum image_layout { LAYOUT_AUTO, LAYOUT_NCHW, LAYOUT_NHWC } image_layout;
 typedef enum channel_order { CHANNELS_RGB, CHANNELS_BGR } channel_order;
-typedef enum image_fit { FIT_STRETCH, FIT_CROP, FIT_LETTERBOX, FIT_KEEP, FIT_PAD } image_fit;
-typedef enum image_rounding { ROUNDING_AUTO, ROUNDING_DOWN, ROUNDING_NEAREST } image_rounding;
+typedef enum image_fit {
+    FIT_STRETCH,
+    FIT_CROP,
+    FIT_LETTERBOX,
+    FIT_KEEP,
+    FIT_PAD,
+    FIT_NONE
+} image_fit;
+typedef enum pad_filling { PAD_SAMPLE, PAD_ZERO, PAD_MIRROR } pad_filling;
+
+typedef enum image_rounding {
+    ROUNDING_AUTO,
+    ROUNDING_DOWN,
+    ROUNDING_NEAREST,
+    ROUNDING_HALF_UP,
+    ROUNDING_UP,
+} image_rounding;
 
 typedef enum image_anchor {
-    ANCHOR_CENTER, /* an odd pixel, of padding or cropped off, is at the right or below */
+    ANCHOR_AUTO,
+    ANCHOR_CENTER,
     ANCHOR_CORNER,
     ANCHOR_CENTER_EVEN, /* half the spare pixels, rounded half to even, as in torchvision */
 } image_anchor;
@@ -39,6 +61,8 @@ typedef enum image_filter {
     FILTER_AREA,
     FILTER_NEAREST,
     FILTER_LINEAR,
+    FILTER_BOX,
+    FILTER_HAMMING,
 } image_filter;
 
 typedef enum activation {
@@ -89,7 +113,8 @@ typedef struct image_settings {
     uint64_t width, height;
     image_fit fit;
     uint64_t short_side, long_side, multiple;
-    number_list crop_fraction, pad;
+    number_list either_side, crop_fraction, pad;
+    pad_filling pad_with;
     image_rounding rounding;
     image_anchor anchor;
     image_filter filter;
@@ -125,5 +150,9 @@ bool image_is_set(const image_settings *s, const char *key);
 void image_suggest_json(image_settings *s, const char *origin, const char *key, json_t *value);
 void image_suggest(image_settings *s, const char *origin, const char *key, const char *text);
 void image_suggest_number(image_settings *s, const char *origin, const char *key, double number);
+void image_suggest_numbers(image_settings *s, const char *origin, const char *key,
+                           const double *numbers, size_t count);
+/* Returns whether that is the fit now. */
+bool image_suggest_fit(image_settings *s, const char *origin, image_fit fit);
 /* Also nothing if the photo is to keep its proportions. */
 void image_suggest_canvas(image_settings *s, const char *origin, double height, double width);

@@ -13,7 +13,7 @@
 #define DEFAULT "the default"
 
 /* For a model that takes any size. Most halve it five times on the way. */
-enum { USUAL_LONG_SIDE = 1024, USUAL_MULTIPLE = 32, LONGEST_KEPT_SIDE = 4096 };
+enum { USUAL_LONG_SIDE = 1024, USUAL_MULTIPLE = 32 };
 
 static bool find_inputs(const spec_list *inputs, const image_settings *s, recipe *r, error *err) {
     for (size_t i = 0; i < inputs->count; i++) {
@@ -85,10 +85,11 @@ static void add_defaults(image_settings *s, const recipe *r) {
     bool sized = s->width && s->height;
     image_suggest(s, DEFAULT, "fit", sized ? "stretch" : "keep");
     if (!sized) {
-        bool steered = s->short_side || s->long_side || s->width || s->height;
+        bool steered =
+            s->short_side || s->long_side || s->either_side.count || s->width || s->height;
         image_suggest_number(s, DEFAULT, "multiple", steered ? 1 : USUAL_MULTIPLE);
         image_suggest_number(s, DEFAULT, "long_side",
-                             steered ? LONGEST_KEPT_SIDE : USUAL_LONG_SIDE);
+                             steered ? IMAGE_SETTINGS_LONGEST_KEPT_SIDE : USUAL_LONG_SIDE);
     }
     image_suggest(s, DEFAULT, "filter", "bilinear");
     if (r->channels == 3) image_suggest(s, DEFAULT, "channels", "RGB");

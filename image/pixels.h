@@ -19,8 +19,9 @@ typedef struct pixel_format {
     bool is_opaque; /* the picture is known to be, so it need not be searched */
     resize_filter filter;
     placement place;
-    uint8_t pad;        /* the sample that fills the rest of the canvas, normalised like any */
-    bool pad_with_zero; /* fill it with elements of 0 instead */
+    uint8_t pad[3];       /* the samples that fill the rest of the canvas, normalised like any */
+    bool pad_with_zero;   /* fill it with elements of 0 instead */
+    bool pad_with_mirror; /* or with the photo, mirrored at its edges */
 } pixel_format;
 
 /* Places an RGBA picture on the canvas and writes width * height * channels elements. It is laid

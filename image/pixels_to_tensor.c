@@ -76,6 +76,27 @@ static bool resize_visible(const image *picture, const pixel_format *format,
     return ok;
 }
 
+static size_t mirrored(int64_t at, int64_t size) {
+    int64_t within = (at < 0 ? -1 - at : at) % (2 * size);
+    return (size_t)(within < size ? within : 2 * size - 1 - within);
+}
+
+/* Grows `shown` to cover the whole canvas. */
+static bool mirror(const pixel_format *format, image *shown, image_box *covered, error *err) {
+    image all;
+    if (!image_create(format->width, format->height, shown->channels, &all, err)) return false;
+    for (int64_t y = 0; y < all.height; y++)
+        for (int64_t x = 0; x < all.width; x++)
+            memcpy(image_pixel(&all, x, y),
+                   image_pixel(shown, mirrored(x - covered->x, shown->width),
+                               mirrored(y - covered->y, shown->height)),
+                   all.channels);
+    image_free(shown);
+    *shown = all;
+    *covered = (image_box){0, 0, all.width, all.height};
+    return true;
+}
+
 /* At least 1, so that a black picture stays black. */
 static uint8_t largest_sample(const image *picture) {
     uint8_t largest = 1;
@@ -133,7 +154,7 @@ static void store(const image *shown, image_box covered, const pixel_format *for
         p.elements = out + channel * size * (format->planar ? area : 1);
         p.samples = shown->pixels + (format->bgr ? format->channels - 1 - channel : channel);
         tabulate(format, scale, channel, &p.table);
-        p.padding = format->pad_with_zero ? 0 : p.table.bits[format->pad];
+        p.padding = format->pad_with_zero ? 0 : p.table.bits[format->pad[channel]];
         switch (size) {
             case 1: store_sized(&p, 1); break;
             case 2: store_sized(&p, 2); break;
@@ -153,7 +174,9 @@ bool pixels_to_tensor(const image *picture, const pixel_format *format, void *ou
     plan.part.y -= (uint32_t)format->place.y;
     image shown;
     if (!resize_visible(picture, format, &plan, &shown, err)) return false;
-    store(&shown, covered, format, out);
+    bool is_padded = covered.width < format->width || covered.height < format->height;
+    bool ok = !(is_padded && format->pad_with_mirror) || mirror(format, &shown, &covered, err);
+    if (ok) store(&shown, covered, format, out);
     image_free(&shown);
-    return true;
+    return ok;
 }

@@ -6,11 +6,12 @@
 #include <stdlib.h>
 
 static double triangle(double x) {
-    return fmax(1 - x, 0);
+    return fmax(1 - fabs(x), 0);
 }
 
 /* Keys' cubic, with a = -0.5. */
 static double cubic(double x) {
+    x = fabs(x);
     if (x < 1) return (1.5 * x - 2.5) * x * x + 1;
     return x < 2 ? (((x - 5) * x + 8) * x - 4) * -0.5 : 0;
 }
@@ -20,16 +21,25 @@ static double sinc(double x) {
 }
 
 static double lanczos(double x) {
-    return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+    return fabs(x) < 3 ? sinc(x) * sinc(x / 3) : 0;
+}
+
+static double box(double x) {
+    return x > -0.5 && x <= 0.5;
+}
+
+static double hamming(double x) {
+    return fabs(x) < 1 ? sinc(x) * (0.54F + 0.46F * cos(x * M_PI)) : 0;
 }
 
 static const struct kernel {
     double radius;
-    double (*weight)(double distance);
+    double (*weight)(double offset);
 } kernels[] = {
     [RESIZE_BILINEAR] = {1, triangle}, [RESIZE_BICUBIC] = {2, cubic},
     [RESIZE_LANCZOS] = {3, lanczos},   [RESIZE_AREA] = {1, NULL},
-    [RESIZE_NEAREST] = {0, NULL},
+    [RESIZE_NEAREST] = {0, NULL},      [RESIZE_BOX] = {0.5, box},
+    [RESIZE_HAMMING] = {1, hamming},
 };
 
 static double scale_of(const axis_plan *p) {
@@ -48,7 +58,7 @@ static window weigh_by_kernel(const axis_plan *p, double at, double *weights) {
     double centre = p->start + (at + 0.5) * scale_of(p), spread = fmax(scale_of(p), 1);
     window w = clip(p, centre - k->radius * spread + 0.5, centre + k->radius * spread + 0.5);
     for (uint32_t i = 0; i < w.count; i++)
-        weights[i] = k->weight(fabs((w.first + i - centre + 0.5) * (1 / spread)));
+        weights[i] = k->weight((w.first + i - centre + 0.5) * (1 / spread));
     return w;
 }
 

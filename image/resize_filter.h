@@ -8,5 +8,7 @@ typedef enum resize_filter {
     RESIZE_LANCZOS,
     RESIZE_AREA, /* within 1 of OpenCV's INTER_AREA */
     RESIZE_NEAREST,
+    RESIZE_BOX,
+    RESIZE_HAMMING,
     RESIZE_LINEAR, /* OpenCV's INTER_LINEAR: two pixels each way, however much it shrinks */
 } resize_filter;

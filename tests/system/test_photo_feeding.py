@@ -27,7 +27,7 @@ from harness.process import Serve, Server, serving
 from harness.protocol import Json, framed, int64
 
 FIXED, ANY_SIZE = "float[n,3,32,48]", "float[n,3,h,w]"
-FILTERS = ["bilinear", "bicubic", "lanczos", "nearest"]
+FILTERS = ["bilinear", "bicubic", "lanczos", "nearest", "box", "hamming"]
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 WIDE, TALL = noise(201, 90), noise(61, 150)
 

@@ -9,6 +9,8 @@ pixel_format canvas_for(const model_info *m, image_size photo);
 uint32_t canvas_least_side(const model_info *m);
 /* The most that the model's inputs take for a photo of so many pixels, whatever its sides. */
 uint64_t canvas_most_bytes(const model_info *m, uint64_t pixels);
+/* Whether two photos can lie in one tensor. */
+bool canvas_can_share(const model_info *m, const pixel_format *a, const pixel_format *b);
 /* All but the data. */
 tensor canvas_tensor(const model_info *m, const pixel_format *format, size_t photos);
 

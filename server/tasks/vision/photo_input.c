@@ -78,7 +78,7 @@ static bool decode_one(photo_input *in, job *j, error *err) {
     if (!image_decode_with(in->sources[n].file, how, &in->picture, &s->size, err)) return false;
 
     pixel_format canvas = canvas_for(j->model, s->size);
-    if (n > 0 && (canvas.width != s->canvas.width || canvas.height != s->canvas.height))
+    if (n > 0 && !canvas_can_share(j->model, &canvas, &s->canvas))
         return error_set(
             err, ERR_INVALID,
             "it is resized to other sides than the first; send it in a request of its own");

@@ -74,7 +74,7 @@ TEST(a_letterbox_is_padded_before_or_after_normalising) {
     pixel_format format = grey_row(4, (placement){2, 1, 1, 1});
     format.height = 2;
     format.mean[0] = 10;
-    format.pad = 114;
+    memset(format.pad, 114, sizeof format.pad);
     assert_elements(format, (double[]){104, 104, 104, 104, 104, 8, 108, 104});
     format.pad_with_zero = true;
     assert_elements(format, (double[]){0, 0, 0, 0, 0, 8, 108, 0});
