@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "config/label_file.h"
 #include "config/triton_read.h"
 
@@ -17,18 +18,24 @@ bool model_folder_has_settings(const char *folder) {
     return has;
 }
 
+static bool read_own_file(const char *folder, model_settings *out, error *err) {
+    char *path = path_join(folder, OWN_FILE);
+    bool ok = (model_settings_read_json(path, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (model_settings_check(out, err) || error_within(err, "%s", path));
+    free(path);
+    return ok;
+}
+
 bool model_folder_read_settings(const char *folder, const options *defaults, model_settings *out,
                                 error *err) {
     model_settings_init(out, defaults);
     if (!folder) return true;
 
-    char *pbtxt = path_join(folder, TRITON_FILE), *json = path_join(folder, OWN_FILE);
+    char *pbtxt = path_join(folder, TRITON_FILE);
     bool ok = (triton_read(pbtxt, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
               (model_settings_check(out, err) || error_within(err, "%s", pbtxt)) &&
-              (model_settings_read_json(json, out, err) || err->kind == ERR_NOT_FOUND) &&
-              (model_settings_check(out, err) || error_within(err, "%s", json));
+              read_own_file(folder, out, err);
     free(pbtxt);
-    free(json);
     return ok;
 }
 
@@ -60,4 +67,40 @@ bool model_folder_read(const char *folder, const options *defaults, model_settin
         return false;
     if (folder) hub_files_read(folder, &out->hub);
     return true;
+}
+
+const char model_folder_file_names[] =
+    OWN_FILE " labels.txt config.json preprocessor_config.json processor_config.json";
+
+bool model_folder_has_files(const char *folder) {
+    const char *names = model_folder_file_names;
+    bool has = false;
+    for (bytes name; !has && take_word(&names, " ", &name);) {
+        char *path = xasprintf("%s/%.*s", folder, BYTES_ARG(name));
+        has = path_is_file(path);
+        free(path);
+    }
+    return has;
+}
+
+char *model_folder_around(const char *file) {
+    char *folder = path_folder(file),
+         *real = model_folder_has_files(folder) ? NULL : realpath(folder, NULL);
+    const char *name = real ? path_name(real) : "";
+    if (strcmp(name, "onnx") == 0 || (*name && !name[strspn(name, "0123456789")])) {
+        free(folder);
+        folder = path_folder(real);
+    }
+    free(real);
+    return folder;
+}
+
+bool model_folder_read_around(const char *file, const options *defaults, model_settings *out,
+                              error *err) {
+    char *folder = model_folder_around(file);
+    model_settings_init(out, defaults);
+    bool ok = read_own_file(folder, out, err) && read_labels(folder, out, err);
+    if (ok) hub_files_read(folder, &out->hub);
+    free(folder);
+    return ok;
 }

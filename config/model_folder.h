@@ -12,3 +12,13 @@ bool model_folder_read_settings(const char *folder, const options *defaults, mod
 /* Those, the labels, and Hugging Face's files. */
 bool model_folder_read(const char *folder, const options *defaults, model_settings *out,
                        error *err);
+
+/* The same for a model file that is named by its own path, less config.pbtxt, which describes a
+ * repository's folder. The files are those beside it; or, if there are none and it lies in onnx/ or
+ * a version's folder, those above. */
+bool model_folder_read_around(const char *file, const options *defaults, model_settings *out,
+                              error *err);
+/* Their folder, which the caller frees, and their names, with spaces between. */
+char *model_folder_around(const char *file);
+extern const char model_folder_file_names[];
+bool model_folder_has_files(const char *folder);

@@ -120,7 +120,7 @@ static void read_field(json_reader *r, input *in, field which) {
     }
 }
 
-static bool read_fields(json_reader *r, input *in) {
+static bool read_fields(json_reader *r, input *in, const bytes *binary) {
     bytes key;
     for (bool fresh = json_open_object(r, "each input"); json_next_key(r, &fresh, &key);) {
         field which = 0;
@@ -139,6 +139,11 @@ static bool read_fields(json_reader *r, input *in) {
         if (!in->seen[which])
             json_fail_with(r, "%s has no '%s'", in->name.data ? "it" : "an input",
                            field_names[which]);
+    /* As OpenVINO Model Server's clients send a photo. */
+    if (!in->seen[DATA] && !in->is_binary && binary->size > 0) {
+        in->is_binary = true;
+        in->binary_size = (int64_t)binary->size;
+    }
     if (in->seen[DATA] == in->is_binary)
         json_fail_with(r, "it needs either 'data' or the parameter 'binary_data_size'");
     return !r->failed && (!in->at_data.at || read_data(&in->at_data, in));
@@ -211,7 +216,7 @@ static bool decode_strings(input *in, error *err) {
 
 bool input_read(json_reader *r, bytes *binary, job *j) {
     input in = {.job = j};
-    bool ok = read_fields(r, &in) && (!in.is_binary || take_binary(&in, binary, r->err)) &&
+    bool ok = read_fields(r, &in, binary) && (!in.is_binary || take_binary(&in, binary, r->err)) &&
               decode_strings(&in, r->err) && (add_to_job(&in) || json_fail(r, "it is given twice"));
     if (ok) return true;
     if (in.name.data) error_prepend(r->err, "input '%.*s'", BYTES_ARG(in.name));

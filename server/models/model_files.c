@@ -66,10 +66,11 @@ static void examine_graph(model_info *m) {
 
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err) {
-    model_source now = {.folder = source->folder, .file = source->file};
-    if (!model_folder_read(now.folder, m->options, &m->settings, err) ||
-        !take_snapshot(m, policy, snapshot, err))
-        return false;
+    model_source now = {
+        .folder = source->folder, .file = source->file, .is_named = source->is_named};
+    bool is_read = now.is_named ? model_folder_read_around(now.file, m->options, &m->settings, err)
+                                : model_folder_read(now.folder, m->options, &m->settings, err);
+    if (!is_read || !take_snapshot(m, policy, snapshot, err)) return false;
     m->file = *snapshot ? *snapshot : m->origin;
     m->size = weigh(m->file);
     examine_graph(m);

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "config/model_folder.h"
 
 #define COMPLAIN(s, ...)                                                                           \
     ((s)->complaint.kind ? (void)0 : error_format(&(s)->complaint, ERR_INVALID, __VA_ARGS__))
@@ -58,7 +59,7 @@ static bool add_cached(scan *s, const char *path, const char *name) {
 }
 
 /* Returns whether `path` is a model file or a model's folder. */
-static bool add_model(scan *s, const char *path, const char *name) {
+static bool add_model(scan *s, const char *path, const char *name, bool is_named) {
     if (scan_stem_size(name) == 0 || !path_is_file(path))
         return add_cached(s, path, name) || scan_model_folder(s, path, name);
     scan_add(s,
@@ -66,6 +67,7 @@ static bool add_model(scan *s, const char *path, const char *name) {
                             .number = 1,
                             .version = "1",
                             .file = xstrdup(path),
+                            .is_named = is_named,
                             .selected = true},
              0);
     return true;
@@ -79,7 +81,9 @@ static const char *why_no_model(const char *folder, size_t files) {
 
 static void add_entry(scan *s, const char *repository, const char *name) {
     char *path = path_join(repository, name);
-    if (!add_model(s, path, name) && path_is_folder(path)) {
+    if (s->is_first && scan_stem_size(name) && path_is_file(path) && model_folder_has_files(repository))
+        log_warning("%s is served without the settings and labels beside it, since its folder is read as a repository; name the file itself to use them", path);
+    if (!add_model(s, path, name, false) && path_is_folder(path)) {
         size_t before = s->count, files = scan_only_model(s, path, name);
         if (s->count == before && !scan_unfinished_folder(s, path, name) && s->is_first)
             log_warning("skipping %s, which %s", path, why_no_model(path, files));
@@ -129,7 +133,7 @@ static void scan_path(scan *s, const char *path, scan_root *root) {
     }
     char *name = name_of(path), *parent = path_folder(path);
     if (lstat(path, &link) == 0 && !S_ISDIR(link.st_mode)) scan_watch(s, parent);
-    if (!add_model(s, path, name)) {
+    if (!add_model(s, path, name, true)) {
         if (path_is_folder(path))
             scan_repository(s, path, name, root);
         else

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "config/model_folder.h"
 
 enum { VERSION_DEPTH = 3 };
 
@@ -92,6 +94,20 @@ static uint64_t print_of_lone_file(const char *path) {
     return sum;
 }
 
+/* Only these, since the folder may be one such as Downloads. */
+static uint64_t print_of_settings_around(const char *file) {
+    const char *names = model_folder_file_names;
+    char *folder = model_folder_around(file);
+    uint64_t sum = 0;
+    for (bytes name; take_word(&names, " ", &name);) {
+        char *path = xasprintf("%s/%.*s", folder, BYTES_ARG(name));
+        sum += print_of_path(path);
+        free(path);
+    }
+    free(folder);
+    return sum;
+}
+
 uint64_t source_shared_print(const char *folder) {
     return folder ? print_of_folder(AT_FDCWD, folder, 1) : 0;
 }
@@ -104,6 +120,7 @@ void source_take_prints(model_source *s, uint64_t shared) {
         strchr(s->file + strlen(s->folder) + 1, '/'))
         s->print += 3 * print_of_folder(AT_FDCWD, beside, VERSION_DEPTH);
     if (!s->folder && s->file) s->print += print_of_lone_file(s->file);
+    if (s->is_named) s->print += print_of_settings_around(s->file);
     free(beside);
 }
 

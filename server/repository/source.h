@@ -11,6 +11,7 @@ typedef struct model_source {
     char *file;       /* NULL if there is none */
     char *problem;    /* why it cannot load, if that is already plain */
     bool selected;    /* by its version policy; else it is listed only for its problem */
+    bool is_named;    /* it is a lone file that the options name, so the files around it count */
     bool stands_in;   /* its folder has settings, but no version and no model file */
     size_t root;      /* which of the options' paths it lies in */
 

@@ -32,7 +32,7 @@ def ways(tmp_path: Path) -> Iterator[Path]:
     offline = os.environ | {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
     subprocess.run([DEPS / "torch/bin/python", script, tmp_path], check=True, env=offline)
     yield tmp_path
-    shutil.rmtree(tmp_path)  # it holds over a gigabyte
+    shutil.rmtree(tmp_path)  # it holds most of a gigabyte
 
 
 def test_every_way_of_feeding(serve: Serve, ways: Path) -> None:

@@ -24,7 +24,7 @@ from harness.pictures import (
     seen_by,
 )
 from harness.process import Serve, Server, serving
-from harness.protocol import Json, framed, int64
+from harness.protocol import Json, framed, int64, pack
 
 FIXED, ANY_SIZE = "float[n,3,32,48]", "float[n,3,h,w]"
 FILTERS = ["bilinear", "bicubic", "lanczos", "nearest", "box", "hamming"]
@@ -245,6 +245,15 @@ def test_tritonclient_sends_files_as_a_batch(echoes: Server, shape: tuple[int, .
         seen = client.infer("plain", [files]).as_numpy("seen")
 
     np.testing.assert_allclose(seen, np.vstack([planes(stretched(p)) for p in (WIDE, TALL)]), 1e-6)
+
+
+def test_an_input_with_no_size_takes_the_rest_of_the_body(echoes: Server) -> None:
+    entry = {"name": "image", "datatype": "BYTES", "shape": [1]}
+
+    reply = echoes.infer("plain", framed({"inputs": [entry]}, pack(as_files(WIDE))))
+
+    np.testing.assert_allclose(reply.output(), planes(stretched(WIDE)), 1e-6)
+    echoes.infer("plain", framed({"inputs": [entry]})).error(400, "binary_data_size")
 
 
 @pytest.mark.parametrize("prefix", ["", "data:image/png;base64,"])

@@ -56,14 +56,26 @@ CASES = {
     ),
     "efficientnet": Case(old("EfficientNet", size=24), (24, 24), None, BICUBIC, 0.5, 0.25),
     "offset": Case(
-        old("EfficientNet", size=24, rescale_offset=True, include_top=False), (24, 24), None, BICUBIC, 1.5, 0.5
+        old("EfficientNet", size=24, rescale_offset=True, include_top=False),
+        (24, 24),
+        None,
+        BICUBIC,
+        1.5,
+        0.5,
     ),
     "dpt": Case(
-        old("DPT", size=70, keep_aspect_ratio=True, ensure_multiple_of=16), (112, 64), None, BICUBIC, 0.5, 0.5
+        old("DPT", size=70, keep_aspect_ratio=True, ensure_multiple_of=16),
+        (112, 64),
+        None,
+        BICUBIC,
+        0.5,
+        0.5,
     ),
     "glpn": Case(old("GLPN"), (128, 96)),
     "rt_detr": Case(old("RTDetr", size=[20, 30], image_mean=MEAN), (30, 20)),
-    "class_of_its_model": Case({"size": 24}, (24, 24), mean=MEAN, std=STD, config={"model_type": "segformer"}),
+    "class_of_its_model": Case(
+        {"size": 24}, (24, 24), mean=MEAN, std=STD, config={"model_type": "segformer"}
+    ),
     "not_resized": Case({"do_resize": False}, (150, 100)),
     "only_cropped": Case({"do_resize": False, "crop_size": 32}, (150, 100), (32, 32)),
     "large_convnext": Case({"size": {"shortest_edge": 384}, "crop_pct": 0.875}, (384, 384)),
@@ -94,7 +106,13 @@ CASES = {
         config={"pretrained_cfg": {**TIMM, "mean": MEAN, "std": STD}},
     ),
     "timm_squash": Case(
-        {}, (32, 32), (28, 28), BICUBIC, MEAN, STD, config={"pretrained_cfg": {**TIMM, "crop_mode": "squash"}}
+        {},
+        (32, 32),
+        (28, 28),
+        BICUBIC,
+        MEAN,
+        STD,
+        config={"pretrained_cfg": {**TIMM, "crop_mode": "squash"}},
     ),
     "graph_of_another_size": Case(CLIP, (120, 80), (64, 64), form="float[1,3,64,64]"),
     "fixed_detr": Case({"size": {"shortest_edge": 40}}, (20, 30), form="float[1,3,30,20]"),

@@ -25,6 +25,7 @@ Way = tuple[str, dict[str, Json], Feeder]
 CLASSES = """Beit Bit Blip CLIP ChineseCLIP ConditionalDetr ConvNext DeformableDetr DeiT DepthPro Detr
     DINOv3ViT DPT EfficientNet GLPN Levit Mask2Former MaskFormer MobileNetV1 MobileNetV2 MobileViT
     OwlViT PoolFormer Pvt RfDetr RTDetr Sam Sam2 Segformer Siglip Swin2SR ViT Yolos"""
+ENOUGH_SAMPLES = 5_000_000  # so that a large input gets fewer photos
 SQUARE, OBLONG = {"height": 96, "width": 96}, {"height": 70, "width": 101}
 EDGES, LIMIT = {"shortest_edge": 80, "longest_edge": 133}, {"max_height": 90, "max_width": 90}
 PADDED = {"do_pad": True, "pad_size": {"height": 140, "width": 150}}
@@ -137,10 +138,13 @@ def other_ways() -> Iterator[Way]:
 
 if __name__ == "__main__":
     root = Path(sys.argv[1])
-    photos = {path.stem: Image.open(path) for path in root.glob("*.png")}
+    photos = {path.stem: Image.open(path) for path in sorted(root.glob("*.png"))}
     for name, files, feeder in [*processor_ways(), *timm_ways(), *other_ways()]:
         (root / name).mkdir()
         for file, content in files.items():
             (root / name / file).write_text(json.dumps(content))
-        fed: Json = {key: np.asarray(feeder(photo), "f4") for key, photo in photos.items()}
+        fed: Json = {}
+        for key, photo in photos.items():
+            if sum(tensor.size for tensor in fed.values()) < ENOUGH_SAMPLES:
+                fed[key] = np.asarray(feeder(photo), "f4")
         np.savez(root / name / "fed.npz", **fed)
