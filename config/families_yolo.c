@@ -10,7 +10,7 @@ enum { ANCHORS_PER_CELL = 3, BEFORE_CLASSES = 5, IMAGE_ROW_WIDTH = 7 };
 /* Whether it gives so many rows for each cell, of a box, an objectness and classes. */
 static bool has_rows_per_cell(const evidence *e, int64_t each) {
     const tensor_spec *spec = evidence_main_output(e);
-    if (!spec || spec->shape.rank != 3) return false;
+    if (!spec || spec->shape.rank != 3 || spec->shape.dims[0] > 1) return false;
     int64_t columns = spec->shape.dims[2];
     return columns > BEFORE_CLASSES && (size_t)columns != e->labels + 4 &&
            evidence_fills_grid(e, spec->shape.dims[1], each);
@@ -45,8 +45,9 @@ static bool adapt_yolov7(const evidence *e, image_settings *s, recipe *r, error 
 }
 
 static bool ends_as_classifier(const evidence *e, const char *output) {
-    static const char *const endings[] = {"Gemm", "MatMul", "Add", "Softmax", "LogSoftmax",
-                                          "Sigmoid", "Conv", "GlobalAveragePool", "ReduceMean"};
+    static const char *const endings[] = {"Gemm",       "MatMul",  "Add",  "Softmax",
+                                          "LogSoftmax", "Sigmoid", "Conv", "GlobalAveragePool",
+                                          "ReduceMean"};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (operators_end_in(e->operators, output, endings[i])) return true;
     return false;
@@ -99,7 +100,8 @@ static match has_only_raw_heads(const evidence *e) {
 
 const family yolo_families[] = {
     {"YOLOv5", is_yolov5, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS, .adapt = adapt_yolov5},
-    {"YOLOv7", is_yolov7, TASK_DETECT, YOLO_LETTERBOX, "boxes=yolov5 " THRESHOLDS, .adapt = adapt_yolov7},
+    {"YOLOv7", is_yolov7, TASK_DETECT, YOLO_LETTERBOX, "boxes=yolov5 " THRESHOLDS,
+     .adapt = adapt_yolov7},
     {"YOLOv7 end-to-end", is_yolov7_end_to_end, TASK_DETECT, YOLO_LETTERBOX, "threshold=0.25",
      .adapt = adapt_yolov7_end_to_end},
     {"YOLOX", is_yolox, TASK_DETECT,
