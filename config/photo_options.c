@@ -47,19 +47,18 @@ static bool parse_background(const char *text, photo_options *out, error *err) {
                      text);
 }
 
-static bool take_side(const char **text, uint32_t *out) {
+static bool take_side(const char **text, char follower, uint32_t *out) {
     if (!isdigit((unsigned char)**text)) return false;
     char *end;
     unsigned long side = strtoul(*text, &end, 10);
-    *text = end;
+    *text = end + 1;
     *out = (uint32_t)side;
-    return side > 0 && side <= LONGEST_SIDE;
+    return side > 0 && side <= LONGEST_SIDE && tolower((unsigned char)*end) == follower;
 }
 
 static bool parse_size(const char *text, photo_options *out, error *err) {
     const char *at = text;
-    return (take_side(&at, &out->width) && tolower((unsigned char)*at++) == 'x' &&
-            take_side(&at, &out->height) && *at == '\0') ||
+    return (take_side(&at, 'x', &out->width) && take_side(&at, '\0', &out->height)) ||
            error_set(err, ERR_INVALID,
                      "'%.40s' is not a size such as 1200x800, with sides up to %d", text,
                      LONGEST_SIDE);

@@ -127,9 +127,11 @@ static bool read_photo(request *r, error *err) {
     if (!(is_standard_stream(path) ? read_standard_input(limit + 1, &p->file, err)
                                    : file_read(path, limit + 1, &p->file, err)))
         return false;
+    if (p->file.size > limit)
+        return error_set(err, ERR_TOO_LARGE, "it is over the limit of %zu bytes (--max-body)",
+                         limit);
     if (!p->batch->lines) judge_earlier_result(p);
-    return p->file.size <= limit ||
-           error_set(err, ERR_TOO_LARGE, "it is over the limit of %zu bytes (--max-body)", limit);
+    return true;
 }
 
 static void launch(file_batch *c, const work_item *item) {

@@ -31,9 +31,10 @@ typedef struct version_set {
     uint64_t root_identity;
 } version_set;
 
+// NOLINTBEGIN(*-macro-parentheses): `v` is declared
 #define EACH_VERSION(s, v)                                                                         \
-    for (model_version *v = (s)->versions; v < (s)->versions + (s)->count;                         \
-         v++) // NOLINT(*-macro-parentheses)
+    for (model_version *v = (s)->versions; v < (s)->versions + (s)->count; v++)
+// NOLINTEND(*-macro-parentheses)
 
 /* The model that the outside sees, or NULL. */
 static inline model *version_shown(const model_version *v) {

@@ -81,8 +81,11 @@ static const char *why_no_model(const char *folder, size_t files) {
 
 static void add_entry(scan *s, const char *repository, const char *name) {
     char *path = path_join(repository, name);
-    if (s->is_first && scan_stem_size(name) && path_is_file(path) && model_folder_has_files(repository))
-        log_warning("%s is served without the settings and labels beside it, since its folder is read as a repository; name the file itself to use them", path);
+    if (s->is_first && scan_stem_size(name) && path_is_file(path) &&
+        model_folder_has_files(repository))
+        log_warning("%s is served without the settings and labels beside it, since its folder is "
+                    "read as a repository; name the file itself to use them",
+                    path);
     if (!add_model(s, path, name, false) && path_is_folder(path)) {
         size_t before = s->count, files = scan_only_model(s, path, name);
         if (s->count == before && !scan_unfinished_folder(s, path, name) && s->is_first)

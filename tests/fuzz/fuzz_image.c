@@ -124,7 +124,8 @@ static void check_cutout(image *photo, bytes choices) {
         REQUIRE(image_decode(buffer_view(&file), &result, &err));
         image_size size = o.canvas.width ? o.canvas : (image_size){box.width, box.height};
         REQUIRE(result.width == size.width && result.height == size.height);
-        if (o.encoding == ENCODING_PNG && !o.canvas.width && !o.mask_only && !o.refine && !o.background[3])
+        if (o.encoding == ENCODING_PNG && !o.canvas.width && !o.mask_only && !o.refine &&
+            !o.background[3])
             check_colours(photo, box, &result);
     } else {
         REQUIRE(is_explained(&err) && !encoding_check_size(o.encoding, image_size_of(photo), &err));

@@ -150,6 +150,7 @@ def test_a_photo_that_fails_does_not_leave_anothers_picture(tmp_path: Path) -> N
     log = cutout(tmp_path, ".", "--refine", "--max-pixels", 5, status=1)
 
     assert "removed ./a_nbg.png" in log
+    assert "removed" not in cutout(tmp_path, "b.png", "--max-body", 9, status=1)
     assert results(tmp_path) == {"b_nbg.png": 2}
 
 
