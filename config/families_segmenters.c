@@ -8,6 +8,12 @@ static match is_ultralytics(const evidence *e) {
     return evidence_is_ultralytics(e, "semantic") ? BY_METADATA : NO_MATCH;
 }
 
+static bool adapt_ultralytics(const evidence *e, image_settings *s, recipe *r, error *err) {
+    (void)e, (void)s, (void)err;
+    r->samples_corners = true;
+    return true;
+}
+
 /* With fewer classes it is a background remover, which goes by its output as others do. */
 static match is_transformers(const evidence *e) {
     return strstr(evidence_architecture(e), "ForSemanticSegmentation") && e->has_processor &&
@@ -33,7 +39,8 @@ static bool adapt_torchvision(const evidence *e, image_settings *s, recipe *r, e
 }
 
 const family segmenter_families[] = {
-    {"Ultralytics semantic", is_ultralytics, TASK_SEGMENT, .feeding = YOLO_LETTERBOX},
+    {"Ultralytics semantic", is_ultralytics, TASK_SEGMENT, YOLO_LETTERBOX,
+     .adapt = adapt_ultralytics},
     {"transformers segmenter", is_transformers, .task = TASK_SEGMENT},
     {"torchvision segmenter", is_torchvision, TASK_SEGMENT, .reading = "activation=softmax",
      .adapt = adapt_torchvision},

@@ -20,7 +20,6 @@ typedef struct image_box {
     uint32_t x, y, width, height;
 } image_box;
 
-/* No side is longer, so memory for a few rows can come from the x-allocators. */
 enum { IMAGE_MAX_SIDE = 1000000 };
 
 bool image_check_size(uint32_t width, uint32_t height, error *err);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "image/memory.h"
+
 /* What the surroundings weigh against a cell's own samples. */
 #define SURROUNDINGS 2.0F
 /* The variance of any sample, from the sensor and from compression. */
@@ -42,21 +44,22 @@ static void fill_from(const colour_grid *coarse, colour_grid *grid) {
 }
 
 /* Sums are pulled up a pyramid until one cell has them all, and pushed back down into the gaps. */
-bool local_colours_spread(colour_grid *grid) {
+bool local_colours_spread(colour_grid *grid, bool *any, error *err) {
     if (grid->width == 1 && grid->height == 1) {
-        if (grid->cells->weight < 1e-3F) return false;
-        normalise(grid->cells);
+        *any = grid->cells->weight >= 1e-3F;
+        if (*any) normalise(grid->cells);
         return true;
     }
     colour_grid coarse = {.width = (grid->width + 1) / 2, .height = (grid->height + 1) / 2};
-    coarse.cells = xcalloc((size_t)coarse.width * coarse.height, sizeof *coarse.cells);
+    coarse.cells = calloc((size_t)coarse.width * coarse.height, sizeof *coarse.cells);
+    if (!coarse.cells) return memory_ran_out(err);
     for (size_t y = 0; y < grid->height; y++)
         for (size_t x = 0; x < grid->width; x++)
             add_scaled(cell_at(&coarse, x / 2, y / 2), cell_at(grid, x, y), 1);
-    bool any = local_colours_spread(&coarse);
-    if (any) fill_from(&coarse, grid);
+    bool ok = local_colours_spread(&coarse, any, err);
+    if (ok && *any) fill_from(&coarse, grid);
     free(coarse.cells);
-    return any;
+    return ok;
 }
 
 /* A symmetric matrix, in the order of `products`. */

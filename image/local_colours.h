@@ -1,6 +1,7 @@
 /* The colours of one side of an edge, place by place: their mean and how they vary. */
 #pragma once
 
+#include "base/error.h"
 #include "image/image.h"
 
 /* Weighted sums of samples, so that they can be added and scaled. */
@@ -25,8 +26,8 @@ typedef struct colour_grid {
 } colour_grid;
 
 /* Gives every cell a weight of 1, filling it up from the nearest cells that have samples. A cell
- * that is full of samples should weigh about 1 before. False if there are none at all. */
-bool local_colours_spread(colour_grid *grid);
+ * that is full of samples should weigh about 1 before. `any` says whether there are some. */
+bool local_colours_spread(colour_grid *grid, bool *any, error *err);
 
 /* How to tell two sides of weight 1 apart. A pixel's `mix`, axis . (pixel - back), is 0 for the
  * mean of the background and 1 for that of the subject. */

@@ -76,14 +76,16 @@ static void blur_line(float *first, size_t step, size_t count, float radius, flo
 }
 
 /* Blurs one member of every guide, given as that of the first. */
-static void blur(refiner *r, float *first, float radius) {
+static bool blur(refiner *r, float *first, float radius, error *err) {
     size_t across = sizeof(guide) / sizeof(float), down = across * r->columns;
-    float *copy = xcalloc(MAX(r->columns, r->rows), sizeof *copy);
+    float *copy = memory_resize(NULL, MAX(r->columns, r->rows) * sizeof *copy, err);
+    if (!copy) return false;
     for (size_t row = 0; row < r->rows; row++)
         blur_line(first + row * down, across, r->columns, radius, copy);
     for (size_t column = 0; column < r->columns; column++)
         blur_line(first + column * across, down, r->rows, radius, copy);
     free(copy);
+    return true;
 }
 
 static bool is_near_edge(const guide *g) {
@@ -138,11 +140,16 @@ static void contrast_row(void *context, size_t row) {
 }
 
 /* Learns nothing unless both sides have some pixel that is sure. */
-static void learn(refiner *r, unsigned threads) {
+static bool learn(refiner *r, unsigned threads, error *err) {
     parallel_for(threads, r->rows, sample_row, r);
-    if (!local_colours_spread(&r->front) || !local_colours_spread(&r->back)) return;
+    bool has_front, has_back;
+    if (!local_colours_spread(&r->front, &has_front, err) ||
+        !local_colours_spread(&r->back, &has_back, err))
+        return false;
+    if (!has_front || !has_back) return true;
     parallel_for(threads, r->rows, contrast_row, r);
     r->has_learnt = true;
+    return true;
 }
 
 /* Along one axis, the pixels from the middle of one cell to that of the next. The first stretch
@@ -216,13 +223,13 @@ bool refine(image *photo, image *alpha, double coarseness, unsigned threads, err
 
     parallel_for(threads, r.rows, measure_cover, &r);
     float reach = REACH * (float)MAX(coarseness, 1) / (float)r.side;
-    blur(&r, &r.guides->nearby, 1 + reach);
-    blur(&r, &r.guides->open, 1 + 2 * reach);
-    for (int i = 0; i < LESSONS; i++)
-        learn(&r, threads);
-    if (r.has_learnt) parallel_for(threads, r.rows + 1, refine_row, &r);
+    bool ok = blur(&r, &r.guides->nearby, 1 + reach, err) &&
+              blur(&r, &r.guides->open, 1 + 2 * reach, err);
+    for (int i = 0; ok && i < LESSONS; i++)
+        ok = learn(&r, threads, err);
+    if (ok && r.has_learnt) parallel_for(threads, r.rows + 1, refine_row, &r);
     free(r.guides);
-    return true;
+    return ok;
 }
 
 /* The third set of colours is for the pyramid. A photo one pixel high has the most cells for its

@@ -132,7 +132,7 @@ const uint8_t *resizer_row(resizer *r, uint32_t y) {
     return r->row;
 }
 
-static void plan_axes(resizer *r, const resize_plan *plan) {
+static bool plan_axes(resizer *r, const resize_plan *plan) {
     region from = plan->from;
     if (region_is_empty(from)) from = (region){0, 0, r->source->width, r->source->height};
     image_size size = plan->size;
@@ -148,15 +148,27 @@ static void plan_axes(resizer *r, const resize_plan *plan) {
     r->size = (image_size){part.width, part.height};
     if (plan->filter == RESIZE_LINEAR && !(r->same_width && same_height)) {
         r->linear = linear_resizer_create(r->source, &across, &down);
-        return;
+        return r->linear;
     }
     if (r->same_width) across.filter = RESIZE_NEAREST;
     if (same_height) down.filter = RESIZE_NEAREST;
-    r->across = axis_create(&across);
-    r->down = axis_create(&down);
 
     /* Pillow 13's rule. It also keeps the picture between the two passes from being huge. */
     r->down_first = height - size.height > MAX(2 * (width - size.width), 0);
+    return axis_create(&across, &r->across) && axis_create(&down, &r->down);
+}
+
+static bool create_rows(resizer *r, error *err) {
+    size_t widest = (size_t)MAX(r->source->width, r->size.width) * r->source->channels;
+    r->sum = malloc(widest * sizeof *r->sum);
+    r->row = malloc(widest);
+    if (!r->sum || !r->row) return memory_ran_out(err);
+    if (r->linear || r->down_first || r->same_width) return true;
+
+    uint32_t kept = (uint32_t)MIN(r->down.max_count, r->source->height);
+    r->recent_y = calloc(kept, sizeof *r->recent_y);
+    return r->recent_y ? image_create(r->across.size, kept, r->source->channels, &r->recent, err)
+                       : memory_ran_out(err);
 }
 
 resizer *resizer_create(const image *source, const resize_plan *plan, error *err) {
@@ -166,16 +178,7 @@ resizer *resizer_create(const image *source, const resize_plan *plan, error *err
         return NULL;
     resizer *r = xcalloc(1, sizeof *r);
     r->source = source;
-    plan_axes(r, plan);
-
-    size_t widest = (size_t)MAX(source->width, r->size.width) * source->channels;
-    r->sum = xmalloc(widest * sizeof *r->sum);
-    r->row = xmalloc(widest);
-    if (r->linear || r->down_first || r->same_width) return r;
-
-    uint32_t kept = (uint32_t)MIN(r->down.max_count, source->height);
-    r->recent_y = xcalloc(kept, sizeof *r->recent_y);
-    if (image_create(r->across.size, kept, source->channels, &r->recent, err)) return r;
+    if (plan_axes(r, plan) ? create_rows(r, err) : memory_ran_out(err)) return r;
     resizer_destroy(r);
     return NULL;
 }

@@ -96,8 +96,9 @@ static size_t weights_apart(const axis *a) {
     return (a->max_count + WEIGHT_BLOCK - 1) / WEIGHT_BLOCK * WEIGHT_BLOCK;
 }
 
-static void fill_weighted(const axis_plan *p, axis *a) {
-    double *exact = xcalloc(a->max_count, sizeof *exact);
+static bool fill_weighted(const axis_plan *p, axis *a) {
+    double *exact = calloc(a->max_count, sizeof *exact);
+    if (!exact) return false;
     for (uint32_t i = 0; i < a->size; i++) {
         window w = weigh(p, (double)p->first + i, exact);
         int32_t *weights = a->weights + i * weights_apart(a);
@@ -105,6 +106,7 @@ static void fill_weighted(const axis_plan *p, axis *a) {
         a->windows[i] = (window){w.first, w.count, weights};
     }
     free(exact);
+    return true;
 }
 
 /* Adding up steps, as Pillow does, decides a centre that falls between two pixels its way. */
@@ -122,16 +124,15 @@ static void fill_nearest(const axis_plan *p, axis *a) {
     }
 }
 
-axis axis_create(const axis_plan *plan) {
+bool axis_create(const axis_plan *plan, axis *out) {
     double reach = kernels[plan->filter].radius * fmax(scale_of(plan), 1);
-    axis a = {.size = plan->count, .max_count = (size_t)ceil(2 * reach) + 1};
-    a.windows = xcalloc(a.size, sizeof *a.windows);
-    a.weights = xcalloc(a.size * weights_apart(&a), sizeof *a.weights);
-    if (plan->filter == RESIZE_NEAREST)
-        fill_nearest(plan, &a);
-    else
-        fill_weighted(plan, &a);
-    return a;
+    *out = (axis){.size = plan->count, .max_count = (size_t)ceil(2 * reach) + 1};
+    out->windows = calloc(out->size, sizeof *out->windows);
+    out->weights = calloc(out->size * weights_apart(out), sizeof *out->weights);
+    if (!out->windows || !out->weights) return false;
+    if (plan->filter != RESIZE_NEAREST) return fill_weighted(plan, out);
+    fill_nearest(plan, out);
+    return true;
 }
 
 void axis_free(axis *a) {

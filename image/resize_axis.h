@@ -29,5 +29,6 @@ typedef struct axis_plan {
     bool either_grows; /* this axis of the picture, or the other */
 } axis_plan;
 
-axis axis_create(const axis_plan *plan);
+/* False if memory runs out: a long side takes tens of megabytes. Free it even then. */
+bool axis_create(const axis_plan *plan, axis *out);
 void axis_free(axis *a);

@@ -37,11 +37,15 @@ linear_resizer *linear_resizer_create(const image *source, const axis_plan *acro
                                       const axis_plan *down) {
     linear_resizer *r = xmalloc(sizeof *r);
     *r = (linear_resizer){.source = source, .down = *down, .width = across->count};
-    r->across = xcalloc(r->width, sizeof *r->across);
+    r->across = calloc(r->width, sizeof *r->across);
+    for (size_t i = 0; i < COUNT_OF(r->recent); i++)
+        r->recent[i] = calloc((size_t)r->width * source->channels, sizeof(uint16_t));
+    if (!r->across || !r->recent[0] || !r->recent[1]) {
+        linear_resizer_destroy(r);
+        return NULL;
+    }
     for (uint32_t x = 0; x < r->width; x++)
         r->across[x] = taps_for(across, x);
-    for (size_t i = 0; i < COUNT_OF(r->recent); i++)
-        r->recent[i] = xcalloc((size_t)r->width * source->channels, sizeof(uint16_t));
     return r;
 }
 

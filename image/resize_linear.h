@@ -6,7 +6,7 @@
 
 typedef struct linear_resizer linear_resizer;
 
-/* Borrows `source`. */
+/* Borrows `source`. NULL if memory runs out. */
 linear_resizer *linear_resizer_create(const image *source, const axis_plan *across,
                                       const axis_plan *down);
 /* Writes `across->count` pixels. */

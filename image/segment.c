@@ -28,11 +28,30 @@ static bool read_indices(const tensor *t, const segment_format *f, image *out, e
     return true;
 }
 
+static bool project_corners(const mask *m, image_size photo, image *out, error *err) {
+    image_size size = image_size_of(&m->map);
+    image_box from = region_bounds(projection_source(&m->where, size), size);
+    image_box onto = projection_target(&m->where, photo);
+    float across = (float)from.width / (float)onto.width,
+          down = (float)from.height / (float)onto.height;
+    if (!image_create(photo.width, photo.height, 1, out, err)) return false;
+    image_clear_around(out, onto);
+    for (uint32_t y = 0; y < onto.height; y++) {
+        uint32_t source_y = MIN((uint32_t)((float)y * down), from.height - 1);
+        const uint8_t *row = image_pixel(&m->map, from.x, from.y + source_y);
+        uint8_t *to = image_pixel(out, onto.x, onto.y + y);
+        for (uint32_t x = 0; x < onto.width; x++)
+            to[x] = row[MIN((uint32_t)((float)x * across), from.width - 1)];
+    }
+    return true;
+}
+
 bool segment_indices(const tensor *t, const segment_format *format, image_size photo, image *out,
                      error *err) {
     *out = (image){0};
     mask indices = {.where = format->where, .filter = RESIZE_NEAREST};
-    bool ok = read_indices(t, format, &indices.map, err) && mask_project(&indices, photo, out, err);
+    bool ok = read_indices(t, format, &indices.map, err) &&
+              (format->samples_corners ? project_corners : mask_project)(&indices, photo, out, err);
     image_free(&indices.map);
     return ok;
 }

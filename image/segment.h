@@ -15,6 +15,8 @@ typedef struct segment_format {
     uint32_t classes; /* these two only for scores */
     size_t class_stride;
     projection where;
+    bool samples_corners; /* an index is taken at a pixel's top left, as in PyTorch, not its centre
+                           */
 } segment_format;
 
 /* Interpolates the scores as PyTorch's bilinear mode does without align_corners, and takes the

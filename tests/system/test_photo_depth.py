@@ -21,6 +21,7 @@ FORMS = {
     "nhwc": METRES[..., None],
     "negative": METRES - 100,
     "tiny": METRES * 1e-9,
+    "other_proportions": METRES[:, :, :16],
     "half": METRES.astype(np.float16),
 }
 

@@ -117,7 +117,8 @@ static bool read_classes(const sighting *s, const map_shape *map, image *out, er
                         .stride = map->interleaved ? (size_t)map->planes : 1,
                         .classes = (uint32_t)map->planes,
                         .class_stride = map->interleaved ? 1 : (size_t)(map->width * map->height),
-                        .where = way_back(s)};
+                        .where = way_back(s),
+                        .samples_corners = s->model->recipe.samples_corners};
     if (map->planes > 1) return segment_scores(t, &f, s->size, out, err);
     if (holds_indices(s, map)) return segment_indices(t, &f, s->size, out, err);
 
@@ -167,8 +168,11 @@ bool make_segments(const sighting *s, result *out, error *err) {
 
 bool make_depth(const sighting *s, result *out, error *err) {
     map_shape map;
-    if (!find_map(s, &map, err)) return false;
-    if (map.planes != 1) return result_fail_output(s->outputs, "not one plane of depths", err);
+    /* A traced Depth Anything ends by stretching its map to the size that it was exported at. */
+    bool is_map = shape_as_map(&s->outputs->shape, s->canvas.width, s->canvas.height, &map) ||
+                  shape_as_map(&s->outputs->shape, 0, 0, &map);
+    if (!is_map || map.planes != 1)
+        return result_fail_output(s->outputs, "not one plane of depths", err);
     depth_order order = {.map = {(uint32_t)map.width, (uint32_t)map.height},
                          .photo = s->size,
                          .where = way_back(s),

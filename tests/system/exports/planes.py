@@ -8,11 +8,13 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_VERBOSE": "false"}
 
 import numpy as np
+import onnxruntime
 import torch
 import torchvision
 import transformers as tf
@@ -71,9 +73,13 @@ def export_hub(folder: Path, model: Any, processor: Any, size: Any, name: str, *
     export(folder, model, torch.rand(1, 3, *size), ["pixel_values", name], **axes)
 
 
-def depth_by(model: Any, processor: Any) -> Answer:
+def depth_by(folder: Path, processor: Any) -> Answer:
+    """From the export, since tracing fixes the size of Depth Anything's map."""
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+
     def answer(photo: Image.Image) -> Any:
-        outputs = model(**processor(photo, return_tensors="pt"))
+        [depths] = session.run(None, dict(processor(photo, return_tensors="np")))
+        outputs = SimpleNamespace(predicted_depth=torch.from_numpy(depths))
         [result] = processor.post_process_depth_estimation(outputs, [photo.size[::-1]])
         return result["predicted_depth"]
 
@@ -100,7 +106,7 @@ def depth_anything(folder: Path) -> Answer:
     )
     axes = {"pixel_values": SIDES, "predicted_depth": {0: "batch", 1: "height", 2: "width"}}
     export_hub(folder, model, processor, (126, 168), "predicted_depth", **axes)
-    return depth_by(model, processor)
+    return depth_by(folder, processor)
 
 
 def dpt_parts(kind: Any) -> tuple[Any, Any]:
@@ -119,7 +125,7 @@ def dpt_parts(kind: Any) -> tuple[Any, Any]:
 def dpt_depth(folder: Path) -> Answer:
     model, processor = dpt_parts(tf.DPTForDepthEstimation)
     export_hub(folder, model, processor, (128, 128), "predicted_depth")
-    return depth_by(model, processor)
+    return depth_by(folder, processor)
 
 
 def dpt_segments(folder: Path) -> Answer:
