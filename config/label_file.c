@@ -22,16 +22,25 @@ static bool take_quoted(const char **at, buffer *out) {
     return quote;
 }
 
+static size_t take_index(const char **at) {
+    *at += strcspn(*at, DIGITS);
+    size_t index = **at ? strtoul(*at, NULL, 10) : SIZE_MAX;
+    *at += strspn(*at, DIGITS);
+    return index;
+}
+
 static void read_python(const char *at, line_list *out) {
+    const char *value = at + strcspn(at, ":");
     bool keyed = *at == '{';
+    bool by_name = keyed && *value && isdigit((unsigned char)value[1 + strspn(value + 1, BLANKS)]);
     buffer name = {0};
     for (size_t index = 0; *at; index++) {
-        if (keyed) {
-            index = strtoul(at + strcspn(at, DIGITS), NULL, 10);
+        if (keyed && !by_name) {
+            index = take_index(&at);
             at += strcspn(at, ":");
         }
         if (!take_quoted(&at, &name)) break;
-        line_list_set(out, index, buffer_view(&name));
+        line_list_set(out, by_name ? take_index(&at) : index, buffer_view(&name));
     }
     buffer_free(&name);
 }
@@ -61,12 +70,22 @@ static void read_json(json_t *names, line_list *out) {
 }
 
 void labels_from_literal(const char *text, line_list *out) {
-    json_t *names = json_loads(text, 0, NULL);
+    json_t *names = json_loads(text, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, NULL);
     if (names)
         read_json(names, out);
     else
         read_python(text, out);
     json_decref(names);
+}
+
+/* What is pasted from a web page may come after a comment, or in a fence. */
+static const char *skip_preamble(const char *text) {
+    text += strspn(text, BLANKS);
+    while (*text == '#' || strncmp(text, "//", 2) == 0 || strncmp(text, "```", 3) == 0) {
+        text += strcspn(text, "\r\n");
+        text += strspn(text, BLANKS);
+    }
+    return text;
 }
 
 /* "[PAD]" and "{unknown}" are names. */
@@ -125,7 +144,7 @@ static void warn_of_blank_line(const char *path, const line_list *lines) {
 bool label_file_read(const char *path, line_list *out, error *err) {
     buffer text = {0};
     bool ok = text_file_read(path, &text, err);
-    const char *start = buffer_text(&text) + strspn(buffer_text(&text), BLANKS);
+    const char *start = skip_preamble(buffer_text(&text));
     if (ok && is_literal(start)) {
         labels_from_literal(start, out);
         if (out->count == 0)

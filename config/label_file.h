@@ -7,6 +7,6 @@
  * missing file is ERR_NOT_FOUND. */
 bool label_file_read(const char *path, line_list *out, error *err);
 
-/* Takes Python's {0: 'cat', 1: "Bob's"} or ['cat', ...]; or JSON's ["cat", ...], {"0": "cat"},
+/* Takes Python's {0: 'cat'}, {'cat': 0} or ['cat', "Bob's"]; or JSON's ["cat", ...], {"0": "cat"},
  * {"0": ["n02123045", "cat"]} or {"cat": 0}. Any other JSON leaves `out` empty. */
 void labels_from_literal(const char *text, line_list *out);

@@ -45,6 +45,7 @@ static bool configure(const encode_order *order, WebPConfig *config) {
 
 static bool explain(WebPEncodingError code, error *err) {
     switch (code) {
+        case VP8_ENC_OK: /* libwebp gives no cause if memory runs out in its alpha coder */
         case VP8_ENC_ERROR_OUT_OF_MEMORY:
         case VP8_ENC_ERROR_BITSTREAM_OUT_OF_MEMORY:
         case VP8_ENC_ERROR_BAD_WRITE: return memory_ran_out(err);

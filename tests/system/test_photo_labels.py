@@ -19,6 +19,9 @@ FILES = {
     "json_by_index": json.dumps(dict(reversed(list(enumerate(NAMES))))),
     "json_by_name": json.dumps({name: NAMES.index(name) for name in sorted(NAMES)}),
     "json_wordnet": json.dumps({i: [f"n0{i}", name] for i, name in enumerate(NAMES)}),
+    "json_fenced": f"```json\n{json.dumps(NAMES)}\n```\n",
+    "python_by_name": "# class_indices\n"
+    + str({name: NAMES.index(name) for name in sorted(NAMES)}),
     "python_list": str(NAMES),
     "python_dict": str(dict(enumerate(NAMES))).replace(", ", ",\n "),
 } | {

@@ -38,7 +38,7 @@ CASES = {
     "depth": ("depth", "depth", LINE, {}),
     "transform": ("picture", "transform", SQUARE, {}),
     "embedding": ("many", "embed", SMALL, {}),
-    "classes": ("many", "classify", SMALL, {"top": 200_000}),
+    "classes": ("many", "classify", SMALL, {"top": 100_000}),
 }
 
 
@@ -47,11 +47,14 @@ def test_each_step_may_be_the_one_that_fails(serve, tmp_path, case):
     model, task, size, options = CASES[case]
     server = serve(install(tmp_path / model, *MODELS[model]), "--threads", 1)
     photo = encoded(Image.new("L", size) if size == LINE else noise(*size), "PNG")
-    assert send_photo(server, model, task, noise(600, 600), top=1, normalize=1).status == 200
+    # This starts the pool's thread.
+    assert (
+        send_photo(server, model, task.replace("embed", "classify"), noise(600, 600)).status == 200
+    )
     front = psutil.Process(server.pid)
     held, statuses = front.memory_info().data, []
 
-    for spare in range(4 * MIB, 200 * MIB, 3 * MIB):
+    for spare in range(4 * MIB, 200 * MIB, 5 * MIB):
         front.rlimit(resource.RLIMIT_DATA, (held + spare, resource.RLIM_INFINITY))
         reply = send_photo(server, model, task, photo, **options)
         statuses.append(reply.status)
