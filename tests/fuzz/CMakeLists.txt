@@ -26,6 +26,9 @@ function(add_fuzzer name)
     endif()
 endfunction()
 
+find_package(GIF REQUIRED)
+add_fuzzer(decoder USES image GIF::GIF WITH ../../image/decoder/bmp.c ../../image/decoder/gif.c
+           REPLACES DGifOpen)
 add_fuzzer(head USES api REPLACES MHD_get_connection_values_n)
 add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitpid)
 add_fuzzer(inference USES api WITH graph.c heap_arena.c
@@ -36,5 +39,5 @@ add_fuzzer(pull USES pull WITH folder.c network.c quiet.c
            REPLACES file_read libcurl_load wait_unless_stopped log_write)
 add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
-add_fuzzer(settings USES inference access WITH folder.c graph.c REPLACES file_read)
+add_fuzzer(settings USES vision access WITH folder.c graph.c quiet.c REPLACES file_read log_write)
 add_fuzzer(upload USES api)

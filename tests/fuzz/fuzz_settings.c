@@ -2,8 +2,9 @@
  * labels, API keys, --config, and the command line. The input is a folder, as in folder.h; "graph"
  * stands for the model, as in graph.h, and "arguments" has one a line.
  *
- * What is accepted is within its limits, and gives a model that can be described. A text file reads
- * the same with a byte order mark, and as UTF-16. */
+ * What is accepted is within its limits, and gives a model that can be described. Any photo lies on
+ * its canvas, which is no larger than what is charged for. A text file reads the same with a byte
+ * order mark, and as UTF-16. */
 #include <iconv.h>
 #include <stdlib.h>
 
@@ -13,6 +14,18 @@
 #include "fuzz.h"
 #include "graph.h"
 #include "server/access/keys.h"
+#include "server/tasks/vision/fit.h"
+
+static void check_fit(const image_settings *s) {
+    static const image_size photos[] = {{1, 1}, {641, 480}, {3, 9000}, {IMAGE_MAX_SIDE, 2}};
+    for (const image_size *photo = photos; photo < photos + COUNT_OF(photos); photo++) {
+        image_size canvas = fit_canvas(s, *photo);
+        placement place = fit_place(s, *photo, canvas);
+        REQUIRE((uint64_t)canvas.width * canvas.height <=
+                fit_most_pixels(s, (uint64_t)photo->width * photo->height));
+        REQUIRE(!region_is_empty(placement_undo(place, canvas).from));
+    }
+}
 
 static void check_model(bytes graph) {
     static const options defaults = {.max_batch = 8, .queue_limit = 256};
@@ -24,6 +37,7 @@ static void check_model(bytes graph) {
         REQUIRE(s->instances <= MAX_INSTANCES && s->max_batch >= 1 && s->max_batch <= MAX_BATCH);
         REQUIRE(s->queue_limit > 0 && (s->versions.latest > 0 || s->versions.named.size > 0));
         graph_learn(&m);
+        if (m.info.recipe.takes_images) check_fit(&s->image);
     } else {
         REQUIRE(is_explained(&err));
     }

@@ -91,11 +91,31 @@ def image_seeds() -> Seeds:
         choices = bytes((n * (i + 3) // 2 + i * i) % 90 + 32 for i in range(22))
         yield choices + b"\n" + file.read_bytes()
     yield b"\nExif\0\0MM\0*" + struct.pack(">IHHHIHH", 8, 1, 0x112, 3, 1, 6, 0)
+    for tag in [254, 330, 50706]:
+        yield b"\nII*\0" + struct.pack("<IHHHIII", 8, 1, tag, 4, 1, 8, 8)
     for answer in [
         struct.pack("3I256x2d", 2, 1, 0, 300, 72) + b"rgbaRGBA",
         struct.pack("3I256s20x", 0, 0, 1, b"no"),
     ]:
         yield b"\n" + b"GIF89a".ljust(20) + answer
+
+
+def decoder_seeds() -> Seeds:
+    for header, bits, compression in [
+        (40, 24, 0),
+        (40, 8, 1),
+        (40, 4, 2),
+        (124, 32, 3),
+        (64, 1, 0),
+    ]:
+        info = struct.pack("<3I2H5I", header, 3, 2, 1, bits, compression, 0, 3780, 3780, 2)
+        yield (
+            b"BM"
+            + struct.pack("<8xI", header + 22)
+            + info.ljust(header + 8, b"\7")
+            + bytes(range(32))
+        )
+    yield (ROOT / "tests/unit/image/samples/animated.gif").read_bytes()
 
 
 def head_seeds() -> Seeds:
@@ -131,6 +151,16 @@ def settings_seeds() -> Seeds:
         for graph in GRAPHS if file.suffix == ".json" else GRAPHS[:1]:
             yield folder({"graph": graph, file.name: file.read_bytes(), "labels.txt": "a\r\nb \n"})
     yield from (folder({"graph": graph}) for graph in GRAPHS)
+    for kind, keys in [
+        ("DPT", {"keep_aspect_ratio": True, "ensure_multiple_of": 14, "do_pad": True}),
+        ("Detr", {"size": {"max_height": 9, "max_width": 9}, "pad_size": 12}),
+        ("Swin2SR", {"pad_size": 8}),
+        ("PoolFormer", {"size": [9, 8], "crop_size": 7, "do_resize": True}),
+    ]:
+        processor = {"image_processor_type": f"{kind}ImageProcessor", **keys}
+        yield folder(
+            {"graph": "in x FP32 1 3 -1 -1\nout y FP32 1 4", "preprocessor_config.json": processor}
+        )
     padding = {"inputs": {"x": {"axis": 1, "value": -1}}, "outputs": {"y": {"axis": 1}}}
     yield folder(
         {"graph": "in x INT8 -1 -1\nout y FP32 -1 -1", "inferd.json": {"padding": padding}}
@@ -228,6 +258,7 @@ def runner_seeds() -> Seeds:
 
 
 TARGETS = {
+    "decoder": decoder_seeds,
     "head": head_seeds,
     "image": image_seeds,
     "inference": inference_seeds,

@@ -1,4 +1,4 @@
-"""Models that torch exports need no settings to answer as transformers does, or to be batched."""
+"""Models that torch exports need no settings to answer as they do in torch, or to be batched."""
 
 import json
 import subprocess
@@ -24,7 +24,7 @@ each_photo = pytest.mark.parametrize("photo", PHOTOS, ids=lambda photo: photo.na
 
 @pytest.fixture(scope="module")
 def answers() -> Json:
-    """Those of transformers, by model and photo."""
+    """Those of transformers and timm, by model and photo."""
     script = Path(__file__).parent / "exports/export.py"
     printed = subprocess.check_output([DEPS / "torch/bin/python", script, EXPORTS, *PHOTOS])
     return dict(json.loads(printed))
@@ -47,6 +47,15 @@ def test_resnet(exported: Server, answers: Json, photo: Path) -> None:
     assert ask(exported, "resnet-50", "classify", photo)["classes"] == [
         entry | {"score": pytest.approx(entry["score"], abs=1e-4)}
         for entry in answers["resnet-50"][photo.name]
+    ]
+
+
+@each_photo
+def test_timms_resnet(exported: Server, answers: Json, photo: Path) -> None:
+    scores = np.array(answers["resnet18.a1_in1k"][photo.name])
+    classes = ask(exported, "resnet18.a1_in1k", "classify", photo)["classes"]
+    assert [(entry["index"], entry["score"]) for entry in classes] == [
+        (index, pytest.approx(scores[index], abs=1e-4)) for index in np.argsort(-scores)[:5]
     ]
 
 

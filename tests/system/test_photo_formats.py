@@ -234,3 +234,30 @@ def test_a_camera_raw_file_is_refused_by_name(keeper: Server, kind: str) -> None
 )
 def test_a_tiffs_preview_is_passed_over(keeper: Server, directories: list[Tags]) -> None:
     check(keeper, tiff(*directories), PHOTO)
+
+
+def exif_with(tags: dict[int, float]) -> Image.Exif:
+    exif = Image.Exif()
+    exif.update(tags)
+    return exif
+
+
+@pytest.mark.parametrize(
+    ("file_format", "options", "wanted"),
+    [
+        *((name, {"dpi": (300, 150)}, (300, 150)) for name in ["JPEG", "PNG", "TIFF", "BMP"]),
+        *(
+            (name, {"exif": exif_with({282: 300, 283: 150, 274: 6})}, (150, 300))
+            for name in ["JPEG", "PNG", "WEBP", "TIFF", "AVIF"]
+        ),
+        ("JPEG", {"exif": exif_with({282: 100, 283: 50, 296: 3})}, (254, 127)),
+        ("TIFF", {"dpi": (300, 150), "big_tiff": True}, (300, 150)),
+        ("TIFF", {"resolution": 2, "resolution_unit": 1}, None),
+        ("GIF", {}, None),
+    ],
+)
+def test_the_dpi_is_the_upright_photos(
+    keeper: Server, file_format: str, options: dict[str, Any], wanted: tuple[int, int] | None
+) -> None:
+    cutout = png_of(send(keeper, saved(noise(96, 64), file_format, **options)), "RGBA")
+    assert cutout.info.get("dpi") == (wanted and pytest.approx(wanted, abs=0.02))

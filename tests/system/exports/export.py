@@ -1,7 +1,7 @@
 """export.py FOLDER PHOTO...
 
 Exports models of the hub into FOLDER, unless they are there, and prints as JSON what transformers
-itself makes of each photo. It runs in an environment of its own, because torch is large.
+or timm makes of each photo. It runs in an environment of its own, because torch is large.
 """
 
 import json
@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
@@ -91,7 +92,22 @@ def answers_of(repository: str, folder: Path, photos: list[Path]) -> dict[str, A
     return answers
 
 
+def answers_of_timm(repository: str, folder: Path, photos: list[Path]) -> dict[str, Any]:
+    model = timm.create_model(f"hf-hub:{repository}", pretrained=True).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    inputs = {path.name: transform(Image.open(path).convert("RGB"))[None] for path in photos}
+    if not (folder / "model.onnx").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(hf_hub_download(repository, "config.json"), folder / "config.json")
+        torch.onnx.export(model, (inputs[photos[0].name],), folder / "model.partial", dynamo=False)
+        (folder / "model.partial").rename(folder / "model.onnx")
+    return {name: model(pixels)[0].softmax(0).tolist() for name, pixels in inputs.items()}
+
+
 if __name__ == "__main__":
     root, *files = map(Path, sys.argv[1:])
     torch.set_grad_enabled(False)
-    print(json.dumps({Path(r).name: answers_of(r, root / Path(r).name, files) for r in MODELS}))
+    askers = dict.fromkeys(MODELS, answers_of) | {"timm/resnet18.a1_in1k": answers_of_timm}
+    print(
+        json.dumps({Path(r).name: ask(r, root / Path(r).name, files) for r, ask in askers.items()})
+    )

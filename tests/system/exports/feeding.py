@@ -22,9 +22,9 @@ Feeder = Callable[[Image.Image], Any]
 # Its name, its files, and what it makes of a photo.
 Way = tuple[str, dict[str, Json], Feeder]
 
-CLASSES = """Beit Bit Blip CLIP ChineseCLIP ConditionalDetr ConvNext DeformableDetr DeiT DepthPro Detr
-    DINOv3ViT DPT EfficientNet GLPN Levit Mask2Former MaskFormer MobileNetV1 MobileNetV2 MobileViT
-    OwlViT PoolFormer Pvt RfDetr RTDetr Sam Sam2 Segformer Siglip Swin2SR ViT Yolos"""
+CLASSES = """Beit Bit Blip CLIP ChineseCLIP ConditionalDetr ConvNext DeformableDetr DeiT DepthPro
+    Detr DINOv3ViT DPT EfficientNet GLPN Levit Mask2Former MaskFormer MobileNetV1 MobileNetV2
+    MobileViT OwlViT PoolFormer Pvt RfDetr RTDetr Sam Sam2 Segformer Siglip Swin2SR ViT Yolos"""
 ENOUGH_SAMPLES = 5_000_000  # so that a large input gets fewer photos
 SQUARE, OBLONG = {"height": 96, "width": 96}, {"height": 70, "width": 101}
 EDGES, LIMIT = {"shortest_edge": 80, "longest_edge": 133}, {"max_height": 90, "max_width": 90}
