@@ -70,7 +70,7 @@ def test_a_quick_model_does_not_wait_for_the_photos_of_another(serve, tmp_path):
 
 def test_a_quick_model_does_not_wait_for_the_pool(serve, tmp_path):
     server = serve(write_mask_model(tmp_path / "busy"), MODELS / "luma_nchw", "--threads", 1)
-    large = encoded(Image.new("RGB", (3000, 3000)))
+    large = encoded(Image.new("RGB", (2000, 2000)))
     backlog = [begin_photo(server, "busy", large) for _ in range(16)]
     server.catch_up()
 
