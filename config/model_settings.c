@@ -6,7 +6,10 @@
 
 #define AT(field) offsetof(model_settings, field)
 
+enum { LONGEST_NOTE = 1000 };
+
 static const setting model_table[] = {
+    {"note", SETTING_TEXT, .at = AT(note)},
     {"versions", SETTING_OBJECT, .at = AT(versions_object)},
     {"device", SETTING_TEXT, .at = AT(device)},
     {"provider_options", SETTING_PAIRS, .at = AT(provider_options)},
@@ -46,6 +49,8 @@ bool version_policy_selects(const version_policy *p, int64_t version, size_t ran
 }
 
 bool model_settings_check(model_settings *s, error *err) {
+    if (s->note && strlen(s->note) > LONGEST_NOTE)
+        return error_set(err, ERR_INVALID, "'note' may have up to %d bytes", LONGEST_NOTE);
     return (!s->image_object || image_settings_read(&s->image, s->image_object, err) ||
             error_within(err, "'image'")) &&
            (!s->versions_object || read_versions(s->versions_object, &s->versions, err)) &&

@@ -19,6 +19,7 @@ typedef struct model_settings {
 
     char *device;
     device_choice device_choice; /* `device`, parsed */
+    char *note;                  /* for people who try the model */
     pair_list provider_options;
     uint64_t instances; /* 0 leaves it to each device */
     capture_mode capture;

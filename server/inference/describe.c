@@ -53,6 +53,10 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
     }
     json_close(out, ']');
     buffer_puts(out, "," PLATFORM);
+    if (m->info.settings.note) {
+        buffer_puts(out, ",\"note\":");
+        json_put_string(out, bytes_of(m->info.settings.note));
+    }
     put_specs(out, "inputs", m, &m->info.wire.inputs, put_metadata_spec);
     put_specs(out, "outputs", m, &m->info.wire.outputs, put_metadata_spec);
 
@@ -61,7 +65,8 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
     json_put_string(out, bytes_of(batching->reason));
 
     buffer_puts(out, ",\"devices\":[");
-    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++)
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count;
+         s++)
         if (s->instances > 0) put_site(out, s);
     json_close(out, ']');
 
@@ -93,15 +98,16 @@ static void put_config_input(buffer *out, const model *m, const tensor_spec *spe
     bool is_image = r->takes_images && spec == &m->info.wire.inputs.items[r->input] &&
                     r->has_batch_axis == model_has_batch_axis(&m->info);
     buffer_printf(out, ",\"format\":\"FORMAT_%s\",\"optional\":%s",
-                  !is_image                                 ? "NONE"
+                  !is_image                                      ? "NONE"
                   : m->info.settings.image.layout == LAYOUT_NCHW ? "NCHW"
-                                                            : "NHWC",
+                                                                 : "NHWC",
                   spec->presence == OPTIONAL ? "true" : "false");
 }
 
 static void put_instance_groups(buffer *out, const model *m) {
     buffer_puts(out, ",\"instance_group\":[");
-    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count; s++) {
+    for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count;
+         s++) {
         if (s->instances == 0) continue;
         buffer_printf(out, "{\"count\":%zu,\"kind\":", s->instances);
         if (s->device->hardware.is_gpu)

@@ -68,6 +68,7 @@ def test_when_none_loads_the_server_exits_with_every_cause() -> None:
     [
         ({"instanses": 2}, "did you mean 'instances'"),
         ({"instances": 0}, "minimum"),
+        ({"note": "x" * 1001}, "1000 bytes"),
         ({"image": {"std": [1, 0, 1]}}, "'std'"),
     ],
 )

@@ -153,6 +153,55 @@ def test_each_task_is_drawn_and_labels_stay_text(page: Page) -> None:
     expect(page.locator("img[src=x]")).to_have_count(0)
 
 
+def test_masks_keypoints_and_turned_boxes_are_drawn(page, tmp_path):
+    Image.new("RGB", (2000, 2000), "grey").save(tmp_path / "square.png")
+    upload(page, tmp_path / "square.png")
+
+    show_model(page, "yolo_segment")
+    opacities = page.get_by_role("img", name="The objects' masks").evaluate(
+        """canvas => [[0.4, 0.5], [0.6, 0.5], [0.2, 0.5], [0.4, 0.8]].map(([x, y]) => canvas
+            .getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data[3])"""
+    )
+    assert opacities == [255, 0, 0, 0]
+
+    show_model(page, "yolo_pose")
+    expect(page.locator(".keypoint")).to_have_attribute("d", "M750 1000h0")
+
+    show_model(page, "yolo_obb")
+    extent = page.locator(".frame polygon").evaluate(
+        "p => { const b = p.getBBox(); return [b.x, b.y, b.width, b.height] }"
+    )
+    assert extent == pytest.approx([750, 500, 500, 1000], abs=1)
+    page.get_by_label("Only these classes").fill("unicorn")
+    page.keyboard.press("Enter")
+    expect(page.locator(".stage").get_by_role("alert")).to_contain_text("unicorn")
+
+
+def test_depth_and_transformed_pictures_are_drawn(page, showroom):
+    press(page, "Try a sample")
+    for model, task in [("negative", "transform"), ("depth", "depth")]:
+        show_model(page, model)
+        expect(page.get_by_alt_text("The result")).to_have_js_property("naturalWidth", 800)
+        direct = showroom.post(model_path(model, task), Request(PHOTO.read_bytes()))
+        assert downloaded(page) == direct.body
+    ends = map(float, direct.headers["X-Depth-Range"].split(","))
+    expect(page.locator(".scale")).to_have_text("".join(f"{end:.3g}" for end in ends))
+
+
+def test_a_model_says_how_it_is_fed_and_what_is_guessed(page):
+    expect(page.locator(".notice")).to_have_text(re.compile("is a toy.*inferd pull isnet"))
+    show_model(page, "yolo_pose")
+    expect(card(page, "How it is fed and read")).to_have_text(
+        re.compile("Ultralytics pose.*linear")
+    )
+    expect(page.locator(".notice")).to_have_count(0)
+    show_model(page, "luma_nchw")
+    expect(page.locator(".notice")).to_have_text(re.compile("on a guess.*inferd.json"))
+    expect(page.get_by_role("row", name=re.compile("^task"))).to_have_text("taskcutoutA guess")
+    show_model(page, "heatmaps")
+    expect(page.locator(".notice")).to_have_text(re.compile("only tensors.*heatmaps"))
+
+
 def test_a_tensor_request_works_as_it_comes_and_can_be_edited(page: Page) -> None:
     show_model(page, "luma_nchw")
     choose(page, "Tensors")
@@ -289,6 +338,8 @@ def test_every_view_fits_and_is_accessible(
         for place, last_text in {
             place_of("luma_nchw"): "After",
             place_of("detector"): "2 objects ·",
+            place_of("yolo_segment"): "1 object ·",
+            place_of("depth"): "The model's values",
             place_of(HOSTILE): "Ctrl+Enter",
             place_of("broken"): "not being served",
             "live": "Busiest models",

@@ -2,6 +2,7 @@
 
 import { modelPath, request, requestJson } from "./api.js";
 import { byId, fill, h } from "./dom.js";
+import { feedingCard, noticesAbout } from "./feeding.js";
 import { counted, shapeText } from "./format.js";
 import { photoBench } from "./photo-bench.js";
 import { modelAddress } from "./model_list.js";
@@ -71,7 +72,12 @@ function workplace(metadata, path, signal) {
   choose(first);
   return [
     tasks.length > 0 && segmented("Task", { ...titles, infer: "Tensors" }, first, choose),
-    [bench, h(".pair", snippets.element, signatureCard(metadata))],
+    [
+      ...noticesAbout(metadata),
+      bench,
+      h(".pair", snippets.element, signatureCard(metadata)),
+      feedingCard(metadata),
+    ].filter(Boolean),
   ];
 }
 

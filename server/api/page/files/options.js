@@ -28,6 +28,11 @@ const CONTROLS = {
     );
   },
 
+  text({ label }, set) {
+    const onchange = ({ target }) => set(target.value);
+    return h("label.option", label, h("input", { type: "text", placeholder: "all", onchange }));
+  },
+
   colour({ name, label }, set) {
     const swatches = ["", "ffffff", "111111"].map((value) =>
       h(value ? "input.swatch" : "input.swatch.chequered", {

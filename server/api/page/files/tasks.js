@@ -1,11 +1,19 @@
 // What can be done with a photo: each task's options, and the view of its result.
 
-import { viewClasses, viewCutout, viewEmbedding, viewObjects, viewSegments } from "./views.js";
+import {
+  viewClasses,
+  viewDepth,
+  viewEmbedding,
+  viewObjects,
+  viewPicture,
+  viewSegments,
+} from "./views.js";
 
 // An option is sent only if it is not `usual`, and only if the option that it `needs` is on.
 const FORMATS = { png: "PNG", webp: "WebP", jpeg: "JPEG" };
+const format = { name: "format", label: "Format", kind: "choice", usual: "png", choices: FORMATS };
 const matting = [
-  { name: "format", label: "Format", kind: "choice", usual: "png", choices: FORMATS },
+  format,
   { name: "refine", label: "Refine the edge", kind: "toggle", usual: false },
   { name: "crop", label: "Crop to the subject", kind: "toggle", usual: false },
   { name: "padding", label: "Padding", kind: "number", usual: "0", min: 0, needs: "crop" },
@@ -22,16 +30,19 @@ const share = (name, label) => ({
   step: 0.05,
 });
 const normalize = { name: "normalize", label: "Scale to length 1", kind: "toggle", usual: false };
+const classes = { name: "classes", label: "Only these classes", kind: "text", usual: "" };
 
 export const TASKS = {
-  cutout: { title: "Cut out", options: [...matting, background], view: viewCutout, format: "png" },
-  mask: { title: "Mask", options: matting, view: viewCutout, format: "png" },
+  cutout: { title: "Cut out", options: [...matting, background], view: viewPicture, format: "png" },
+  mask: { title: "Mask", options: matting, view: viewPicture, format: "png" },
   classify: { title: "Classify", options: [top], view: viewClasses },
   detect: {
     title: "Detect",
-    options: [share("threshold", "Least score"), share("iou", "Most overlap")],
+    options: [share("threshold", "Least score"), share("iou", "Most overlap"), classes],
     view: viewObjects,
   },
   segment: { title: "Segment", options: [], view: viewSegments, format: "png" },
   embed: { title: "Embed", options: [normalize], view: viewEmbedding },
+  depth: { title: "Depth", options: [], view: viewDepth, format: "png" },
+  transform: { title: "Transform", options: [format], view: viewPicture, format: "png" },
 };

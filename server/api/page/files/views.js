@@ -4,15 +4,13 @@
 import { jsonOf } from "./api.js";
 import { h, restyle } from "./dom.js";
 import { counted, percent, rounded } from "./format.js";
+import { colourOf, marks, placed } from "./marks.js";
 import { bars, card, emptyState, scroller } from "./widgets.js";
 
 const MOST_LISTED = 100;
-const MOST_LABELLED = 30;
 const MOST_CELLS = 2048;
 
 let divide = 50; // Kept, so that changing an option does not move the slider.
-
-const colourOf = (index) => `hsl(${(155 + index * 137.5) % 360} 80% 62%)`;
 
 function frame({ width, height }, ...layers) {
   return h(".frame", { style: { "--ratio": width / height } }, layers);
@@ -21,11 +19,6 @@ function frame({ width, height }, ...layers) {
 function onPhoto(photo, ...layers) {
   if (photo.width) return frame(photo, h("img", { src: photo.url, alt: photo.file.name }), layers);
   return emptyState("No preview", h("p", "The server read this file, but your browser cannot."));
-}
-
-function placed({ width, height }, [x, y, w, tall]) {
-  const [left, top] = [percent(x / width), percent(y / height)];
-  return { left, top, width: percent(w / width), height: percent(tall / height) };
 }
 
 function listCard(title, rows) {
@@ -57,7 +50,7 @@ function comparison(photo, url, box) {
   return whole;
 }
 
-export async function viewCutout({ photo, reply }) {
+export async function viewPicture({ photo, reply }) {
   const bitmap = await createImageBitmap(reply.body);
   const { width, height } = bitmap;
   bitmap.close();
@@ -67,6 +60,13 @@ export async function viewCutout({ photo, reply }) {
     picture: photo.width ? comparison(photo, url, box) : alone(url),
     summary: `${width} × ${height}`,
   });
+}
+
+export async function viewDepth({ photo, reply }) {
+  const present = await viewPicture({ photo, reply });
+  const [least, most] = reply.headers.get("X-Depth-Range").split(",").map(Number);
+  const scale = h(".scale.padded", rounded(least), h("i"), rounded(most));
+  return (url) => ({ ...present(url), list: card("The model's values", null, scale) });
 }
 
 export async function viewClasses({ photo, reply }) {
@@ -80,13 +80,9 @@ export async function viewClasses({ photo, reply }) {
 
 export async function viewObjects({ photo, reply }) {
   const { objects } = await jsonOf(reply);
-  const outline = ({ index, label, box: [x1, y1, x2, y2] }, rank) => {
-    const style = { ...placed(photo, [x1, y1, x2 - x1, y2 - y1]), "--colour": colourOf(index) };
-    return h(".box", { style, "aria-hidden": "true" }, rank < MOST_LABELLED && h("span", label));
-  };
   const row = (object) => ({ ...scored(object), colour: colourOf(object.index) });
   return () => ({
-    picture: onPhoto(photo, objects.map(outline)),
+    picture: onPhoto(photo, marks(photo, objects)),
     list: listCard("Objects", objects.map(row)),
     summary: counted(objects.length, "object"),
   });
