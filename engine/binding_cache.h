@@ -12,6 +12,9 @@ typedef struct tuned_shape {
     uint64_t used_at;
     uint64_t retry_at; /* when to ask for it to be tuned again, or 0 */
 
+    /* Its bound runs gave the very bits of plain ones, so a replay must. Rounding's allowance
+     * would hide a stale part of an output beside much larger values. */
+    bool is_repeatable;
     /* For the tuner: how often real runs of its graph were checked, and the latest's place. */
     unsigned audits;
     uint64_t audited_at;

@@ -103,12 +103,22 @@ bool example_run(example *x, const engine *e, session *s, error *err) {
     return ok;
 }
 
+static bool fail_output(const tensor_spec *spec, error *err) {
+    return error_set(err, ERR_INTERNAL, "output '%s' is not what a plain run gives", spec->name);
+}
+
+bool example_check_bits(const example *x, const signature *s, const tensor *outputs, error *err) {
+    for (size_t i = 0; i < x->feed.output_count; i++)
+        if (!bytes_equal(tensor_bytes(&x->answer[i]), tensor_bytes(&outputs[i])))
+            return fail_output(&s->outputs.items[x->feed.outputs[i]], err);
+    return true;
+}
+
 bool example_check(const example *x, const signature *s, const tensor *outputs, error *err) {
     for (size_t i = 0; i < x->feed.output_count; i++) {
         const tensor_spec *spec = &s->outputs.items[x->feed.outputs[i]];
         if (!tensors_agree(&x->answer[i], &outputs[i], spec->as_json, ROUNDING_HALF))
-            return error_set(err, ERR_INTERNAL, "output '%s' is not what a plain run gives",
-                             spec->name);
+            return fail_output(spec, err);
     }
     return true;
 }

@@ -20,6 +20,8 @@ void example_destroy(example *x);
 bool example_run(example *x, const engine *e, session *s, error *err);
 void example_set_answer(example *x, const tensor *outputs);
 
+/* Whether these outputs are its answer to the bit. If not, names the first that is not. */
+bool example_check_bits(const example *x, const signature *s, const tensor *outputs, error *err);
 /* Whether these outputs are its answer, but for a GPU's rounding. If not, names the first that is
  * not. */
 bool example_check(const example *x, const signature *s, const tensor *outputs, error *err);

@@ -20,6 +20,7 @@ typedef struct trial {
     example *examples[MOST_EXAMPLES];
     size_t count;
     binding *binding;
+    bool is_repeatable;
     error why; /* its path is no better */
 } trial;
 
@@ -132,6 +133,10 @@ static uint64_t try_path(trial *t, run_path path, const example *x) {
     run_times times = {0};
     bool ok = binding_run(t->binding, path, &x->feed, outputs, &times, &t->why) &&
               example_check(x, t->signature, outputs, &t->why);
+    if (ok && t->is_repeatable && !example_check_bits(x, t->signature, outputs, &t->why)) {
+        ok = path == PATH_BOUND;
+        t->is_repeatable = false;
+    }
     for (size_t i = 0; i < count; i++)
         free((void *)outputs[i].data);
     free(outputs);
@@ -151,13 +156,18 @@ static tuned_shape *prove_bound(trial *t) {
     tuned_shape *tuned = cache_find(cache, &t->examples[0]->feed);
     if (tuned) {
         t->binding = tuned->binding;
+        t->is_repeatable = tuned->is_repeatable;
         return tuned;
     }
     if (!cache_has_room(cache, size_of(t->examples[0]), &t->why)) return NULL;
+    t->is_repeatable = true;
     if (backend_open_copier(&e->backend, &t->why) &&
         (t->binding = binding_create(e, t->session, t->examples[0], &t->why)) &&
-        try_examples(t, PATH_BOUND))
-        return cache_add(cache, t->binding, size_of(t->examples[0]));
+        try_examples(t, PATH_BOUND)) {
+        tuned = cache_add(cache, t->binding, size_of(t->examples[0]));
+        tuned->is_repeatable = t->is_repeatable;
+        return tuned;
+    }
 
     binding_destroy(t->binding);
     bool passes = t->why.kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(&t->why) ||
@@ -281,8 +291,10 @@ bool tuner_wants_audit(const tuner *t, const tuned_shape *tuned) {
 bool tuner_audit(tuner *t, tuned_shape *tuned, const feed *f, const tensor *outputs, error *err) {
     session *s = executor_session(t->executor);
     example *real = example_copy(f);
-    bool ok = example_run(real, t->engine, s, err) &&
-              example_check(real, session_signature(s), outputs, err);
+    bool ok =
+        example_run(real, t->engine, s, err) &&
+        example_check(real, session_signature(s), outputs, err) &&
+        (!tuned->is_repeatable || example_check_bits(real, session_signature(s), outputs, err));
     example_destroy(real);
     tuned->audits += ok;
     tuned->audited_at = ok ? session_run_count(s) : 0;

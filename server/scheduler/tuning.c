@@ -19,6 +19,15 @@ static void set_shortfall(site *where, const char *why) {
     snprintf(where->tuning.shortfall, sizeof where->tuning.shortfall, "%s", why);
 }
 
+/* These operators copy a tensor and then write into the copy, and WebGPU's graphs leave copies out.
+ * No sample need show it, since the inputs decide where they write. */
+static bool may_scatter(const operator_summary *graph) {
+    static const char *const types[] = {"Scatter", "ScatterElements", "ScatterND", "TensorScatter"};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (operators_include(graph, types[i])) return true;
+    return graph->types.count == 0; /* it could not be read */
+}
+
 void tuning_init(const deployment *d, site *where) {
     set_shortfall(where, "no shape has been tuned yet");
     if (device_is_cpu(where->device))
@@ -27,6 +36,8 @@ void tuning_init(const deployment *d, site *where) {
         set_ceiling(where, PATH_PLAIN, "device buffers are off (--device-buffers)");
     else if (d->model->settings.capture == CAPTURE_OFF)
         set_ceiling(where, PATH_BOUND, "capture is off by its settings");
+    else if (where->device->provider == PROVIDER_WEBGPU && may_scatter(&d->model->operators))
+        set_ceiling(where, PATH_BOUND, "it may scatter, and a replay would keep earlier writes");
     else if (d->model->settings.capture == CAPTURE_ON)
         set_ceiling(where, PATH_CAPTURED, "replays give the answers of plain runs");
     else

@@ -34,6 +34,7 @@ def check_answers(server: Server, count: int = 4) -> None:
         ("capture-is-refused", "bound", "will not capture it", 0),
         ("capture-fails", "bound", "CUDA failure 900", 0),
         ("graph-is-stale", "bound", "stale", 0),
+        ("graph-is-slightly-off", "bound", "stale", 0),
         ("capture-crashes", "bound", "ended its runner with SIGABRT", 1),
         ("replay-crashes", "bound", "ended its runner with SIGABRT", 1),
         ("capturing-load-crashes", "bound", "ended its runner with SIGABRT", 1),

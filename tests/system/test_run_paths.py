@@ -47,6 +47,22 @@ GRAPHS = {
         above = Sub(x, big)
         y = Relu(above)
     }""",
+    # A stale one-hot, which is within rounding of the values beside it.
+    "dwarfed": """(float[1,6] x) => (float[1,12] y)
+        <float big = {100000}, float[1,6] zeros = {0, 0, 0, 0, 0, 0}, float[1,1] one = {1}> {
+        best = ArgMax<axis = 1>(x)
+        hot = ScatterElements<axis = 1>(zeros, best, one)
+        large = Mul(x, big)
+        y = Concat<axis = 1>(large, hot)
+    }""",
+    # Made-up inputs all write to the first place.
+    "scattered": """(float[1,1] x) => (float[1,7] y)
+        <float big = {1000}, float[1,6] zeros = {0, 0, 0, 0, 0, 0}, float[1,1] one = {1}> {
+        thousands = Div(x, big)
+        place = Cast<to = 7>(thousands)
+        hot = ScatterElements<axis = 1>(zeros, place, one)
+        y = Concat<axis = 1>(x, hot)
+    }""",
     "branching": """(float[1,6] x, bool[1] negate) => (float[1,6] y) {
         y = If(negate) <then_branch = a() => (float[1,6] n) { n = Neg(x) },
                         else_branch = b() => (float[1,6] s) { s = Mul(x, x) }>
@@ -118,6 +134,12 @@ def test_a_stale_graph_is_never_served(served: Server, repository: Path, gpu: Pr
             assert (path, "stale" in reason, f"'{output}'" in reason) == ("bound", True, True)
             assert f"'{model}' runs bound on webgpu:0: {reason}" in served.log
         assert runs(served, model)[path] == 6
+
+
+def test_a_replay_never_keeps_what_another_request_wrote(served, repository):
+    check(served, repository, "dwarfed", [noise(seed, 1, 6) for seed in range(10)])
+    values = (10, 20, 30, 40, 50, 2500, 4100, 10)
+    check(served, repository, "scattered", [{"x": fp32([[value]])} for value in values])
 
 
 def test_a_graph_that_made_up_inputs_cannot_prove_is_not_used(

@@ -222,6 +222,21 @@ static OrtStatus *capture(OrtSession *session, const OrtIoBinding *io, long grap
     return status;
 }
 
+/* As a stale part of an output would be, beside much larger values. */
+static void flip_lowest_bit(const OrtIoBinding *io) {
+    OrtAllocator *heap = NULL;
+    OrtValue **outputs = NULL;
+    size_t count = 0;
+    unsigned char *data = NULL;
+    next.ReleaseStatus(next.GetAllocatorWithDefaultOptions(&heap));
+    next.ReleaseStatus(next.GetBoundOutputValues(io, heap, &outputs, &count));
+    next.ReleaseStatus(next.GetTensorMutableData(outputs[0], (void **)&data));
+    *data ^= 1;
+    for (size_t i = 0; i < count; i++)
+        next.ReleaseValue(outputs[i]);
+    heap->Free(heap, (void *)outputs);
+}
+
 static OrtStatus *run_bound(OrtSession *session, const OrtRunOptions *options,
                             const OrtIoBinding *io) {
     long graph = graph_of(options);
@@ -232,7 +247,9 @@ static OrtStatus *run_bound(OrtSession *session, const OrtRunOptions *options,
     if (graph >= 0 && is_on("replay-crashes")) abort();
     if (is_on(graph < 0 ? "outputs-are-unwritten" : "graph-is-stale")) return NULL;
     begin_work();
-    return end_work(launch(session, io, graph >= 0));
+    OrtStatus *status = launch(session, io, graph >= 0);
+    if (!status && graph >= 0 && is_on("graph-is-slightly-off")) flip_lowest_bit(io);
+    return end_work(status);
 }
 
 static OrtStatus *run(OrtSession *session, const OrtRunOptions *options,
