@@ -35,13 +35,21 @@ static bool check_version_set(const version_set *s, error *err) {
                      failure ? failure->text : "");
 }
 
+static bool has_models_in(const registry *reg, size_t root) {
+    for (size_t i = 0; i < reg->set_count; i++)
+        if (reg->sets[i]->root == root) return true;
+    return false;
+}
+
 bool registry_check_ready(const registry *reg, error *err) {
     if (!reg->has_devices)
         return error_set(err, ERR_UNAVAILABLE, "the server is still choosing its devices");
-    if (reg->set_count == 0 && reg->options->control == CONTROL_AUTO &&
-        reg->options->strict_readiness)
-        return error_set(err, ERR_UNAVAILABLE, "the repository holds no models");
-    for (size_t i = 0; reg->options->strict_readiness && i < reg->set_count; i++)
+    const options *o = reg->options;
+    if (!o->strict_readiness) return true;
+    for (size_t root = 0; o->control == CONTROL_AUTO && root < o->path_count; root++)
+        if (!has_models_in(reg, root))
+            return error_set(err, ERR_UNAVAILABLE, "%s holds no models", o->paths[root]);
+    for (size_t i = 0; i < reg->set_count; i++)
         if (!check_version_set(reg->sets[i], err)) return false;
     return true;
 }
@@ -109,7 +117,8 @@ const char *registry_default_name(const registry *reg, error *err) {
     for (size_t i = 0; i < reg->set_count; i++) {
         const version_set *s = reg->sets[i];
         const model *m = version_set_find(s, (bytes){0});
-        if (s->wanted && (!m || (!m->serving && m->deployment.state != MODEL_FAILED))) loading = s->name;
+        if (s->wanted && (!m || (!m->serving && m->deployment.state != MODEL_FAILED)))
+            loading = s->name;
         if (!m || !m->serving || !cuts_out(m)) continue;
         found = s->name;
         count++;

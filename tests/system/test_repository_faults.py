@@ -10,7 +10,7 @@ import pytest
 from harness.client import model_path
 from harness.image_models import answering, hub_config, install
 from harness.models import adder, write_folder, write_model
-from harness.places import INFERD
+from harness.places import INFERD, MODELS
 from harness.process import Server
 from harness.protocol import Request, fp32, inference
 from harness.waiting import wait_for
@@ -74,8 +74,9 @@ def test_models_that_vanish_together_stay_until_one_is_back(serve, tmp_path):
     await_answer(server, None, "a")
 
 
-def test_without_its_last_model_a_server_is_unready(serve, tmp_path):
-    server = serve(write_folder(tmp_path / "m", adder(1)).parent)
+@pytest.mark.parametrize("others", [[], [MODELS / "identity_fp32"]], ids=["alone", "two paths"])
+def test_without_a_paths_last_model_a_server_is_unready(serve, tmp_path, others):
+    server = serve(*others, write_folder(tmp_path / "m", adder(1)).parent)
     shutil.rmtree(tmp_path / "m")
     await_answer(server, None)
     server.get(READY).error(503, "holds no models")
