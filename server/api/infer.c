@@ -27,6 +27,7 @@ static void with_room(request *r) {
 }
 
 static void after_run(request *r) {
+    message_of(r)->borrows = job_may_lend_outputs(r->job);
     size_t size = job_output_bytes(r->job) + inference_most_bytes(message_of(r), r->job);
     body_free(&call_of(r)->body);
     request_await_room(r, size, with_room);

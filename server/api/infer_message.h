@@ -16,6 +16,7 @@ typedef struct inference {
     buffer id;
     bool binary_by_default;
     output_form *forms; /* in the order of the job's outputs; NULL if it named none */
+    bool borrows;       /* its reply may, from the job's outputs */
 } inference;
 
 void inference_free(inference *i);
@@ -23,7 +24,7 @@ void inference_free(inference *i);
 /* Fills the job. Its inputs may point into the body's binary part, but not into the text. */
 bool inference_read(inference *i, body *b, job *j, error *err);
 
-/* The reply may borrow from the job's outputs, and takes at most so many bytes beside them. The
+/* The reply takes at most so many bytes beside what it borrows. The
  * cost is for request_do(). */
 size_t inference_most_bytes(const inference *i, const job *j);
 size_t inference_writing_cost(const inference *i, const job *j);

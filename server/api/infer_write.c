@@ -14,10 +14,13 @@ static size_t classes_of(const inference *i, size_t n) {
 }
 
 size_t inference_writing_cost(const inference *i, const job *j) {
-    enum { TEXT_PER_BYTE = 3 };
+    enum { TEXT_PER_BYTE = 3, COPIED_PER_BYTE = 16 };
     size_t cost = 0;
     for (size_t n = 0; n < j->output_count; n++)
-        if (!is_binary(i, n) || classes_of(i, n) > 0) cost += j->outputs[n].size * TEXT_PER_BYTE;
+        if (!is_binary(i, n) || classes_of(i, n) > 0)
+            cost += j->outputs[n].size * TEXT_PER_BYTE;
+        else if (!i->borrows)
+            cost += j->outputs[n].size / COPIED_PER_BYTE;
     return cost;
 }
 
@@ -53,7 +56,8 @@ static ranking ranking_of(const model_info *m, const tensor *t, size_t wanted) {
     return (ranking){by_rows, rows, width, MIN(wanted, width)};
 }
 
-static size_t most_for_classes(const model_info *m, const char *name, const tensor *t, size_t wanted) {
+static size_t most_for_classes(const model_info *m, const char *name, const tensor *t,
+                               size_t wanted) {
     enum { LONGEST_FLOAT = 80, LONGEST_DOUBLE = 350 }; /* as %f, with an index */
     const line_list *labels = labels_of(m, name);
     size_t label = 0;
@@ -97,8 +101,10 @@ size_t inference_most_bytes(const inference *i, const job *j) {
         most += ENVELOPE + LONGEST_ESCAPE * strlen(name);
         if (classes_of(i, n) > 0) /* once as strings, and once in the reply */
             most += 2 * most_for_classes(m, name, &t, classes_of(i, n));
+        else if (is_binary(i, n))
+            most += i->borrows ? MIN(t.size, WORTH_LENDING) : t.size;
         else
-            most += is_binary(i, n) ? MIN(t.size, WORTH_LENDING) : json_data_most(&t);
+            most += json_data_most(&t);
     }
     return most;
 }
@@ -144,8 +150,10 @@ static void append_binary(const inference *i, const job *j, const buffer *classe
         any = true;
         if (classes_of(i, n) > 0)
             buffer_append(&out->body, classes[n].data, classes[n].size);
-        else
+        else if (i->borrows)
             reply_lend(out, tensor_bytes(&j->outputs[n]));
+        else
+            buffer_append(&out->body, j->outputs[n].data, j->outputs[n].size);
     }
     out->content_type = any ? "application/octet-stream" : JSON_TYPE;
     if (any) reply_put_number(out, SPLIT_HEADER, split);

@@ -30,7 +30,7 @@ typedef struct lane_step {
 void lanes_open(lane_set *all, const options *o);
 void lanes_close(lane_set *all);
 
-/* `m`, which may be NULL, must be held until then. */
+/* `m` may be NULL. It must be held for as long as the caller has steps or waits for room. */
 lane *lane_enter(lane_set *all, model *m);
 void lane_leave(lane *l);
 

@@ -44,9 +44,12 @@ static bool fits(const charge *c, size_t size, size_t coming) {
     const budget *b = c->share->budget;
     size_t others = b->used - counted(c->size) + coming, own = c->share->held - counted(c->size);
     size_t reserve = MIN(b->terms.limit / 4, MOST_RESERVE);
-    bool holds_little = own == 0 || own + size <= reserve;
-    return counted(size) <= c->size || others == 0 ||
-           others + size <= b->terms.limit + (holds_little ? reserve : 0);
+    size_t allowed = own + size <= reserve ? reserve + b->overdraft : own == 0 ? reserve : 0;
+    return counted(size) <= c->size || others == 0 || others + size <= b->terms.limit + allowed;
+}
+
+static size_t overdraft_of(const share *s) {
+    return s->held - MIN(s->held, s->budget->terms.limit);
 }
 
 static bool set_size(charge *c, size_t size, bool must_fit) {
@@ -59,7 +62,9 @@ static bool set_size(charge *c, size_t size, bool must_fit) {
     bool allowed = !must_fit || fits(c, size, 0);
     if (allowed) {
         b->used += counted(size) - counted(c->size);
+        b->overdraft -= overdraft_of(c->share);
         c->share->held += counted(size) - counted(c->size);
+        b->overdraft += overdraft_of(c->share);
         c->size = size;
     }
     pthread_mutex_unlock(&b->lock);

@@ -24,8 +24,9 @@ typedef struct budget_terms {
 
 typedef struct budget {
     budget_terms terms;
-    pthread_mutex_t lock; /* of `used`, and of each share's `held` */
+    pthread_mutex_t lock; /* of these two, and of each share's `held` */
     size_t used;
+    size_t overdraft; /* what single shares hold beyond the limit */
 
     list line;      /* shares with charges that wait */
     size_t awaited; /* charges that were waited for, and are still held */

@@ -76,7 +76,7 @@ void request_begin(request *r, request_core *core, const request_events *events,
 static void change_lane(request *r, model *m) {
     lane *old = r->lane;
     r->lane = lane_enter(&r->core->lanes, m);
-    if (r->runs_model) charge_move(&r->bytes, &r->lane->bytes);
+    charge_move(&r->bytes, &r->lane->bytes);
     charge_move(&r->pixels, &r->lane->pixels);
     lane_leave(old);
 }
@@ -133,8 +133,7 @@ void request_succeed(request *r, size_t held) {
     charge_release(&r->pixels);
     charge_force(&r->bytes, held);
     if (held == 0) return;
-    /* A slow reader must not keep a model that has been unloaded. */
-    change_lane(r, NULL);
+    /* A slow reader counts against its model's share, but must not keep the model loaded. */
     release_models(r);
 }
 

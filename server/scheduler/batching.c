@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#define MOST_BATCH_BYTES (64 * MIB)
 /* Padding is work too. A GPU has work to spare, and a CPU has none. */
 enum { CPU_WASTE_PERCENT = 12, GPU_WASTE_PERCENT = 100 };
 
@@ -31,6 +32,12 @@ bool batching_allows(const deployment *d, const job *j) {
     return j->rows > 0 && !j->alone && (j->trial || d->batching.on);
 }
 
+/* Outputs can be charged only once they are there, so a batch must not make much at once. */
+bool batching_has_room(const deployment *d, size_t input_bytes) {
+    return input_bytes <= MOST_BATCH_BYTES &&
+           d->runs.growth * (double)input_bytes <= (double)options_kept_memory(d->model->options);
+}
+
 void batching_decide(deployment *d, struct batching verdict) {
     d->batching = verdict;
 }
@@ -38,13 +45,13 @@ void batching_decide(deployment *d, struct batching verdict) {
 void batching_stop(deployment *d) {
     d->batching.rows_independent = false;
     if (!d->batching.on) return;
-    d->batching = (struct batching){.reason = "its outputs do not always have a row for each input row"};
+    d->batching =
+        (struct batching){.reason = "its outputs do not always have a row for each input row"};
     log_write(LOG_WARNING, d->model->name, "is no longer batched: %s", d->batching.reason);
 }
 
 static bool can_share_run(const job *a, const job *b) {
-    if (a->trial != b->trial ||
-        a->output_count != b->output_count ||
+    if (a->trial != b->trial || a->output_count != b->output_count ||
         memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
         return false;
     for (size_t i = 0; i < a->input_count; i++) {
@@ -67,8 +74,7 @@ static extent with_job(extent e, const job *j) {
                     e.filled + (double)j->rows * (double)j->length, e.bytes + j->bytes};
 }
 
-int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *),
-                        replica *r) {
+int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *), replica *r) {
     double most = 1 + (first->trial || r->site->device->hardware.is_gpu ? GPU_WASTE_PERCENT
                                                                         : CPU_WASTE_PERCENT) /
                           100.0;
@@ -80,7 +86,9 @@ int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *
         if (j->rows > limit - all.rows || !batching_allows(r->deployment, j)) continue;
         extent more = with_job(all, j);
         bool wasteful = (double)more.rows * (double)more.longest > most * more.filled;
-        if (wasteful || more.bytes > MOST_BATCH_BYTES || !can_share_run(first, j)) continue;
+        bool fits = first->trial ? more.bytes <= MOST_BATCH_BYTES
+                                 : batching_has_room(r->deployment, more.bytes);
+        if (wasteful || !fits || !can_share_run(first, j)) continue;
         all = more;
         if (take) take(r, j);
     }

@@ -19,7 +19,8 @@ static int64_t bucket_for(const deployment *d, int64_t rows) {
 
 int64_t bucket_limit(const replica *r, int64_t rows) {
     int64_t bucket = bucket_for(r->deployment, rows);
-    bool fills = r->deployment->batching.rows_independent && (bucket <= ALWAYS_FILLED || 4 * rows > 3 * bucket);
+    bool fills = r->deployment->batching.rows_independent &&
+                 (bucket <= ALWAYS_FILLED || 4 * rows > 3 * bucket);
     return fills || bucket == rows ? rows : power_of_two_within(rows);
 }
 
@@ -43,6 +44,6 @@ int64_t bucket_fill(replica *r) {
         rows += j->rows;
     if (rows > (int64_t)r->deployment->model->settings.max_batch) return 0;
     int64_t bucket = keep_to_plan(r, bucket_for(r->deployment, rows));
-    return first->bytes / (size_t)first->rows * (size_t)bucket <= MOST_BATCH_BYTES ? bucket - rows
-                                                                                   : 0;
+    size_t size = first->bytes / (size_t)first->rows * (size_t)bucket;
+    return batching_has_room(r->deployment, size) ? bucket - rows : 0;
 }

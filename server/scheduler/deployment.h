@@ -95,6 +95,7 @@ struct deployment {
         bool exclusive;     /* a suspect is running, and nothing may run beside it */
         uint64_t longest;   /* that succeeded, or 0 */
         int64_t brief_rows; /* the most that a run takes without holding others up, or 0 */
+        double growth;      /* bytes of output for each of input, in the latest */
     } runs;
 
     /* recovery.c */

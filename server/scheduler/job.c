@@ -96,6 +96,10 @@ size_t job_output_bytes(const job *j) {
     return total;
 }
 
+bool job_may_lend_outputs(const job *j) {
+    return j->batched_with <= 1 || process_output_bytes() <= options_kept_memory(j->model->options);
+}
+
 bool job_want_output(job *j, size_t index) {
     for (size_t i = 0; i < j->output_count; i++)
         if (j->wanted[i] == index) return false;

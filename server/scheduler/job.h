@@ -23,7 +23,7 @@ struct job {
     struct job_input {
         size_t index;
         tensor tensor;
-    } *inputs;
+    } * inputs;
     size_t input_count;
     size_t *wanted; /* indices of outputs */
     size_t output_count;
@@ -83,6 +83,9 @@ tensor *job_find_input(const job *j, size_t index);
 void job_move_inputs(job *from, job *to);
 
 size_t job_output_bytes(const job *j);
+/* Whether a reply may borrow them for as long as its reader takes. A batch's outputs are freed only
+ * together, so that keeps its neighbours' too, for which nobody is charged any more. */
+bool job_may_lend_outputs(const job *j);
 /* False if it is already wanted. */
 bool job_want_output(job *j, size_t index);
 void job_want_all_outputs(job *j);

@@ -71,6 +71,11 @@ void run_cancel(replica *r, cancel_cause why) {
     if (r->job_count > 0) instance_cancel(&r->instance, grace_for(r->deployment, why));
 }
 
+void run_note_sizes(deployment *d, const list *jobs) {
+    const job *j = LIST_FIRST(jobs, job, link);
+    if (j->bytes > 0) d->runs.growth = (double)job_output_bytes(j) / (double)j->bytes;
+}
+
 void run_note_time(deployment *d, int64_t rows, uint64_t duration) {
     d->runs.longest = MAX(d->runs.longest, duration + 1);
     if (rows < (int64_t)d->model->settings.max_batch) return;

@@ -50,6 +50,7 @@ void run_end(replica *r, outcome *o, const error *err) {
         recovery_note_success(d);
         run_note_time(d, count_run(r, &jobs, o), o->times.run);
         batching_split(&jobs, count, filler, o);
+        run_note_sizes(d, &jobs);
         per_core_note_run(d, o->times.run);
     }
     uint64_t now = clock_now();

@@ -2,6 +2,7 @@
 
 import gzip
 import resource
+import select
 import socket
 from contextlib import ExitStack
 
@@ -222,3 +223,56 @@ def test_a_photo_takes_its_place_in_the_queue_before_it_is_decoded(serve, tmp_pa
         begin_photo(server, "slow", Request(b"\xff\xd8 no photo")).finish().error(503, "queue")
         assert server.metrics().total("inferd_arena_bytes", arena="inputs") == MASK_INPUT
     assert [call.finish().status for call in calls] == [200] * 3
+
+
+# Each row is answered with four million copies of it.
+FAT_ROWS = """(float[n,1] x) => (float[n,4194304] y) <int64[2] copies = {1, 4194304}> {
+    y = Tile(x, copies)
+}"""
+
+
+def test_a_batch_does_not_make_more_than_can_be_charged(serve, tmp_path):
+    model = write_folder(tmp_path / "swelling", FAT_ROWS, {"batching": "on", "instances": 1})
+    server = serve(model, "--queue-bytes", "32MiB")
+    with ExitStack() as peers:
+        with server.paused():
+            request = inference({"x": fp32([[1]])}, binary=True)
+            crowd = [ask_without_reading(server, peers, request) for _ in range(20)]
+            server.catch_up()
+        wait_for(lambda: select.select(crowd, [], [], 0)[0], "the first answer")
+
+        assert server.metrics().total("inferd_arena_bytes", arena="outputs") <= 96 * MIB
+
+
+def test_an_unread_reply_does_not_keep_its_whole_batch(serve, tmp_path):
+    graph = FAT_ROWS.replace("4194304", str(2 * MIB))
+    model = write_folder(tmp_path / "swelling", graph, {"batching": "on", "instances": 1})
+    server = serve(model, "--queue-bytes", "128MiB", "--max-batch", 4, "--max-body", "1MiB")
+    request = inference({"x": fp32([[1]])}, binary=True)
+    with ExitStack() as peers:
+        for _ in range(6):
+            with server.paused():
+                calls = [server.begin_infer("swelling", request)]
+                server.catch_up()
+                ask_without_reading(server, peers, request)
+                calls += [server.begin_infer("swelling", request) for _ in range(3)]
+                server.wait_for_queue("swelling", 4)
+            assert {call.finish().output().sum() for call in calls} == {2 * MIB}
+
+        wait_for(
+            lambda: server.metrics().total("inferd_arena_bytes", arena="outputs") <= 64 * MIB,
+            "all but the first batches to be freed",
+        )
+
+
+@pytest.mark.parametrize("sizes", [[2 * MIB] * 6, [16 * MIB]], ids=["many", "one too large"])
+def test_unread_replies_of_one_model_leave_room_for_another(serve, swelling, sizes):
+    server = serve(swelling, IDENTITY, "--queue-bytes", "32MiB")
+    with ExitStack() as peers:
+        for size in sizes:
+            ask_without_reading(server, peers, inference({"count": int64([size])}, binary=True))
+        wait_for(lambda: charged(server, "queue-bytes") >= 24 * MIB, "the replies")
+
+        for _ in range(3):
+            assert server.infer("identity_fp32", vector(MIB)).status == 200
+        assert server.metrics().total("inferd_request_errors_total") == 0  # nothing timed out
