@@ -16,8 +16,8 @@ static const orientation orientations[] = {
 };
 
 static tiff_directory tags_of(bytes exif) {
-    return tiff_first_directory(
-        bytes_after(exif, bytes_start_with(exif, EXIF_LABEL) ? EXIF_LABEL.size : 0));
+    if (bytes_start_with(exif, EXIF_LABEL)) exif = bytes_after(exif, EXIF_LABEL.size);
+    return tiff_first_directory(exif);
 }
 
 orientation exif_orientation_numbered(uint64_t value) {
