@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/log.h"
+
 #define CONFIG "config.json"
 
 /* timm floors each side over crop_pct, even where the quotient is short only by rounding. */
@@ -12,13 +14,18 @@ static void read_margin(double fraction, image_settings *s) {
     if (s->width && s->height) image_suggest_numbers(s, CONFIG, "crop_fraction", fractions, 2);
 }
 
+static image_fit fit_of(const char *mode) {
+    if (!mode || !*mode || strcmp(mode, "center") == 0) return FIT_CROP;
+    if (strcmp(mode, "squash") == 0) return FIT_STRETCH;
+    if (strcmp(mode, "border") == 0) return FIT_LETTERBOX;
+    log_warning("the crop_mode '%s' in a " CONFIG " is not understood, and is taken for 'center'",
+                mode);
+    return FIT_CROP;
+}
+
 static void read_crop(const json_t *timm, image_settings *s) {
-    const char *mode = json_string_value(json_object_get(timm, "crop_mode"));
+    image_fit fit = fit_of(json_string_value(json_object_get(timm, "crop_mode")));
     double fraction = json_number_value(json_object_get(timm, "crop_pct"));
-    image_fit fit = !mode                         ? FIT_CROP
-                    : strcmp(mode, "squash") == 0 ? FIT_STRETCH
-                    : strcmp(mode, "border") == 0 ? FIT_LETTERBOX
-                                                  : FIT_CROP;
     if (!image_suggest_fit(s, CONFIG, fit)) return;
     read_margin(fraction ? fraction : 0.875, s);
     image_suggest(s, CONFIG, "anchor", "center_even");

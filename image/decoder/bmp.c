@@ -54,7 +54,8 @@ static bool is_known_kind(const header *h) {
         case RUNS_8: return h->bits == 8;
         case RUNS_4: return h->bits == 4;
         case MASKS:
-        case ALPHA_MASKS: return h->size != OS2_HEADER && h->bits > 8 && h->bits % 8 == 0 && h->bits <= 32;
+        case ALPHA_MASKS:
+            return h->size != OS2_HEADER && h->bits > 8 && h->bits % 8 == 0 && h->bits <= 32;
         default: return false;
     }
 }
@@ -83,7 +84,8 @@ static bool read_header(const reading *r, header *h, error *err) {
     size_t palette_end = read_palette(h);
     /* Some writers give no offset, or forget the palette in it. */
     if (h->pixels_at <= FILE_HEADER + h->size)
-        h->pixels_at = (uint32_t)palette_end + 12 * (h->compression == MASKS && h->size == INFO_HEADER);
+        h->pixels_at =
+            (uint32_t)palette_end + 12 * (h->compression == MASKS && h->size == INFO_HEADER);
     return true;
 }
 
@@ -92,7 +94,7 @@ static uint8_t *row_of(const header *h, const image *picture, size_t stored) {
 }
 
 static uint8_t index_at(const char *indices, size_t x, uint32_t bits) {
-    return (uint8_t)(indices[x * bits / 8] << x * bits % 8) >> (8 - bits);
+    return (uint8_t)((uint8_t)indices[x * bits / 8] << x * bits % 8) >> (8 - bits);
 }
 
 static uint8_t under_mask(uint32_t pixel, uint32_t mask) {

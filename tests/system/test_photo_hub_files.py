@@ -180,11 +180,16 @@ def test_only_what_is_not_understood_gets_a_warning(serve: Serve, tmp_path: Path
     }.items():
         install(tmp_path / name, echo("float[1,3,8,8]"), processor=processor)
 
+    timm = {"pretrained_cfg": {"crop_mode": "Squash"}}
+    install(tmp_path / "timm", echo("float[1,3,8,8]"), config=timm)
+
     lines = [line for line in serve(tmp_path).log.splitlines() if "not understood" in line]
 
-    [of_class, of_key] = sorted(lines, key=lambda line: "key/" in line)
-    assert "class/preprocessor_config.json: the processor class 'Donut'" in of_class
-    assert "key/preprocessor_config.json: 'do_sharpen'" in of_key
+    assert len(lines) == 3
+    text = "".join(lines)
+    assert "crop_mode 'Squash'" in text
+    assert "class/preprocessor_config.json: the processor class 'Donut'" in text
+    assert "key/preprocessor_config.json: 'do_sharpen'" in text
 
 
 def test_a_value_that_makes_no_sense_is_refused(serve: Serve, tmp_path: Path) -> None:
