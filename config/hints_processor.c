@@ -191,8 +191,10 @@ static void suggest_edges(image_settings *s, sizing z) {
 static void suggest_crop(image_settings *s, sizing z, sizing crop) {
     image_suggest_canvas(s, ORIGIN, crop.height, crop.width);
     if (z.height) {
-        if (image_suggest_fit(s, ORIGIN, z.is_limit ? FIT_LETTERBOX : FIT_STRETCH))
-            suggest_frame(s, crop, z);
+        /* Whoever asked for a stretch did not ask for a crop. */
+        if (image_origin(s, "fit")) return;
+        image_suggest_fit(s, ORIGIN, z.is_limit ? FIT_LETTERBOX : FIT_STRETCH);
+        suggest_frame(s, crop, z);
     } else if (!z.shortest && !z.longest) {
         image_suggest_fit(s, ORIGIN, FIT_NONE);
     } else if (image_suggest_fit(s, ORIGIN, FIT_CROP)) {
@@ -286,7 +288,7 @@ static void suggest_filter(const processor *p, image_settings *s) {
 /* EfficientNet's offset and second division fold into the mean and the std. */
 static void suggest_samples(const processor *p, image_settings *s) {
     json_t *mean = json_object_get(p->keys, "image_mean"),
-                 *std = json_object_get(p->keys, "image_std");
+           *std = json_object_get(p->keys, "image_std");
     bool normalizes = !is_off(p, "do_normalize"), rescales = !is_off(p, "do_rescale");
     int divisions = json_is_null(std) ? 0 : normalizes + is_on(p, "include_top");
     double means[3], stds[3];

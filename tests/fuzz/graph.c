@@ -60,7 +60,7 @@ static void check_recipe(const model *m) {
     if (r->takes_images) REQUIRE(r->input < m->info.signature.inputs.count);
     if (r->problem.kind != ERR_NONE) return;
     REQUIRE(r->takes_images && r->output < m->info.signature.outputs.count && s->task != TASK_AUTO);
-    REQUIRE(s->fit == FIT_KEEP || (s->width > 0 && s->height > 0));
+    REQUIRE(s->fit == FIT_KEEP || s->fit == FIT_PAD || (s->width > 0 && s->height > 0));
     for (size_t i = 0; i < s->std.count; i++)
         REQUIRE(s->std.values[i] != 0);
 }

@@ -117,6 +117,7 @@ CASES = {
     "graph_of_another_size": Case(CLIP, (120, 80), (64, 64), form="float[1,3,64,64]"),
     "fixed_detr": Case({"size": {"shortest_edge": 40}}, (20, 30), form="float[1,3,30,20]"),
     "told_to_stretch": Case(CLIP, (32, 32), image={"fit": "stretch"}),
+    "told_not_to_crop": Case({**CLIP, "size": [40, 40]}, (32, 32), image={"fit": "stretch"}),
     "told_to_keep": Case(CLIP, (30, 20), image={"fit": "keep", "short_side": 20}),
     "told_its_mean": Case({"size": 24, **NORMALISED}, (24, 24), std=STD, image={"mean": 0}),
 }
