@@ -46,8 +46,7 @@ static bool has_turned_rows(const evidence *e) {
     int64_t rows = spec->shape.dims[1];
     return spec->shape.dims[2] == TURNED_ROW_WIDTH && rows > 0 && rows <= MOST_FINAL_BOXES &&
            e->labels != TURNED_ROW_WIDTH - 4 && e->labels + 4 != (size_t)rows &&
-           !evidence_fills_grid(e, rows, 1) && !evidence_fills_grid(e, rows, 3) &&
-           strcmp(e->input->name, "images") == 0;
+           !evidence_fills_grid(e, rows, 1) && !evidence_fills_grid(e, rows, 3);
 }
 
 static match is_obb(const evidence *e) {
@@ -119,8 +118,10 @@ const family ultralytics_families[] = {
     {"Ultralytics RT-DETR", is_rt_detr, TASK_DETECT,
      .feeding = "fit=stretch filter=linear width=640 height=640", .reading = "threshold=0.25",
      .adapt = adapt_rt_detr},
-    {"Ultralytics detect", is_detect, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS, .adapt = adapt_detect},
-    {"Ultralytics segment", is_segment, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS, .adapt = adapt_segment},
+    {"Ultralytics detect", is_detect, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS,
+     .adapt = adapt_detect},
+    {"Ultralytics segment", is_segment, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS,
+     .adapt = adapt_segment},
     {"Ultralytics pose", is_pose, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS, .adapt = adapt_pose},
     {"Ultralytics OBB", is_obb, TASK_DETECT, YOLO_LETTERBOX, THRESHOLDS, .adapt = adapt_obb},
     {0},

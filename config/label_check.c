@@ -1,6 +1,7 @@
 #include "config/label_check.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "config/shapes.h"
 
@@ -71,11 +72,30 @@ static void check_scores(int64_t columns, const model_settings *settings, error 
     if (columns != (int64_t)labels) doubt_count(labels, columns - has_spare, out);
 }
 
-static void check_detector(const shape *s, const model_settings *settings, const detector *d,
+/* Most lists of COCO's names start with its first class, and skip the ids that it does not use. */
+static bool spread_over_coco_ids(line_list *labels) {
+    static const size_t unused[] = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83, SIZE_MAX};
+    bool has_gaps = labels->count == COCO_IDS - 1;
+    if ((!has_gaps && labels->count != COCO_CLASSES) || strcasecmp(labels->items[0], "person") != 0)
+        return false;
+    line_list by_id = {0};
+    for (size_t i = 0, id = 1, gaps = 0; i < labels->count; i++, id++) {
+        for (; !has_gaps && id == unused[gaps]; gaps++)
+            id++;
+        line_list_set(&by_id, id, bytes_of(labels->items[i]));
+    }
+    line_list_free(labels);
+    *labels = by_id;
+    return true;
+}
+
+static void check_detector(const shape *s, model_settings *settings, const detector *d,
                            error *out) {
     size_t labels = settings->labels.count;
     box_layout layout = d->layout ? d->layout : settings->image.boxes;
-    if (d->may_use_coco_ids && labels == COCO_CLASSES) {
+    if (d->may_use_coco_ids && spread_over_coco_ids(&settings->labels)) {
+        doubt(labels, COCO_IDS, "they are taken to be COCO's, and given its ids", out);
+    } else if (d->may_use_coco_ids && labels == COCO_CLASSES) {
         doubt(labels, COCO_IDS,
               "if it gives COCO's ids, which have gaps, its results bear the "
               "wrong names; labels.txt then needs a line for each id from 0",

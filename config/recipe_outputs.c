@@ -1,7 +1,5 @@
 #include "config/recipe_outputs.h"
 
-#include <strings.h>
-
 #include "config/shapes.h"
 #include "config/side_outputs.h"
 
@@ -122,25 +120,9 @@ static void suggest_boxes(const tensor_spec *spec, model_settings *settings, con
         image_suggest_number(s, "the default", "iou", paired ? 0.3 : 0.45);
 }
 
-/* Most lists of COCO's names start with its first class, and skip the ids that it does not use. */
-static void number_as_coco(line_list *labels) {
-    static const size_t unused[] = {12, 26, 29, 30, 45, 66, 68, 69, 71, 83, SIZE_MAX};
-    bool has_gaps = labels->count == COCO_IDS - 1;
-    if ((!has_gaps && labels->count != 80) || strcasecmp(labels->items[0], "person") != 0) return;
-    line_list by_id = {0};
-    for (size_t i = 0, id = 1, gaps = 0; i < labels->count; i++, id++) {
-        for (; !has_gaps && id == unused[gaps]; gaps++)
-            id++;
-        line_list_set(&by_id, id, bytes_of(labels->items[i]));
-    }
-    line_list_free(labels);
-    *labels = by_id;
-}
-
 static void complete_detector(const tensor_spec *spec, model_settings *settings, recipe *r) {
     r->detector.parts[PART_SCORES][0] = r->output;
     if (r->detector.layout == BOXES_AUTO) suggest_boxes(spec, settings, r);
-    if (r->detector.may_use_coco_ids) number_as_coco(&settings->labels);
 }
 
 static bool choose_output(const spec_list *outputs, const image_settings *s, recipe *r,
@@ -182,7 +164,7 @@ static void read_activation(const tensor_spec *spec, const operator_summary *ope
                       s->task == TASK_CLASSIFY || s->task == TASK_SEGMENT ? "softmax" : "sigmoid");
     r->ends_in_linear_layer = operators_end_in_any(operators, spec->name, "Gemm MatMul Conv") ||
                               operators_end_in(operators, spec->name, "Add MatMul") ||
- operators_end_in(operators, spec->name, "GlobalAveragePool Conv");
+                              operators_end_in(operators, spec->name, "GlobalAveragePool Conv");
 }
 
 bool recipe_read_outputs(const signature *graph, const operator_summary *operators,

@@ -34,6 +34,7 @@ add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitp
 add_fuzzer(inference USES api WITH graph.c heap_arena.c
            REPLACES exchange_header exchange_length shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(json USES base PkgConfig::jansson)
+add_fuzzer(objects USES vision WITH graph.c REPLACES request_charge request_refund)
 add_fuzzer(onnx USES graph)
 add_fuzzer(pull USES pull WITH folder.c network.c quiet.c
            REPLACES file_read libcurl_load wait_unless_stopped log_write)

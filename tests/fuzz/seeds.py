@@ -172,6 +172,35 @@ def settings_seeds() -> Seeds:
     yield from (folder({"text": "é\r\n😀".encode(how)}) for how in ["utf-8-sig", "utf-16"])
 
 
+def objects_seeds() -> Seeds:
+    def ultralytics(task: str, *more: str) -> list[str]:
+        return ["meta author Ultralytics", f"meta task {task}", "meta names ['a', 'b,c']", *more]
+
+    def levels(**columns: int) -> list[str]:
+        cells = {8: 16, 16: 4, 32: 1}
+        return [f"out {k}_{s} FP32 1 {cells[s]} {n}" for k, n in columns.items() for s in cells]
+
+    listed = ["out boxes FP32 -1 4", "out labels INT64 3", "out scores FP32 3"]
+    for lines in [
+        ultralytics("segment", "out y FP32 1 8 21", "out p FP32 1 2 -1 8"),
+        ultralytics("pose", "meta kpt_shape [2, 3]", "out y FP16 1 12 -1"),
+        ultralytics("obb", "out y FP32 1 7 21"),
+        ultralytics("detect", "meta head RTDETRDecoder", "out y FP32 1 -1 6"),
+        ["out output0 FP32 1 63 8"],
+        ["out output FP32 1 21 8"],
+        ["out output FP32 -1 7"],
+        ["out dets FP32 1 -1 4", "out labels FP32 1 3 3", "out masks FP32 1 3 5 5"],
+        ["out dets FP32 1 -1 5", "out labels INT64 1 3", "out masks FP32 1 3 5 5"],
+        [f"out detection_{end}" for end in ("boxes FP32 -1 4", "scores FP32 3", "classes UINT8 3")],
+        [*listed, "out masks FP32 3 1 32 32", "out points FP32 3 2 3"],
+        levels(cls=1, obj=1, bbox=4, kps=10),
+        levels(a=1, b=4, c=10),
+    ]:
+        graph = "\n".join(["in images FP32 1 3 32 32", *lines])
+        yield sections(graph, "", b"\x40\x30\x03" + bytes(range(40, 128, 7)))
+        yield sections(graph, "b,c, 0", b"\x20\x50\x03\x90\x91\xa0\xa8\x70\x7f")
+
+
 def pull_seeds() -> Seeds:
     files = ["onnx/model.onnx", "onnx/model_fp16.onnx", "a/model.ort", "../b.onnx"]
     siblings = [{"rfilename": name} for name in files]
@@ -263,6 +292,7 @@ TARGETS = {
     "image": image_seeds,
     "inference": inference_seeds,
     "json": json_seeds,
+    "objects": objects_seeds,
     "onnx": onnx_seeds,
     "pull": pull_seeds,
     "runner": runner_seeds,
