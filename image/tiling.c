@@ -22,7 +22,7 @@ static tile_axis plan_axis(uint32_t length, uint32_t fixed, const tile_terms *te
 
     a.margin = MIN(terms->margin ? terms->margin : MAX(longest / 16, LEAST_MARGIN), longest / 3);
     a.fade = MIN(a.margin, (longest - 2 * a.margin) / 8);
-    a.step = longest - 2 * a.margin - a.fade;
+    a.step = MAX(longest - 2 * a.margin - a.fade, 1);
     if (a.step >= multiple) a.step -= a.step % multiple;
     a.count = (uint32_t)parts_of(a.padded - longest, a.step) + 1;
     if (fixed || a.step < multiple) return a;
@@ -60,7 +60,8 @@ tile_span tiling_span(const tile_axis *a, uint32_t index) {
 
 static uint32_t mirrored(const tiling *t, uint32_t at, uint32_t length) {
     if (at < length) return at;
-    bool repeats_edge = !t->reflects || length == 1;
+    if (length < 2) return 0;
+    bool repeats_edge = !t->reflects;
     uint32_t period = 2 * (repeats_edge ? length : length - 1);
     at %= period;
     return at < length ? at : period - repeats_edge - at;

@@ -72,7 +72,9 @@ static bool find_layout(const model_info *m, const tensor *t, image_size tile, t
 static void set_range(const model_info *m, picture_range range, tile_format *f) {
     pixel_format fed = canvas_of(m, (image_size){1, 1});
     for (size_t c = 0; c < 3; c++) {
-        f->black[c] = range == RANGE_INPUT ? -fed.mean[c] / fed.std[c] : -(range == RANGE_SIGNED);
+        f->black[c] = range == RANGE_INPUT    ? -fed.mean[c] / fed.std[c]
+                      : range == RANGE_SIGNED ? -1
+                                              : 0;
         f->white[c] = range == RANGE_INPUT   ? (255 * fed.scale - fed.mean[c]) / fed.std[c]
                       : range == RANGE_BYTES ? 255
                                              : 1;
