@@ -57,6 +57,8 @@ static bool take_side(const char **text, char follower, uint32_t *out) {
 }
 
 static bool parse_size(const char *text, photo_options *out, error *err) {
+    /* What clients of remove.bg send for the photo's own size. */
+    if (strcasecmp(text, "auto") == 0 || strcasecmp(text, "full") == 0) return true;
     const char *at = text;
     return (take_side(&at, 'x', &out->width) && take_side(&at, '\0', &out->height)) ||
            error_set(err, ERR_INVALID,

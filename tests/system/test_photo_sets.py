@@ -225,6 +225,7 @@ def test_a_picture_is_made_of_the_first_file_and_the_rest_are_named(models: Serv
         ("luma_nchw", "cutout", "bakground=fff&top=0&af=240", ["bakground", "top", "af"]),
         ("luma_nchw", "cutout", "quality=50&padding=2&fill=1", ["quality", "padding", "fill"]),
         ("luma_nchw", "cutout", "model=means&a%0D%0AX-Evil:%201", ["model", "a\r\nX-Evil: 1"]),
+        ("luma_nchw", "cutout", "size=auto&fill=1", ["fill"]),
         ("luma_nchw", "mask", "background=fff", ["background"]),
         ("kinds", "classify", "top=1&threshold=0.5&size=auto", ["threshold", "size"]),
         ("finder", "detect", "top=1&threshold=0.5&normalize", ["normalize"]),
