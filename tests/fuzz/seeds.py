@@ -139,6 +139,8 @@ PHOTO = "in x FP32 -1 3 -1 -1\n"
 GRAPHS = [
     PHOTO + "out y FP32 -1 1000",
     PHOTO + "out y FP32 -1 1 -1 -1",
+    PHOTO + "out coarse FP32 1 1 8 8\nout depth FP32 1 1 -1 -1",
+    PHOTO + "out reconstruction FP32 1 3 128 128",
     PHOTO + "in pixel_mask INT64 -1 64 64\nout logits FP32 1 9 5\nout pred_boxes FP32 1 9 4",
     "in x UINT8 1 64 64 3\nout boxes FP32 9 4\nout scores FP32 9\nout labels INT64 9",
     PHOTO + "out y FP32 1 6 840\nmeta names {0: 'a', 1: \"b\"}\nmeta imgsz [64, 32]",
@@ -161,6 +163,14 @@ def settings_seeds() -> Seeds:
         yield folder(
             {"graph": "in x FP32 1 3 -1 -1\nout y FP32 1 4", "preprocessor_config.json": processor}
         )
+    for labels in (
+        '["a", "b"]',
+        '{"0": ["n", "a"], "b": 1}',
+        "# c\n{'a': 0}",
+        "{0: 'a'}",
+        "0 a\n1: b",
+    ):
+        yield from (folder({"graph": graph, "labels.txt": labels}) for graph in GRAPHS[:5])
     padding = {"inputs": {"x": {"axis": 1, "value": -1}}, "outputs": {"y": {"axis": 1}}}
     yield folder(
         {"graph": "in x INT8 -1 -1\nout y FP32 -1 -1", "inferd.json": {"padding": padding}}
