@@ -7,7 +7,8 @@ void detector_init(detector *d) {
             d->parts[part][level] = NO_TENSOR;
 }
 
-size_t detector_list_outputs(const detector *d, bool with_masks, size_t out[MOST_DETECTOR_OUTPUTS]) {
+size_t detector_list_outputs(const detector *d, bool with_masks,
+                             size_t out[MOST_DETECTOR_OUTPUTS]) {
     size_t count = 0;
     for (detector_part part = 0; part < PART_COUNT; part++) {
         /* Prototypes are small, and tell how many columns are weights. */

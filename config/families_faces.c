@@ -60,8 +60,9 @@ static bool adapt_scrfd(const evidence *e, image_settings *s, recipe *r, error *
     (void)s;
     size_t levels = scrfd_levels(e->outputs);
     if (levels == 0)
-        return error_set(err, ERR_INVALID,
-                         "its outputs are not three or five each of [n,1], [n,4] and perhaps [n,10]");
+        return error_set(
+            err, ERR_INVALID,
+            "its outputs are not three or five each of [n,1], [n,4] and perhaps [n,10]");
     for (size_t i = 0; i < e->outputs->count; i++)
         r->detector.parts[scrfd_order[i / levels].part][i % levels] = i;
     r->detector.layout = BOXES_SCRFD;

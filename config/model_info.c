@@ -9,7 +9,8 @@ bool model_info_learn(model_info *m, const signature *s, error *err) {
     m->signature = *s;
     signature_copy(s, &m->wire);
     recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
-    if (m->recipe.problem.kind == ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
+    if (m->recipe.problem.kind ==
+        ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
         *err = m->recipe.problem;
         return false;
     }
@@ -37,4 +38,3 @@ bool model_has_batch_axis(const model_info *m) {
     }
     return true;
 }
-

@@ -52,8 +52,8 @@ static bool has_rows_inside_out(const tensor *t) {
 static bool check_guess(const candidates *c, box_layout layout, bool in_fractions, error *err) {
     const sighting *s = c->sighting;
     const tensor *own = candidates_output(c, PART_BOXES, 0), *t = own ? own : s->outputs;
-    bool has_corners = (layout == BOXES_ROWS || layout == BOXES_CORNERS) &&
-                       c->detector->form == FORM_OF_LAYOUT;
+    bool has_corners =
+        (layout == BOXES_ROWS || layout == BOXES_CORNERS) && c->detector->form == FORM_OF_LAYOUT;
     bool inside_out = in_fractions && has_corners && has_rows_inside_out(t);
     for (size_t i = 0; !s->model->recipe.family && i < candidates_count(c); i++)
         inside_out |= is_inside_out(candidates_all(c)[i].box, in_fractions ? 0.001 : 1);
@@ -82,7 +82,9 @@ bool boxes_read(candidates *c, bool *need_thinning, error *err) {
     bool transposed = false;
     box_layout seen = shape_as_boxes(&c->sighting->outputs->shape,
                                      d->classes ? d->classes : settings->labels.count, &transposed);
-    box_layout layout = settings->image.boxes ? settings->image.boxes : d->layout ? d->layout : seen;
+    box_layout layout = settings->image.boxes ? settings->image.boxes
+                        : d->layout           ? d->layout
+                                              : seen;
     *need_thinning = detector_needs_thinning(d, layout);
     if (!read_layout(c, layout, transposed, err)) return false;
     if (candidates_count(c) == 0) return true;

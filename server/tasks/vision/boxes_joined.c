@@ -89,8 +89,9 @@ static bool place(const reader *r, candidate *one, error *err) {
 
 static bool read_row(const reader *r, size_t row, error *err) {
     candidates *c = r->found;
-    double score =
-        r->layout == BOXES_YOLO ? 1 : score_activate(table_cell(r->all, row, BOX), r->activation, 0);
+    double score = r->layout == BOXES_YOLO
+                       ? 1
+                       : score_activate(table_cell(r->all, row, BOX), r->activation, 0);
     size_t best = 0;
     if (r->layout != BOXES_ROWS && score > c->threshold &&
         !(r->classes == 1 && c->detector->has_only_objectness)) {
@@ -102,8 +103,8 @@ static bool read_row(const reader *r, size_t row, error *err) {
     }
     /* Some exports fill their spare rows with -1. */
     if (fabs(score - 0.5) > 0.52 && !(r->layout == BOXES_ROWS && score == -1))
-        return result_fail_output(r->all.tensor, "with scores outside 0..1 for this layout of boxes",
-                                  err);
+        return result_fail_output(r->all.tensor,
+                                  "with scores outside 0..1 for this layout of boxes", err);
     if (!(score > c->threshold)) return true;
 
     candidate one = {.score = score, .class_index = best, .row = row};

@@ -41,7 +41,8 @@ static bool find_level(const candidates *c, size_t index, level *out, error *err
 static void place(const level *l, box_layout layout, size_t row, candidate *one) {
     size_t cell = row / l->anchors, at[2] = {cell % l->across, cell / l->across};
     for (size_t axis = 0; axis < 2; axis++) {
-        double first = table_cell(l->boxes, row, axis), second = table_cell(l->boxes, row, axis + 2);
+        double first = table_cell(l->boxes, row, axis),
+               second = table_cell(l->boxes, row, axis + 2);
         double low = layout == BOXES_YUNET ? first - exp(second) / 2 : -first;
         double high = layout == BOXES_YUNET ? first + exp(second) / 2 : second;
         one->origin[axis] = (double)at[axis] * l->stride;

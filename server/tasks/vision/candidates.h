@@ -13,7 +13,7 @@ typedef struct candidate {
     double score;
     size_t class_index, row;
 
-    score_row extra; /* its keypoints, or the weights of its mask */
+    score_row extra;           /* its keypoints, or the weights of its mask */
     double origin[2], step[2]; /* a keypoint lies at origin + value * step */
 } candidate;
 

@@ -19,8 +19,8 @@ static size_t thin_upright(candidate *all, size_t count, double most, size_t wan
     size_t kept = 0;
     for (size_t i = 0; i < count && kept < wanted; i++) {
         size_t k = 0;
-        while (k < kept &&
-               (all[k].class_index != all[i].class_index || overlap(all[k].box, all[i].box) <= most))
+        while (k < kept && (all[k].class_index != all[i].class_index ||
+                            overlap(all[k].box, all[i].box) <= most))
             k++;
         if (k == kept) all[kept++] = all[i];
     }
@@ -52,7 +52,8 @@ static bool are_near(const blob *a, const blob *b, double least) {
     double dx = a->x - b->x, dy = a->y - b->y, determinant = xx * yy - xy * xy;
     double apart = (xx * dy * dy + yy * dx * dx - 2 * xy * dx * dy) / (4 * (determinant + TINY));
     if (!(apart < least)) return false;
-    double unlike = log(determinant / (4 * sqrt(a->determinant * b->determinant) + TINY) + TINY) / 2;
+    double unlike =
+        log(determinant / (4 * sqrt(a->determinant * b->determinant) + TINY) + TINY) / 2;
     return apart + unlike < least;
 }
 
