@@ -21,7 +21,7 @@ typedef enum resize_rule {
 typedef struct processor {
     json_t *keys; /* those that count, with the defaults filled in */
     resize_rule rule;
-    bool is_known; /* else the keys are taken at their word, and there are no defaults */
+    bool is_known;     /* else the keys are taken at their word, and there are no defaults */
     bool skips_pixels; /* its bilinear filter does not smooth as it shrinks */
 } processor;
 

@@ -5,8 +5,7 @@
 #include "image/density.h"
 
 /* What a file starts with. A dot matches any byte. */
-#define MAGIC(literal)                                                                             \
-    { literal, sizeof(literal) - 1 }
+#define MAGIC(literal) {literal, sizeof(literal) - 1}
 
 typedef struct decoding {
     uint32_t least_side;   /* as in decode_options */

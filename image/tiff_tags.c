@@ -4,7 +4,7 @@
 #include "image/tiff_tags.h"
 
 enum { BIG_VERSION = 43, ENTRY_HEAD = 4, MOST_ENTRIES = 4096 };
-enum { BYTE = 1, SHORT = 3, LONG, RATIONAL, SLONG = 9, IFD = 13, LONG8 = 16, IFD8 = 18 };
+enum { BYTE = 1, SHORT = 3, LONG = 4, RATIONAL = 5, SLONG = 9, IFD = 13, LONG8 = 16, IFD8 = 18 };
 
 static uint64_t read_number(bytes file, uint64_t at, size_t size) {
     if (at > file.size || size > file.size - at) return 0;

@@ -4,7 +4,7 @@
 #include "image/decoder/reader.h"
 
 enum { FILE_HEADER = 14, CORE_HEADER = 12, INFO_HEADER = 40, OS2_HEADER = 64, V5_HEADER = 124 };
-enum { PLAIN, RUNS_8, RUNS_4, MASKS, ALPHA_MASKS = 6 };
+enum { PLAIN = 0, RUNS_8 = 1, RUNS_4 = 2, MASKS = 3, ALPHA_MASKS = 6 };
 
 typedef struct header {
     bytes file;

@@ -11,8 +11,8 @@ typedef struct file_policy {
     bool watches;       /* so files that change meanwhile will be tried again */
 } file_policy;
 
-/* Blocks. Fills `file`, `size`, `settings`, `coupling` and `operators`. `*snapshot` is the copy, if one was
- * made. */
+/* Blocks. Fills `file`, `size`, `settings`, `coupling` and `operators`. `*snapshot` is the copy, if
+ * one was made. */
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err);
 /* Takes over `snapshot`, which may be NULL, and removes it in the background. */
