@@ -101,7 +101,7 @@ static inline uint8_t gap(uint8_t a, uint8_t b) {
  * of the corner, the corner is the worst guess; otherwise it misses by their gaps' difference. */
 static inline uint8_t predict(uint8_t left, uint8_t up, uint8_t corner) {
     uint8_t left_miss = gap(up, corner), up_miss = gap(left, corner);
-    uint8_t same_side = (uint8_t) - ((left >= corner) == (up >= corner));
+    uint8_t same_side = (uint8_t)-((left >= corner) == (up >= corner));
     uint8_t corner_miss = gap(left_miss, up_miss) | same_side;
     uint8_t nearer = left_miss <= up_miss ? left : up, miss = MIN(left_miss, up_miss);
     return miss <= corner_miss ? nearer : corner;

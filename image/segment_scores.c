@@ -167,7 +167,8 @@ static bool paint(painter *p, error *err) {
 static bool create_rows(painter *p, error *err) {
     size_t width = p->format->width, size = width * p->format->classes * sizeof(float);
     for (size_t i = 0; i < COUNT_OF(p->rows); i++) {
-        p->rows[i] = (map_row){UINT32_MAX, memory_resize(NULL, size, err), memory_resize(NULL, width, err)};
+        p->rows[i] =
+            (map_row){UINT32_MAX, memory_resize(NULL, size, err), memory_resize(NULL, width, err)};
         if (!p->rows[i].scores || !p->rows[i].best) return false;
     }
     return true;

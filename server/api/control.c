@@ -55,7 +55,8 @@ void handle_load(call *c) {
         call_fail(c, &err);
         return;
     }
-    version_set *s = registry_find_versions(c->api->registry, buffer_view(&c->request.model_name), &err);
+    version_set *s =
+        registry_find_versions(c->api->registry, buffer_view(&c->request.model_name), &err);
     c->awaited_scan = watcher_scan_now(&c->api->registry->watcher);
     if (s) s->awaited_scan = c->awaited_scan;
     await_scan(&c->request);

@@ -25,8 +25,8 @@ static bool check_model(const call *c, error *err) {
     const registry *reg = c->api->registry;
     const version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), err);
     if (s && !s->wanted && reg->options->control == CONTROL_ON_DEMAND) return true;
-    const model *m =
-        registry_find(reg, buffer_view(&c->request.model_name), bytes_of(c->request.model_version), err);
+    const model *m = registry_find(reg, buffer_view(&c->request.model_name),
+                                   bytes_of(c->request.model_version), err);
     return m && deployment_check_ready(&m->deployment, err);
 }
 

@@ -26,7 +26,8 @@ void handle_example(call *c) {
     const model *m = c->request.model;
     const spec_list *inputs = &m->info.wire.inputs;
     sample how = {.rows = 1,
-                  .length = m->info.sample_length ? m->info.sample_length : sample_length(&m->info.signature, 0)};
+                  .length = m->info.sample_length ? m->info.sample_length
+                                                  : sample_length(&m->info.signature, 0)};
     buffer *out = &c->reply.body;
     buffer_printf(out, "{\"tried\":%s,\"inputs\":[", m->info.sample_length ? "true" : "false");
     for (const tensor_spec *spec = inputs->items; spec < inputs->items + inputs->count; spec++) {

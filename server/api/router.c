@@ -39,7 +39,8 @@ void route_put_methods(buffer *out, const route *routes, const char *path) {
                           *r->method == 'G' ? "GET, HEAD" : r->method);
 }
 
-const route *route_find(const route *routes, const char *method, const char *path, route_match *out, error *err) {
+const route *route_find(const route *routes, const char *method, const char *path, route_match *out,
+                        error *err) {
     const char *meant = strcmp(method, "HEAD") == 0 ? "GET" : method;
     for (const route *r = routes; r->method; r++)
         if (strcmp(r->method, meant) == 0 && matches(r->pattern, path, out)) return r;

@@ -62,7 +62,8 @@ void handle_statistics(call *c) {
     buffer *out = &c->reply.body;
     error err;
     if (c->request.model_name.size > 0 &&
-        !registry_find(reg, buffer_view(&c->request.model_name), bytes_of(c->request.model_version), &err)) {
+        !registry_find(reg, buffer_view(&c->request.model_name), bytes_of(c->request.model_version),
+                       &err)) {
         call_fail(c, &err);
         return;
     }

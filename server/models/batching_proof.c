@@ -117,7 +117,7 @@ static void finish(batching_proof *p) {
     uv_timer_stop(p->limit);
     /* A length that was made up is worth one shape's buffers, to learn the path, and no more. */
     tuning_start(p->deployment, sample_has_lengths(&p->model->signature) ? MIN(p->warmed_rows, 1)
-                                                                    : p->warmed_rows);
+                                                                         : p->warmed_rows);
 }
 
 static bool is_on_cpu(const batching_proof *p) {
@@ -131,7 +131,8 @@ static bool must_repeat(batching_proof *p) {
 
 /* Moves `warming` on. After the last replica, it is the first again, and this is false. */
 static bool warm_next_replica(batching_proof *p) {
-    replica *next = list_owner(&p->deployment->replicas, p->warming->link.next, offsetof(replica, link));
+    replica *next =
+        list_owner(&p->deployment->replicas, p->warming->link.next, offsetof(replica, link));
     p->warming = next ? next : p->first;
     return next;
 }
@@ -387,7 +388,8 @@ static void on_time_limit(uv_timer_t *timer) {
     batching_proof_abandon(timer->data);
 }
 
-void batching_proof_start(batching_proof **holder, deployment *d, model_info *m, bool skips_trials) {
+void batching_proof_start(batching_proof **holder, deployment *d, model_info *m,
+                          bool skips_trials) {
     batching_proof *p = *holder = xcalloc(1, sizeof *p);
     p->holder = holder;
     p->deployment = d;

@@ -25,7 +25,7 @@ typedef struct registry {
     watcher watcher;
     snapshot_store snapshots;
     background_work removal; /* of the snapshots */
-    version_set **sets; /* sorted by name */
+    version_set **sets;      /* sorted by name */
     size_t set_count;
     error complaint; /* of the latest scan */
 

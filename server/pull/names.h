@@ -13,4 +13,3 @@ bool name_suits_model(const char *name);
 bool path_stays_inside(const char *path);
 /* Whether it ends in .onnx or .ort. */
 bool path_is_model(const char *path);
-

@@ -26,8 +26,8 @@ bool deployment_check_open(const deployment *d, error *err) {
         if (r) why = runner_failure(r)->text;
     }
     const device *first = deployment_device(d);
-    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no working device: %s: %s", d->model->name,
-                     first ? first->name : "none", why);
+    return error_set(err, ERR_UNAVAILABLE, "model '%s' has no working device: %s: %s",
+                     d->model->name, first ? first->name : "none", why);
 }
 
 bool deployment_check_ready(const deployment *d, error *err) {

@@ -78,7 +78,8 @@ static void on_impatience(uv_timer_t *timer);
 /* Starts one run, if it can. */
 static bool take_turn(deployment *d, bool may_overbook) {
     job *first = queue_first(&d->queue);
-    if (!first || d->runs.exclusive || (recovery_isolates(first) && d->runs.count > 0)) return false;
+    if (!first || d->runs.exclusive || (recovery_isolates(first) && d->runs.count > 0))
+        return false;
     replica *r = choose_replica(d, first);
     if (!r) return false;
     if (d->model->settings.batch_delay > 0 && !first->trial && batching_allows(d, first) &&
@@ -88,8 +89,7 @@ static bool take_turn(deployment *d, bool may_overbook) {
     const device *on = r->site->device;
     if (on->running >= on->slots && !(may_overbook && d->runs.count == 0)) {
         /* Slow or stuck models may hold every slot, and must not hold up this one for long. */
-        if (d->runs.count == 0)
-            timer_ensure(d->scheduler->impatience, on_impatience, PATIENCE);
+        if (d->runs.count == 0) timer_ensure(d->scheduler->impatience, on_impatience, PATIENCE);
         return false;
     }
     form_batch(r, first);

@@ -23,7 +23,7 @@ struct job {
     struct job_input {
         size_t index;
         tensor tensor;
-    } * inputs;
+    } *inputs;
     size_t input_count;
     size_t *wanted; /* indices of outputs */
     size_t output_count;

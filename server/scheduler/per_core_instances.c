@@ -14,7 +14,8 @@
 /* A session takes up to twice its files, and together they may take a quarter of the memory. */
 static bool is_affordable(const deployment *d) {
     const options *o = d->model->options;
-    return 2 * d->model->size * o->threads <= (o->memory_limit ? o->memory_limit : memory_budget("")) / 4;
+    return 2 * d->model->size * o->threads <=
+           (o->memory_limit ? o->memory_limit : memory_budget("")) / 4;
 }
 
 /* Requests that are being read or written need cores too. */
@@ -26,8 +27,9 @@ static bool is_backlogged(const deployment *d) {
 static bool may_add(const deployment *d, uint64_t duration) {
     const device *on = deployment_device(d);
     return !d->dismissed && d->model->settings.instances == 0 && on && device_is_cpu(on) &&
-           d->model->options->threads > 1 && (!d->batching.on || d->model->settings.padding_object) &&
-           duration >= QUICKEST_RUN && !d->per_core.too_slow;
+           d->model->options->threads > 1 &&
+           (!d->batching.on || d->model->settings.padding_object) && duration >= QUICKEST_RUN &&
+           !d->per_core.too_slow;
 }
 
 void per_core_note_run(deployment *d, uint64_t duration) {

@@ -40,8 +40,8 @@ static bool may_fall_back(const replica *r) {
 
 static void fall_back(replica *r, const char *why) {
     deployment *d = r->deployment;
-    log_write(LOG_WARNING, d->model->name, "moves to the CPU, because on %s %s", r->site->device->name,
-              why);
+    log_write(LOG_WARNING, d->model->name, "moves to the CPU, because on %s %s",
+              r->site->device->name, why);
     d->stats->fallbacks++;
     d->recovery.load_strikes = 0;
     if (d->state == MODEL_WARMING) deployment_enter(d, MODEL_LOADING, NULL);
@@ -105,8 +105,9 @@ void recover_load(replica *r, blame verdict, const char *how) {
         return;
     }
     error err;
-    error_format(&err, ERR_UNSUPPORTED, "%s: loading it ends the runner with %s%s", d->model->origin,
-                 how, verdict == BLAME_MAYBE ? ", perhaps for lack of memory" : "");
+    error_format(&err, ERR_UNSUPPORTED, "%s: loading it ends the runner with %s%s",
+                 d->model->origin, how,
+                 verdict == BLAME_MAYBE ? ", perhaps for lack of memory" : "");
     recover_failed_load(r, &err);
 }
 

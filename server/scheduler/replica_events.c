@@ -76,10 +76,10 @@ static void on_stranded(instance *i, const error *why) {
 }
 
 const instance_events replica_events = {.loaded = on_loaded,
-                                      .load_failed = on_load_failed,
-                                      .finished = on_finished,
-                                      .tuned = on_tuned,
-                                      .dropped = on_dropped,
-                                      .renewed = on_renewed,
-                                      .lost = on_lost,
-                                      .stranded = on_stranded};
+                                        .load_failed = on_load_failed,
+                                        .finished = on_finished,
+                                        .tuned = on_tuned,
+                                        .dropped = on_dropped,
+                                        .renewed = on_renewed,
+                                        .lost = on_lost,
+                                        .stranded = on_stranded};

@@ -24,9 +24,8 @@ static void attach(replica *r) {
 }
 
 static bool has_the_cores_to_itself(const deployment *d, const site *where) {
-    return d->scheduler->serves_one_model &&
-           d->model->settings.versions.latest == 1 && device_is_cpu(where->device) &&
-           where->instances == 1;
+    return d->scheduler->serves_one_model && d->model->settings.versions.latest == 1 &&
+           device_is_cpu(where->device) && where->instances == 1;
 }
 
 void replicas_place(deployment *d, device *on) {
@@ -51,14 +50,16 @@ void replicas_add_spare(deployment *d) {
         spares += r->spare && !r->instance.single_threaded;
     if (spares >= MOST_SPARES || d->spare_failed) return;
 
-    log_write(LOG_WARNING, d->model->name, "gets a spare instance, because its runs are taking too long");
+    log_write(LOG_WARNING, d->model->name,
+              "gets a spare instance, because its runs are taking too long");
     replica *spare = create(d, LIST_FIRST(&d->replicas, replica, link)->site);
     spare->spare = true;
     attach(spare);
 }
 
 void replicas_add_per_core(deployment *d, size_t count) {
-    log_write(LOG_DEBUG, d->model->name, "gets %zu single-threaded instances for its backlog", count);
+    log_write(LOG_DEBUG, d->model->name, "gets %zu single-threaded instances for its backlog",
+              count);
     while (count-- > 0) {
         replica *member = create(d, LIST_FIRST(&d->replicas, replica, link)->site);
         member->spare = member->instance.single_threaded = true;
@@ -68,7 +69,8 @@ void replicas_add_per_core(deployment *d, size_t count) {
 
 void replicas_move_apart(deployment *d, site *where) {
     if (where->apart || where->device->hardware.exclusive || d->scheduler->stopping) return;
-    log_write(LOG_WARNING, d->model->name, "now has a runner of its own on %s", where->device->name);
+    log_write(LOG_WARNING, d->model->name, "now has a runner of its own on %s",
+              where->device->name);
     where->apart = runner_create(&where->device->family);
     LIST_EACH (&d->replicas, replica, link, r) {
         if (r->site != where) continue;
