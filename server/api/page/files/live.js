@@ -5,7 +5,7 @@ import { chart, SPAN } from "./chart.js";
 import { byId, fill, h } from "./dom.js";
 import { duration, rounded, size, whole } from "./format.js";
 import { parseMetrics, quantile, tallyBetween } from "./metrics.js";
-import { modelAddress } from "./model_list.js";
+import { modelAddress } from "./model-list.js";
 import { button, card, emptyState, table } from "./widgets.js";
 
 const MOST_MODELS = 10;

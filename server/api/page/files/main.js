@@ -7,7 +7,7 @@ import { counted, whole } from "./format.js";
 import { startKeys } from "./key.js";
 import { drawLive, startLive } from "./live.js";
 import { showModel } from "./model.js";
-import { groupVersions, showModelList } from "./model_list.js";
+import { groupVersions, showModelList } from "./model-list.js";
 import { badge, notice } from "./widgets.js";
 
 const SECTIONS = { models: "Models", live: "Live", doctor: "Doctor" };
