@@ -6,7 +6,7 @@ static match is_ultralytics(const evidence *e) {
 }
 
 /* Its exports have no names of their own. Caffe's models end in a pool or a softmax, and
- * TensorFlow's take their channels last. */
+ * TensorFlow's take their channels last. One that subtracts may normalise its input itself. */
 static match is_torchvision(const evidence *e) {
     const image_settings *s = e->settings;
     const tensor_spec *out = evidence_main_output(e);
@@ -14,6 +14,7 @@ static match is_torchvision(const evidence *e) {
                    s->layout == LAYOUT_NCHW && s->width == 224 && s->height == 224 &&
                    shape_equal(&out->shape, &(shape){2, {1, 1000}}, 1) &&
                    operators_include(e->operators, "Conv") &&
+                   !operators_include(e->operators, "Sub") &&
                    operators_end_in(e->operators, out->name, "Gemm")
                ? BY_SHAPES
                : NO_MATCH;

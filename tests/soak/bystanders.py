@@ -1,12 +1,14 @@
 """Clients that do nothing wrong. Each request is unique, and must get its own right answer."""
 
+import base64
 import gzip
 import io
+import json
 import time
 from contextlib import ExitStack, closing
 
 import numpy as np
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -142,6 +144,20 @@ def rare_photo(actor: Actor) -> None:
     else:
         file = IMAGES / actor.one_of("scene.avif", "scene.heic")
         check_photo(actor, file.read_bytes(), Image.open(IMAGES / "reference.png"))
+
+
+def several_photos(actor: Actor) -> None:
+    colours = actor.random.integers(0, 256, (actor.number(2, 100), 3))
+    files = [encoded(Image.new("RGB", (16, 16), tuple(map(int, c)))).body for c in colours]
+    body = json.dumps({"images": [base64.b64encode(file).decode() for file in files]})
+    results = actor.post("means", "embed", Request(body.encode())).json()["results"]
+    assert_allclose([result["embedding"] for result in results], colours / 255, atol=1e-4)
+
+
+def tiled_photo(actor: Actor) -> None:
+    photo = smooth_photo(actor)
+    negative = png_of(actor.post("negative", "transform", encoded(photo)), "RGB")
+    assert_allclose(np.asarray(negative), 255 - np.asarray(photo, int), atol=1)
 
 
 def monitor(actor: Actor) -> None:

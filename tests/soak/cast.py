@@ -15,6 +15,8 @@ CAST = [
     Role("slow clients", bystanders.slow_client, 0.2),
     Role("JPEG, PNG and WebP photos", bystanders.common_photo, 0.3),
     Role("photos for a decoder child", bystanders.rare_photo, 0.6),
+    Role("several photos at once", bystanders.several_photos, 1),
+    Role("tiled photos", bystanders.tiled_photo, 1),
     Role("health checks and scrapes", bystanders.monitor, 0.5),
     Role("bad tensors", offenders.bad_tensor, 0.2),
     Role("bad photos", offenders.bad_photo, 1),

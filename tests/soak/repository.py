@@ -7,11 +7,15 @@ from pathlib import Path
 
 from harness.models import STALLING, adder, write_folder, write_model
 from harness.places import FATAL_MODELS, MODELS
+from harness.showroom import NEGATIVE
 
 STEADY = ["gather", "identity_bytes", "identity_matrix", "luma_nchw", "luma_nhwc", "slow_loop"]
 # Adds its own version to its input.
 CHANGING = "changing"
 GALLERY = "(float[n,3,8,8] image) => (float[n,3,8,8] seen) { seen = Identity(image) }"
+MEANS = """(float[n,3,8,8] image) => (float[n,3] embedding) {
+    embedding = ReduceMean<axes = [2, 3], keepdims = 0>(image)
+}"""
 QUANTISED = """(float[n,2] x) => (uint8[n,2] y) {
     y, scale, zero = DynamicQuantizeLinear(x)
 }"""
@@ -26,6 +30,8 @@ class Repository:
             shutil.copytree(model, folder / model.name)
         write_folder(folder / "stalling", STALLING, {"batching": "on"})
         write_folder(folder / "gallery", GALLERY)
+        write_folder(folder / "means", MEANS)
+        write_folder(folder / "negative", NEGATIVE, {"image": {"task": "transform"}})
         write_folder(folder / "quantised", QUANTISED, {"batching": "auto"})
         shutil.copytree(MODELS / "slow_loop", folder / "crowded")
         write_model(self.volume / "mounted.onnx", adder(1))

@@ -53,12 +53,15 @@ def zeros(source, **outputs):
     return answering(arrays, f"float[1,3,{source}] image")
 
 
-def linear_classifier():
-    model = graph_of("""(float[n,3,224,224] input) => (float[n,1000] output) {
-        corner = Conv<strides = [224, 224]>(input, patch)
+def linear_classifier(first="Identity(input)"):
+    model = graph_of(
+        """(float[n,3,224,224] input) => (float[n,1000] output) <float mean = {0.5}> {
+        fed = FIRST
+        corner = Conv<strides = [224, 224]>(fed, patch)
         flat = Flatten(corner)
         output = Gemm(flat, weights)
-    }""")
+    }""".replace("FIRST", first)
+    )
     for name, shape in {"patch": (4, 3, 5, 5), "weights": (4, 1000)}.items():
         values = fp32(np.random.default_rng(0).normal(0, 0.3, shape))
         model.graph.initializer.append(numpy_helper.from_array(values, name))
@@ -139,6 +142,7 @@ MODELS = {
         MAPS,
     ),
     "resnet": (linear_classifier(), {}, "torchvision classifier", ["classify", "embed"]),
+    "resnet_normalising": (linear_classifier("Sub(input, mean)"), {}, None, ["classify", "embed"]),
     "resnet_told": (linear_classifier(), {"image": {"scale": 1}}, None, ["classify", "embed"]),
     "mmpose": (zeros("256,192", output=(1, 17, 64, 48)), {}, "pose heatmaps", []),
     "heatmaps": (zeros("64,64", heatmaps=(1, 5, 16, 16)), {}, "pose heatmaps", []),
