@@ -38,12 +38,14 @@ typedef struct detector {
     box_extra extra;
     size_t points, point_width; /* of EXTRA_KEYPOINTS; 0 if only the shape can tell */
 
-    bool is_final;            /* none of its boxes is a duplicate */
-    bool reports_every_class; /* and not only the best of each box */
-    bool has_only_objectness; /* its one class's score was never trained */
-    bool has_spare_column;    /* its last score is no class, unless there are COCO_IDS */
-    bool has_mask_logits;     /* over the canvas, whatever their size */
-    bool may_use_coco_ids;    /* and not places in a list of its classes */
+    bool is_final;             /* none of its boxes is a duplicate */
+    bool reports_every_class;  /* and not only the best of each box */
+    bool has_only_objectness;  /* its one class's score was never trained */
+    bool has_spare_column;     /* its last score is no class, unless there are COCO_IDS */
+    bool has_mask_logits;      /* over the canvas, whatever their size */
+    bool may_score_each_class; /* so six columns may end in two scores, and not in a class */
+    bool counts_from_one;      /* its first class has that number */
+    bool may_use_coco_ids;     /* and not places in a list of its classes */
 } detector;
 
 enum { MOST_DETECTOR_OUTPUTS = PART_COUNT * MOST_LEVELS };

@@ -6,15 +6,14 @@ static match is_ultralytics(const evidence *e) {
 }
 
 /* Its exports have no names of their own. Caffe's models end in a pool or a softmax, and
- * TensorFlow's take their channels last. One that subtracts may normalise its input itself. */
+ * TensorFlow's take their channels last. */
 static match is_torchvision(const evidence *e) {
     const image_settings *s = e->settings;
     const tensor_spec *out = evidence_main_output(e);
-    return out && e->outputs->count == 1 && !e->knows_normalization && !image_origin(s, "fit") &&
-                   s->layout == LAYOUT_NCHW && s->width == 224 && s->height == 224 &&
-                   shape_equal(&out->shape, &(shape){2, {1, 1000}}, 1) &&
+    return out && e->outputs->count == 1 && evidence_needs_normalization(e) &&
+                   !image_origin(s, "fit") && s->layout == LAYOUT_NCHW && s->width == 224 &&
+                   s->height == 224 && shape_equal(&out->shape, &(shape){2, {1, 1000}}, 1) &&
                    operators_include(e->operators, "Conv") &&
-                   !operators_include(e->operators, "Sub") &&
                    operators_end_in(e->operators, out->name, "Gemm")
                ? BY_SHAPES
                : NO_MATCH;

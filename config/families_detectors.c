@@ -125,12 +125,51 @@ static bool adapt_tensorflow(const evidence *e, image_settings *s, recipe *r, er
     detector *d = &r->detector;
     feed_any_size(s, "long_side=4096");
     d->form = FORM_Y_FIRST;
-    d->may_use_coco_ids = true;
+    d->may_use_coco_ids = d->counts_from_one = true;
     d->parts[PART_ROWS_USED][0] = evidence_find_output(e, "num_detections");
     d->parts[PART_MASKS][0] = evidence_find_output(e, "detection_masks");
     return family_take_part(e, r, PART_SCORES, 0, "detection_scores", err) &&
            family_take_part(e, r, PART_BOXES, 0, "detection_boxes", err) &&
            family_take_part(e, r, PART_CLASSES, 0, "detection_classes", err);
+}
+
+/* As TensorFlow 1's converter names them, and as TensorFlow 2's does. */
+static const struct tflite_names {
+    const char *boxes, *classes, *scores, *count;
+} tflite_names[] = {
+    {"TFLite_Detection_PostProcess", "TFLite_Detection_PostProcess:1",
+     "TFLite_Detection_PostProcess:2", "TFLite_Detection_PostProcess:3"},
+    {"StatefulPartitionedCall:3", "StatefulPartitionedCall:2", "StatefulPartitionedCall:1",
+     "StatefulPartitionedCall:0"},
+};
+
+static bool has_rank(const evidence *e, const char *name, size_t rank) {
+    return evidence_output(e, name) && evidence_output(e, name)->shape.rank == rank;
+}
+
+static const struct tflite_names *find_tflite_names(const evidence *e) {
+    for (const struct tflite_names *n = tflite_names; n < tflite_names + COUNT_OF(tflite_names);
+         n++)
+        if (has_rank(e, n->boxes, 3) && has_rank(e, n->classes, 2) && has_rank(e, n->scores, 2) &&
+            has_rank(e, n->count, 1))
+            return n;
+    return NULL;
+}
+
+static match is_tflite(const evidence *e) {
+    return find_tflite_names(e) ? BY_NAMES : NO_MATCH;
+}
+
+static bool adapt_tflite(const evidence *e, image_settings *s, recipe *r, error *err) {
+    const struct tflite_names *n = find_tflite_names(e);
+    if (!n) return error_set(err, ERR_INVALID, "it lacks the four outputs of TFLite's detectors");
+    if (datatype_is_float(e->input->type) && !e->knows_normalization)
+        family_suggest(s, "mean=0.5 std=0.5");
+    r->detector.form = FORM_Y_FIRST;
+    return family_take_part(e, r, PART_SCORES, 0, n->scores, err) &&
+           family_take_part(e, r, PART_BOXES, 0, n->boxes, err) &&
+           family_take_part(e, r, PART_CLASSES, 0, n->classes, err) &&
+           family_take_part(e, r, PART_ROWS_USED, 0, n->count, err);
 }
 
 static match is_mmdeploy(const evidence *e) {
@@ -188,7 +227,7 @@ static bool adapt_torchvision(const evidence *e, image_settings *s, recipe *r, e
         return error_set(err, ERR_INVALID, "its outputs are not [N,4], integers [N], and [N]");
     /* It gives each mask at the size that it was fed, and itself looks at no more than 1333. */
     feed_any_size(s, d->parts[PART_MASKS][0] == NO_TENSOR ? "long_side=4096" : "long_side=1333");
-    d->may_use_coco_ids = true;
+    d->may_use_coco_ids = d->counts_from_one = true;
     r->output = d->parts[PART_SCORES][0];
     return true;
 }
@@ -210,6 +249,8 @@ const family detector_families[] = {
                 "in the graph; \"family\": \"RF-DETR\" gives its boxes alone"},
     {"TensorFlow detection", is_tensorflow, TASK_DETECT, .reading = "boxes=corners",
      .adapt = adapt_tensorflow},
+    {"TFLite detection", is_tflite, TASK_DETECT, .reading = "boxes=corners", .adapt = adapt_tflite,
+     .unsure = "mean std"},
     {"MMDeploy", is_mmdeploy, TASK_DETECT, .feeding = "filter=linear",
      .reading = "boxes=rows threshold=0.3", .adapt = adapt_mmdeploy,
      .unsure = "fit channels mean std"},

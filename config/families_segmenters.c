@@ -27,13 +27,14 @@ static match is_torchvision(const evidence *e) {
     const tensor_spec *out = evidence_output(e, "out");
     if (!out || out->shape.rank != 4 || e->settings->layout != LAYOUT_NCHW) return NO_MATCH;
     if (evidence_output(e, "aux")) return BY_NAMES;
-    return out->shape.dims[1] == VOC_CLASSES && !e->knows_normalization ? BY_SHAPES : NO_MATCH;
+    return out->shape.dims[1] == VOC_CLASSES && evidence_needs_normalization(e) ? BY_SHAPES
+                                                                                : NO_MATCH;
 }
 
 static bool adapt_torchvision(const evidence *e, image_settings *s, recipe *r, error *err) {
     (void)err;
     r->output = evidence_find_output(e, "out");
-    if (!e->knows_normalization) family_suggest(s, IMAGENET);
+    if (evidence_needs_normalization(e)) family_suggest(s, IMAGENET);
     if (!s->width && !s->height && !s->long_side) family_suggest(s, "short_side=520");
     return true;
 }

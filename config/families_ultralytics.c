@@ -50,9 +50,8 @@ static bool has_turned_rows(const evidence *e) {
 }
 
 static match is_obb(const evidence *e) {
-    return evidence_is_ultralytics(e, "obb") ? BY_METADATA
-           : has_turned_rows(e)              ? BY_SHAPES
-                                             : NO_MATCH;
+    if (evidence_is_ultralytics(e, "obb")) return BY_METADATA;
+    return evidence_output(e, "output0") && has_turned_rows(e) ? BY_SHAPES : NO_MATCH;
 }
 
 static bool is_end_to_end(const evidence *e) {
@@ -104,7 +103,7 @@ static bool adapt_obb(const evidence *e, image_settings *s, recipe *r, error *er
 static bool adapt_rt_detr(const evidence *e, image_settings *s, recipe *r, error *err) {
     r->detector.form = FORM_CENTRE_SIZE;
     r->detector.units = UNITS_FRACTIONS;
-    r->detector.is_final = true;
+    r->detector.is_final = r->detector.may_score_each_class = true;
     r->detector.classes = metadata_count_names(e->metadata);
     if (!family_take_main_output(e, r, err)) return false;
     const shape *form = &e->outputs->items[r->output].shape;

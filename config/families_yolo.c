@@ -72,13 +72,11 @@ static bool adapt_yolov7_end_to_end(const evidence *e, image_settings *s, recipe
     return family_take_main_output(e, r, err);
 }
 
-/* YOLOv6 and YOLOv8 give a row for each cell too, but subtract and halve to get its box. */
+/* YOLOv6 and YOLOv8 give a row for each cell too, but subtract to get its box. */
 static match is_yolox(const evidence *e) {
     if (e->outputs->count != 1 || !has_rows_per_cell(e, 1)) return NO_MATCH;
     if (operators_include(e->operators, "Exp")) return BY_OPERATORS;
-    return operators_include(e->operators, "Sub") && operators_include(e->operators, "Div")
-               ? NO_MATCH
-               : BY_SHAPES;
+    return operators_include(e->operators, "Sub") ? NO_MATCH : BY_SHAPES;
 }
 
 static bool adapt_yolox(const evidence *e, image_settings *s, recipe *r, error *err) {

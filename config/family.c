@@ -80,6 +80,10 @@ bool evidence_fills_grid(const evidence *e, int64_t rows, int64_t each) {
            levels_with((uint64_t)(rows / each), e->settings->width, e->settings->height) > 0;
 }
 
+bool evidence_needs_normalization(const evidence *e) {
+    return !e->knows_normalization && !operators_include(e->operators, "Sub");
+}
+
 match evidence_of_shapes(const evidence *e, image_task task) {
     return e->settings->task == task ? BY_OPERATORS : BY_SHAPES;
 }

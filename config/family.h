@@ -71,6 +71,9 @@ const tensor_spec *evidence_main_output(const evidence *e);
 /* Whether that is `each` rows for every cell of a detector's grids over the canvas. */
 bool evidence_fills_grid(const evidence *e, int64_t rows, int64_t each);
 
+/* Whether nothing says how its input is normalised, and the graph cannot be doing that itself. */
+bool evidence_needs_normalization(const evidence *e);
+
 /* What a match by shapes alone counts for: more, once inferd.json has said that this is the task.
  */
 match evidence_of_shapes(const evidence *e, image_task task);

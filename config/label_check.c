@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "config/label_file.h"
 #include "config/shapes.h"
 
 enum { IMAGENET_CLASSES = 1000, COCO_CLASSES = 80 };
@@ -29,6 +30,13 @@ static void doubt_count(size_t labels, int64_t classes, error *out) {
               out);
 }
 
+static bool names_nothing(const char *label) {
+    static const char *const usual[] = {"", "???", "bg", "dummy", "N/A", "none", "unlabeled"};
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (strcasecmp(label, usual[i]) == 0) return true;
+    return strcasestr(label, "background");
+}
+
 static void check_classifier(const shape *s, line_list *labels, error *out) {
     size_t count = labels->count;
     int64_t classes = 1;
@@ -40,9 +48,8 @@ static void check_classifier(const shape *s, line_list *labels, error *out) {
         shift(labels, 0, 1);
         line_list_set(labels, 0, bytes_of("background"));
         doubt(count, classes, "class 0 is taken to be the background, as in TensorFlow's", out);
-    } else if (classes > 1 && (size_t)classes == count - 1 &&
-               (strcasestr(labels->items[0], "background") ||
-                strcmp(labels->items[0], "dummy") == 0)) {
+    } else if (classes > 1 && (size_t)classes == count - 1 && *labels->items[0] &&
+               names_nothing(labels->items[0])) {
         shift(labels, 1, 0);
         doubt(count, classes, "the first, which is the background's, is passed over", out);
     } else if (classes != 1 || count != 2) {
@@ -93,12 +100,23 @@ static void check_detector(const shape *s, model_settings *settings, const detec
                            error *out) {
     size_t labels = settings->labels.count;
     box_layout layout = d->layout ? d->layout : settings->image.boxes;
+    char *const *names = settings->labels.items;
     if (d->may_use_coco_ids && spread_over_coco_ids(&settings->labels)) {
         doubt(labels, COCO_IDS, "they are taken to be COCO's, and given its ids", out);
     } else if (d->may_use_coco_ids && labels == COCO_CLASSES) {
         doubt(labels, COCO_IDS,
               "if it gives COCO's ids, which have gaps, its results bear the "
               "wrong names; labels.txt then needs a line for each id from 0",
+              out);
+    } else if (d->counts_from_one && !names_nothing(names[0])) {
+        error_format(out, ERR_INVALID,
+                     "numbers its classes from 1, so its first label is never used and its results "
+                     "may bear the wrong names; start labels.txt with a line 'background'");
+    } else if (d->has_spare_column && labels != COCO_IDS && s->rank == 3 &&
+               s->dims[2] == (int64_t)labels && !names_nothing(names[labels - 1])) {
+        doubt(labels, s->dims[2] - 1,
+              "the last is never reported: its column is for no object, unless \"background\" is "
+              "\"none\" in the image settings",
               out);
     } else if (d->classes) {
         doubt_count(labels, (int64_t)d->classes, out);
@@ -117,5 +135,6 @@ void labels_check(const spec_list *outputs, model_settings *settings, recipe *r)
     if (settings->labels.count == 0 || outputs->items[r->output].any_rank) return;
     if (task == TASK_CLASSIFY) check_classifier(s, &settings->labels, &r->label_doubt);
     if (task == TASK_SEGMENT) check_segmenter(s, settings, &r->label_doubt);
+    if (r->detector.counts_from_one) labels_follow_numbers(&settings->labels, 1);
     if (task == TASK_DETECT) check_detector(s, settings, &r->detector, &r->label_doubt);
 }

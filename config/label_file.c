@@ -109,19 +109,20 @@ static const char *name_after_number(const char *line, size_t *number) {
     return gap > line && name > gap && is_name ? name : NULL;
 }
 
-/* Numbers that rise from 0 with few gaps are indices; but not those of "0 stars", "1 star". */
-static bool are_numbered(const line_list *lines) {
+/* Numbers that rise with few gaps are indices; but not those of "0 stars", "1 star". */
+static bool are_numbered(const line_list *lines, size_t from) {
     const char *first = NULL, *name = NULL;
     size_t last = 0;
     for (size_t i = 0, number; i < lines->count; i++, last = number) {
         name = name_after_number(lines->items[i], &number);
-        if (!name || (i == 0 ? number != 0 : number <= last)) return false;
+        if (!name || (i == 0 ? number != from : number <= last)) return false;
         if (i == 0) first = name;
     }
-    return first && strcmp(first, name) != 0 && last < lines->count + lines->count / 4;
+    return first && strcmp(first, name) != 0 && last < from + lines->count + lines->count / 4;
 }
 
-static void follow_numbers(line_list *lines) {
+void labels_follow_numbers(line_list *lines, size_t from) {
+    if (!are_numbered(lines, from)) return;
     line_list named = {0};
     for (size_t i = 0, number; i < lines->count; i++) {
         const char *name = name_after_number(lines->items[i], &number);
@@ -154,7 +155,7 @@ bool label_file_read(const char *path, line_list *out, error *err) {
     } else if (ok) {
         text_split_lines(text.data, out);
         warn_of_blank_line(path, out);
-        if (are_numbered(out)) follow_numbers(out);
+        labels_follow_numbers(out, 0);
     }
     buffer_free(&text);
     return ok;

@@ -10,3 +10,6 @@ bool label_file_read(const char *path, line_list *out, error *err);
 /* Takes Python's {0: 'cat'}, {'cat': 0} or ['cat', "Bob's"]; or JSON's ["cat", ...], {"0": "cat"},
  * {"0": ["n02123045", "cat"]} or {"cat": 0}. Any other JSON leaves `out` empty. */
 void labels_from_literal(const char *text, line_list *out);
+
+/* If the lines are numbered, and the first has the number `from`, gives each name its number. */
+void labels_follow_numbers(line_list *lines, size_t from);

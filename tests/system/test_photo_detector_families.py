@@ -76,6 +76,12 @@ def tensorflow(suffix: str) -> onnx.ModelProto:
     return detector(named, "image_tensor" + suffix, "uint8[n,h,w,3]")
 
 
+def tflite(*names: str) -> onnx.ModelProto:
+    box = [20 / 64, 8 / 64, 36 / 64, 24 / 64]
+    outputs = rows(2, box, box), fp32([[1, 2]]), fp32([[0.9, 0.8]]), fp32([1])
+    return detector(dict(zip(names, outputs, strict=True)), "input", "uint8[1,64,64,3]")
+
+
 def scrfd(levels: int, anchors: int, kinds: int) -> Tensors:
     """The object is at the last anchor of the cell at (16, 16), of stride 16."""
     outputs = {}
@@ -122,6 +128,9 @@ CASES = {
     "older_rt_detr": rt_detr(
         rows(300, [*FRACTIONS, 0, 0.9, 0]), description="Ultralytics rtdetr-l model"
     ),
+    "older_rt_detr_of_two_classes": rt_detr(
+        rows(300, [*FRACTIONS, 0.01, 0.9]), head="RTDETRDecoder", names="{0: 'a', 1: 'b'}"
+    ),
     "v5": yolo("YOLOv5", rows(3 * CELLS, V5_ROW), V5_METADATA),
     "bare_v5_of_one_class": yolo("YOLOv5", rows(3 * CELLS, [*CENTRE, 0.9375, 0.96]), {}, 0),
     "bare_v5_of_two_classes": yolo("YOLOv5", rows(3 * CELLS, V5_ROW[:7]), {}),
@@ -164,6 +173,24 @@ CASES = {
         18,
         files={"labels": COCO},
         label="thing16",
+    ),
+    "numbered_tensorflow": Case(
+        "TensorFlow detection",
+        tensorflow(""),
+        STRETCHED,
+        18,
+        files={"labels": [f"{number}: thing{number}" for number in range(1, 20)]},
+        label="thing18",
+    ),
+    "tflite": Case(
+        "TFLite detection",
+        tflite(*(f"TFLite_Detection_PostProcess{end}" for end in ("", ":1", ":2", ":3"))),
+        STRETCHED,
+    ),
+    "newer_tflite": Case(
+        "TFLite detection",
+        tflite(*(f"StatefulPartitionedCall:{number}" for number in (3, 2, 1, 0))),
+        STRETCHED,
     ),
     "mmdeploy": Case(
         "MMDeploy",
@@ -214,6 +241,11 @@ CONTRADICTED: dict[str, tuple[onnx.ModelProto, Json, str]] = {
     ),
     "unseen_yolox": (detector({"output": YOLOX}, dynamic=True), {}, "YOLOX"),
     "yolox_in_pixels": (detector({"output": rows(CELLS, V5_ROW)}), {}, "sizes in pixels"),
+    "yolox_in_pixels_finding_nothing": (
+        detector({"output": rows(CELLS, [*CENTRE, 1, 0, 0, 0])}),
+        {},
+        "sizes in pixels",
+    ),
     "scores_for_classes": (detector({"output0": rows(300, [*V5_ROW[:5], 0.4])}), {}, "classes"),
     "seven_of_another_kind": (detector({"output": fp32([V5_ROW[:7]])}), {}, "image's index"),
     "more_columns_than_names": (
@@ -236,8 +268,16 @@ STRANGERS: dict[str, tuple[onnx.ModelProto, Json, str]] = {
         {"metadata": V5_METADATA},
         "classify",
     ),
-    "v6": (detector({"outputs": rows(CELLS, V5_ROW)}, operators=("Sub", "Div")), {}, "detect"),
+    "v6": (detector({"outputs": rows(CELLS, V5_ROW)}, operators=("Sub",)), {}, "detect"),
     "configured": (detector({"output": YOLOX}), {"image": {"boxes": "yolov5"}}, "detect"),
+}
+
+# The model, its labels, and what the warning says.
+DOUBTED = {
+    "counts_from_one": (tensorflow(""), ["cat", "dog"], "from 1"),
+    "has_its_background": (tensorflow(""), ["__background__", "cat"], None),
+    "one_label_too_many": (rf_detr(logits(3, 2)), ["cat", "dog", "bird"], "3 labels for 2 classes"),
+    "labels_enough": (rf_detr(logits(3, 1)), ["cat", "dog"], None),
 }
 
 
@@ -250,6 +290,8 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         install(root / family.replace(" ", "_"), model)
     for name, (model, files, _) in (CONTRADICTED | STRANGERS).items():
         install(root / name, model, **files)
+    for name, (model, labels, _) in DOUBTED.items():
+        install(root / name, model, labels=labels)
     install(root / "two_classes_of_a_query", rf_detr(logits(4, 0, 2)))
     with serving(root, "--batching", "off") as server:
         yield server
@@ -266,6 +308,13 @@ def test_a_family_is_fed_and_read_as_its_maker_does(models: Server, name: str) -
     assert (found["index"], found["score"]) == (case.index, pytest.approx(0.9, abs=1e-3))
     assert found["box"] == pytest.approx(case.box, abs=0.01)
     assert case.label in (None, found["label"])
+
+
+@pytest.mark.parametrize("name", DOUBTED)
+def test_labels_that_may_be_off_by_one_get_a_warning(models, name):
+    warnings = [line for line in models.log.splitlines() if f"warning model '{name}'" in line]
+    expected = DOUBTED[name][2]
+    assert [expected in line for line in warnings] == ([True] if expected else [])
 
 
 def test_each_likely_class_of_a_query_is_an_object(models: Server) -> None:

@@ -204,6 +204,20 @@ def test_an_output_that_contradicts_the_guess_is_an_error(models, model):
         send_photo(models, model, task, noise(64, 64)).error(400, cure)
 
 
+def test_logits_that_are_all_positive_are_a_mask(serve, tmp_path):
+    model = graph_of("""(float[1,3,8,8] x) => (float[1,1,8,8] y)
+        <float[1,3,1,1] weights = {1, 1, 1}, float[1] bias = {9}> { y = Conv(x, weights, bias) }""")
+    server = serve(install(tmp_path / "m", model))
+    assert png_of(send_photo(server, "m", "mask", noise(8, 8)), "L").getextrema() == (255, 255)
+
+
+def test_a_segmenter_that_normalises_its_input_is_not_given_a_mean(serve, tmp_path):
+    model = graph_of("""(float[1,3,8,8] x) => (float[1,3,8,8] out, float[1,3,8,8] aux)
+        <float mean = {0.5}> { out = Sub(x, mean) aux = Neg(out) }""")
+    metadata = described(serve(install(tmp_path / "m", model)), "m")
+    assert (metadata["family"], metadata["image"]["mean"]["value"]) == ("torchvision segmenter", 0)
+
+
 def test_depth_anything_is_fed_518_pixels_in_imagenets_way(models):
     photo = noise(700, 518)
     depths = depths_of(send_photo(models, "anything", "depth", photo))

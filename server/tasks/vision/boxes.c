@@ -67,6 +67,15 @@ static bool check_guess(const candidates *c, box_layout layout, bool in_fraction
     return true;
 }
 
+static bool ends_in_fractions(const tensor *t) {
+    table all = table_of(t, false);
+    for (size_t row = 0; all.columns > 0 && row < MIN(all.rows, ROWS_SAMPLED); row++) {
+        double last = table_cell(all, row, all.columns - 1);
+        if (last != floor(last)) return true;
+    }
+    return false;
+}
+
 static bool read_layout(candidates *c, box_layout layout, bool transposed, error *err) {
     if (layout == BOXES_YUNET || layout == BOXES_SCRFD) return boxes_read_levels(c, layout, err);
     if (candidates_output(c, PART_BOXES, 0)) return boxes_read_paired(c, layout, err);
@@ -85,6 +94,9 @@ bool boxes_read(candidates *c, bool *need_thinning, error *err) {
     box_layout layout = settings->image.boxes ? settings->image.boxes
                         : d->layout           ? d->layout
                                               : seen;
+    if (layout == BOXES_ROWS && d->may_score_each_class && d->classes == 2 &&
+        ends_in_fractions(c->sighting->outputs))
+        layout = BOXES_YOLO;
     *need_thinning = detector_needs_thinning(d, layout);
     if (!read_layout(c, layout, transposed, err)) return false;
     if (candidates_count(c) == 0) return true;

@@ -72,19 +72,24 @@ static void leave_grid(const reader *r, candidate *one) {
     }
 }
 
-static bool place(const reader *r, candidate *one, error *err) {
+static void place(const reader *r, candidate *one) {
     const detector *d = r->found->detector;
     score_row numbers = table_cells(r->all, one->row, 0, BOX);
     candidate_set_box(one, numbers, r->layout == BOXES_ROWS ? d->form : FORM_CENTRE_SIZE);
     one->extra = table_cells(r->all, one->row, r->before + r->classes, r->extra);
     if (d->extra == EXTRA_ANGLE) one->angle = score_at(one->extra, 0);
-    if (r->layout != BOXES_YOLOX) return true;
-    leave_grid(r, one);
-    return !(fmax(score_at(numbers, 2), score_at(numbers, 3)) > MOST_LOG_SIZE) ||
-           result_fail_output(r->all.tensor,
-                              "with sizes in pixels, as for \"boxes\": \"yolov5\", and not YOLOX's "
-                              "logarithms",
-                              err);
+    if (r->layout == BOXES_YOLOX) leave_grid(r, one);
+}
+
+/* Of every row, since a model that is fed as YOLOX, but is none, may find nothing at all. */
+static bool check_log_sizes(table all, error *err) {
+    for (size_t row = 0; row < all.rows; row++)
+        if (fmax(table_cell(all, row, 2), table_cell(all, row, 3)) > MOST_LOG_SIZE)
+            return result_fail_output(all.tensor,
+                                      "with sizes in pixels, as for \"boxes\": \"yolov5\", and not "
+                                      "YOLOX's logarithms",
+                                      err);
+    return true;
 }
 
 static bool read_row(const reader *r, size_t row, error *err) {
@@ -113,7 +118,8 @@ static bool read_row(const reader *r, size_t row, error *err) {
             r->class_list ? tensor_number(r->class_list, row) : table_cell(r->all, row, r->before);
         if (!candidate_set_class(&one, r->all.tensor, number, err)) return false;
     }
-    return place(r, &one, err) && candidates_add(c, &one, err);
+    place(r, &one);
+    return candidates_add(c, &one, err);
 }
 
 /* YOLOv7's rows of the image's index, corners, class and score. */
@@ -162,7 +168,7 @@ bool boxes_read_joined(candidates *c, box_layout layout, bool transposed, error 
     if (layout == BOXES_YOLOX && r.levels == 0)
         return result_fail_output(s->outputs, "not a row for each cell of YOLOX's grid", err);
 
-    bool ok = share_out_columns(&r, err);
+    bool ok = share_out_columns(&r, err) && (layout != BOXES_YOLOX || check_log_sizes(r.all, err));
     for (size_t row = 0; ok && row < r.all.rows; row++)
         ok = read_row(&r, row, err);
     return ok;

@@ -26,7 +26,8 @@ static bool find_map(const sighting *s, map_shape *out, error *err) {
 }
 
 /* A probability strays a little past 0..1 after a resize; logits go far past it, and both ways.
- * Values that only go up, and not as bytes do, are depths. */
+ * Values that only go up, and not as bytes do, are depths; but a bare convolution gives
+ * logits, which all lie above 0 if the subject fills the photo. */
 static bool guess_range(const sighting *s, mask_format *f, error *err) {
     const tensor *t = s->outputs;
     double least = 0, most = 0;
@@ -37,7 +38,10 @@ static bool guess_range(const sighting *s, mask_format *f, error *err) {
     }
     f->byte_range = least == 0 && most > 40 && most < 256;
     f->logits = !f->byte_range && (least < -0.5 || most > 1.5);
-    if (!s->model->recipe.task_is_guess || f->classes > 1 || least < 0 || most <= 1.5 ||
+    const model_info *m = s->model;
+    const char *name = m->signature.outputs.items[m->recipe.output].name;
+    if (!m->recipe.task_is_guess || f->classes > 1 || least < 0 || most <= 1.5 ||
+        operators_end_in_any(&m->operators, name, "Conv ConvTranspose") ||
         (f->byte_range && most > 128))
         return true;
     return error_set(err, ERR_INVALID,
