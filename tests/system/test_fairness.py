@@ -22,7 +22,8 @@ SLOW_ROWS = """(float[n,1,1] x) => (float[n] y) <int64[3] square = {1, 512, 512}
     product = MatMul(filled, filled)
     y = ReduceMax<axes = [1, 2], keepdims = 0>(product)
 }"""
-SLOW_ONE = SLOW_ROWS.replace("[n,1,1]", "[1,1,1]").replace("[n]", "[1]")
+# Slow enough that a busy machine's client still sees each answer before the next.
+SLOW_ONE = SLOW_ROWS.replace("[n,1,1]", "[1,1,1]").replace("[n]", "[1]").replace("512", "1536")
 
 
 def rows(values):

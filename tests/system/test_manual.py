@@ -6,9 +6,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import onnx
 import pytest
 from PIL import Image
 
+from harness.detectors import columns, detector, ultralytics
 from harness.hub import running_hub
 from harness.manual import PAGES, Reader, blocks, commands, prose
 from harness.models import write_model
@@ -49,6 +51,9 @@ def lay_out(folder: Path) -> None:
         shutil.copy(EXAMPLES / "product.jpg", folder / photo)
     shutil.copy(DIGITS, folder / "model.onnx")
     write_model(folder / "models/net.onnx", NET)
+    yolo = detector({"output0": columns(84, [32, 32, 8, 8, 0, 0.9, 0])})
+    onnx.helper.set_model_props(yolo, ultralytics("detect"))
+    onnx.save(yolo, folder / "yolo.onnx")
     make_certificate(folder)
 
 

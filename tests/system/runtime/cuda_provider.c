@@ -200,8 +200,10 @@ static void empty_arena(void) {
 }
 
 static bool runs_out_of_memory(const OrtValue *input) {
-    if (holds(input, FILLS_GPU)) switch_turn_on("gpu-is-full", visible_gpus());
-    bool is_full = switch_is_on("gpu-is-full", visible_gpus());
+    bool fills = holds(input, FILLS_GPU);
+    if (fills) switch_turn_on("gpu-is-full", visible_gpus());
+    /* Another instance may have emptied the arena already. */
+    bool is_full = fills || switch_is_on("gpu-is-full", visible_gpus());
     if (shrinks_gpu) empty_arena();
     return is_full;
 }
