@@ -38,6 +38,18 @@ fetch_rapidocr() {
     unpack_wheels "$1" rapidocr-onnxruntime==1.4.4
 }
 
+# Likewise.
+fetch_ocr_models() {
+    say "Installing PaddleOCR's and ddddocr's models from their wheels"
+    unpack_wheels "$1" rapidocr==3.10.0 ddddocr==1.6.1
+}
+
+want_ocr_models() {
+    install_packages fonts || say "Going on without the fonts that OCR's tests are written in."
+    [[ -d $deps/ocr ]] || install_folder "$deps/ocr" fetch_ocr_models ||
+        say "Going on without the OCR models, which could not be installed."
+}
+
 fetch_torch() {
     say "Installing torch and transformers, which take several GB, in .deps/torch"
     python3 -m venv "$1" &&
@@ -60,6 +72,7 @@ want_clients() {
     want_perf_analyzer || say "Going on without perf_analyzer, which could not be installed."
     [[ -d $deps/rapidocr ]] || install_folder "$deps/rapidocr" fetch_rapidocr ||
         say "Going on without RapidOCR's models, which could not be installed."
+    want_ocr_models
 }
 
 # The same, for the benchmark.

@@ -36,6 +36,9 @@ test             openssl             has_command openssl
 conformance      libonnx-testdata    test -d /usr/share/libonnx-testdata
 browser          chromium            has_command chromium
 node             nodejs              has_command node
+fonts            fonts-dejavu-core   has_font DejaVuSerif.ttf
+fonts            fonts-liberation2   has_font LiberationSerif-Regular.ttf
+fonts            fonts-wqy-microhei  has_font wqy-microhei.ttc
 perf_analyzer    libb64-0d           has_shared_object libb64.so.0d
 vulkan           libvulkan1          has_shared_object libvulkan.so.1
 mesa             mesa-vulkan-drivers has_shared_object libvulkan_lvp.so
@@ -69,6 +72,10 @@ has_header() {
 
 has_shared_object() {
     [[ $(/sbin/ldconfig --print-cache) == *"$1 "* ]]
+}
+
+has_font() {
+    compgen -G "/usr/share/fonts/truetype/*/$1" >/dev/null
 }
 
 has_libfuzzer() {
