@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/best_score.h"
 #include "base/clock.h"
 #include "engine/value_view.h"
 #include "engine/values.h"
@@ -17,7 +18,9 @@ struct batch {
     const signature *signature;
 
     feed feed;
+    bool wants_best;
     tensor *outputs; /* each has its place in the arena, once it has data */
+    tensor *views;   /* what the model gave, wherever that lies */
     OrtValue **values;
     run_times times;
     bool shapes_mislead; /* an output once had another shape than the signature implies */
@@ -36,6 +39,7 @@ batch *batch_create(tuner *t) {
                  .feed = {.inputs = xcalloc(session_signature(s)->inputs.count, sizeof(stack)),
                           .outputs = xcalloc(outputs, sizeof(size_t))},
                  .outputs = xcalloc(outputs, sizeof(tensor)),
+                 .views = xcalloc(outputs, sizeof(tensor)),
                  .values = (OrtValue **)xcalloc(outputs, sizeof(OrtValue *))};
     return b;
 }
@@ -44,6 +48,7 @@ void batch_destroy(batch *b) {
     free(b->feed.inputs);
     free(b->feed.outputs);
     free(b->outputs);
+    free(b->views);
     free((void *)b->values);
     buffer_free(&b->parts);
     buffer_free(&b->scratch);
@@ -72,6 +77,7 @@ static bool read_request(batch *b, message *m, error *err) {
     f->output_count = message_get_below(m, s->outputs.count + 1);
     for (size_t i = 0; i < f->output_count; i++)
         f->outputs[i] = message_get_below(m, s->outputs.count);
+    b->wants_best = message_get(m);
 
     size_t count = message_get(m);
     f->input_count = message_get_below(m, s->inputs.count + 1);
@@ -123,7 +129,7 @@ static bool predict_output(const batch *b, const tensor_spec *spec, tensor *out)
 /* Has the model write large outputs straight into the arena. Returns whether there were any. */
 static bool place_outputs(batch *b) {
     size_t total = 0;
-    for (size_t i = 0; !b->shapes_mislead && i < b->feed.output_count; i++) {
+    for (size_t i = 0; !b->shapes_mislead && !b->wants_best && i < b->feed.output_count; i++) {
         error ignored;
         tensor *t = &b->outputs[i];
         if (!predict_output(b, output_spec(b, i), t) ||
@@ -136,15 +142,17 @@ static bool place_outputs(batch *b) {
     return total > 0;
 }
 
+static void free_in_arena(const batch *b, const tensor *t) {
+    shared_arena *a = b->engine->outputs;
+    if (t->data) shared_arena_free(a, shared_arena_span(a, t->data, t->size));
+}
+
 static void discard_outputs(batch *b) {
     for (size_t i = 0; i < b->feed.output_count; i++) {
-        tensor *t = &b->outputs[i];
         ort->ReleaseValue(b->values[i]);
-        if (t->data)
-            shared_arena_free(b->engine->outputs,
-                              shared_arena_span(b->engine->outputs, t->data, t->size));
+        free_in_arena(b, &b->outputs[i]);
         b->values[i] = NULL;
-        t->data = NULL;
+        b->outputs[i].data = NULL;
     }
 }
 
@@ -193,6 +201,8 @@ static bool collect_outputs(batch *b, error *err) {
         view.type = output_spec(b, i)->type;
         if (!kept->data && !value_view(&e->backend.runtime, b->values[i], &b->scratch, &view, err))
             return error_within(err, "output '%s'", output_spec(b, i)->name);
+        b->views[i] = view;
+        if (b->wants_best && datatype_is_float(view.type)) continue;
         if (!check_total(b, total += view.size, err)) return false;
         if (kept->data) continue;
 
@@ -200,8 +210,8 @@ static bool collect_outputs(batch *b, error *err) {
         if (!place) return false;
         /* An empty tensor's data is NULL. */
         if (view.size > 0) memcpy(place, view.data, view.size);
-        *kept = view;
-        kept->data = place;
+        view.data = place;
+        *kept = b->views[i] = view;
     }
     return true;
 }
@@ -211,7 +221,7 @@ static bool run_plain(batch *b, error *err) {
     uint64_t ran = clock_now();
     bool ok = collect_outputs(b, err);
     b->times.output += clock_now() - ran;
-    if (ok) executor_note_answer(b->executor, &b->feed, b->outputs);
+    if (ok) executor_note_answer(b->executor, &b->feed, b->views);
     return ok;
 }
 
@@ -220,9 +230,10 @@ static bool run_tuned(batch *b, tuned_shape *tuned, run_path path, error *err) {
     for (size_t i = 0; i < b->feed.output_count; i++) {
         tensor *t = &b->outputs[i];
         *t = *binding_output(tuned->binding, b->feed.outputs[i]);
-        if (!check_total(b, total += t->size, err) ||
+        if ((!b->wants_best && !check_total(b, total += t->size, err)) ||
             !(t->data = shared_arena_alloc(b->engine->outputs, t->size, err)))
             return false;
+        b->views[i] = *t;
     }
     bool audits = path == PATH_CAPTURED && tuner_wants_audit(b->tuner, tuned);
     if (audits) executor_announce(b->executor, path);
@@ -252,6 +263,30 @@ static bool run(batch *b, run_path *path, error *err) {
     return true;
 }
 
+static bool reduce_output(batch *b, size_t i, size_t *total, error *err) {
+    tensor best;
+    if (!best_scores_measure(&b->views[i], &best, err) || !check_total(b, *total += best.size, err))
+        return false;
+    best_score *place = shared_arena_alloc(b->engine->outputs, best.size, err);
+    if (!place) return false;
+    bool ok = best_scores_find(&b->views[i], place, err);
+    free_in_arena(b, &b->outputs[i]);
+    best.data = place;
+    b->outputs[i] = best;
+    return ok;
+}
+
+/* It comes last, since the checks of a path and of a session compare whole outputs. */
+static bool reduce_outputs(batch *b, error *err) {
+    uint64_t started = clock_now();
+    size_t total = 0;
+    for (size_t i = 0; i < b->feed.output_count; i++)
+        if (!reduce_output(b, i, &total, err))
+            return error_within(err, "output '%s'", output_spec(b, i)->name);
+    b->times.output += clock_now() - started;
+    return true;
+}
+
 static void write_done(batch *b, run_path path, buffer *reply) {
     binding_cache *cache = executor_cache(b->executor);
     bool may_tune = executor_ceiling(b->executor) > PATH_PLAIN;
@@ -259,7 +294,7 @@ static void write_done(batch *b, run_path path, buffer *reply) {
     message_begin(reply, MSG_DONE);
     for (size_t i = 0; i < b->feed.output_count; i++) {
         message_put_tensor(reply, b->engine->outputs, &b->outputs[i]);
-        size += b->outputs[i].size;
+        size += b->views[i].size;
         b->outputs[i].data = NULL; /* the front's now, until it releases it */
     }
     if (may_tune) cache_note_run(cache, &b->feed, size);
@@ -271,7 +306,8 @@ static void write_done(batch *b, run_path path, buffer *reply) {
 bool batch_run(batch *b, message *request, buffer *reply, error *err) {
     run_path path;
     b->times = (run_times){0};
-    bool ok = read_request(b, request, err) && run(b, &path, err);
+    bool ok = read_request(b, request, err) && run(b, &path, err) &&
+              (!b->wants_best || reduce_outputs(b, err));
     if (ok) write_done(b, path, reply);
     discard_outputs(b);
     if (b->scratch.capacity > MIB) buffer_free(&b->scratch);

@@ -27,8 +27,8 @@ typedef enum message_kind {
     MSG_GAUGES,   /* a number for each gauge */
     /* Worker socket, to the runner. A worker numbers these from 1. Each begins with the best
      * run_path that it may take. */
-    MSG_RUN,  /* spans to release; n, n output indices; parts; n, n * (input index, padding, parts
-                 tensors) */
+    MSG_RUN,  /* spans to release; n, n output indices; whether only their best scores are wanted;
+                 parts; n, n * (input index, padding, parts tensors) */
     MSG_TUNE, /* whether a graph must be faster; rows and length, or two zeros for what it asked */
     /* Worker socket, to the front: the answers, and then what it may say while it works on one. */
     MSG_LOADED,  /* signature, node_count */

@@ -51,6 +51,7 @@ static job *add_part(request *r, int64_t rows) {
     part->rows = rows;
     part->priority = r->job->priority;
     part->continues = true;
+    part->wants_best = r->job->wants_best;
     for (size_t i = 0; i < r->job->output_count; i++)
         job_want_output(part, r->job->wanted[i]);
     return part;

@@ -58,7 +58,8 @@ static bool on_run_reply(instance *i, message *m) {
     if (m->kind == MSG_FAILED) {
         message_get_error(m, &err);
         if (!message_done(m)) return false;
-    } else if (m->kind != MSG_DONE || !(o = outcome_read(m, i->process, i->output_count))) {
+    } else if (m->kind != MSG_DONE ||
+               !(o = outcome_read(m, i->process, i->output_count, i->wants_best))) {
         return false;
     }
     become_idle(i);
@@ -188,13 +189,15 @@ static void send_order(instance *i, instance_state state) {
     if (!channel_send(i->channel, &i->request, -1)) process_distrust(i->process);
 }
 
-buffer *instance_prepare(instance *i, const size_t *outputs, size_t output_count) {
+buffer *instance_prepare(instance *i, const size_t *outputs, size_t output_count, bool wants_best) {
+    i->wants_best = wants_best;
     i->output_count = output_count;
     begin_order(i, MSG_RUN);
     process_put_releases(i->process, &i->request);
     message_put(&i->request, output_count);
     for (size_t n = 0; n < output_count; n++)
         message_put(&i->request, outputs[n]);
+    message_put(&i->request, wants_best);
     return &i->request;
 }
 

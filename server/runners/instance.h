@@ -74,6 +74,7 @@ struct instance {
     process *process;
     channel *channel;
     size_t output_count;
+    bool wants_best;
     blame blame;
     buffer request;
 };
@@ -84,7 +85,7 @@ void instance_init(instance *i, const instance_events *events, const char *name,
 bool instance_is_idle(const instance *i);
 
 /* Begins a MSG_RUN. The caller adds the inputs to the buffer, and then calls instance_run(). */
-buffer *instance_prepare(instance *i, const size_t *outputs, size_t output_count);
+buffer *instance_prepare(instance *i, const size_t *outputs, size_t output_count, bool wants_best);
 void instance_run(instance *i);
 /* Interrupts the run, and has the runner killed if the run goes on for `grace` more. */
 void instance_cancel(instance *i, uint64_t grace);

@@ -3,13 +3,16 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "base/best_score.h"
 #include "server/event/loop.h"
 
-outcome *outcome_read(message *m, process *p, size_t count) {
+outcome *outcome_read(message *m, process *p, size_t count, bool as_best_scores) {
     outcome *o = xmalloc(sizeof *o + count * sizeof *o->outputs);
     *o = (outcome){.references = 1, .process = p, .count = count};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         message_get_tensor(m, process_outputs(p), &o->outputs[i]);
+        m->bad = m->bad || (as_best_scores && !best_scores_are_sound(&o->outputs[i]));
+    }
     o->times.input = message_get(m);
     o->times.run = message_get(m);
     o->times.output = message_get(m);

@@ -15,7 +15,7 @@ typedef struct outcome {
 } outcome;
 
 /* Reads a MSG_DONE with `count` outputs. NULL if it is garbled. */
-outcome *outcome_read(message *m, process *p, size_t count);
+outcome *outcome_read(message *m, process *p, size_t count, bool as_best_scores);
 outcome *outcome_retain(outcome *o);
 /* Accepts NULL. */
 void outcome_release(outcome *o);

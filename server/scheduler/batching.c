@@ -10,11 +10,24 @@ static const tensor_spec *spec_of(const job *j, size_t input) {
     return &j->model->signature.inputs.items[j->inputs[input].index];
 }
 
+static size_t trimmed_axis(const job *j, size_t output) {
+    return j->model->signature.outputs.items[j->wanted[output]].pad_axis;
+}
+
+/* In a batch, padding would then compete for the best score. */
+static bool reduces_padded_axis(const job *j) {
+    for (size_t i = 0; j->wants_best && i < j->output_count; i++)
+        if (trimmed_axis(j, i) + 1 == j->model->signature.outputs.items[j->wanted[i]].shape.rank)
+            return true;
+    return false;
+}
+
 /* It has rows if all its inputs agree on the first axis and on any padded one, and are the ones
  * that the proof had. */
 void batching_measure(job *j) {
     int64_t rows = 0;
     j->rows = j->length = 0;
+    if (reduces_padded_axis(j)) return;
     for (size_t i = 0; i < j->input_count; i++) {
         const shape *s = &j->inputs[i].tensor.shape;
         size_t padded = spec_of(j, i)->pad_axis;
@@ -51,7 +64,8 @@ void batching_stop(deployment *d) {
 }
 
 static bool can_share_run(const job *a, const job *b) {
-    if (a->trial != b->trial || a->output_count != b->output_count ||
+    if (a->trial != b->trial || a->wants_best != b->wants_best ||
+        a->output_count != b->output_count ||
         memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
         return false;
     for (size_t i = 0; i < a->input_count; i++) {
@@ -93,10 +107,6 @@ int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *
         if (take) take(r, j);
     }
     return all.rows;
-}
-
-static size_t trimmed_axis(const job *j, size_t output) {
-    return j->model->signature.outputs.items[j->wanted[output]].pad_axis;
 }
 
 bool batching_can_split(const list *jobs, int64_t filler, const outcome *o) {

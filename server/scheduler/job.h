@@ -27,7 +27,8 @@ struct job {
     size_t input_count;
     size_t *wanted; /* indices of outputs */
     size_t output_count;
-    buffer blocks; /* the spans that it owns in the arena */
+    bool wants_best; /* the runner reduces each of them, as base/best_score.h says */
+    buffer blocks;   /* the spans that it owns in the arena */
     size_t bytes;
 
     bool trial;         /* made up by us, so left out of limits and statistics */

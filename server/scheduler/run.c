@@ -1,5 +1,6 @@
 #include "server/scheduler/run.h"
 
+#include "base/best_score.h"
 #include "base/clock.h"
 
 /* How long a cancelled run may go on before its runner is killed. Bystanders are waiting. */
@@ -18,7 +19,8 @@ static void put_filler(buffer *request, const replica *r, tensor rows) {
 
 void run_start(replica *r, bool exclusive) {
     const job *first = LIST_FIRST(&r->jobs, job, link);
-    buffer *request = instance_prepare(&r->instance, first->wanted, first->output_count);
+    buffer *request =
+        instance_prepare(&r->instance, first->wanted, first->output_count, first->wants_best);
     message_put(request, r->job_count + (uint64_t)r->filler);
     message_put(request, first->input_count);
     for (size_t i = 0; i < first->input_count; i++) {
@@ -71,9 +73,21 @@ void run_cancel(replica *r, cancel_cause why) {
     if (r->job_count > 0) instance_cancel(&r->instance, grace_for(r->deployment, why));
 }
 
+/* The runner held all of the scores, and the next job may want them. */
+static double bytes_before_reduction(const job *j) {
+    double total = 0;
+    for (size_t i = 0; i < j->output_count; i++) {
+        size_t rows = best_score_count(&j->outputs[i]);
+        size_t width = datatype_width(j->model->signature.outputs.items[j->wanted[i]].type);
+        if (rows > 0) total += (double)(rows * width) * best_scores(&j->outputs[i])->classes;
+    }
+    return total;
+}
+
 void run_note_sizes(deployment *d, const list *jobs) {
     const job *j = LIST_FIRST(jobs, job, link);
-    if (j->bytes > 0) d->runs.growth = (double)job_output_bytes(j) / (double)j->bytes;
+    double made = j->wants_best ? bytes_before_reduction(j) : (double)job_output_bytes(j);
+    if (j->bytes > 0) d->runs.growth = made / (double)j->bytes;
 }
 
 void run_note_time(deployment *d, int64_t rows, uint64_t duration) {

@@ -5,12 +5,14 @@
  *     C, W    bytes on that socket, with no header put before them
  *     a       the start of the runner's arena
  *     t       nothing; a worker that has just become idle is told to tune, and not to run
+ *     b       nothing; a worker that has just become idle is asked for best scores only
  *     s       nothing; as the first section, it makes this runner a probe of devices
  *
  * The front acts only on what is whole, tells of each load and run once, and holds nothing after.
  */
 #include <sys/resource.h>
 
+#include "base/best_score.h"
 #include "base/json_write.h"
 #include "fuzz.h"
 #include "graph.h"
@@ -43,6 +45,8 @@ static void on_finished(instance *i, outcome *o, const error *err) {
     for (size_t n = 0; o && n < o->count; n++) {
         const tensor *t = &o->outputs[n];
         REQUIRE(t->size <= ARENA_SIZE && tensor_is_whole(t));
+        for (size_t k = 0; i->wants_best && k < best_score_count(t); k++)
+            REQUIRE(best_scores(t)[k].index < best_scores(t)[k].classes);
         buffer text = {0};
         if (t->size <= KIB && json_put_data(&text, t)) REQUIRE(is_json(buffer_view(&text)));
         buffer_free(&text);
@@ -101,7 +105,7 @@ static void play_server(const process_plan *plan, bytes script) {
         if (script.size > 0 && *script.data == 't') {
             instance_tune(&i, &(tuning_order){.patience = SECOND});
         } else {
-            instance_prepare(&i, (size_t[]){0, 1}, 2);
+            instance_prepare(&i, (size_t[]){0, 1}, 2, script.size > 0 && *script.data == 'b');
             instance_run(&i);
         }
     }

@@ -286,6 +286,8 @@ def runner_seeds() -> Seeds:
     result = fields(text, 1, 1, 0, 8, fp32, 2, 1, 2, 8, 8, 1, 2, 3, 2, 1)
     yield sections(*ready, b"a\4\0\0\0text12345678", b"w" + done + result)
     yield sections(*ready, b"W" + done + b"\0\0\0", b"W" + struct.pack("I", len(result)) + result)
+    best = fields(3, 2, 1, 3, 0, 12) * 2 + fields(1, 2, 3, 2, 1)
+    yield sections(*ready, "b", b"a" + struct.pack("IIf", 4, 5, 0.5), b"w" + done + best)
     yield sections(*ready, b"c" + gauges + fields(1, 2, 3, 4), b"w" + crashed)
     yield sections(*ready, b"w" + failed + fields(1, "no"), b"w" + poisoned + fields("a fault"))
     notices = [proving + fields(2), dropped + fields(2, "stale"), renewing, tuned + fields(1, "")]
