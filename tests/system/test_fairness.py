@@ -22,8 +22,9 @@ SLOW_ROWS = """(float[n,1,1] x) => (float[n] y) <int64[3] square = {1, 512, 512}
     product = MatMul(filled, filled)
     y = ReduceMax<axes = [1, 2], keepdims = 0>(product)
 }"""
-# Slow enough that a busy machine's client still sees each answer before the next.
-SLOW_ONE = SLOW_ROWS.replace("[n,1,1]", "[1,1,1]").replace("[n]", "[1]").replace("512", "1536")
+SLOW_ONE = SLOW_ROWS.replace("[n,1,1]", "[1,1,1]").replace("[n]", "[1]")
+# So that a client on a busy machine still sees each answer before the next.
+SLOWER_ONE = SLOW_ONE.replace("512", "1536")
 
 
 def rows(values):
@@ -213,12 +214,14 @@ def test_a_client_that_leaves_takes_its_parts_along(serve, tmp_path):
 
 @pytest.fixture
 def one_at_a_time(serve, tmp_path):
-    model = write_folder(tmp_path / "slow", SLOW_ONE)
-    return lambda *options: serve(model, "--instances", 1, *options)
+    def start(*options, graph=SLOW_ONE):
+        return serve(write_folder(tmp_path / "slow", graph), "--instances", 1, *options)
+
+    return start
 
 
 def test_once_clients_give_up_the_newest_goes_first(one_at_a_time):
-    server = one_at_a_time()
+    server = one_at_a_time(graph=SLOWER_ONE)
     with server.paused():
         _, *calls = server.fill_queue("slow", [rows([1])] * 16)
         time.sleep(0.5)
@@ -232,7 +235,7 @@ def test_once_clients_give_up_the_newest_goes_first(one_at_a_time):
 
 
 def test_in_overload_the_urgent_still_go_first(one_at_a_time):
-    server = one_at_a_time()
+    server = one_at_a_time(graph=SLOWER_ONE)
     urgent = inference(rows([1]), parameters={"priority": 1})
     with server.paused():
         _, *calls = server.fill_queue("slow", [rows([1])] * 11 + [urgent] + [rows([1])] * 2)
