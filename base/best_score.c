@@ -49,26 +49,25 @@ VECTORISED static size_t find_first(const float *row, size_t count, float score)
     return at;
 }
 
-/* For x <= 0, to a few parts in a million. No loop that calls expf() is vectorised. */
+/* For x <= 0, to a few parts in a million. A call to expf(), a rounding function or a comparison of
+ * floats would each keep GCC from vectorising the loop. */
 static ALWAYS_INLINE float quick_exp(float x) {
-    float power = MAX(x * (float)M_LOG2E, -100); /* any lower, and sums would be subnormal */
-    int32_t whole = (int32_t)(power - 0.5F);
-    float y = (power - (float)whole) * (float)M_LN2;
+    /* Adding this rounds to a whole number, and leaves it in the lowest bits as an exponent. */
+    const float rounder = 0x1.8p23F + 127;
+    uint32_t bits = float_to_bits(x), lowest = float_to_bits(-50);
+    float power = float_from_bits(MIN(bits, lowest)) * (float)M_LOG2E, rounded = power + rounder;
+    float y = (power - (rounded - rounder)) * (float)M_LN2;
     float series = 1 + y * (1 + y * (1 / 2.F + y * (1 / 6.F + y * (1 / 24.F + y * (1 / 120.F)))));
-    return series * float_from_bits((uint32_t)(whole + 127) << 23);
+    return series * float_from_bits(float_to_bits(rounded) << 23);
 }
 
+/* In fixed point, since the compiler may reorder a sum of integers. */
 VECTORISED static float softmax_of_highest(const float *row, size_t count, float highest) {
-    float parts[LANES] = {0}, total = 0;
-    size_t at = 0;
-    for (; count - at >= LANES; at += LANES)
-        for (size_t i = 0; i < LANES; i++)
-            parts[i] += quick_exp(row[at + i] - highest);
-    for (; at < count; at++)
-        total += quick_exp(row[at] - highest);
-    for (size_t i = 0; i < LANES; i++)
-        total += parts[i];
-    return 1 / total;
+    const float one = 0x1p30F;
+    int64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += (int32_t)(quick_exp(row[i] - highest) * one);
+    return one / (float)total;
 }
 
 static bool has_nan(const float *row, size_t count) {
