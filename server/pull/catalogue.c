@@ -20,12 +20,29 @@ static bool check_source(const char *source, error *err) {
     return ok;
 }
 
+static bool read_pipeline(json_t *object, catalogue_entry *out, error *err) {
+    json_error_t problem;
+    out->task = "ocr";
+    return json_unpack_ex(object, &problem, JSON_STRICT, "{s:s, s?s, s?s, s:o}", "licence",
+                          &out->licence, "task", &out->task, "summary", &out->summary, "settings",
+                          &out->settings) == 0 ||
+           error_set(err, ERR_INVALID,
+                     "%s; a pipeline has licence and settings, and may have task and summary",
+                     problem.text);
+}
+
+static json_t *ocr_of(const json_t *settings) {
+    return json_object_get(settings, "ocr");
+}
+
 static bool read_entry(const char *name, json_t *object, catalogue_entry *out, error *err) {
     *out = (catalogue_entry){.name = name, .task = "tensors", .summary = ""};
     if (!name_suits_model(name))
         return error_set(err, ERR_INVALID,
                          "a name is made of letters, digits, '_', '-' and '.', starts with neither "
                          "of the last two, and is not a number");
+    if (!json_object_get(object, "source") && ocr_of(json_object_get(object, "settings")))
+        return read_pipeline(object, out, err);
 
     const char *sum;
     json_int_t size;
@@ -50,6 +67,29 @@ static bool read_entry(const char *name, json_t *object, catalogue_entry *out, e
     return check_source(out->source, err);
 }
 
+static bool find_steps(const catalogue *c, catalogue_entry *pipeline, error *err) {
+    const char *names[MOST_PULLED_STEPS] = {0};
+    if (json_unpack(ocr_of(pipeline->settings), "{s:s, s:s, s?s}", "detector", &names[0],
+                    "recognizer", &names[1], "direction", &names[2]) != 0)
+        return error_set(err, ERR_INVALID, "'ocr' must name a detector and a recognizer");
+    for (const catalogue_entry *e = c->entries; e < c->entries + c->count; e++) {
+        for (size_t i = 0; e->source && i < COUNT_OF(names); i++) {
+            if (!names[i] || strcmp(names[i], e->name) != 0) continue;
+            pipeline->steps[pipeline->step_count++] = e;
+            pipeline->size += e->size;
+            pipeline->non_commercial |= e->non_commercial;
+            names[i] = NULL;
+            break;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i])
+            return error_set(err, ERR_INVALID,
+                             "each step must be another entry with a source, and '%s' is not",
+                             names[i]);
+    return true;
+}
+
 static bool add_file(json_t *root, const char *path, error *err) {
     json_t *own = text_file_read_json(path, err);
     bool ok = own && (json_object_update(root, own) == 0 ||
@@ -66,12 +106,16 @@ bool catalogue_read(const char *own_file, catalogue *out, error *err) {
     assert(out->root);
     if (own_file && !add_file(out->root, own_file, err)) return false;
 
+    const char *file = own_file ? own_file : "the catalogue";
     out->entries = xcalloc(json_object_size(out->root), sizeof *out->entries);
     for (void *at = json_object_iter(out->root); at; at = json_object_iter_next(out->root, at)) {
         const char *name = json_object_iter_key(at);
         if (!read_entry(name, json_object_iter_value(at), &out->entries[out->count++], err))
-            return error_within(err, "%s: '%s'", own_file ? own_file : "the catalogue", name);
+            return error_within(err, "%s: '%s'", file, name);
     }
+    for (catalogue_entry *e = out->entries; e < out->entries + out->count; e++)
+        if (!e->source && !find_steps(out, e, err))
+            return error_within(err, "%s: '%s'", file, e->name);
     return true;
 }
 

@@ -6,14 +6,19 @@
 
 #include "server/pull/sha256.h"
 
+enum { MOST_PULLED_STEPS = 3 };
+
 /* Everything that it points to belongs to the catalogue. */
 typedef struct catalogue_entry {
     const char *name, *task, *summary, *licence;
     bool non_commercial;
-    const char *source; /* a URL, or an hf: reference */
-    uint64_t size;
+    const char *source; /* a URL, an hf: reference, or NULL for a pipeline */
+    uint64_t size;      /* a pipeline's is that of its steps */
     sha256 sum;
     json_t *settings; /* for inferd.json, or NULL */
+    /* The entries that a pipeline's settings name, in the catalogue's order. */
+    const struct catalogue_entry *steps[MOST_PULLED_STEPS];
+    size_t step_count;
 } catalogue_entry;
 
 typedef struct catalogue {

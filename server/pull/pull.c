@@ -29,11 +29,38 @@ char *pull_find(const options *o, const char *reference) {
     return folder;
 }
 
-static bool fetch(const pull_plan *plan, stage *s, error *err) {
+/* A folder that a pull may have to make: the model's, or a step's. */
+typedef struct piece {
+    const pull_plan *plan;
+    stage stage;
+    bool is_missing;
+} piece;
+
+static bool claim(piece *p, const char *repository, error *err) {
+    if (!stage_open(&p->stage, repository, p->plan->name, err)) return false;
+    /* Whoever had the stage before may have pulled this very model. */
+    p->is_missing = !pull_plan_is_in_place(p->plan);
+    return !p->is_missing || pull_plan_has_room(p->plan, err);
+}
+
+static bool fetch(piece *pieces, size_t count, error *err) {
     http_client *c = http_client_open(err);
-    bool ok = c && pull_files(plan, c, s, err) && stage_commit(s, plan->folder, err);
+    bool ok = c;
+    for (piece *p = pieces; ok && p < pieces + count; p++)
+        ok = !p->is_missing || pull_files(p->plan, c, &p->stage, err);
     http_client_close(c);
     return ok;
+}
+
+static bool commit(piece *pieces, size_t count, error *err) {
+    for (size_t i = 0; i < count; i++) {
+        if (!pieces[i].is_missing || stage_commit(&pieces[i].stage, pieces[i].plan->folder, err))
+            continue;
+        while (i-- > 0)
+            if (pieces[i].is_missing) path_remove_tree(pieces[i].plan->folder);
+        return false;
+    }
+    return true;
 }
 
 static bool grant(const pull_plan *plan, const char *repository, error *err) {
@@ -42,11 +69,19 @@ static bool grant(const pull_plan *plan, const char *repository, error *err) {
         return error_set(err, ERR_UNAVAILABLE,
                          "it is not in %s, and HF_HUB_OFFLINE forbids downloads; unset that",
                          repository);
-    stage s;
-    /* Whoever had the stage before may have pulled this very model. */
-    bool ok = stage_open(&s, repository, plan->name, err) &&
-              (pull_plan_is_done(plan) || (pull_plan_has_room(plan, err) && fetch(plan, &s, err)));
-    stage_close(&s);
+    /* Steps come in the catalogue's order, so two pulls that share some cannot wait for each other.
+     * The pipeline comes last, so a server that follows the repository never finds it without them.
+     */
+    piece pieces[MOST_PULLED_STEPS + 1];
+    size_t count = 0;
+    bool ok = true;
+    for (; ok && count <= plan->step_count; count++) {
+        pieces[count].plan = count < plan->step_count ? &plan->steps[count] : plan;
+        ok = claim(&pieces[count], repository, err);
+    }
+    ok = ok && fetch(pieces, count, err) && commit(pieces, count, err);
+    while (count > 0)
+        stage_close(&pieces[--count].stage);
     return ok;
 }
 

@@ -7,6 +7,9 @@
 /* The catalogue's background remover for those who name none. */
 #define PULL_DEFAULT_REMOVER "isnet-general-use"
 
+/* Likewise, its reader of text. */
+#define PULL_DEFAULT_READER "pp-ocrv6"
+
 /* --repository, or its default. The folder may not exist yet. */
 char *pull_repository(const options *o);
 

@@ -116,11 +116,18 @@ static bool files_from_hub(const pull_plan *plan, const hub *h, stage *s, error 
     return ok;
 }
 
-bool pull_files(const pull_plan *plan, http_client *c, stage *s, error *err) {
+static bool add_model(const pull_plan *plan, http_client *c, stage *s, error *err) {
     hub h = {0};
     bool ok = plan->hub.repo ? hub_open(&h, c, &plan->hub, err) && files_from_hub(plan, &h, s, err)
                              : files_from_url(plan, c, s, err);
     hub_close(&h);
-    const json_t *settings = plan->entry ? plan->entry->settings : NULL;
-    return ok && (!settings || stage_add_json(s, settings, "inferd.json", err));
+    return ok;
+}
+
+bool pull_files(const pull_plan *plan, http_client *c, stage *s, error *err) {
+    const catalogue_entry *e = plan->entry;
+    bool ok = plan->step_count > 0
+                  ? add_record(plan, s, "the catalogue", SETTINGS_FILE, &e->sum, e->licence, err)
+                  : add_model(plan, c, s, err);
+    return ok && (!e || !e->settings || stage_add_json(s, e->settings, SETTINGS_FILE, err));
 }

@@ -16,24 +16,43 @@ static char *name_for_hub(const pull_plan *plan) {
     return reference_model_name(&plan->hub, true);
 }
 
+static bool locate(pull_plan *plan, const char *repository, error *err) {
+    const char *source = plan->entry ? plan->entry->source : plan->text;
+    if (source && reference_is_hub(source) && !reference_parse(source, &plan->hub, err))
+        return false;
+    plan->name = plan->entry ? xstrdup(plan->text) : name_for_hub(plan);
+    plan->folder = path_join(repository, plan->name);
+    return true;
+}
+
 bool pull_plan_read(const char *text, const char *own_catalogue, const char *repository,
                     pull_plan *out, error *err) {
     *out = (pull_plan){.text = text};
     if (!catalogue_read(own_catalogue, &out->catalogue, err)) return false;
     if (!reference_is_hub(text) && !(out->entry = catalogue_find(&out->catalogue, text, err)))
         return false;
-    const char *source = out->entry ? out->entry->source : text;
-    if (reference_is_hub(source) && !reference_parse(source, &out->hub, err)) return false;
-    out->name = out->entry ? xstrdup(text) : name_for_hub(out);
-    out->folder = path_join(repository, out->name);
-    return true;
+    out->step_count = out->entry ? out->entry->step_count : 0;
+    out->steps = xcalloc(out->step_count, sizeof *out->steps);
+    for (size_t i = 0; i < out->step_count; i++) {
+        const catalogue_entry *step = out->entry->steps[i];
+        out->steps[i] = (pull_plan){.text = step->name, .entry = step};
+        if (!locate(&out->steps[i], repository, err)) return false;
+    }
+    return locate(out, repository, err);
 }
 
-void pull_plan_free(pull_plan *plan) {
-    catalogue_free(&plan->catalogue);
+static void free_location(pull_plan *plan) {
     reference_free(&plan->hub);
     free(plan->name);
     free(plan->folder);
+}
+
+void pull_plan_free(pull_plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++)
+        free_location(&plan->steps[i]);
+    free(plan->steps);
+    free_location(plan);
+    catalogue_free(&plan->catalogue);
 }
 
 const char *pull_plan_model_place(const char *remote_name) {
@@ -65,15 +84,22 @@ static bool means(const pull_plan *plan, const char *reference, const char *file
     return same;
 }
 
-bool pull_plan_is_done(const pull_plan *plan) {
+bool pull_plan_is_in_place(const pull_plan *plan) {
     const char *reference, *file;
     json_t *record = read_record(plan, &reference, &file);
     if (!record) return false;
-    char *model = path_join(plan->folder, pull_plan_model_place(file));
+    char *model =
+        path_join(plan->folder, plan->step_count ? SETTINGS_FILE : pull_plan_model_place(file));
     bool granted = means(plan, reference, file) && path_is_file(model);
     free(model);
     json_decref(record);
     return granted;
+}
+
+bool pull_plan_is_done(const pull_plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++)
+        if (!pull_plan_is_in_place(&plan->steps[i])) return false;
+    return pull_plan_is_in_place(plan);
 }
 
 static bool fail_taken(const pull_plan *plan, const char *path, error *err) {
@@ -82,7 +108,8 @@ static bool fail_taken(const pull_plan *plan, const char *path, error *err) {
     if (!record)
         error_format(err, ERR_INVALID, "%s exists, and was not pulled; %s", path, cure);
     else if (means(plan, reference, file))
-        error_format(err, ERR_INVALID, "%s has lost its model file; %s", path, cure);
+        error_format(err, ERR_INVALID, "%s has lost its %s; %s", path,
+                     plan->step_count ? SETTINGS_FILE : "model file", cure);
     else
         error_format(err, ERR_INVALID, "%s already holds %s; %s", path, reference, cure);
     json_decref(record);

@@ -69,8 +69,12 @@ static void check_catalogue(void) {
     bool ok = catalogue_read("catalogue", &c, &err);
     REQUIRE(ok || is_explained(&err));
     for (size_t i = 0; ok && i < c.count; i++) {
-        check_path(c.entries[i].name);
-        REQUIRE(url_is_web(c.entries[i].source) || reference_is_hub(c.entries[i].source));
+        const catalogue_entry *e = &c.entries[i];
+        check_path(e->name);
+        REQUIRE(e->source ? url_is_web(e->source) || reference_is_hub(e->source)
+                          : e->step_count > 1);
+        for (size_t n = 0; n < e->step_count; n++)
+            REQUIRE(e->steps[n]->source && (n == 0 || e->steps[n - 1] < e->steps[n]));
     }
     catalogue_free(&c);
 }

@@ -229,6 +229,8 @@ def pull_seeds() -> Seeds:
     yield folder({"reference": "hf:a/b"} | {f"answer{n}": text for n, text in enumerate(answers)})
     entry = {"source": "hf:a/b", "size": 1, "sha256": "5c" * 32, "licence": "MIT", "settings": {}}
     yield folder({"catalogue": {"mine": entry}})
+    reader = {"licence": "MIT", "settings": {"ocr": {"detector": "mine", "recognizer": "u2net"}}}
+    yield folder({"catalogue": {"mine": entry, "reader": reader}})
     yield folder({"weights": "data/a.bin"})
 
 
