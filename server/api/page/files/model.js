@@ -48,6 +48,10 @@ function deviceChip({ name, instances, nodes, cpu_nodes: onCpu, path, path_reaso
   return h("span.chip", { title }, `${name} · ${counted(instances, "instance")}${how}${spill}`);
 }
 
+function stepChip({ model, role = "step" }) {
+  return h("a.chip", { href: modelAddress(model) }, `${role} · ${model}`);
+}
+
 function versionChips({ name, versions }, current) {
   if (versions.length === 1) return current.version && h("span.chip", `version ${current.version}`);
   return versions.map(({ version, tone, word }) => {
@@ -69,13 +73,15 @@ function workplace(metadata, path, signal) {
   const tasks = metadata.tasks.filter((task) => task in TASKS);
   const titles = Object.fromEntries(tasks.map((task) => [task, TASKS[task].title]));
   const first = tasks[0] ?? "infer";
+  const takesTensors = metadata.platform !== "ocr";
+  if (takesTensors) titles.infer = "Tensors";
   choose(first);
   return [
-    tasks.length > 0 && segmented("Task", { ...titles, infer: "Tensors" }, first, choose),
+    Object.keys(titles).length > 1 && segmented("Task", titles, first, choose),
     [
       ...noticesAbout(metadata),
       bench,
-      h(".pair", snippets.element, signatureCard(metadata)),
+      takesTensors ? h(".pair", snippets.element, signatureCard(metadata)) : snippets.element,
       feedingCard(metadata),
     ].filter(Boolean),
   ];
@@ -134,7 +140,7 @@ export async function showModel(model, { name, version }) {
     const metadata = await requestJson(path, { signal });
     if (signal.aborted) return;
     const [chooser, rest] = workplace(metadata, path, signal);
-    chips.append(...metadata.devices.map(deviceChip));
+    chips.append(...metadata.devices.map(deviceChip), ...(metadata.steps ?? []).map(stepChip));
     if (chooser) heading.append(chooser);
     view.append(...rest);
   } catch (failure) {

@@ -1,9 +1,9 @@
 // Shows the call that the bench makes, in the language that was last chosen.
 
-import { announce, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { currentKey } from "./key.js";
 import { WRITERS } from "./snippets.js";
-import { button, card, scroller, segmented } from "./widgets.js";
+import { card, copyButton, scroller, segmented } from "./widgets.js";
 
 const QUOTED = /("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|https?:\S+)/;
 
@@ -27,20 +27,7 @@ export function snippetCard() {
     if (call) show(call);
   }
 
-  const copy = button("Copy", async () => {
-    try {
-      await navigator.clipboard.writeText(code.textContent);
-    } catch {
-      // Browsers keep the clipboard from pages on plain HTTP, unless they are local.
-      getSelection().selectAllChildren(code);
-      if (!document.execCommand("copy")) return;
-    }
-    announce("Copied");
-    fill(copy, "Copied");
-    setTimeout(() => fill(copy, "Copy"), 1500);
-  });
-
   const names = Object.fromEntries(Object.keys(WRITERS).map((name) => [name, name]));
-  const tools = h(".actions", segmented("Language", names, language, choose), copy);
+  const tools = h(".actions", segmented("Language", names, language, choose), copyButton(code));
   return { element: card("The same call", tools, code), show };
 }

@@ -4,6 +4,7 @@ import {
   viewClasses,
   viewDepth,
   viewEmbedding,
+  viewLines,
   viewObjects,
   viewPicture,
   viewSegments,
@@ -45,4 +46,5 @@ export const TASKS = {
   embed: { title: "Embed", options: [normalize], view: viewEmbedding },
   depth: { title: "Depth", options: [], view: viewDepth, format: "png" },
   transform: { title: "Transform", options: [format], view: viewPicture, format: "png" },
+  ocr: { title: "Read text", options: [share("threshold", "Least score")], view: viewLines },
 };

@@ -5,7 +5,8 @@ import { jsonOf } from "./api.js";
 import { h, restyle } from "./dom.js";
 import { counted, percent, rounded } from "./format.js";
 import { colourOf, marks, placed } from "./marks.js";
-import { bars, card, emptyState, scroller } from "./widgets.js";
+import { textLines } from "./text-lines.js";
+import { bars, card, copyButton, emptyState, scroller } from "./widgets.js";
 
 const MOST_LISTED = 100;
 const MOST_CELLS = 2048;
@@ -85,6 +86,17 @@ export async function viewObjects({ photo, reply }) {
     picture: onPhoto(photo, marks(photo, objects)),
     list: listCard("Objects", objects.map(row)),
     summary: counted(objects.length, "object"),
+  });
+}
+
+export async function viewLines({ photo, reply }) {
+  const { text, lines } = await jsonOf(reply);
+  const whole = scroller("div.padded.transcript", "The text that was read", text);
+  const none = h("p.quiet.padded", "No text was found.");
+  return () => ({
+    picture: onPhoto(photo, textLines(photo, lines)),
+    list: text ? card("Text", copyButton(whole), whole) : card("Text", null, none),
+    summary: counted(lines.length, "line"),
   });
 }
 

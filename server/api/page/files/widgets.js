@@ -1,6 +1,6 @@
 // Small parts that several views use.
 
-import { h } from "./dom.js";
+import { announce, fill, h } from "./dom.js";
 
 let groups = 0;
 
@@ -9,6 +9,22 @@ export const badge = (tone, text) => h(`span.badge.${tone}`, text);
 
 export const button = (label, onclick, kind = "plain") =>
   h(`button.${kind}`, { type: "button", onclick }, label);
+
+export function copyButton(source) {
+  const copy = button("Copy", async () => {
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+    } catch {
+      // Browsers keep the clipboard from pages on plain HTTP, unless they are local.
+      getSelection().selectAllChildren(source);
+      if (!document.execCommand("copy")) return;
+    }
+    announce("Copied");
+    fill(copy, "Copied");
+    setTimeout(() => fill(copy, "Copy"), 1500);
+  });
+  return copy;
+}
 
 export const card = (title, tools, ...body) =>
   h("section.card", h("header", h("h2", title), tools), body);
