@@ -50,6 +50,14 @@ want_ocr_models() {
         say "Going on without the OCR models, which could not be installed."
 }
 
+# In the environment that the benchmark gives it.
+need_rapidocr() {
+    need_packages fonts
+    want_ocr_models
+    PYTHONPATH=tests python -c 'import bench.environments as e; e.environment("rapidocr")' ||
+        die "Could not install RapidOCR."
+}
+
 fetch_torch() {
     say "Installing torch and transformers, which take several GB, in .deps/torch"
     python3 -m venv "$1" &&
@@ -79,5 +87,6 @@ want_clients() {
 want_bench_clients() {
     mkdir -p "$deps/bin"
     PATH=$deps/bin:$PATH
+    install_packages fonts || say "Going on without the fonts that OCR's pictures are written in."
     want_perf_analyzer || say "Going on without perf_analyzer, which could not be installed."
 }

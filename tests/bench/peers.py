@@ -31,7 +31,8 @@ class Command:
 class Peer:
     name: str
     # Given a model, a port and an empty folder, the command that serves the model on loopback.
-    command: Callable[[Model, int, Path], Command]
+    # A library has none.
+    command: Callable[[Model, int, Path], Command] | None
     # The name of its environment, by which --peers knows it.
     family: str = ""
     packages: tuple[str, ...] = ()
@@ -185,4 +186,12 @@ REMBG = Peer(
     "`rembg s --no-ui` and `rembg p`, with a `u2net_custom` session and otherwise the defaults",
     "/openapi.json",
 )
-PEERS = [FASTAPI, TRITON, MLSERVER, PILLOW, REMBG]
+RAPIDOCR = Peer(
+    "RapidOCR",
+    None,
+    "rapidocr",
+    ("rapidocr",),
+    "Called in process, with ONNX Runtime's memory arena on; every core for one page, and a "
+    "one-thread process per core under load",
+)
+PEERS = [FASTAPI, TRITON, MLSERVER, PILLOW, REMBG, RAPIDOCR]

@@ -7,14 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness.places import DEPS
+from harness.rapid_ocr import PADDLE_FILES, PIPELINE
 
-# By the names that they are served under.
-PADDLE_FILES = {
-    "det": "PP-OCRv6_det_small.onnx",
-    "cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
-    "rec": "PP-OCRv6_rec_small.onnx",
-}
-PIPELINE = {"ocr": {"detector": "det", "direction": "cls", "recognizer": "rec"}}
 DDDDOCR_CHARSETS = {"common_old": "CHARSET_OLD", "common": "CHARSET_BETA"}
 
 

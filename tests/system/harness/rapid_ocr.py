@@ -9,6 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+# Its models, in rapidocr/models, by the names that inferd serves them under.
+PADDLE_FILES = {
+    "det": "PP-OCRv6_det_small.onnx",
+    "cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
+    "rec": "PP-OCRv6_rec_small.onnx",
+}
+PIPELINE = {"ocr": {"detector": "det", "direction": "cls", "recognizer": "rec"}}
 # Its defaults but for the memory arena, without which it is slower and reads the same.
 SETTINGS = {"Global.log_level": "error", "EngineConfig.onnxruntime.enable_cpu_mem_arena": True}
 

@@ -111,7 +111,9 @@ class Typesetter:
         picture = Image.new("RGB", size, "white")
         lines = list(islice(self.lines(font, size[0] - 2 * margin, breaks), count))
         for row, text in enumerate(lines):
-            picture.paste(draw(text, font), (margin, margin + row * (size[1] - 2 * margin) // count))
+            picture.paste(
+                draw(text, font), (margin, margin + row * (size[1] - 2 * margin) // count)
+            )
         return picture, lines
 
 
