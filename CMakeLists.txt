@@ -41,6 +41,7 @@ add_subdirectory(config)
 add_subdirectory(providers)
 add_subdirectory(engine)
 add_subdirectory(image)
+add_subdirectory(text)
 add_subdirectory(server)
 add_subdirectory(packaging)
 

@@ -21,6 +21,7 @@ build            libgif-dev          has_header gif_lib.h
 build            libisal-dev         has_library libisal
 build            libseccomp-dev      has_library libseccomp
 build            libutf8proc-dev     has_library libutf8proc
+build            libpcre2-dev        has_library libpcre2-8
 build            libprotobuf-c-dev   has_library libprotobuf-c
 build            protobuf-c-compiler has_command protoc-c
 formats          libtiff-dev         has_library libtiff-4

@@ -1,0 +1,127 @@
+"""text/ against Hugging Face's tokenizers: ids, type ids, words, offsets and truncation."""
+
+import json
+import random
+import subprocess
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import pytest
+from tokenizers import Tokenizer, normalizers
+
+from harness.hard_texts import hard_text, hard_texts
+from harness.places import BUILD
+from harness.tokenizer_files import HUB_TOKENIZERS, RECIPES, built_tokenizer, hub_tokenizer
+
+Order = dict[str, Any]
+FROM_TEMPLATE = 2
+
+
+def tokenize_lines(file: Path, orders: list[Order]) -> subprocess.CompletedProcess[str]:
+    lines = "".join(json.dumps(order) + "\n" for order in orders)
+    command = [BUILD / "tokenize_lines", file]
+    return subprocess.run(command, input=lines, capture_output=True, text=True, timeout=300)
+
+
+def ours(file: Path, orders: list[Order]) -> list[dict[str, Any]]:
+    done = tokenize_lines(file, orders)
+    assert (done.returncode, done.stderr) == (0, "")
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def saved(folder: Path, content: str) -> Path:
+    (folder / "tokenizer.json").write_text(content)
+    return folder / "tokenizer.json"
+
+
+def library(file: Path) -> Tokenizer:
+    loaded = Tokenizer.from_file(str(file))
+    loaded.no_padding()
+    return loaded
+
+
+def theirs(loaded: Tokenizer, order: Order) -> dict[str, Any]:
+    """In the form that tokenize_lines prints."""
+    texts = [order[key] for key in ["first", "second"] if key in order]
+    loaded.no_truncation()
+    whole = cut = loaded.encode(*texts, add_special_tokens=not order.get("no_template"))
+    if order.get("limit"):
+        loaded.enable_truncation(order["limit"], direction="left" if order["cut_left"] else "right")
+        cut = loaded.encode(*texts, add_special_tokens=not order.get("no_template"))
+    byte_at = [[0, *accumulate(len(c.encode()) for c in text)] for text in texts]
+    tokens = []
+    columns = cut.ids, cut.type_ids, cut.sequence_ids, cut.word_ids, cut.offsets
+    for token, type_id, source, word, (start, end) in zip(*columns, strict=True):
+        if word is None:
+            tokens.append([token, type_id, FROM_TEMPLATE, 0, 0, 0])
+        else:
+            tokens.append(
+                [token, type_id, source, word, *(byte_at[source][i] for i in (start, end))]
+            )
+    return {"truncated": len(cut) < len(whole), "tokens": tokens}
+
+
+def library_misplaces(loaded: Tokenizer, file_text: str, text: str) -> bool:
+    """Its offsets slip after a character that BPE drops, or that Precompiled drops at the start."""
+    if "Precompiled" in file_text:
+        dropped = {c for c in set(text) if c < "\xa0" and not loaded.normalizer.normalize_str(c)}
+        return any(not c.isspace() or c in "\v\x1c\x1d\x1e\x1f" for c in dropped)
+    if "ByteLevel" in file_text:
+        return not text.isprintable() and loaded.token_to_id("Ą") is None
+    return False
+
+
+def comparable(answer: dict[str, Any], order: Order, with_offsets: bool) -> list[Any]:
+    tokens = [token[: 6 if with_offsets else 4] for token in answer["tokens"]]
+    if order.get("cut_left"):
+        first_words: dict[int, int] = {}
+        for token in tokens:
+            token[3] -= first_words.setdefault(token[2], token[3])
+    return [answer["truncated"], *tokens]
+
+
+def compare(file: Path, orders: list[Order]) -> None:
+    loaded, file_text = library(file), file.read_text()
+    kinds = " ".join(kind for kind in ["Precompiled", "ByteLevel"] if f'"{kind}"' in file_text)
+    for order, answer in zip(orders, ours(file, orders), strict=True):
+        assert "error" not in answer, order
+        offsets = not library_misplaces(loaded, kinds, order["first"] + order.get("second", ""))
+        expected = comparable(theirs(loaded, order), order, offsets)
+        assert comparable(answer, order, offsets) == expected, ascii(order)
+
+
+def orders_for(count: int) -> list[Order]:
+    """Every text whole; then pairs, and texts so long that only a part of them is read."""
+    texts, chance = hard_texts(count), random.Random(count)
+    orders: list[Order] = [{"first": text} for text in texts]
+    for _ in range(count // 4):
+        order: Order = {"first": chance.choice(texts), "cut_left": chance.random() < 0.5}
+        order |= {"limit": chance.choice([0, 8, 9, 16, 33]), "no_template": chance.random() < 0.2}
+        if chance.random() < 0.5:
+            # The library also makes every pairing of what it cuts off, so these stay short.
+            order |= {"first": order["first"][:90], "second": chance.choice(texts)[:90]}
+        elif chance.random() < 0.5:
+            order["first"] = hard_text(chance, 120)
+        orders.append(order)
+    return orders
+
+
+SIZES = [60, pytest.param(3000, marks=pytest.mark.exports)]
+
+
+@pytest.mark.parametrize("count", SIZES)
+@pytest.mark.parametrize("name", RECIPES)
+def test_each_component_does_as_the_library_does(name: str, count: int, tmp_path: Path) -> None:
+    compare(saved(tmp_path, built_tokenizer(name)), orders_for(count))
+
+
+@pytest.mark.parametrize("repository", HUB_TOKENIZERS[:3])
+def test_a_real_tokenizer_of_each_kind(repository: str) -> None:
+    compare(hub_tokenizer(repository), orders_for(200))
+
+
+@pytest.mark.exports
+@pytest.mark.parametrize("repository", HUB_TOKENIZERS)
+def test_every_real_tokenizer(repository: str) -> None:
+    compare(hub_tokenizer(repository), orders_for(5000))

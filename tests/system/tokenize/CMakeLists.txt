@@ -1,0 +1,2 @@
+add_executable(tokenize_lines tokenize_lines.c)
+target_link_libraries(tokenize_lines PRIVATE text)
