@@ -34,6 +34,13 @@ static inline bool bytes_are(bytes view, const char *text) {
     return bytes_equal(view, bytes_of(text));
 }
 
+/* For sorting. */
+static inline int bytes_compare(bytes a, bytes b) {
+    size_t shared = MIN(a.size, b.size);
+    int order = shared > 0 ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 typedef struct buffer {
     char *data;
     size_t size, capacity;

@@ -66,7 +66,16 @@ bool json_fail_type(json_reader *r, const char *what, const char *wanted) {
     return json_fail(r, "%s must be %s, not %.*s", what, wanted, BYTES_ARG(found));
 }
 
+/* Makes the text say so. */
+static void mend_empty_object(json_reader *r) {
+    char *opener = r->at, *closer = opener + 1 + strspn(opener + 1, " \n\r\t");
+    if (*closer != ']') return;
+    *opener = '{';
+    *closer = '}';
+}
+
 bool json_open_object(json_reader *r, const char *what) {
+    if (json_peek(r) == '[') mend_empty_object(r);
     return json_take(r, "{") || json_fail_type(r, what, "a JSON object");
 }
 
@@ -85,14 +94,17 @@ bool json_next_element(json_reader *r, bool *fresh) {
     return next_value(r, fresh, "]", "',' or ']'");
 }
 
+bool json_next_member(json_reader *r, bool *fresh, bytes *key) {
+    if (!next_value(r, fresh, "}", "',' or '}'")) return false;
+    if (json_peek(r) != '"') return json_fail_expecting(r, "a key in double quotes");
+    return json_read_string(r, "a key", key) &&
+           (json_take(r, ":") || json_fail_expecting(r, "':'"));
+}
+
 bool json_next_key(json_reader *r, bool *fresh, bytes *key) {
-    do {
-        if (!next_value(r, fresh, "}", "',' or '}'")) return false;
-        if (json_peek(r) != '"') return json_fail_expecting(r, "a key in double quotes");
-        if (!json_read_string(r, "a key", key)) return false;
-        if (!json_take(r, ":")) return json_fail_expecting(r, "':'");
-    } while (json_take(r, "null"));
-    return true;
+    while (json_next_member(r, fresh, key))
+        if (!json_take(r, "null")) return true;
+    return false;
 }
 
 static bool read_hex(json_reader *r, uint32_t *out) {

@@ -54,9 +54,11 @@ static inline bool json_take(json_reader *r, const char *word) {
 }
 
 /* Each returns whether the container is fresh; pass that to the matching "next" function, which is
- * true while a value waits to be read. Members whose value is null are passed over as absent. */
+ * true while a value waits to be read. [] counts as an empty object, since PHP writes one so.
+ * Members whose value is null are passed over as absent, except by json_next_member(). */
 bool json_open_object(json_reader *r, const char *what);
 bool json_next_key(json_reader *r, bool *fresh, bytes *key);
+bool json_next_member(json_reader *r, bool *fresh, bytes *key);
 bool json_open_array(json_reader *r, const char *what);
 bool json_next_element(json_reader *r, bool *fresh);
 

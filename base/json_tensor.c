@@ -40,16 +40,15 @@ static bool read_non_finite(json_reader *r, float_layout f, uint64_t *bits) {
 }
 
 /* Whatever is not a number that fits: another spelling, or an error. */
-static bool read_unusual(data_reader *d, number_status status, const char *end, uint64_t *bits) {
-    json_reader *r = d->json;
-    const char *type = datatype_name(d->type);
+static bool read_unusual(json_reader *r, datatype wanted, number_status status, const char *end,
+                         uint64_t *bits) {
+    const char *type = datatype_name(wanted);
     bytes text = {r->at, (size_t)(end - r->at)};
     if (status == NUMBER_OUT_OF_RANGE)
         return json_fail(r, "%.*s is out of range for %s", BYTES_ARG(text), type);
     if (status == NUMBER_NOT_WHOLE)
         return json_fail(r, "%.*s is not a whole number, as %s needs", BYTES_ARG(text), type);
-    if (datatype_is_float(d->type) && read_non_finite(r, float_layout_of(d->type), bits))
-        return true;
+    if (datatype_is_float(wanted) && read_non_finite(r, float_layout_of(wanted), bits)) return true;
 
     char what[32];
     stpcpy(stpcpy(stpcpy(what, "each "), type), " value");
@@ -68,21 +67,25 @@ static bool read_bool(json_reader *r, uint64_t *bits) {
     return !r->failed;
 }
 
+static inline bool read_number(json_reader *r, datatype type, uint64_t *bits) {
+    if (type == TYPE_BOOL) return read_bool(r, bits);
+    const char *end = r->at;
+    number_status status = number_read(&end, type, bits);
+    if (status != NUMBER_OK) return read_unusual(r, type, status, end, bits);
+    r->at += end - r->at;
+    return true;
+}
+
+bool json_read_element(json_reader *r, datatype type, uint64_t *bits) {
+    json_peek(r);
+    return read_number(r, type, bits);
+}
+
 static inline bool read_element(data_reader *d) {
     if (d->type == TYPE_BYTES) return read_string(d);
 
-    json_reader *r = d->json;
     uint64_t bits = 0;
-    if (d->type == TYPE_BOOL) {
-        if (!read_bool(r, &bits)) return false;
-    } else {
-        const char *end = r->at;
-        number_status status = number_read(&end, d->type, &bits);
-        if (status == NUMBER_OK)
-            r->at += end - r->at;
-        else if (!read_unusual(d, status, end, &bits))
-            return false;
-    }
+    if (!read_number(d->json, d->type, &bits)) return false;
     if (d->count++ >= d->wanted) return true;
     /* A copy of constant size is one instruction; one of variable size is a call. */
     d->to = d->width == 4 ? mempcpy(d->to, &bits, 4) : mempcpy(d->to, &bits, d->width);

@@ -9,3 +9,5 @@ size_t json_data_room(const json_reader *r, datatype type, size_t count);
 
 /* Takes the type and shape from `t`, writes the elements to `room`, and points `t` at them. */
 bool json_read_data(json_reader *r, tensor *t, void *room);
+/* One element of any type but BYTES, as it lies in memory. */
+bool json_read_element(json_reader *r, datatype type, uint64_t *bits);

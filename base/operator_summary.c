@@ -8,6 +8,12 @@ bool operators_include(const operator_summary *s, const char *type) {
     return pairs_find(&s->types, bytes_of(type));
 }
 
+bool operators_include_any(const operator_summary *s, const char *types) {
+    for (bytes type; take_word(&types, " ", &type);)
+        if (pairs_find(&s->types, type)) return true;
+    return false;
+}
+
 bool operators_end_in(const operator_summary *s, const char *output, const char *types) {
     const char *ending = pairs_find(&s->endings, bytes_of(output));
     size_t size = strlen(types);

@@ -12,6 +12,9 @@ typedef struct operator_summary {
 } operator_summary;
 
 bool operators_include(const operator_summary *s, const char *type);
+/* `types` has blanks between them. */
+bool operators_include_any(const operator_summary *s, const char *types);
+#define TREE_OPERATORS "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor"
 /* Whether these are the last operators before an output, the very last first: "Mul Sigmoid" is a
  * sigmoid times a constant. Those that only move, resize or convert values do not count, and the
  * trail ends at one that joins two computed values. */

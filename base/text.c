@@ -23,6 +23,11 @@ char *utf8_write(char *out, uint32_t code_point) {
     return out + utf8proc_encode_char((int32_t)code_point, (uint8_t *)out);
 }
 
+bool code_point_is_alphanumeric(uint32_t code_point) {
+    char group = *utf8proc_category_string((int32_t)code_point);
+    return group == 'L' || group == 'N';
+}
+
 bool take_word(const char **list, const char *separators, bytes *out) {
     if (!*list) return false;
     const char *start = *list + strspn(*list, separators);

@@ -9,6 +9,8 @@ size_t utf8_read(bytes text, uint32_t *code_point);
 bool utf8_valid(bytes text);
 /* Writes up to four bytes, and returns their end. */
 char *utf8_write(char *out, uint32_t code_point);
+/* Whether it is a letter or a number, of any script. */
+bool code_point_is_alphanumeric(uint32_t code_point);
 
 /* Cuts the next word off `*list`, which may be NULL. False when none is left. */
 bool take_word(const char **list, const char *separators, bytes *out);

@@ -5,9 +5,25 @@
 #include "config/padding.h"
 #include "config/recipe_builder.h"
 
+/* LightGBM's exporter declares one label, whatever the number of rows. Where the operators have
+ * shown that every output goes by the rows, they are believed. */
+static void correct_row_counts(const model_info *m, signature *s) {
+    signature inputs_alone = {.inputs = s->inputs, .outputs = s->inputs};
+    if (m->coupling || m->settings.batching == BATCHING_OFF || !signature_has_rows(&inputs_alone))
+        return;
+    for (tensor_spec *spec = s->outputs.items; spec < s->outputs.items + s->outputs.count; spec++)
+        if (spec->shape.rank > 0 && spec->shape.dims[0] == 1) spec->shape.dims[0] = DYNAMIC;
+}
+
+bool model_info_recognizes(const model_info *m, signature *s) {
+    correct_row_counts(m, s);
+    return signature_equal(s, &m->signature);
+}
+
 bool model_info_learn(model_info *m, const signature *s, error *err) {
     m->signature = *s;
-    signature_copy(s, &m->wire);
+    correct_row_counts(m, &m->signature);
+    signature_copy(&m->signature, &m->wire);
     recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
     if (m->recipe.problem.kind ==
         ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
@@ -15,6 +31,7 @@ bool model_info_learn(model_info *m, const signature *s, error *err) {
         return false;
     }
     return triton_shape_signature(&m->settings.triton, &m->wire, err) &&
+           table_layout_make(&m->wire, &m->operators, &m->settings.table, &m->table, err) &&
            (!m->settings.padding_object ||
             padding_apply(m->settings.padding_object, &m->signature, err));
 }
@@ -23,6 +40,7 @@ void model_info_free(model_info *m) {
     model_settings_free(&m->settings);
     signature_free(&m->signature);
     signature_free(&m->wire);
+    table_layout_free(&m->table);
     free(m->coupling);
     operator_summary_free(&m->operators);
 }

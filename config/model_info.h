@@ -18,6 +18,7 @@ typedef struct model_info {
     signature signature; /* the graph's */
     signature wire;      /* the same tensors, as config.pbtxt shows them to clients */
     recipe recipe;
+    table_layout table;
 
     /* What the trial runs found. */
     bool rows_coupled;
@@ -26,6 +27,8 @@ typedef struct model_info {
 
 /* Takes over the signature that a runner reported, and works out the rest from it. */
 bool model_info_learn(model_info *m, const signature *s, error *err);
+/* Whether a runner that loads it again has reported the same. That may change `s`. */
+bool model_info_recognizes(const model_info *m, signature *s);
 void model_info_free(model_info *m);
 
 /* Whether clients should see the first axis as Triton's batch dimension. */

@@ -22,6 +22,7 @@ static const setting model_table[] = {
     {"queue_limit", SETTING_COUNT, AT(queue_limit), .min = 1},
     {"queue_timeout", SETTING_SECONDS, .at = AT(queue_timeout)},
     {"image", SETTING_OBJECT, .at = AT(image_object)},
+    {"table", SETTING_OBJECT, .at = AT(table_object)},
     {0},
 };
 
@@ -53,6 +54,8 @@ bool model_settings_check(model_settings *s, error *err) {
         return error_set(err, ERR_INVALID, "'note' may have up to %d bytes", LONGEST_NOTE);
     return (!s->image_object || image_settings_read(&s->image, s->image_object, err) ||
             error_within(err, "'image'")) &&
+           (!s->table_object || table_settings_read(&s->table, s->table_object, err) ||
+            error_within(err, "'table'")) &&
            (!s->versions_object || read_versions(s->versions_object, &s->versions, err)) &&
            device_choice_parse(s->device, &s->device_choice, err) &&
            provider_options_check(&s->provider_options, err);
@@ -79,6 +82,7 @@ void model_settings_free(model_settings *s) {
     buffer_free(&s->versions.named);
     triton_config_free(&s->triton);
     image_settings_free(&s->image);
+    table_settings_free(&s->table);
     line_list_free(&s->labels);
     hub_files_free(&s->hub);
 }

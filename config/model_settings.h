@@ -3,6 +3,7 @@
 
 #include "config/image_hints.h"
 #include "config/options.h"
+#include "config/table_layout.h"
 #include "config/triton_config.h"
 
 /* Lower is more urgent, so a request can ask to go before the usual ones or after them. */
@@ -31,6 +32,8 @@ typedef struct model_settings {
 
     triton_config triton;
     image_settings image;
+    table_settings table;
+    json_t *table_object;
     line_list labels;
     hub_files hub; /* until the graph has shown what they are needed for */
     json_t *image_object, *versions_object, *padding_object; /* as inferd.json has them */

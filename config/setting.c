@@ -183,8 +183,13 @@ static void read_pairs(json_t *object, pair_list *out) {
     }
 }
 
+static bool is_empty_as_php_writes(const json_t *object) {
+    return json_is_array(object) && json_array_size(object) == 0;
+}
+
 bool setting_read(const setting *s, json_t *value, void *target, error *err) {
-    if (json_is_null(value)) return true;
+    if (json_is_null(value) || (s->type == SETTING_PAIRS && is_empty_as_php_writes(value)))
+        return true;
     if (s->type == SETTING_OBJECT) {
         json_decref(*(json_t **)field_of(s, target));
         *(json_t **)field_of(s, target) = json_incref(value);
@@ -206,6 +211,7 @@ bool setting_read(const setting *s, json_t *value, void *target, error *err) {
 }
 
 bool settings_read_object(const setting *table, json_t *object, void *target, error *err) {
+    if (is_empty_as_php_writes(object)) return true;
     if (!json_is_object(object)) return error_set(err, ERR_INVALID, "it must be a JSON object");
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const char *key = json_object_iter_key(at);

@@ -3,8 +3,9 @@ add_layer(engine
             executor.c feed.c session.c spin_wait.c tuner.c value_view.c values.c worker.c
     USES graph providers)
 
-add_executable(inferd-runner main.c)
+add_executable(inferd-runner main.c locale.c)
 target_link_libraries(inferd-runner PRIVATE engine)
+target_link_options(inferd-runner PRIVATE LINKER:--export-dynamic-symbol=__newlocale)
 
 # AddressSanitizer must find the C++ runtime as it starts, or the first exception inside ONNX Runtime
 # kills it. That has to be ONNX Runtime's own copy, if it has one: an older one would shadow it.

@@ -1,2 +1,2 @@
-add_layer(api USES vision http)
+add_layer(api USES vision table http)
 include(page/Page.cmake)

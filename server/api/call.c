@@ -15,10 +15,29 @@ static void answer(call *c, reply *r) {
     c->exchange = NULL;
 }
 
+static bool is_overload(const call *c) {
+    const request *r = &c->request;
+    if (c->api->draining || !c->route || route_is(c->route, IS_PROBE)) return false;
+    return r->model_name.size == 0 ||
+           registry_check_model(c->api->registry, buffer_view(&r->model_name),
+                                bytes_of(r->model_version), &(error){0});
+}
+
+static reply refusal_of(const call *c, const error *err) {
+    dialect d =
+        c->route ? c->route->dialect : route_dialect(c->api->routes, exchange_path(c->exchange));
+    /* With any other kind, a pool thread may still be writing these. */
+    if (err->kind == ERR_INVALID) return dialect_refusal(d, err, c->cause, c->faulty_field);
+    refusal_cause cause = CAUSE_USUAL;
+    if (err->kind == ERR_TOO_LARGE && c->request.received_at) cause = CAUSE_TOO_LONG;
+    if (err->kind == ERR_UNAVAILABLE && d != DIALECT_OWN && is_overload(c)) cause = CAUSE_OVERLOAD;
+    return dialect_refusal(d, err, cause, NULL);
+}
+
 static void on_failed(request *r, const error *err) {
     call *c = call_of(r);
     exchange_log_failure(c->exchange, err);
-    reply refusal = reply_of_error(err);
+    reply refusal = refusal_of(c, err);
     if (err->kind == ERR_WRONG_METHOD) {
         buffer methods = {0};
         route_put_methods(&methods, c->api->routes, exchange_path(c->exchange));

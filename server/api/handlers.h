@@ -6,12 +6,21 @@
 /* health.c */
 void handle_live(call *c);
 void handle_ready(call *c);
+void handle_ping(call *c);
 void handle_model_ready(call *c);
 
 /* metadata.c */
 void handle_server_metadata(call *c);
 void handle_model_metadata(call *c);
 void handle_model_config(call *c);
+
+/* model_list.c */
+void handle_model_list(call *c);
+void handle_model_entry(call *c);
+
+/* records.c */
+void handle_predict(call *c);
+void handle_invocations(call *c);
 
 /* index.c, control.c */
 void handle_index(call *c);

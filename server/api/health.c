@@ -7,12 +7,18 @@ void handle_live(call *c) {
     call_reply_json(c);
 }
 
+static bool check_ready(const call *c, error *err) {
+    if (c->api->draining) return error_set(err, ERR_UNAVAILABLE, "the server is shutting down");
+    if (registry_check_ready(c->api->registry, err)) return true;
+    /* The cause names models. */
+    if (!call_check_key(c, &(error){0}))
+        error_format(err, ERR_UNAVAILABLE, "not ready; send an API key to learn why");
+    return false;
+}
+
 void handle_ready(call *c) {
-    error err = {ERR_UNAVAILABLE, "the server is shutting down"};
-    if (c->api->draining || !registry_check_ready(c->api->registry, &err)) {
-        /* The cause names models. */
-        if (!c->api->draining && !call_check_key(c, &(error){0}))
-            error_format(&err, ERR_UNAVAILABLE, "not ready; send an API key to learn why");
+    error err;
+    if (!check_ready(c, &err)) {
         call_fail(c, &err);
         return;
     }
@@ -20,20 +26,19 @@ void handle_ready(call *c) {
     call_reply_json(c);
 }
 
-/* One that is loaded on demand is as good as ready. */
-static bool check_model(const call *c, error *err) {
-    const registry *reg = c->api->registry;
-    const version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), err);
-    if (s && !s->wanted && reg->options->control == CONTROL_ON_DEMAND) return true;
-    const model *m = registry_find(reg, buffer_view(&c->request.model_name),
-                                   bytes_of(c->request.model_version), err);
-    return m && deployment_check_ready(&m->deployment, err);
+void handle_ping(call *c) {
+    error err;
+    if (check_ready(c, &err))
+        call_reply(c);
+    else
+        call_fail(c, &err);
 }
 
 void handle_model_ready(call *c) {
     buffer *out = &c->reply.body;
     error err;
-    if (!check_model(c, &err)) {
+    if (!registry_check_model(c->api->registry, buffer_view(&c->request.model_name),
+                              bytes_of(c->request.model_version), &err)) {
         call_fail(c, &err);
         return;
     }

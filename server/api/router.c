@@ -18,6 +18,15 @@ static bool take_model(const char **path, route_match *out) {
            (!take_text(path, versions, strlen(versions)) || take_segment(path, &out->version));
 }
 
+/* A verb such as ":predict" ends the segment that it follows. */
+static bool give_back(const char **path, const char *verb, route_match *out) {
+    bytes *last = out->version.size > 0 ? &out->version : &out->model;
+    if (last->size <= strlen(verb)) return false;
+    last->size -= strlen(verb);
+    *path -= strlen(verb);
+    return true;
+}
+
 static bool matches(const char *pattern, const char *path, route_match *out) {
     *out = (route_match){0};
     const char *blank = strchr(pattern, '{');
@@ -27,6 +36,7 @@ static bool matches(const char *pattern, const char *path, route_match *out) {
             !(is_model ? take_model(&path, out) : take_segment(&path, &(bytes){0})))
             return false;
         pattern = strchr(blank, '}') + 1;
+        if (*pattern == ':' && !give_back(&path, pattern, out)) return false;
     }
     return take_text(&path, pattern, strlen(pattern)) && (!*path || strcmp(path, "/") == 0);
 }
@@ -37,6 +47,13 @@ void route_put_methods(buffer *out, const route *routes, const char *path) {
         if (matches(r->pattern, path, &ignored) && !strstr(buffer_text(out), r->method))
             buffer_printf(out, "%s%s", out->size > 0 ? ", " : "",
                           *r->method == 'G' ? "GET, HEAD" : r->method);
+}
+
+dialect route_dialect(const route *routes, const char *path) {
+    route_match ignored;
+    for (const route *r = routes; r->method; r++)
+        if (matches(r->pattern, path, &ignored)) return r->dialect;
+    return DIALECT_OWN;
 }
 
 const route *route_find(const route *routes, const char *method, const char *path, route_match *out,

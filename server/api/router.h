@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/image_settings.h"
+#include "server/api/dialect.h"
 
 typedef struct call call;
 
@@ -22,6 +23,7 @@ typedef struct route {
     void (*handle)(call *c);
     unsigned traits;
     image_task task;
+    dialect dialect; /* of its errors */
 } route;
 
 /* Both are percent-encoded, and empty if absent. */
@@ -33,6 +35,8 @@ typedef struct route_match {
 const route *route_find(const route *routes, const char *method, const char *path, route_match *out,
                         error *err);
 void route_put_methods(buffer *out, const route *routes, const char *path);
+/* That of the path, whatever the method. */
+dialect route_dialect(const route *routes, const char *path);
 
 static inline bool route_is(const route *r, unsigned trait) {
     return (r->traits & trait) == trait;

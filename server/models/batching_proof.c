@@ -253,8 +253,14 @@ static void conclude_coupled(batching_proof *p) {
     conclude(p, false, "merging requests changes their answers");
 }
 
+/* Trees and counts of words give one answer for all that lies outside what they were trained on,
+ * as made-up inputs may. Their operators, which take a row at a time, must then be proof enough. */
+static bool ignores_the_unfamiliar(const model_info *m) {
+    return operators_include_any(&m->operators, "TfIdfVectorizer " TREE_OPERATORS);
+}
+
 static void after_agreement(batching_proof *p) {
-    bool all_alike = true;
+    bool all_alike = !ignores_the_unfamiliar(p->model);
     for (size_t i = 1; i < PROBES; i++)
         if (p->singles[i].job.rows == 1)
             all_alike &= jobs_agree(&p->singles[i].job, &p->singles[0].job, usual_rounding(p));

@@ -55,10 +55,7 @@ bool registry_check_ready(const registry *reg, error *err) {
 }
 
 static int compare_name(const void *key, const void *item) {
-    const bytes *name = key;
-    bytes other = bytes_of((*(version_set *const *)item)->name);
-    int order = memcmp(name->data, other.data, MIN(name->size, other.size));
-    return order ? order : (name->size > other.size) - (name->size < other.size);
+    return bytes_compare(*(const bytes *)key, bytes_of((*(version_set *const *)item)->name));
 }
 
 static void fail_unknown(const registry *reg, bytes name, error *err) {
@@ -103,15 +100,22 @@ model *registry_find(const registry *reg, bytes name, bytes version, error *err)
     return NULL;
 }
 
-static bool cuts_out(const model *m) {
-    image_task task = m->info.settings.image.task;
-    return m->info.recipe.problem.kind == ERR_NONE && (task == TASK_CUTOUT || task == TASK_MASK);
+bool registry_check_model(const registry *reg, bytes name, bytes version, error *err) {
+    const version_set *s = registry_find_versions(reg, name, err);
+    if (s && !s->wanted && reg->options->control == CONTROL_ON_DEMAND) return true;
+    const model *m = registry_find(reg, name, version, err);
+    return m && deployment_check_ready(&m->deployment, err);
 }
 
-const char *registry_default_name(const registry *reg, error *err) {
+const char *registry_only_name(const registry *reg, error *err) {
     if (reg->options->default_model) return reg->options->default_model;
     if (reg->set_count == 1) return reg->sets[0]->name;
+    error_format(err, ERR_INVALID, "there are %zu models here; name one with --default-model",
+                 reg->set_count);
+    return NULL;
+}
 
+static const char *find_only_fit(const registry *reg, const model_need *need, error *err) {
     const char *found = NULL, *loading = NULL;
     size_t count = 0;
     for (size_t i = 0; i < reg->set_count; i++) {
@@ -119,14 +123,35 @@ const char *registry_default_name(const registry *reg, error *err) {
         const model *m = version_set_find(s, (bytes){0});
         if (s->wanted && (!m || (!m->serving && m->deployment.state != MODEL_FAILED)))
             loading = s->name;
-        if (!m || !m->serving || !cuts_out(m)) continue;
+        if (!m || !m->serving || !need->fits(&m->info, need->task)) continue;
         found = s->name;
         count++;
     }
     /* One that is loading may be the one, and will say that it is. */
     if (count == 1 || (count == 0 && loading)) return found ? found : loading;
-    error_format(err, ERR_INVALID,
-                 count == 0 ? "no loaded model makes cut-outs; 'inferd pull' lists some"
-                            : "several models here make cut-outs; name one with --default-model");
+    error_format(err, ERR_INVALID, "%s", count == 0 ? need->none : need->several);
     return NULL;
+}
+
+const char *registry_fitting_name(const registry *reg, const model_need *need, error *err) {
+    const char *usual = registry_only_name(reg, err);
+    const model *m = usual ? registry_find(reg, bytes_of(usual), (bytes){0}, err) : NULL;
+    if (usual && (reg->set_count == 1 || !m || !m->serving || need->fits(&m->info, need->task)))
+        return usual;
+    return find_only_fit(reg, need, err);
+}
+
+static bool cuts_out(const model_info *m, int unused) {
+    (void)unused;
+    image_task task = m->settings.image.task;
+    return m->recipe.problem.kind == ERR_NONE && (task == TASK_CUTOUT || task == TASK_MASK);
+}
+
+const char *registry_default_name(const registry *reg, error *err) {
+    static const model_need need = {
+        .fits = cuts_out,
+        .none = "no loaded model makes cut-outs; 'inferd pull' lists some",
+        .several = "several models here make cut-outs; name one with --default-model"};
+    const char *usual = registry_only_name(reg, err);
+    return usual ? usual : find_only_fit(reg, &need, err);
 }

@@ -62,5 +62,22 @@ bool registry_check_ready(const registry *reg, error *err);
 version_set *registry_find_versions(const registry *reg, bytes name, error *err);
 /* `version` is empty for the highest that is served. */
 model *registry_find(const registry *reg, bytes name, bytes version, error *err);
-/* The name given by --default-model, or else that of the only model for cut-outs. */
+/* Whether it is ready. One that is loaded on demand is as good as that. */
+bool registry_check_model(const registry *reg, bytes name, bytes version, error *err);
+
+/* Each names the model for a route that names none. */
+
+/* What the route needs of it. */
+typedef struct model_need {
+    bool (*fits)(const model_info *m, int task);
+    int task;
+    const char *none, *several; /* the errors */
+} model_need;
+
+/* --default-model, unless that is known not to fit and just one other does; or the only that fits.
+ */
+const char *registry_fitting_name(const registry *reg, const model_need *need, error *err);
+/* --default-model, or else the only model. */
+const char *registry_only_name(const registry *reg, error *err);
+/* The same, or else the only model for cut-outs. */
 const char *registry_default_name(const registry *reg, error *err);

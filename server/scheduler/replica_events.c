@@ -30,7 +30,7 @@ static void on_loaded(instance *i, signature *s, node_count nodes) {
         if (!d->events->learn(d, s, &err)) recovery_give_up(d, &err);
     } else {
         /* Requests were checked against the old one, and name its tensors by position. */
-        bool same = signature_equal(s, &d->model->signature);
+        bool same = model_info_recognizes(d->model, s);
         signature_free(s);
         if (!same)
             on_load_failed(i, &(error){ERR_INVALID, "its inputs or outputs have changed since it "

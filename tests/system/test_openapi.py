@@ -50,7 +50,7 @@ def route_table() -> dict[tuple[str, str], str]:
     return routes | {
         (method, path.replace("{model}", "{model}/versions/{version}")): rest
         for (method, path), rest in routes.items()
-        if path.startswith("/v2/models/")
+        if path.startswith(("/v1/models/", "/v2/models/"))
     }
 
 
@@ -89,7 +89,10 @@ def working_parts(path: str) -> dict[str, Any]:
     parts: dict[str, Any] = {
         "path_parameters": {k: v for k, v in names.items() if f"{{{k}}}" in path}
     }
-    if "$ref" in SPEC["paths"][path].get("post", {}).get("requestBody", {}):
+    described = SPEC["paths"][path].get("post", {}).get("requestBody", {})
+    if described.get("$ref", "").endswith("Records"):
+        parts |= {"body": {"instances": [[0.5] * 3 * 64 * 64]}, "media_type": "application/json"}
+    elif "$ref" in described:
         parts |= {"body": body.read_bytes(), "media_type": "application/octet-stream"}
     return parts
 
@@ -110,7 +113,8 @@ def test_it_is_valid_openapi(schema: Any) -> None:
 @release_only
 def test_each_success_is_as_described(schema: Any, showroom: Server) -> None:
     # The showroom's broken model keeps it unready.
-    refusals = {("GET", "/api/remove"): 400, ("GET", "/v2/health/ready"): 503}
+    refusals = {("GET", probe): 503 for probe in ("/v2/health/ready", "/ping", "/health")}
+    refusals["GET", "/api/remove"] = 400
     for method, path in OPERATIONS:
         parts = working_parts(path)
         if method == "GET":

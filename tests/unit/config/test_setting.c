@@ -115,7 +115,7 @@ TEST(a_file_sets_what_it_names_and_nothing_else) {
 }
 
 TEST(an_error_in_a_file_says_where_it_is) {
-    assert_string_equal(refusal_of_file("[]"), "a.json: it must be a JSON object");
+    assert_string_equal(refusal_of_file("[1]"), "a.json: it must be a JSON object");
     assert_string_equal(refusal_of_file("{\"cuont\":1}"),
                         "a.json: unknown key 'cuont'; did you mean 'count'?");
     assert_string_equal(refusal_of_file("{\"text\":7}"), "a.json: 'text': it must be a string");

@@ -1,0 +1,161 @@
+#include "server/tasks/table/predictions.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/json_write.h"
+
+/* An output on its way into the reply. */
+typedef struct output {
+    const tensor_spec *spec;
+    tensor tensor;
+    size_t next;  /* the element to write */
+    bytes unread; /* the same, for strings */
+} output;
+
+static output output_of(const job *j, size_t n) {
+    output o = {&j->model->wire.outputs.items[j->wanted[n]], j->outputs[n], 0,
+                tensor_bytes(&j->outputs[n])};
+    if (o.spec->reshaped && shape_fits(&o.tensor.shape, &o.spec->inner))
+        shape_convert(&o.tensor.shape, &o.spec->inner, &o.spec->shape);
+    return o;
+}
+
+static bool has_rows(const output *o, size_t rows) {
+    return o->tensor.shape.rank > 0 && (size_t)o->tensor.shape.dims[0] == rows;
+}
+
+/* In doubles: with an axis of length 0, the others may be as long as they like. */
+size_t predictions_most_bytes(const frame *f, const job *j) {
+    enum { ENVELOPE = 64, PUNCTUATION = 4, LONGEST_ESCAPE = 6 };
+    double most = ENVELOPE + PUNCTUATION * (double)f->rows;
+    for (size_t n = 0; n < j->output_count; n++) {
+        output o = output_of(j, n);
+        double lists = 1, name = (double)(LONGEST_ESCAPE * strlen(o.spec->name) + PUNCTUATION);
+        most += (double)(o.spec->as_json ? o.tensor.size : json_data_most(&o.tensor)) +
+                name * (double)MAX(f->rows, 1);
+        for (size_t axis = 0; axis < o.tensor.shape.rank; axis++) {
+            most += PUNCTUATION * lists;
+            lists *= (double)o.tensor.shape.dims[axis];
+        }
+    }
+    return (size_t)fmin(most, (double)(SIZE_MAX / 4));
+}
+
+size_t predictions_cost(const frame *f, const job *j) {
+    return predictions_most_bytes(f, j) / 2;
+}
+
+/* The first element that is or holds NaN, or else how many there are. */
+static size_t find_nan(output o) {
+    static const char mark[] = ":\"NaN\"";
+    size_t count = tensor_count(&o.tensor), i = 0;
+    if (datatype_is_float(o.tensor.type)) {
+        while (i < count && !isnan(tensor_number(&o.tensor, i)))
+            i++;
+        return i;
+    }
+    for (bytes text; o.spec->as_json && tensor_take_string(&o.unread, &text); i++)
+        if (memmem(text.data, text.size, mark, strlen(mark))) return i;
+    return count;
+}
+
+/* A classifier gives some label even then, and nothing else would show that it means nothing. */
+static bool check_numbers(const frame *f, const output *o, error *err) {
+    size_t at = find_nan(*o), count = tensor_count(&o->tensor);
+    if (at == count) return true;
+    if (!has_rows(o, f->rows))
+        return error_set(err, ERR_INVALID, "the model gives NaN in output '%s'", o->spec->name);
+
+    size_t row = at / (count / f->rows);
+    buffer names = {0};
+    size_t gaps = frame_put_gaps(f, row, &names);
+    if (gaps > 0)
+        error_format(err, ERR_INVALID,
+                     "the model gives NaN in output '%s', as it does where it has no imputer; send "
+                     "a number for the null in column%s %s",
+                     o->spec->name, plural(gaps), buffer_text(&names));
+    else
+        error_format(err, ERR_INVALID,
+                     "the model gives NaN in output '%s'; is a value out of range?", o->spec->name);
+    buffer_free(&names);
+    return frame_blame_row(row, err);
+}
+
+/* What lies along the axes from `axis` on. False for a string that is not UTF-8. */
+static bool put_part(buffer *out, output *o, size_t axis) {
+    const tensor *t = &o->tensor;
+    bytes text;
+    if (axis < t->shape.rank) {
+        buffer_putc(out, '[');
+        for (int64_t i = 0; i < t->shape.dims[axis]; i++) {
+            if (i > 0) buffer_putc(out, ',');
+            if (!put_part(out, o, axis + 1)) return false;
+        }
+        buffer_putc(out, ']');
+    } else if (t->type != TYPE_BYTES) {
+        json_put_element(out, t, o->next++);
+    } else if (tensor_take_string(&o->unread, &text)) {
+        if (!o->spec->as_json) return json_put_string(out, text);
+        buffer_append(out, text.data, text.size);
+    }
+    return true;
+}
+
+static bool put_outputs(buffer *out, output *all, size_t count, size_t axis, bool named,
+                        error *err) {
+    if (named) buffer_putc(out, '{');
+    for (output *o = all; o < all + count; o++) {
+        if (o > all) buffer_putc(out, ',');
+        if (named) {
+            json_put_string(out, bytes_of(o->spec->name));
+            buffer_putc(out, ':');
+        }
+        if (!put_part(out, o, axis))
+            return error_set(err, ERR_INVALID,
+                             "output '%s' holds bytes that are not UTF-8, which JSON cannot carry; "
+                             "ask /v2/models/NAME/infer for it as binary data",
+                             o->spec->name);
+    }
+    if (named) buffer_putc(out, '}');
+    return true;
+}
+
+static bool put_rows(buffer *out, output *all, size_t count, size_t rows, bool is_frame,
+                     error *err) {
+    for (output *o = all; o < all + count; o++) {
+        if (!has_rows(o, rows))
+            return error_set(err, ERR_INVALID,
+                             "output '%s' has the shape %s, with no part for each of the %zu "
+                             "row%s; send 'inputs' to get it whole",
+                             o->spec->name, shape_text(&o->tensor.shape).text, rows, plural(rows));
+        if (is_frame && tensor_count(&o->tensor) == rows) o->tensor.shape.rank = 1;
+    }
+    buffer_putc(out, '[');
+    for (size_t row = 0; row < rows; row++) {
+        if (row > 0) buffer_putc(out, ',');
+        if (!put_outputs(out, all, count, 1, is_frame || count != 1, err)) return false;
+    }
+    buffer_putc(out, ']');
+    return true;
+}
+
+bool predictions_write(const frame *f, const job *j, predictions_form form, buffer *out,
+                       error *err) {
+    if (!buffer_try_reserve(out, predictions_most_bytes(f, j), err)) return false;
+    size_t count = j->output_count;
+    output *all = xcalloc(count, sizeof *all);
+    bool ok = true;
+    for (size_t n = 0; ok && n < count; n++) {
+        all[n] = output_of(j, n);
+        ok = !f->layout->predicts || check_numbers(f, &all[n], err);
+    }
+    buffer_puts(out, form == EACH_OUTPUT ? "{\"outputs\":" : "{\"predictions\":");
+    if (form == EACH_ROW || form == MLFLOW_FRAME)
+        ok = ok && put_rows(out, all, count, f->rows, form == MLFLOW_FRAME, err);
+    else
+        ok = ok && put_outputs(out, all, count, 0, form == MLFLOW_TENSORS || count != 1, err);
+    buffer_putc(out, '}');
+    free(all);
+    return ok;
+}
