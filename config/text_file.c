@@ -83,11 +83,11 @@ json_t *text_file_read_json(const char *path, error *err) {
     return root;
 }
 
-void text_split_lines(const char *text, line_list *out) {
+static void split(const char *text, const char *trimmed, line_list *out) {
     buffer lines = {0};
     for (const char *at = text; *at;) {
         size_t size = strcspn(at, "\r\n"), kept = size;
-        while (kept > 0 && (at[kept - 1] == ' ' || at[kept - 1] == '\t'))
+        while (kept > 0 && strchr(trimmed, at[kept - 1]))
             kept--;
         buffer_append(&lines, (const void *)&(char *){xstrndup(at, kept)}, sizeof(char *));
         at += size;
@@ -97,6 +97,14 @@ void text_split_lines(const char *text, line_list *out) {
     *out = (line_list){(char **)lines.data, lines.size / sizeof(char *)};
     while (out->count > 0 && !*out->items[out->count - 1])
         free(out->items[--out->count]);
+}
+
+void text_split_lines(const char *text, line_list *out) {
+    split(text, " \t", out);
+}
+
+void text_split_whole_lines(const char *text, line_list *out) {
+    split(text, "", out);
 }
 
 bool text_file_read_lines(const char *path, line_list *out, error *err) {

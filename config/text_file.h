@@ -20,6 +20,8 @@ typedef struct line_list {
 
 /* Lines end in LF, CRLF or CR, and lose their trailing blanks. Blank ones at the end go. */
 void text_split_lines(const char *text, line_list *out);
+/* The same, but that they keep their blanks. */
+void text_split_whole_lines(const char *text, line_list *out);
 bool text_file_read_lines(const char *path, line_list *out, error *err);
 /* Adds empty lines up to `index`, unless that is absurdly far. */
 void line_list_set(line_list *lines, size_t index, bytes text);

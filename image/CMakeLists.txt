@@ -22,6 +22,7 @@ add_layer(image
             local_colours.c mask.c mask_clean.c mosaic.c parallel.c pixels_to_mask.c
             pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c resize_linear.c
             run_lengths.c segment.c segment_scores.c tiling.c
+            backdrop.c components.c crop.c ink.c reading_order.c rectangle.c
     USES base image_shared PkgConfig::codecs deflate_library)
 
 add_subdirectory(decoder)

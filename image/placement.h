@@ -24,6 +24,13 @@ static inline bool region_is_empty(region r) {
     return !(r.left < r.right && r.top < r.bottom);
 }
 
+/* The smallest around both. One that is empty does not count. */
+static inline region region_join(region a, region b) {
+    if (region_is_empty(a) || region_is_empty(b)) return region_is_empty(a) ? b : a;
+    return (region){MIN(a.left, b.left), MIN(a.top, b.top), MAX(a.right, b.right),
+                    MAX(a.bottom, b.bottom)};
+}
+
 /* The pixels that a region inside `whole` touches. */
 image_box region_bounds(region r, image_size whole);
 
