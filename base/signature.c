@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { NAMES_LISTED = 8 };
+
 void spec_free(tensor_spec *spec) {
     free(spec->name);
     for (size_t axis = 0; axis < MAX_RANK; axis++)
@@ -91,6 +93,22 @@ bool signature_sole_input(const signature *s, size_t *index) {
 bool spec_find(const spec_list *specs, bytes name, size_t *index) {
     for (*index = 0; *index < specs->count; ++*index)
         if (bytes_are(name, specs->items[*index].name)) return true;
+    return false;
+}
+
+bool spec_require(const spec_list *specs, const char *noun, bytes name, size_t *index, error *err) {
+    if (spec_find(specs, name, index)) return true;
+    buffer names = {0};
+    for (size_t i = 0, listed = 0; i < specs->count && listed <= NAMES_LISTED; i++) {
+        if (specs->items[i].presence == DEFAULTED) continue;
+        if (listed++ == NAMES_LISTED)
+            buffer_puts(&names, " and more");
+        else
+            buffer_printf(&names, "%s'%s'", listed > 1 ? ", " : "", specs->items[i].name);
+    }
+    error_format(err, ERR_INVALID, "the model has no %s '%.*s'; it has %s", noun, BYTES_ARG(name),
+                 names.size > 0 ? buffer_text(&names) : "none");
+    buffer_free(&names);
     return false;
 }
 

@@ -50,6 +50,8 @@ bool signature_sole_input(const signature *s, size_t *index);
 
 void spec_free(tensor_spec *spec);
 bool spec_find(const spec_list *specs, bytes name, size_t *index);
+/* The same, with an error that lists the names. `noun` is "input" or "output". */
+bool spec_require(const spec_list *specs, const char *noun, bytes name, size_t *index, error *err);
 bool shape_fits(const shape *given, const shape *wanted);
 /* Checks an input's type and shape against what the model takes. */
 bool spec_accepts(const tensor_spec *spec, const tensor *t, error *err);

@@ -46,10 +46,14 @@ static bool parse_integer(fields *f, const char *key, const char *text, int64_t 
     return !f->failed;
 }
 
-bool field_count(fields *f, json_t *group, const char *key, uint64_t most, uint64_t *out) {
+bool field_integer(fields *f, json_t *group, const char *key, int64_t *out) {
     const char *text;
+    return field_text(f, group, key, &text) && parse_integer(f, key, text, out);
+}
+
+bool field_count(fields *f, json_t *group, const char *key, uint64_t most, uint64_t *out) {
     int64_t value;
-    if (!field_text(f, group, key, &text) || !parse_integer(f, key, text, &value)) return false;
+    if (!field_integer(f, group, key, &value)) return false;
     if (value < 0 || (uint64_t)value > most)
         fields_fail(f, "'%s' must be from 0 to %" PRIu64, key, most);
     if (!f->failed) *out = (uint64_t)value;

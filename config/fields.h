@@ -18,12 +18,15 @@ void fields_fail(fields *f, const char *format, ...) PRINTF_LIKE(2);
 /* All accept NULL for `group`, and leave `out` as it is if the field is absent. */
 bool field_text(fields *f, json_t *group, const char *key, const char **out);
 bool field_count(fields *f, json_t *group, const char *key, uint64_t most, uint64_t *out);
+bool field_integer(fields *f, json_t *group, const char *key, int64_t *out);
 bool field_flag(fields *f, json_t *group, const char *key);
 /* The `n`th of a repeated number, which may be negative. */
 bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64_t *out);
 bool field_shape(fields *f, json_t *group, const char *key, shape *out);
 /* The `n`th of a repeated message, or NULL. Its own fields are still to be taken. */
 json_t *field_message(fields *f, json_t *group, const char *key, size_t n);
+#define EACH_MESSAGE(f, parent, key, item)                                                         \
+    for (size_t item##_at = 0; ((item) = field_message(f, parent, key, item##_at)); item##_at++)
 /* Takes it whole. */
 void field_drop(fields *f, json_t *group, const char *key);
 

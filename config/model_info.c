@@ -1,5 +1,6 @@
 #include "config/model_info.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "config/padding.h"
@@ -36,6 +37,21 @@ bool model_info_learn(model_info *m, const signature *s, error *err) {
             padding_apply(m->settings.padding_object, &m->signature, err));
 }
 
+bool model_info_declare(model_info *m, error *err) {
+    recipe_init(&m->recipe);
+    error_format(&m->recipe.problem, ERR_INVALID, "it is %s",
+                 m->settings.pipeline.kind == PIPELINE_OCR ? "an OCR pipeline"
+                                                           : "an ensemble, which takes no photo");
+    hub_files_free(&m->settings.hub);
+    triton_declare_signature(&m->settings.triton, &m->signature);
+    signature_copy(&m->signature, &m->wire);
+    bool ok = triton_shape_signature(&m->settings.triton, &m->wire, err) &&
+              table_layout_make(&m->wire, &m->operators, &m->settings.table, &m->table, err);
+    /* Its steps may change, so their operators cannot vouch for what becomes of NaN. */
+    m->table.takes_missing = !m->table.predicts;
+    return ok;
+}
+
 void model_info_free(model_info *m) {
     model_settings_free(&m->settings);
     signature_free(&m->signature);
@@ -55,4 +71,21 @@ bool model_has_batch_axis(const model_info *m) {
             return false;
     }
     return true;
+}
+
+bool model_takes_tensors(const model_info *m, error *err) {
+    return m->settings.pipeline.kind != PIPELINE_OCR ||
+           error_set(
+               err, ERR_INVALID,
+               "model '%s' is an OCR pipeline, which takes no tensors; send a photo to its /ocr",
+               m->name);
+}
+
+bool model_accepts(const model_info *m, const tensor_spec *spec, const tensor *t, error *err) {
+    uint64_t most = m->settings.triton.max_batch_size;
+    return spec_accepts(spec, t, err) &&
+           (most == 0 || spec->presence == DEFAULTED || (uint64_t)t->shape.dims[0] <= most ||
+            error_set(err, ERR_INVALID,
+                      "it has %" PRId64 " rows, but the model's max_batch_size is %" PRIu64,
+                      t->shape.dims[0], most));
 }

@@ -8,7 +8,7 @@
 typedef struct model_info {
     const options *options;
     const char *name, *version;
-    const char *origin; /* its file in the repository */
+    const char *origin; /* its file in the repository, or a pipeline's folder */
     const char *file;   /* what runners load: that, or a private copy */
     size_t size;        /* of the file, with its weights */
     model_settings settings;
@@ -29,7 +29,13 @@ typedef struct model_info {
 bool model_info_learn(model_info *m, const signature *s, error *err);
 /* Whether a runner that loads it again has reported the same. That may change `s`. */
 bool model_info_recognizes(const model_info *m, signature *s);
+/* The same for a pipeline, from its settings alone. */
+bool model_info_declare(model_info *m, error *err);
 void model_info_free(model_info *m);
 
 /* Whether clients should see the first axis as Triton's batch dimension. */
 bool model_has_batch_axis(const model_info *m);
+/* An OCR pipeline does not. */
+bool model_takes_tensors(const model_info *m, error *err);
+/* Checks a tensor against one of the inputs in `wire`, and against max_batch_size. */
+bool model_accepts(const model_info *m, const tensor_spec *spec, const tensor *t, error *err);

@@ -23,6 +23,7 @@ static const setting model_table[] = {
     {"queue_timeout", SETTING_SECONDS, .at = AT(queue_timeout)},
     {"image", SETTING_OBJECT, .at = AT(image_object)},
     {"table", SETTING_OBJECT, .at = AT(table_object)},
+    {"ocr", SETTING_OBJECT, .at = AT(ocr_object)},
     {0},
 };
 
@@ -72,8 +73,27 @@ void model_settings_init(model_settings *out, const options *defaults) {
                             .priority = USUAL_PRIORITY};
 }
 
+static void note_keys_for_other_models(json_t *root, buffer *out) {
+    static const char *const for_pipelines[] = {"note", "versions", "queue_limit", "table", "ocr"};
+    for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at)) {
+        const char *key = setting_find(model_table, bytes_of(json_object_iter_key(at)))->name;
+        bool applies = false;
+        for (size_t i = 0; i < COUNT_OF(for_pipelines); i++)
+            applies |= strcmp(key, for_pipelines[i]) == 0;
+        if (!applies) buffer_printf(out, "%s%s", out->size > 0 ? ", " : "", key);
+    }
+}
+
 bool model_settings_read_json(const char *path, model_settings *s, error *err) {
-    return settings_read_file(model_table, path, s, err);
+    json_t *root = text_file_read_json(path, err);
+    if (!root) return false;
+    bool ok = settings_read_object(model_table, root, s, err) &&
+              (!s->ocr_object || pipeline_read_ocr(s->ocr_object, &s->pipeline, err) ||
+               error_within(err, "'ocr'"));
+    if (ok && s->pipeline.kind != PIPELINE_NONE)
+        note_keys_for_other_models(root, &s->pipeline.ignored);
+    json_decref(root);
+    return ok || error_within(err, "%s", path);
 }
 
 void model_settings_free(model_settings *s) {
@@ -81,6 +101,7 @@ void model_settings_free(model_settings *s) {
     free(s->file_name);
     buffer_free(&s->versions.named);
     triton_config_free(&s->triton);
+    pipeline_settings_free(&s->pipeline);
     image_settings_free(&s->image);
     table_settings_free(&s->table);
     line_list_free(&s->labels);

@@ -3,6 +3,7 @@
 
 #include "config/image_hints.h"
 #include "config/options.h"
+#include "config/pipeline_settings.h"
 #include "config/table_layout.h"
 #include "config/triton_config.h"
 
@@ -31,12 +32,14 @@ typedef struct model_settings {
     uint64_t queue_limit, queue_timeout, priority;
 
     triton_config triton;
+    pipeline_settings pipeline;
     image_settings image;
     table_settings table;
     json_t *table_object;
     line_list labels;
     hub_files hub; /* until the graph has shown what they are needed for */
     json_t *image_object, *versions_object, *padding_object; /* as inferd.json has them */
+    json_t *ocr_object;
 } model_settings;
 
 void model_settings_init(model_settings *out, const options *defaults);

@@ -8,6 +8,7 @@
 typedef struct triton_port {
     char *name;
     bool has_type, has_dims, has_reshape;
+    bool is_optional; /* counts only in an ensemble: a graph says it for itself */
     datatype type;
     shape dims, reshape; /* as clients and as the graph see it; neither has the batch */
     char *label_file;
@@ -32,3 +33,5 @@ const triton_port *triton_find_port(const port_list *ports, const char *name);
 
 /* Turns a copy of the graph's signature into the clients' view. Fails if the two disagree. */
 bool triton_shape_signature(const triton_config *t, signature *s, error *err);
+/* For an ensemble, which has no graph: the signature that its config declares in place of one. */
+void triton_declare_signature(const triton_config *t, signature *out);

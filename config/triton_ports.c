@@ -123,3 +123,25 @@ bool triton_shape_signature(const triton_config *t, signature *s, error *err) {
             shape_specs(&t->outputs, batched, "output", &s->outputs, err)) ||
            error_within(err, "config.pbtxt");
 }
+
+static spec_list declare_specs(const port_list *ports, bool batched, bool are_inputs) {
+    spec_list specs = {xcalloc(ports->count, sizeof *specs.items), ports->count};
+    for (size_t i = 0; i < ports->count; i++) {
+        const triton_port *port = &ports->items[i];
+        tensor_spec *spec = &specs.items[i];
+        *spec = (tensor_spec){
+            .name = xstrdup(port->name),
+            .type = port->type,
+            .presence = are_inputs && port->is_optional ? OPTIONAL : REQUIRED,
+            .shape = with_batch(port->has_reshape ? port->reshape : port->dims, batched)};
+        for (size_t axis = 0; axis < spec->shape.rank; axis++)
+            spec->dim_names[axis] = xstrdup("");
+    }
+    return specs;
+}
+
+void triton_declare_signature(const triton_config *t, signature *out) {
+    bool batched = t->max_batch_size > 0;
+    *out = (signature){.inputs = declare_specs(&t->inputs, batched, true),
+                       .outputs = declare_specs(&t->outputs, batched, false)};
+}

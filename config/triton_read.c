@@ -4,12 +4,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "config/fields.h"
+#include "config/ensemble_read.h"
 #include "config/pbtxt.h"
 
 #define MOST_MICROSECONDS (UINT64_MAX / MICROSECOND / 4)
-#define EACH_MESSAGE(f, parent, key, item)                                                         \
-    for (size_t item##_at = 0; ((item) = field_message(f, parent, key, item##_at)); item##_at++)
 
 static void ignore(model_settings *s, const char *what, const char *name) {
     buffer *out = &s->triton.ignored;
@@ -18,20 +16,29 @@ static void ignore(model_settings *s, const char *what, const char *name) {
 
 /* Going on without these would give other answers than Triton does. */
 static void refuse_the_impossible(fields *f, json_t *root) {
-    static const char *const keys[] = {"ensemble_scheduling", "sequence_batching", "batch_input",
-                                       "batch_output"};
+    static const char *const keys[] = {"sequence_batching", "batch_input", "batch_output"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (json_object_get(root, keys[i])) fields_fail(f, "inferd does not implement %s", keys[i]);
     if (field_flag(f, field_message(f, root, "model_transaction_policy", 0), "decoupled"))
         fields_fail(f, "inferd does not implement decoupled models");
+}
 
+/* Returns whether it is an ensemble. */
+static bool read_platform(fields *f, json_t *root) {
     const char *platform = "", *backend = "";
     field_text(f, root, "platform", &platform);
     field_text(f, root, "backend", &backend);
-    if ((*platform && strcmp(platform, "onnxruntime_onnx") != 0) ||
+    if (strcmp(platform, pipeline_platform(PIPELINE_ENSEMBLE)) == 0) {
+        if (*backend) fields_fail(f, "an ensemble has no backend, but '%s' is given", backend);
+        return true;
+    }
+    if (json_object_get(root, "ensemble_scheduling"))
+        fields_fail(f, "ensemble_scheduling needs platform: \"ensemble\"");
+    if ((*platform && strcmp(platform, pipeline_platform(PIPELINE_NONE)) != 0) ||
         (*backend && strcmp(backend, "onnxruntime") != 0))
         fields_fail(f, "the platform or backend is '%s', and inferd serves only ONNX",
                     *backend ? backend : platform);
+    return false;
 }
 
 static void read_port(fields *f, json_t *group, triton_port *port) {
@@ -52,9 +59,8 @@ static void read_port(fields *f, json_t *group, triton_port *port) {
     if (field_text(f, group, "label_filename", &labels) && *labels)
         port->label_file = xstrdup(labels);
 
-    /* The graph says both of these for itself. */
-    field_drop(f, group, "format");
-    field_drop(f, group, "optional");
+    port->is_optional = field_flag(f, group, "optional");
+    field_drop(f, group, "format"); /* the graph says that for itself */
     if (field_flag(f, group, "allow_ragged_batch"))
         fields_fail(f, "inferd does not implement allow_ragged_batch");
     if (field_flag(f, group, "is_shape_tensor"))
@@ -200,22 +206,30 @@ static void read_parameter(const char *key, const char *value, model_settings *s
         ignore(s, "the parameter ", key);
 }
 
-static void read_root(fields *f, json_t *root, const options *server, model_settings *s) {
+static void read_execution(fields *f, json_t *root, const options *server, model_settings *s) {
     const char *text = "", *value = "";
     json_t *entry;
-    refuse_the_impossible(f, root);
-    field_drop(f, root, "name"); /* the folder's is used, which Triton requires it to be */
     if (field_text(f, root, "default_model_filename", &text) && *text) s->file_name = xstrdup(text);
-    read_ports(f, root, "input", &s->triton.inputs);
-    read_ports(f, root, "output", &s->triton.outputs);
-    read_batching(f, root, s);
     read_instances(f, root, server, s);
-    read_versions(f, field_message(f, root, "version_policy", 0), &s->versions);
     read_optimization(f, field_message(f, root, "optimization", 0), s);
     EACH_MESSAGE (f, root, "parameters", entry)
         if (field_text(f, entry, "key", &text) &&
             field_text(f, field_message(f, entry, "value", 0), "string_value", &value))
             read_parameter(text, value, s);
+}
+
+static void read_root(fields *f, json_t *root, const options *server, model_settings *s) {
+    refuse_the_impossible(f, root);
+    if (read_platform(f, root)) s->pipeline.kind = PIPELINE_ENSEMBLE;
+    field_drop(f, root, "name"); /* the folder's is used, which Triton requires it to be */
+    read_ports(f, root, "input", &s->triton.inputs);
+    read_ports(f, root, "output", &s->triton.outputs);
+    read_batching(f, root, s);
+    read_versions(f, field_message(f, root, "version_policy", 0), &s->versions);
+    if (s->pipeline.kind == PIPELINE_ENSEMBLE)
+        ensemble_read(f, root, &s->triton, &s->pipeline);
+    else
+        read_execution(f, root, server, s);
     fields_list_left(root, "", &s->triton.ignored);
 }
 

@@ -1,4 +1,7 @@
 /* Loading and unloading by request. */
+#include <stdlib.h>
+
+#include "base/json_read.h"
 #include "server/api/handlers.h"
 
 static bool check_control(call *c, error *err) {
@@ -22,12 +25,21 @@ static bool check_loaded(const version_set *s, error *err) {
            error_set(err, ERR_INVALID, "model '%s' failed to load: %s", s->name, failure->text);
 }
 
+static bool is_settled(const registry *reg, const version_set *s) {
+    set_list steps = registry_list_steps(reg, s);
+    bool settled = version_set_is_settled(s);
+    for (size_t i = 0; i < steps.count; i++)
+        settled &= version_set_is_settled(steps.items[i]);
+    free((void *)steps.items);
+    return settled;
+}
+
 static void await_load(request *r) {
     call *c = call_of(r);
     registry *reg = c->api->registry;
     error err;
     const version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), &err);
-    if (s && !version_set_is_settled(s)) {
+    if (s && !is_settled(reg, s)) {
         request_wait(r, &reg->waiters, await_load);
         return;
     }
@@ -35,6 +47,14 @@ static void await_load(request *r) {
         call_reply(c);
     else
         call_fail(c, &err);
+}
+
+static void ask_with_steps(const registry *reg, version_set *s) {
+    set_list steps = registry_list_steps(reg, s);
+    for (size_t i = 0; i < steps.count; i++)
+        version_set_ask_as_step(steps.items[i]);
+    version_set_ask(s);
+    free((void *)steps.items);
 }
 
 static void await_scan(request *r) {
@@ -45,8 +65,16 @@ static void await_scan(request *r) {
         return;
     }
     version_set *s = registry_find_versions(reg, buffer_view(&c->request.model_name), &(error){0});
-    if (s) version_set_ask(s);
+    if (s) ask_with_steps(reg, s);
     await_load(r);
+}
+
+static void rescan_with_steps(const registry *reg, version_set *s, uint64_t scan_number) {
+    set_list steps = registry_list_steps(reg, s);
+    for (size_t i = 0; i < steps.count; i++)
+        steps.items[i]->awaited_scan = scan_number;
+    s->awaited_scan = scan_number;
+    free((void *)steps.items);
 }
 
 void handle_load(call *c) {
@@ -58,12 +86,28 @@ void handle_load(call *c) {
     version_set *s =
         registry_find_versions(c->api->registry, buffer_view(&c->request.model_name), &err);
     c->awaited_scan = watcher_scan_now(&c->api->registry->watcher);
-    if (s) s->awaited_scan = c->awaited_scan;
+    if (s) rescan_with_steps(c->api->registry, s, c->awaited_scan);
     await_scan(&c->request);
 }
 
 static void after_unloading(request *r) {
     call_reply(call_of(r));
+}
+
+/* Triton's "dependents" are a pipeline's steps. A body that cannot be read asks for nothing. */
+static bool unloads_steps(buffer *text) {
+    json_reader r = json_reader_start(text->data, text->size, &(error){0});
+    bool asked = false;
+    bytes key;
+    for (bool fresh = json_open_object(&r, ""); json_next_key(&r, &fresh, &key);) {
+        if (!bytes_are(key, "parameters")) {
+            json_skip(&r);
+            continue;
+        }
+        for (bool first = json_open_object(&r, ""); json_next_key(&r, &first, &key);)
+            bytes_are(key, "unload_dependents") ? json_read_bool(&r, "", &asked) : json_skip(&r);
+    }
+    return asked;
 }
 
 void handle_unload(call *c) {
@@ -77,6 +121,7 @@ void handle_unload(call *c) {
         return;
     }
     s->wanted = s->required = false;
+    if (unloads_steps(&c->body.text)) registry_unload_steps(reg, s);
     registry_review_soon(reg);
     request_wait(&c->request, &reg->waiters, after_unloading);
 }

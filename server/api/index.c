@@ -21,7 +21,7 @@ static void put_version(buffer *out, const version_set *s, const model_version *
                         bool only_ready) {
     const model *m = version_shown(v);
     error why = {0};
-    bool ready = m->serving && deployment_check_ready(&m->deployment, &why),
+    bool ready = m->serving && model_check_ready(m, &why),
          loading = !m->serving && m->deployment.state != MODEL_FAILED;
     if (only_ready && !ready) return;
     if (m->deployment.state == MODEL_FAILED) why = m->deployment.failure;

@@ -52,6 +52,11 @@ static bool read_request(request *r, error *err) {
 }
 
 void handle_infer(call *c) {
+    error err;
+    if (!model_takes_tensors(c->request.job->model, &err)) {
+        call_fail(c, &err);
+        return;
+    }
     request_attach(&c->request, sizeof(inference), clear_message);
     /* Binary data is at most scanned or copied, which is far quicker than parsing. */
     size_t cost = c->body.text.size + c->body.binary.size / 64;

@@ -70,14 +70,7 @@ static bool holds_files(const input *in) {
 }
 
 static bool check_form(const input *in, error *err) {
-    uint64_t most = in->job->model->settings.triton.max_batch_size;
-    if (holds_files(in)) return true;
-    return spec_accepts(spec_of(in), &in->tensor, err) &&
-           (most == 0 || spec_of(in)->presence == DEFAULTED ||
-            (uint64_t)in->tensor.shape.dims[0] <= most ||
-            error_set(err, ERR_INVALID,
-                      "it has %" PRId64 " rows, but the model's max_batch_size is %" PRIu64,
-                      in->tensor.shape.dims[0], most));
+    return holds_files(in) || model_accepts(in->job->model, spec_of(in), &in->tensor, err);
 }
 
 static bool add_to_job(input *in) {
@@ -97,7 +90,7 @@ static bool read_data(json_reader *r, input *in) {
 static bool read_name(json_reader *r, input *in) {
     bytes name;
     if (!json_read_string(r, "an input's 'name'", &name)) return false;
-    if (!inference_find_tensor(&in->job->model->wire.inputs, "input", name, &in->index, r->err))
+    if (!spec_require(&in->job->model->wire.inputs, "input", name, &in->index, r->err))
         return json_abandon(r);
     in->name = name;
     return true;

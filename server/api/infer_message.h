@@ -34,6 +34,3 @@ bool inference_write(const inference *i, const job *j, reply *out, error *err);
  * cut what they use off `binary`. */
 bool input_read(json_reader *r, bytes *binary, job *j);
 bool input_read_raw(bytes *binary, job *j, error *err);
-/* Finds an input or an output by name. */
-bool inference_find_tensor(const spec_list *specs, const char *noun, bytes name, size_t *index,
-                           error *err);

@@ -4,28 +4,9 @@
 #include "server/api/infer_message.h"
 #include "server/tasks/vision/photo.h"
 
-enum { NAMES_LISTED = 8 };
-
 void inference_free(inference *i) {
     buffer_free(&i->id);
     free(i->forms);
-}
-
-bool inference_find_tensor(const spec_list *specs, const char *noun, bytes name, size_t *index,
-                           error *err) {
-    if (spec_find(specs, name, index)) return true;
-    buffer names = {0};
-    for (size_t i = 0, listed = 0; i < specs->count && listed <= NAMES_LISTED; i++) {
-        if (specs->items[i].presence == DEFAULTED) continue;
-        if (listed++ == NAMES_LISTED)
-            buffer_puts(&names, " and more");
-        else
-            buffer_printf(&names, "%s'%s'", listed > 1 ? ", " : "", specs->items[i].name);
-    }
-    error_format(err, ERR_INVALID, "the model has no %s '%.*s'; it has %s", noun, BYTES_ARG(name),
-                 names.size > 0 ? buffer_text(&names) : "none");
-    buffer_free(&names);
-    return false;
 }
 
 static void read_output_parameters(json_reader *r, output_form *form) {
@@ -62,7 +43,7 @@ static bool read_output(json_reader *r, inference *i, job *j) {
 
     const spec_list *specs = &j->model->wire.outputs;
     size_t index;
-    if (!inference_find_tensor(specs, "output", name, &index, r->err)) return json_abandon(r);
+    if (!spec_require(specs, "output", name, &index, r->err)) return json_abandon(r);
     if (!job_want_output(j, index))
         return json_fail(r, "output '%.*s' is asked for twice", BYTES_ARG(name));
     if (form.classes > 0 && specs->items[index].type == TYPE_BYTES)

@@ -38,11 +38,6 @@ static void put_class(buffer *out, const tensor *t, size_t first, size_t index,
     tensor_close_string(out, opened);
 }
 
-static const line_list *labels_of(const model_info *m, const char *output) {
-    const triton_port *port = triton_find_port(&m->settings.triton.outputs, output);
-    return port && port->label_file ? &port->labels : &m->settings.labels;
-}
-
 /* Triton's classification extension gives the top of each row, or of the whole if it has no rows.
  */
 typedef struct ranking {
@@ -56,10 +51,9 @@ static ranking ranking_of(const model_info *m, const tensor *t, size_t wanted) {
     return (ranking){by_rows, rows, width, MIN(wanted, width)};
 }
 
-static size_t most_for_classes(const model_info *m, const char *name, const tensor *t,
+static size_t most_for_classes(const model_info *m, const line_list *labels, const tensor *t,
                                size_t wanted) {
     enum { LONGEST_FLOAT = 80, LONGEST_DOUBLE = 350 }; /* as %f, with an index */
-    const line_list *labels = labels_of(m, name);
     size_t label = 0;
     for (size_t n = 0; n < labels->count; n++)
         label = MAX(label, strlen(labels->items[n]));
@@ -67,9 +61,8 @@ static size_t most_for_classes(const model_info *m, const char *name, const tens
     return top.rows * top.count * ((t->type == TYPE_FP64 ? LONGEST_DOUBLE : LONGEST_FLOAT) + label);
 }
 
-static tensor classify(const model_info *m, const char *name, const tensor *t, size_t wanted,
+static tensor classify(const model_info *m, const line_list *labels, const tensor *t, size_t wanted,
                        buffer *storage) {
-    const line_list *labels = labels_of(m, name);
     ranking top = ranking_of(m, t, wanted);
     size_t *best = xcalloc(top.count, sizeof *best);
     for (size_t row = 0; top.count > 0 && row < top.rows; row++) {
@@ -83,24 +76,16 @@ static tensor classify(const model_info *m, const char *name, const tensor *t, s
     return (tensor){TYPE_BYTES, s, buffer_view(storage).data, storage->size};
 }
 
-static tensor output_on_wire(const job *j, size_t n) {
-    const tensor_spec *spec = &j->model->wire.outputs.items[j->wanted[n]];
-    tensor t = j->outputs[n];
-    if (spec->reshaped && shape_fits(&t.shape, &spec->inner))
-        shape_convert(&t.shape, &spec->inner, &spec->shape);
-    return t;
-}
-
 size_t inference_most_bytes(const inference *i, const job *j) {
     enum { ENVELOPE = 256, LONGEST_ESCAPE = 6 };
     const model_info *m = j->model;
     size_t most = ENVELOPE + LONGEST_ESCAPE * (strlen(m->name) + i->id.size);
     for (size_t n = 0; n < j->output_count; n++) {
         const char *name = m->wire.outputs.items[j->wanted[n]].name;
-        tensor t = output_on_wire(j, n);
+        tensor t = job_output_on_wire(j, n);
         most += ENVELOPE + LONGEST_ESCAPE * strlen(name);
         if (classes_of(i, n) > 0) /* once as strings, and once in the reply */
-            most += 2 * most_for_classes(m, name, &t, classes_of(i, n));
+            most += 2 * most_for_classes(m, job_output_labels(j, n), &t, classes_of(i, n));
         else if (is_binary(i, n))
             most += i->borrows ? MIN(t.size, WORTH_LENDING) : t.size;
         else
@@ -166,12 +151,13 @@ bool inference_write(const inference *i, const job *j, reply *out, error *err) {
     bool ok = true;
     open_response(&out->body, i, m);
     for (size_t n = 0; ok && n < j->output_count; n++) {
-        tensor t = output_on_wire(j, n);
+        tensor t = job_output_on_wire(j, n);
         const char *name = m->wire.outputs.items[j->wanted[n]].name;
         size_t wanted = classes_of(i, n);
         if (wanted > 0) {
-            ok = buffer_try_reserve(&classes[n], most_for_classes(m, name, &t, wanted), err);
-            if (ok) t = classify(m, name, &t, wanted, &classes[n]);
+            const line_list *labels = job_output_labels(j, n);
+            ok = buffer_try_reserve(&classes[n], most_for_classes(m, labels, &t, wanted), err);
+            if (ok) t = classify(m, labels, &t, wanted, &classes[n]);
         }
         ok = ok && put_output(&out->body, name, &t, is_binary(i, n), err);
     }

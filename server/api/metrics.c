@@ -23,7 +23,7 @@ static uint64_t count_fallbacks(const model *m) {
 
 static uint64_t is_ready(const model *m) {
     error ignored;
-    return deployment_check_ready(&m->deployment, &ignored);
+    return model_check_ready(m, &ignored);
 }
 
 static const struct {
@@ -104,6 +104,7 @@ static void expose_errors(exposition *e, const registry *reg) {
 static void expose_runs(exposition *e, const registry *reg) {
     expose_family(e, "inferd_model_runs_total", "counter", "Runs that succeeded, by their path.");
     for (size_t i = 0; i < reg->model_count; i++) {
+        if (reg->models[i]->is_pipeline) continue; /* its steps count them */
         for (size_t path = 0; shows_detail(reg, reg->models[i]) && path < PATH_COUNT; path++) {
             expose_model(e, reg->models[i]);
             expose_label(e, "path", path_names[path]);

@@ -68,7 +68,8 @@ static bool read_records(request *r, error *err) {
     records *s = records_of(r);
     buffer *text = &c->body.text;
     records_form form = FORM_SPLIT;
-    bool ok = frame_open(&s->frame, r, r->job->model, err) &&
+    bool ok = model_takes_tensors(r->job->model, err) &&
+              frame_open(&s->frame, r, r->job->model, err) &&
               (s->is_csv ? records_read_csv(&s->frame, text->data, text->size, err)
                          : records_read_json(&s->frame, text->data, text->size, &form, err)) &&
               frame_feed(&s->frame, r->job, err);

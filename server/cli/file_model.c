@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "server/cli/examiners.h"
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/pull/pull.h"
@@ -64,15 +65,13 @@ static char *locate_model(const options *o, error *err) {
 
 static bool choose_model(const registry *reg, file_batch *c, error *err) {
     bool cuts = c->order.what == TASK_CUTOUT || c->order.what == TASK_MASK;
-    const char *name = reg->set_count == 1 ? reg->sets[0]->name
-                       : cuts              ? registry_default_name(reg, err)
-                                           : NULL;
+    const version_set *only = registry_only_set(reg);
+    const char *name = only ? only->name : cuts ? registry_default_name(reg, err) : NULL;
     model *m = c->model = name ? registry_find(reg, bytes_of(name), (bytes){0}, err) : NULL;
     if (!m)
         return error_set(err, ERR_INVALID,
                          "--model must name one model, and not a repository of several");
-    return deployment_check_open(&m->deployment, err) &&
-           photo_order_check(&c->order, &m->info, err);
+    return model_check_open(m, err) && photo_order_check(&c->order, &m->info, err);
 }
 
 static bool run_with(const options *o, const pair_list *flags, file_batch *c, error *err) {
@@ -82,7 +81,7 @@ static bool run_with(const options *o, const pair_list *flags, file_batch *c, er
     request_core_open(&core, &reg, o, FOREVER);
     bool ok = registry_open(&reg, o, REGISTRY_HURRIES, err);
     if (ok && !c->lines) start_summing(&reg, &s);
-    ok = ok && registry_load(&reg, err) &&
+    ok = ok && registry_load(&reg, pipeline_examiners, err) &&
          (signals_want_stop() ||
           (choose_model(&reg, c, err) && (c->lines || find_method(&s, flags, c, err))));
     if (ok && !signals_want_stop()) file_batch_run(c, &core);

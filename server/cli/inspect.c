@@ -3,6 +3,7 @@
 
 #include "base/json_write.h"
 #include "server/cli/commands.h"
+#include "server/cli/examiners.h"
 #include "server/cli/example.h"
 #include "server/event/signals.h"
 #include "server/http/listener.h"
@@ -105,10 +106,47 @@ static void put_paths(buffer *out, const model *m) {
     }
 }
 
+static void put_links(buffer *out, const pipeline_settings *p, const link_list *links) {
+    for (size_t i = 0; i < links->count; i++) {
+        if (i > 0) buffer_puts(out, ", ");
+        put_name(out, p->tensors[links->items[i].tensor].name, 0);
+    }
+}
+
+static void put_steps(buffer *out, const model *m) {
+    const pipeline_settings *p = &m->info.settings.pipeline;
+    buffer_puts(out, "\nSteps\n");
+    for (size_t i = 0; i < p->step_count; i++) {
+        const pipeline_step *step = &p->steps[i];
+        if (step->role)
+            buffer_printf(out, "  %-10s  ", step->role);
+        else
+            buffer_printf(out, "  %zu  ", i + 1);
+        put_name(out, step->model, 0);
+        buffer_printf(out, ", version %s", m->steps->items[i].model->info.version);
+        if (p->kind == PIPELINE_ENSEMBLE) {
+            buffer_puts(out, ": ");
+            put_links(out, p, &step->inputs);
+            buffer_puts(out, " -> ");
+            put_links(out, p, &step->outputs);
+        }
+        buffer_putc(out, '\n');
+    }
+}
+
+static void put_request(buffer *out, const model *m, const char *request) {
+    buffer_printf(out, "\n%s\n%s",
+                  m->is_pipeline ? "A request (these values have not been tried):"
+                  : m->info.sample_length
+                      ? "A request that works:"
+                      : "A request (the model fails on these values; put in real ones):",
+                  request);
+}
+
 static void put_text(buffer *out, const model *m, const char *server, const char *request) {
     put_name(out, m->info.name, 0);
     buffer_printf(out, ", version %s, from ", m->info.version);
-    put_name(out, m->source.file, 0);
+    put_name(out, m->info.origin, 0);
     for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count;
          s++) {
         if (s->instances == 0) continue;
@@ -118,17 +156,18 @@ static void put_text(buffer *out, const model *m, const char *server, const char
                           s->placement.cpu_nodes, s->placement.nodes);
     }
     buffer_putc(out, '\n');
-    put_specs(out, "Inputs", &m->info.wire.inputs);
-    put_specs(out, "Outputs", &m->info.wire.outputs);
-    put_photos(out, m, server);
+    bool takes_tensors = model_takes_tensors(&m->info, &(error){0});
+    if (takes_tensors) {
+        put_specs(out, "Inputs", &m->info.wire.inputs);
+        put_specs(out, "Outputs", &m->info.wire.outputs);
+    }
+    if (m->steps) put_steps(out, m);
+    if (!m->steps) put_photos(out, m, server);
     put_paths(out, m);
     buffer_printf(out, "\nBatching is %s: ", m->deployment.batching.on ? "on" : "off");
     put_name(out, m->deployment.batching.reason, 0);
-    buffer_printf(out, ".\n\n%s\n%s",
-                  m->info.sample_length
-                      ? "A request that works:"
-                      : "A request (the model fails on these values; put in real ones):",
-                  request);
+    buffer_puts(out, ".\n");
+    if (takes_tensors) put_request(out, m, request);
 }
 
 static void put_json(buffer *out, const registry *reg, const model *m, const char *request) {
@@ -144,7 +183,8 @@ static void report(const registry *reg, const options *o) {
     origin server = origin_of(false, everywhere ? "localhost" : o->host, (unsigned)o->port);
     buffer out = {0}, request = {0};
     for (size_t i = 0; i < reg->model_count; i++) {
-        if (reg->models[i]->deployment.state != MODEL_READY) continue;
+        if (reg->models[i]->deployment.state != MODEL_READY || reg->models[i]->source.is_step)
+            continue;
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
         request.size = 0;
         example_put_request(&request, &reg->models[i]->info, server.text);
@@ -161,7 +201,8 @@ static void report(const registry *reg, const options *o) {
 int command_inspect(const options *o) {
     registry reg;
     error err;
-    bool ok = registry_open(&reg, o, REGISTRY_INSPECTS, &err) && registry_load(&reg, &err);
+    bool ok = registry_open(&reg, o, REGISTRY_INSPECTS, &err) &&
+              registry_load(&reg, pipeline_examiners, &err);
     if (ok)
         report(&reg, o);
     else

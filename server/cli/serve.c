@@ -3,6 +3,7 @@
 
 #include "server/api/api.h"
 #include "server/cli/commands.h"
+#include "server/cli/examiners.h"
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/event/systemd.h"
@@ -75,7 +76,7 @@ int command_serve(const options *o) {
     bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
               (h = start_listening(&a, false, o, &err)) &&
               (!o->metrics_port || (metrics = start_listening(&a, true, o, &err))) &&
-              registry_load(&reg, &err);
+              registry_load(&reg, pipeline_examiners, &err);
     if (ok) {
         announce(&reg);
         if (!signals_want_stop()) systemd_notify("READY=1");

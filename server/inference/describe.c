@@ -6,8 +6,6 @@
 #include "base/json_write.h"
 #include "server/scheduler/tuning.h"
 
-#define PLATFORM "\"platform\":\"onnxruntime_onnx\""
-
 typedef void spec_writer(buffer *out, const model *m, const tensor_spec *spec);
 
 /* Weights that a request may override are left out: older exporters list hundreds, and a client
@@ -41,6 +39,24 @@ static void put_site(buffer *out, const site *s) {
     buffer_puts(out, "},");
 }
 
+static void put_platform(buffer *out, const model *m) {
+    buffer_printf(out, ",\"platform\":\"%s\"", pipeline_platform(m->info.settings.pipeline.kind));
+}
+
+static void put_steps(buffer *out, const model *m) {
+    buffer_puts(out, ",\"steps\":[");
+    for (size_t i = 0; i < m->steps->count; i++) {
+        const model_info *step = &m->steps->items[i].model->info;
+        const char *role = m->info.settings.pipeline.steps[i].role;
+        buffer_puts(out, "{\"model\":");
+        json_put_string(out, bytes_of(step->name));
+        buffer_printf(out, ",\"version\":\"%s\"", step->version);
+        if (role) buffer_printf(out, ",\"role\":\"%s\"", role);
+        buffer_puts(out, "},");
+    }
+    json_close(out, ']');
+}
+
 void describe_metadata(buffer *out, const registry *reg, const model *m) {
     buffer_puts(out, "\"name\":");
     json_put_string(out, bytes_of(m->info.name));
@@ -52,7 +68,8 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
             buffer_printf(out, "\"%s\",", other->info.version);
     }
     json_close(out, ']');
-    buffer_puts(out, "," PLATFORM);
+    put_platform(out, m);
+    if (m->steps) put_steps(out, m);
     if (m->info.settings.note) {
         buffer_puts(out, ",\"note\":");
         json_put_string(out, bytes_of(m->info.settings.note));
@@ -119,14 +136,48 @@ static void put_instance_groups(buffer *out, const model *m) {
     json_close(out, ']');
 }
 
+static void put_map(buffer *out, const char *key, const pipeline_settings *p,
+                    const link_list *links) {
+    buffer_printf(out, ",\"%s\":{", key);
+    for (const tensor_link *link = links->items; link < links->items + links->count; link++) {
+        json_put_string(out, bytes_of(link->port));
+        buffer_putc(out, ':');
+        json_put_string(out, bytes_of(p->tensors[link->tensor].name));
+        buffer_putc(out, ',');
+    }
+    json_close(out, '}');
+}
+
+static void put_scheduling(buffer *out, const pipeline_settings *p) {
+    buffer_puts(out, ",\"ensemble_scheduling\":{\"step\":[");
+    for (const pipeline_step *s = p->steps; s < p->steps + p->step_count; s++) {
+        buffer_puts(out, "{\"model_name\":");
+        json_put_string(out, bytes_of(s->model));
+        buffer_printf(out, ",\"model_version\":%" PRId64, s->version);
+        put_map(out, "input_map", p, &s->inputs);
+        put_map(out, "output_map", p, &s->outputs);
+        buffer_puts(out, "},");
+    }
+    json_close(out, ']');
+    buffer_printf(out, ",\"max_inflight_requests\":%" PRIu64 "}", p->most_inflight);
+}
+
+static uint64_t max_batch_size(const model_info *m) {
+    if (m->settings.pipeline.kind != PIPELINE_NONE) return m->settings.triton.max_batch_size;
+    return model_has_batch_axis(m) ? m->settings.max_batch : 0;
+}
+
 void describe_config(buffer *out, const model *m) {
+    const pipeline_settings *pipeline = &m->info.settings.pipeline;
     buffer_puts(out, "\"name\":");
     json_put_string(out, bytes_of(m->info.name));
-    buffer_printf(out, "," PLATFORM ",\"backend\":\"onnxruntime\",\"max_batch_size\":%" PRIu64,
-                  model_has_batch_axis(&m->info) ? m->info.settings.max_batch : 0);
+    put_platform(out, m);
+    buffer_printf(out, ",\"backend\":\"%s\",\"max_batch_size\":%" PRIu64,
+                  pipeline->kind == PIPELINE_NONE ? "onnxruntime" : "", max_batch_size(&m->info));
     put_specs(out, "input", m, &m->info.wire.inputs, put_config_input);
     put_specs(out, "output", m, &m->info.wire.outputs, put_config_output);
     put_instance_groups(out, m);
+    if (pipeline->kind == PIPELINE_ENSEMBLE) put_scheduling(out, pipeline);
     if (m->deployment.batching.on)
         buffer_printf(out, ",\"dynamic_batching\":{\"max_queue_delay_microseconds\":%" PRIu64 "}",
                       m->info.settings.batch_delay / MICROSECOND);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "server/inference/ensemble.h"
 #include "server/scheduler/batching.h"
 
 /* A model that gets through this much in a brief run is no slower than the joining of its parts. */
@@ -181,6 +182,10 @@ static bool is_worth_cutting(const deployment *d, const job *j) {
 }
 
 void request_run(request *r, request_step *next) {
+    if (r->steps) {
+        ensemble_start(r, request_run, next);
+        return;
+    }
     const deployment *d = &r->model->deployment;
     job *j = r->job;
     batching_measure(j);

@@ -56,7 +56,7 @@ static void fail_overdue(uv_timer_t *timer) {
     }
 }
 
-void request_begin(request *r, request_core *core, const request_events *events, bool runs_model) {
+static void init(request *r, request_core *core, const request_events *events, bool runs_model) {
     *r = (request){.core = core,
                    .began_at = clock_now(),
                    .events = events,
@@ -65,10 +65,14 @@ void request_begin(request *r, request_core *core, const request_events *events,
                    .lane = lane_enter(&core->lanes, NULL)};
     charge_init(&r->bytes, runs_model ? &r->lane->bytes : &core->all_others);
     charge_init(&r->pixels, &r->lane->pixels);
-    list *lists[] = {&r->in_pool.link, &r->waiter.link, &r->jobs, &r->attachments};
+    list *lists[] = {&r->in_pool.link, &r->waiter.link, &r->jobs, &r->attachments, &r->children};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     upload_init(&r->upload);
+}
+
+void request_begin(request *r, request_core *core, const request_events *events, bool runs_model) {
+    init(r, core, events, runs_model);
     list_append(&core->open, &r->link);
     if (core->timeout != FOREVER) timer_ensure(core->deadline, fail_overdue, core->timeout);
 }
@@ -100,7 +104,13 @@ static void release_models(request *r) {
         j->model = NULL;
     }
     model_release(r->model);
+    step_set_release(r->steps);
     r->model = NULL;
+    r->steps = NULL;
+}
+
+void request_hold(request *r) {
+    r->holds++;
 }
 
 void request_release(request *r) {
@@ -115,9 +125,11 @@ void request_release(request *r) {
     charge_release(&r->pixels);
     charge_release(&r->bytes);
     lane_leave(r->lane);
-    model_release(r->model);
+    release_models(r);
     buffer_free(&r->model_name);
+    request *parent = r->parent;
     r->events->freed(r);
+    if (parent) request_release(parent);
 }
 
 static void end(request *r, error_kind ending) {
@@ -127,7 +139,31 @@ static void end(request *r, error_kind ending) {
     if (r->job) stats_count_request(r->model->deployment.stats, ending, clock_now() - r->began_at);
 }
 
+/* A pipeline's own job never runs, so it takes its times from those that do. */
+static void note_run(request *r, const job *j, const run_times *times) {
+    run_times_add(&r->times, times);
+    if (!r->steps) return;
+    if (!r->job->ended_at) {
+        r->job->queued_at = j->queued_at;
+        r->job->started_at = j->started_at;
+    }
+    r->job->ended_at = j->ended_at;
+}
+
+/* As Triton does: one execution, with the sums of its steps' times. */
+static void count_pipeline(request *r) {
+    deployment *d = &r->model->deployment;
+    uint64_t rows = (uint64_t)MAX(r->job->rows, 1);
+    request_give_up_place(r);
+    queue_note_answer(&d->queue);
+    stats_count_wait(d->stats, 0);
+    stats_count_share(d->stats, rows, &r->times);
+    stats_count_run(d->stats, rows, PATH_PLAIN, &r->times);
+}
+
 void request_succeed(request *r, size_t held) {
+    if (r->steps && r->job) count_pipeline(r);
+    if (r->parent && r->job->ended_at) note_run(r->parent, r->job, &r->times);
     assert(r->holds == 1);
     end(r, ERR_NONE);
     charge_release(&r->pixels);
@@ -156,11 +192,16 @@ void request_fail(request *r, const error *err) {
     bool is_given_up = err->kind == ERR_CANCELLED || err->kind == ERR_DEADLINE;
     bool is_overdue = err->kind == ERR_DEADLINE || err->kind == ERR_UNAVAILABLE;
     if (r->job && is_given_up) queue_note_loss(r->job);
+    if (r->parent) r->parent->child_failed = true;
     end(r, err->kind);
     r->events->failed(r, err);
     stop_waiting(r);
     LIST_EACH (&r->jobs, request_job, link, j)
         if (j->is_out) dispatch_cancel(&j->job, is_overdue ? CANCEL_OVERDUE : CANCEL_UNWANTED);
+    /* One child's fault is not the others', in their statistics or in how soon they are stopped. */
+    const error *why = r->child_failed ? &job_cancelled : err;
+    for (request *child; (child = LIST_FIRST(&r->children, request, link));)
+        request_fail(child, why);
     request_release(r);
 }
 
@@ -171,8 +212,7 @@ static void go_on(request *r, const error *err) {
         r->next(r);
 }
 
-/* For something that was out. Returns whether the request is still there, and wanted. */
-static bool take_back(request *r) {
+bool request_take_back(request *r) {
     bool is_wanted = !request_is_over(r);
     request_release(r);
     return is_wanted;
@@ -186,7 +226,7 @@ static void work_in_pool(pool_step *s) {
 static void after_pool(pool_step *s) {
     request *r = CONTAINER_OF(s, request, in_pool.step);
     budget_grant(r->bytes.share->budget);
-    if (take_back(r)) go_on(r, r->worked ? NULL : &r->error);
+    if (request_take_back(r)) go_on(r, r->worked ? NULL : &r->error);
 }
 
 void request_do(request *r, size_t size, request_work *work, request_step *next) {
@@ -209,6 +249,10 @@ void request_wait(request *r, list *line, request_step *next) {
     r->next = next;
     r->waiter.wake = on_woken;
     list_append(line, &r->waiter.link);
+}
+
+size_t request_charged(const request *r) {
+    return r->bytes.size;
 }
 
 bool request_check_room(const request *r, size_t more, error *err) {
@@ -267,13 +311,22 @@ static bool charge_inputs(job *j, size_t size, error *err) {
     return r->pixels.size > 0 || request_charge(r, size, err);
 }
 
+static void count_step(const request_job *step) {
+    const job *j = &step->job;
+    model_stats *stats = step->model->deployment.stats;
+    stats_count_request(stats, j->error.kind, clock_now() - j->queued_at);
+    if (j->continues && j->outcome) stats_count_wait(stats, j->started_at - j->queued_at);
+}
+
 /* A job that only held a place comes back when it is displaced, and may be being filled. */
 static void on_job_done(job *j) {
     request *r = owner_of(j)->request;
     owner_of(j)->is_out = false;
     if (j->queued_at) job_free_inputs(j);
+    if (j->outcome) note_run(r, j, &j->outcome->times);
+    if (r->steps && j != r->job) count_step(owner_of(j));
     lane_wake(r->lane);
-    if (!take_back(r)) return;
+    if (!request_take_back(r)) return;
     r->has_run = true;
     bool is_tolerated = j->error.kind == ERR_INVALID && owner_of(j)->tolerates_refusal;
     if (j->error.kind != ERR_NONE && !is_tolerated)
@@ -290,11 +343,26 @@ static job *init_job(request *r, request_job *j, model *m) {
     return &j->job;
 }
 
-void request_use_model(request *r, model *m) {
+static void use_model(request *r, model *m, step_set *steps) {
     r->model = model_hold(m);
+    r->steps = step_set_hold(steps);
     if (!r->runs_model) return;
     r->job = init_job(r, &r->first, m);
     change_lane(r, m);
+}
+
+void request_use_model(request *r, model *m) {
+    use_model(r, m, m->steps);
+}
+
+void request_begin_child(request *r, request *parent, const bound_step *step,
+                         const request_events *events) {
+    init(r, parent->core, events, true);
+    r->received_at = r->began_at;
+    r->parent = parent;
+    request_hold(parent);
+    list_append(&parent->children, &r->link);
+    use_model(r, step->model, step->steps);
 }
 
 job *request_add_job(request *r, model *m) {
@@ -337,12 +405,16 @@ void request_give_up_place(request *r) {
 void request_run_jobs(request *r, job *const *jobs, size_t count, request_step *next) {
     r->next = next;
     r->jobs_running = count;
-    for (size_t i = 0; i < count; i++) {
+    /* Taking a place may displace another job of this request, or of its parent, and so fail it. */
+    request_hold(r);
+    for (size_t i = 0; i < count && !request_is_over(r); i++) {
         request_job *j = owner_of(jobs[i]);
         if (!dispatch_submit(&(j->model ? j->model : r->model)->deployment, &j->job, &r->error)) {
             request_fail(r, &r->error);
-            return;
+            break;
         }
         send_out(j);
+        if (request_is_over(r)) dispatch_cancel(&j->job, CANCEL_UNWANTED);
     }
+    request_release(r);
 }

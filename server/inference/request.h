@@ -53,14 +53,21 @@ struct request {
     buffer model_name;
     char model_version[24]; /* "" if it names none */
     model *model;           /* NULL until it is found */
-    job *job;               /* the first, for that model, if the request runs it */
+    step_set *steps;        /* that model's, if it is a pipeline */
+    /* The first, for that model, if the request runs it. A pipeline's has a place in the pipeline's
+     * own queue, but never goes to an instance. */
+    job *job;
 
     /* Private. */
     const request_events *events;
     bool runs_model, has_run, pauses_queue, worked;
     atomic_bool is_over;
     size_t holds; /* one until the answer is read, and one for each step or job that is out */
-    list link;
+    list link;    /* among the open requests, or its parent's children */
+    request *parent;
+    list children; /* that have no answer yet */
+    bool child_failed;
+    run_times times; /* of its jobs and its children's */
     lane *lane;
     charge bytes, pixels;
     upload upload;
@@ -86,8 +93,13 @@ void request_core_close(request_core *core);
 
 /* One that `runs_model` is charged to --queue-bytes, and counts in its model's statistics. */
 void request_begin(request *r, request_core *core, const request_events *events, bool runs_model);
-/* Holds the model that it is addressed to. */
+/* Holds the model that it is addressed to, and with a pipeline, its steps as they are now. */
 void request_use_model(request *r, model *m);
+/* Begins a request to one of a pipeline's steps, whose chain runs beside its parent's. It fails if
+ * the parent does, and may use the parent's memory until it is freed. The parent can succeed only
+ * after that. */
+void request_begin_child(request *r, request *parent, const bound_step *step,
+                         const request_events *events);
 /* Zeroed memory for a step's own use. `clear` empties it when the request is freed. */
 void *request_attach(request *r, size_t size, void (*clear)(void *));
 /* What was attached with that function. */
@@ -96,6 +108,10 @@ void *request_attachment(const request *r, void (*clear)(void *));
 /* It has its answer, and keeps only `held` bytes until request_release() says that it is read. */
 void request_succeed(request *r, size_t held);
 void request_release(request *r);
+/* Keeps it from being freed, should it fail meanwhile, until request_take_back(). That returns
+ * whether it is still there, and wanted. */
+void request_hold(request *r);
+bool request_take_back(request *r);
 /* At any moment; only the first call counts. Its work stops at the next step. */
 void request_fail(request *r, const error *err);
 
@@ -113,8 +129,9 @@ void request_do(request *r, size_t size, request_work *work, request_step *next)
 /* Waits in `line` until waiters_wake() is called on it. */
 void request_wait(request *r, list *line, request_step *next);
 
-/* Memory. The first three are for any thread that is doing the request's work. */
+/* Memory. The first four are for any thread that is doing the request's work. */
 
+size_t request_charged(const request *r);
 bool request_check_room(const request *r, size_t more, error *err);
 bool request_charge(request *r, size_t more, error *err);
 void request_refund(request *r, size_t less);
@@ -136,7 +153,8 @@ void request_release_pixels(request *r);
 bool request_take_place(request *r, error *err);
 /* For a first job that will not run after all. Accepts one that has no place. */
 void request_give_up_place(request *r);
-/* Another job, which lasts until the request is freed, or drops it when it is done. */
+/* Another job, which lasts until the request is freed, or drops it when it is done. One for a
+ * pipeline's step counts as a request of that model. */
 job *request_add_job(request *r, model *m);
 void request_drop_job(job *j);
 /* If the model refuses this job's inputs, the request goes on, and finds that in its `error`. */

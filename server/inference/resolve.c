@@ -20,8 +20,7 @@ bool request_find_model(request *r, error *err) {
                              bytes_of(r->model_version), err);
     if (!m) return false;
     request_use_model(r, m);
-    return deployment_check_open(&m->deployment, err) &&
-           (!r->job || queue_check_room(&m->deployment.queue, err));
+    return model_check_open(m, err) && (!r->job || queue_check_room(&m->deployment.queue, err));
 }
 
 static void look_again(request *r) {

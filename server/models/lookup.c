@@ -25,7 +25,7 @@ static bool check_version_set(const version_set *s, error *err) {
         const model *m = version_shown(v);
         if (!m) continue;
         bool counts = m->serving || (s->required && !s->proven && m->source.selected);
-        if (counts && !deployment_check_ready(&m->deployment, err)) return false;
+        if (counts && !model_check_ready(m, err)) return false;
         serves |= m->serving;
     }
     if (!s->required || (serves && s->proven) || s->on_disk_count == 0) return true;
@@ -81,6 +81,16 @@ version_set *registry_find_versions(const registry *reg, bytes name, error *err)
     return found ? *found : NULL;
 }
 
+version_set *registry_only_set(const registry *reg) {
+    version_set *only = NULL;
+    for (size_t i = 0; i < reg->set_count; i++) {
+        if (reg->sets[i]->count > 0 && reg->sets[i]->versions->source.is_step) continue;
+        if (only) return NULL;
+        only = reg->sets[i];
+    }
+    return only;
+}
+
 model *registry_find(const registry *reg, bytes name, bytes version, error *err) {
     const version_set *s = registry_find_versions(reg, name, err);
     model *m = s ? version_set_find(s, version) : NULL;
@@ -104,12 +114,13 @@ bool registry_check_model(const registry *reg, bytes name, bytes version, error 
     const version_set *s = registry_find_versions(reg, name, err);
     if (s && !s->wanted && reg->options->control == CONTROL_ON_DEMAND) return true;
     const model *m = registry_find(reg, name, version, err);
-    return m && deployment_check_ready(&m->deployment, err);
+    return m && model_check_ready(m, err);
 }
 
 const char *registry_only_name(const registry *reg, error *err) {
     if (reg->options->default_model) return reg->options->default_model;
-    if (reg->set_count == 1) return reg->sets[0]->name;
+    const version_set *only = registry_only_set(reg);
+    if (only) return only->name;
     error_format(err, ERR_INVALID, "there are %zu models here; name one with --default-model",
                  reg->set_count);
     return NULL;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "server/scheduler/batching.h"
 #include "server/scheduler/per_core_instances.h"
 #include "server/scheduler/recovery.h"
 #include "server/scheduler/replicas.h"
@@ -49,7 +50,7 @@ static void on_state_changed(deployment *d) {
 
     if (d->state == MODEL_WARMING) {
         batching_proof_start(&m->proof, d, &m->info, m->host->skips_trials);
-    } else if (d->state == MODEL_READY) {
+    } else if (d->state == MODEL_READY && !m->is_pipeline) {
         m->load_time = clock_now() - m->created_at;
         announce(m);
     } else {
@@ -110,18 +111,32 @@ static void prepare(background_work *w) {
         m->preparation_failure = err;
 }
 
+static void warn_of_ignored(const model *m, const char *what, buffer *names) {
+    if (names->size > 0)
+        log_write(LOG_WARNING, m->info.name, "has %s, and ignores: %s", what, buffer_text(names));
+}
+
 static void after_preparing(background_work *w) {
     model *m = CONTAINER_OF(w, model, preparation);
     deployment *d = &m->deployment;
-    buffer *ignored = &m->info.settings.triton.ignored;
+    model_settings *s = &m->info.settings;
     error *err = &m->preparation_failure;
     deployment_enter(d, MODEL_LOADING, NULL);
     if (d->dismissed || d->scheduler->stopping) return;
-    if (err->kind == ERR_NONE && ignored->size > 0)
-        log_write(LOG_WARNING, m->info.name,
-                  "has fields in its config.pbtxt that inferd does not implement, and ignores: %s",
-                  buffer_text(ignored));
-    if (err->kind != ERR_NONE || !place(m, err)) recovery_give_up(d, err);
+    if (err->kind != ERR_NONE) {
+        recovery_give_up(d, err);
+        return;
+    }
+    warn_of_ignored(m, "fields in its config.pbtxt that inferd does not implement",
+                    &s->triton.ignored);
+    warn_of_ignored(m, "keys in its inferd.json that are not for a pipeline", &s->pipeline.ignored);
+    m->is_pipeline = s->pipeline.kind != PIPELINE_NONE;
+    if (m->is_pipeline) {
+        batching_decide(d, (struct batching){.reason = "each step is batched by its own model"});
+        m->host->changed(m->host);
+    } else if (!place(m, err)) {
+        recovery_give_up(d, err);
+    }
 }
 
 model *model_create(model_host *host, const model_source *source, model_stats *stats) {
@@ -131,7 +146,7 @@ model *model_create(model_host *host, const model_source *source, model_stats *s
     m->info = (model_info){.options = host->options,
                            .name = m->source.name,
                            .version = m->source.version,
-                           .origin = m->source.file};
+                           .origin = source->file ? m->source.file : m->source.folder};
     m->deployment = (deployment){.scheduler = host->scheduler,
                                  .model = &m->info,
                                  .events = &events,
@@ -174,7 +189,7 @@ void model_stop(model *m) {
 
 void model_clean_up(model *m) {
     deployment *d = &m->deployment;
-    bool over = d->dismissed && d->holders == 0 && d->state != MODEL_PREPARING;
+    bool over = d->dismissed && d->holders == 0 && m->pipelines == 0 && d->state != MODEL_PREPARING;
     if (over) {
         batching_proof_abandon(m->proof);
         replicas_retire_all(d);

@@ -1,5 +1,6 @@
 /* One loading of one version, from its files to its end. It is made of what the loading finds,
- * which any thread may read, and of its deployment, which is the scheduler's. */
+ * which any thread may read, and of its deployment, which is the scheduler's. A pipeline's
+ * deployment has a state, statistics and places in a queue, but never an instance. */
 #pragma once
 
 #include "server/event/background_work.h"
@@ -36,6 +37,13 @@ typedef struct model {
     error preparation_failure;
     batching_proof *proof;
     uint64_t created_at, load_time;
+    bool is_pipeline; /* false until its settings have been read */
+
+    /* pipelines.c's. */
+    struct step_set *steps; /* NULL unless it is a pipeline whose steps are all served */
+    bool has_asked_for_steps;
+    /* step_set.c's: how many sets it is in. */
+    size_t pipelines;
 
     /* Its version set's. */
     bool serving;

@@ -64,21 +64,37 @@ static void examine_graph(model_info *m) {
     onnx_free(graph);
 }
 
+static bool prepare_file(model_info *m, const file_policy *policy, char **snapshot, error *err) {
+    if (!take_snapshot(m, policy, snapshot, err)) return false;
+    m->file = *snapshot ? *snapshot : m->origin;
+    m->size = weigh(m->file);
+    examine_graph(m);
+    return true;
+}
+
+static bool fail_changed(error *err) {
+    return error_set(err, ERR_INVALID,
+                     "its files changed while they were read; it will be tried again");
+}
+
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err) {
     model_source now = {
         .folder = source->folder, .file = source->file, .is_named = source->is_named};
     bool is_read = now.is_named ? model_folder_read_around(now.file, m->options, &m->settings, err)
                                 : model_folder_read(now.folder, m->options, &m->settings, err);
-    if (!is_read || !take_snapshot(m, policy, snapshot, err)) return false;
-    m->file = *snapshot ? *snapshot : m->origin;
-    m->size = weigh(m->file);
-    examine_graph(m);
+    if (!is_read) return false;
+    bool is_pipeline = m->settings.pipeline.kind != PIPELINE_NONE;
+    if (is_pipeline && now.is_named)
+        return error_set(
+            err, ERR_INVALID,
+            "the inferd.json beside it is a pipeline's, which needs a folder of its own");
+    if (is_pipeline != source->is_pipeline) return fail_changed(err);
+    if (!(is_pipeline ? model_info_declare(m, err) : prepare_file(m, policy, snapshot, err)))
+        return false;
     if (!policy->watches) return true;
     source_take_prints(&now, source_shared_print(now.folder));
-    return now.print == source->print ||
-           error_set(err, ERR_INVALID,
-                     "its files changed while they were read; it will be tried again");
+    return now.print == source->print || fail_changed(err);
 }
 
 typedef struct removal {

@@ -37,8 +37,7 @@ static void set_count(registry *reg, size_t count) {
     reg->scheduler.serves_one_model = reg->purpose == REGISTRY_SERVES && count == 1;
 }
 
-static void review(registry *reg) {
-    if (!reg->has_devices || reg->scheduler.stopping) return;
+static void review_sets(registry *reg) {
     size_t kept = 0;
     reg->is_loading = false;
     for (size_t i = 0; i < reg->set_count; i++) {
@@ -51,6 +50,14 @@ static void review(registry *reg) {
             version_set_destroy(s);
     }
     set_count(reg, kept);
+}
+
+/* Pipelines follow their steps within the one review, so that no request finds them apart. */
+static void review(registry *reg) {
+    if (!reg->has_devices || reg->scheduler.stopping) return;
+    do
+        review_sets(reg);
+    while (registry_review_pipelines(reg));
     list_models(reg);
     LIST_EACH (&reg->host.models, model, in_host, m)
         if (m->deployment.dismissed) model_clean_up(m);
@@ -131,7 +138,8 @@ static void take_scan(registry *reg, scan *found) {
         while (end < found->count && strcmp(found->sources[end].name, s->name) == 0)
             end++;
         bool asked = found->is_first || reg->watcher.ended <= s->awaited_scan;
-        bool is_hidden = end == first && (found->is_blind || lost[s->root]);
+        bool is_hidden =
+            end == first && (found->is_blind || lost[s->root] || found->roots[s->root].hides_steps);
         s->held |= is_hidden;
         if (is_hidden || (by_request && s->wanted && !asked)) continue;
         if (end > first) {
@@ -163,6 +171,12 @@ static bool is_busy(const model *m) {
 
 static void unload_the_idle(registry *reg) {
     uint64_t now = clock_now();
+    for (size_t i = 0; i < reg->set_count; i++) {
+        set_list steps = registry_list_steps(reg, reg->sets[i]);
+        for (size_t n = 0; n < steps.count; n++)
+            steps.items[n]->used_at = now;
+        free((void *)steps.items);
+    }
     for (size_t i = 0; i < reg->set_count; i++) {
         version_set *s = reg->sets[i];
         EACH_VERSION (s, v)
@@ -254,7 +268,16 @@ static bool loading_is_over(void *context) {
     return !reg->is_loading || signals_want_stop();
 }
 
-bool registry_load(registry *reg, error *err) {
+/* The steps of a pipeline that was named are not what was asked for. */
+static bool has_loaded_any(const registry *reg) {
+    for (size_t i = 0; i < reg->model_count; i++)
+        if (reg->models[i]->deployment.state == MODEL_READY && !reg->models[i]->source.is_step)
+            return true;
+    return false;
+}
+
+bool registry_load(registry *reg, const pipeline_examiner *const *examiners, error *err) {
+    reg->examiners = examiners;
     if (!devices_choose(&reg->devices, false, err)) return signals_want_stop();
     devices_announce(&reg->devices);
     reg->has_devices = true;
@@ -265,8 +288,7 @@ bool registry_load(registry *reg, error *err) {
     if (failed == 0 || signals_want_stop()) return true;
     if (reg->options->exit_on_error)
         return error_set(err, ERR_INVALID, "a model failed to load (--exit-on-error)");
-    return registry_count(reg, MODEL_READY) > 0 ||
-           error_set(err, ERR_INVALID, "no model could be loaded");
+    return has_loaded_any(reg) || error_set(err, ERR_INVALID, "no model could be loaded");
 }
 
 static void remove_snapshots(background_work *w) {
@@ -292,6 +314,7 @@ bool registry_close(registry *reg) {
     loop_free_handle(reg->review);
     watcher_close(&reg->watcher);
     background_stop();
+    registry_release_steps(reg);
     LIST_EACH (&reg->host.models, model, in_host, m)
         model_stop(m);
     bool clean = devices_stop(&reg->devices);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "server/models/step_set.h"
 #include "server/models/version_set.h"
 #include "server/repository/snapshot.h"
 #include "server/repository/watcher.h"
@@ -16,6 +17,7 @@ typedef enum registry_purpose {
 typedef struct registry {
     const options *options;
     registry_purpose purpose;
+    const pipeline_examiner *const *examiners; /* for each kind of pipeline; or NULL there */
     shared_arena *inputs;
     scheduler scheduler;
     device_set devices;
@@ -41,7 +43,7 @@ typedef struct registry {
 bool registry_open(registry *reg, const options *o, registry_purpose purpose, error *err);
 /* Runs the loop until the devices are chosen and each model has loaded or failed, or a signal has
  * come. Fails if every model has. */
-bool registry_load(registry *reg, error *err);
+bool registry_load(registry *reg, const pipeline_examiner *const *examiners, error *err);
 /* Runs the loop until every runner has torn down and exited. False if one failed in doing so.
  * A server's does not wait long for a disk. If background work is left, that still uses `reg`,
  * nothing has been freed, and the process must end where it stands. */
@@ -49,6 +51,18 @@ bool registry_close(registry *reg);
 
 /* Has the version sets looked over before long. Call it when a model has changed its state. */
 void registry_review_soon(registry *reg);
+
+/* These are in pipelines.c. */
+
+/* Has each pipeline follow its steps. Returns whether the version sets need another review. */
+bool registry_review_pipelines(registry *reg);
+/* For shutting down. */
+void registry_release_steps(registry *reg);
+/* The steps of a pipeline that has been loaded or tried, at every depth. The caller frees `items`.
+ */
+set_list registry_list_steps(const registry *reg, const version_set *s);
+/* For a pipeline that is no longer wanted: unloads the steps that were loaded for it alone. */
+void registry_unload_steps(const registry *reg, const version_set *s);
 
 /* The rest is in lookup.c. */
 
@@ -60,6 +74,8 @@ size_t registry_count(const registry *reg, model_state state);
 bool registry_check_ready(const registry *reg, error *err);
 
 version_set *registry_find_versions(const registry *reg, bytes name, error *err);
+/* The only model, leaving aside the steps that a pipeline has brought with it; or NULL. */
+version_set *registry_only_set(const registry *reg);
 /* `version` is empty for the highest that is served. */
 model *registry_find(const registry *reg, bytes name, bytes version, error *err);
 /* Whether it is ready. One that is loaded on demand is as good as that. */

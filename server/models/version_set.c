@@ -35,9 +35,9 @@ void version_set_destroy(version_set *s) {
     free(s);
 }
 
-static bool serves(const version_set *s) {
+static bool serves_a_file(const version_set *s) {
     EACH_VERSION (s, v)
-        if (v->serving) return true;
+        if (v->serving && !v->serving->is_pipeline) return true;
     return false;
 }
 
@@ -55,7 +55,7 @@ static void take_source(model_version *v, model_source *found, bool at_once, uin
 
 void version_set_update(version_set *s, model_source *sources, size_t count, bool at_once) {
     /* Removing a model's last version unloads it, even if its settings are left behind. */
-    if (count == 1 && sources->stands_in && serves(s)) count = 0;
+    if (count == 1 && sources->stands_in && serves_a_file(s)) count = 0;
 
     uint64_t now = clock_now();
     model_version *merged = xcalloc(s->count + count, sizeof *merged), *v = merged;
@@ -148,12 +148,19 @@ bool version_set_review(version_set *s) {
 
 void version_set_ask(version_set *s) {
     s->wanted = true;
+    s->is_only_a_step = false;
     s->used_at = clock_now();
     s->host->changed(s->host);
     EACH_VERSION (s, v) {
         if (has_failed(v->serving)) v->serving->source.print = 0;
         if (has_failed(v->coming)) v->coming->source.print = 0;
     }
+}
+
+void version_set_ask_as_step(version_set *s) {
+    bool is_only_a_step = !s->wanted || s->is_only_a_step;
+    version_set_ask(s);
+    s->is_only_a_step = is_only_a_step;
 }
 
 static model *find_highest(const version_set *s) {

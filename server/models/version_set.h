@@ -20,9 +20,10 @@ typedef struct version_set {
     uint64_t missing_since;
     bool held; /* its files are out of sight rather than removed, so its models stay */
 
-    bool wanted;   /* it is to be loaded */
-    bool required; /* it was wanted at the start, so readiness waits for it */
-    bool proven;   /* all its selected versions have been served at once */
+    bool wanted;         /* it is to be loaded */
+    bool required;       /* it was wanted at the start, so readiness waits for it */
+    bool proven;         /* all its selected versions have been served at once */
+    bool is_only_a_step; /* it is wanted because a pipeline was */
     uint64_t used_at;
     uint64_t awaited_scan; /* a request to load it is waiting for the scan with this number */
 
@@ -30,6 +31,11 @@ typedef struct version_set {
     size_t root;
     uint64_t root_identity;
 } version_set;
+
+typedef struct set_list {
+    version_set **items;
+    size_t count;
+} set_list;
 
 // NOLINTBEGIN(*-macro-parentheses): `v` is declared
 #define EACH_VERSION(s, v)                                                                         \
@@ -55,6 +61,7 @@ void version_set_update(version_set *s, model_source *sources, size_t count, boo
 bool version_set_review(version_set *s);
 /* Has it loaded, and what has failed tried again. */
 void version_set_ask(version_set *s);
+void version_set_ask_as_step(version_set *s);
 
 /* The one that serves that version, or else the one that is to. `version` is empty for the highest.
  */

@@ -88,7 +88,7 @@ static void add_entry(scan *s, const char *repository, const char *name) {
                     path);
     if (!add_model(s, path, name, false) && path_is_folder(path)) {
         size_t before = s->count, files = scan_only_model(s, path, name);
-        if (s->count == before && !scan_unfinished_folder(s, path, name) && s->is_first)
+        if (s->count == before && !scan_unfinished_folder(s, path, name, false) && s->is_first)
             log_warning("skipping %s, which %s", path, why_no_model(path, files));
     }
     free(path);
@@ -104,6 +104,8 @@ static void scan_repository(scan *s, const char *path, const char *name, scan_ro
             add_entry(s, path, entry->d_name);
     /* With no other model beside that folder, this is no repository, but one model's folder. */
     if (s->count > before || scan_only_model(s, path, name) != 1) add_entry(s, path, HUB_FOLDER);
+    /* A pipeline's folder has nothing but its settings to be known by. */
+    if (s->count == before) scan_unfinished_folder(s, path, name, true);
     root->is_empty = listing && s->count == before;
     if (listing) closedir(listing);
     if (s->count == before && s->is_first && s->options->control == CONTROL_AUTO)
@@ -114,11 +116,15 @@ static void scan_repository(scan *s, const char *path, const char *name, scan_ro
             path);
 }
 
+static bool ends_in_dots(const char *trimmed) {
+    const char *last = path_name(trimmed);
+    return last[strspn(last, ".")] == '\0';
+}
+
 /* The name as typed, so that a link is served under its own; but "." and ".." say nothing. */
 static char *name_of(const char *trimmed) {
-    const char *last = path_name(trimmed);
-    char *real = last[strspn(last, ".")] == '\0' ? realpath(trimmed, NULL) : NULL;
-    char *name = xstrdup(real ? path_name(real) : last);
+    char *real = ends_in_dots(trimmed) ? realpath(trimmed, NULL) : NULL;
+    char *name = xstrdup(path_name(real ? real : trimmed));
     free(real);
     return name;
 }
@@ -144,6 +150,54 @@ static void scan_path(scan *s, const char *path, scan_root *root) {
     }
     free(parent);
     free(name);
+}
+
+static bool has_found(const scan *s, const char *name) {
+    for (size_t i = 0; i < s->count; i++)
+        if (strcmp(s->sources[i].name, name) == 0) return true;
+    return false;
+}
+
+static void add_step(scan *s, const char *repository, const char *name, size_t root) {
+    static const char *const endings[] = {"", ".onnx", ".ort"};
+    size_t first = s->count;
+    for (size_t i = 0; i < COUNT_OF(endings) && !has_found(s, name); i++) {
+        char *entry = xasprintf("%s%s", name, endings[i]);
+        add_entry(s, repository, entry);
+        free(entry);
+    }
+    /* A step that is named as "a.onnx" is not the model "a". */
+    if (!has_found(s, name))
+        while (s->count > first)
+            source_free(&s->sources[--s->count]);
+    for (model_source *each = s->sources + first; each < s->sources + s->count; each++) {
+        each->is_step = true;
+        each->root = root;
+    }
+}
+
+static void add_steps(scan *s, const char *folder, size_t root) {
+    char *repository = ends_in_dots(folder) ? path_join(folder, "..") : path_folder(folder);
+    model_settings settings;
+    scan_watch(s, repository);
+    if (model_folder_read_settings(folder, s->options, &settings, &(error){0}))
+        for (size_t i = 0; i < settings.pipeline.step_count; i++)
+            add_step(s, repository, settings.pipeline.steps[i].model, root);
+    model_settings_free(&settings);
+    free(repository);
+}
+
+/* After all the paths, since one of them may have a step. Steps that it adds get their turn too. */
+static void add_steps_of_named_folders(scan *s) {
+    for (size_t i = 0; i < s->count; i++) {
+        model_source each = s->sources[i];
+        char *named = path_trimmed(s->options->paths[each.root]);
+        if (each.folder && (each.is_step || strcmp(each.folder, named) == 0)) {
+            s->roots[each.root].hides_steps |= each.problem && !each.file;
+            if (each.is_pipeline) add_steps(s, each.folder, each.root);
+        }
+        free(named);
+    }
 }
 
 static const char *place_of(const model_source *s) {
@@ -203,6 +257,7 @@ void scan_run(scan *s) {
             s->sources[first++].root = i;
         free(trimmed);
     }
+    add_steps_of_named_folders(s);
     if (s->count > 0) qsort(s->sources, s->count, sizeof *s->sources, in_order);
     settle_names(s);
 }

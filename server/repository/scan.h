@@ -7,6 +7,7 @@
 /* One of the options' paths. */
 typedef struct scan_root {
     bool is_empty;     /* it is a folder that can be read, and has no model in it */
+    bool hides_steps;  /* it is a model's folder whose settings, which may name some, are broken */
     uint64_t identity; /* changes when it becomes another folder, as by unmounting */
 } scan_root;
 
@@ -24,7 +25,8 @@ typedef struct scan {
     bool is_blind;   /* a path could not be read, so what is missing may well be there */
 } scan;
 
-/* Each of the options' paths is a repository, one model's folder, or a model file. */
+/* Each of the options' paths is a repository, one model's folder, or a model file. A pipeline's
+ * folder brings its steps from beside it. */
 void scan_run(scan *s);
 void scan_free(scan *s);
 
@@ -40,6 +42,6 @@ bool scan_model_folder(scan *s, const char *folder, const char *name);
  * its onnx/. Returns how many it has. */
 size_t scan_only_model(scan *s, const char *folder, const char *name);
 /* Adds a model that cannot load, if a folder that is no model's has a model's settings. */
-bool scan_unfinished_folder(scan *s, const char *folder, const char *name);
+bool scan_unfinished_folder(scan *s, const char *folder, const char *name, bool only_if_broken);
 void scan_add(scan *s, model_source source, uint64_t shared_print);
 void scan_watch(const scan *s, const char *folder);

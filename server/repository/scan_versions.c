@@ -27,12 +27,26 @@ static char *model_file_in(const char *folder, const char *given) {
     return NULL;
 }
 
+static bool is_pipeline(const model_folder *f) {
+    return f->settings.pipeline.kind != PIPELINE_NONE;
+}
+
+static char *file_of_version(const model_folder *f, const char *folder) {
+    char *file = model_file_in(folder, f->settings.file_name);
+    if (!file || !is_pipeline(f)) return file;
+    if (f->scan->is_first)
+        log_warning("%s is not used, since the settings in %s are a pipeline's", file, f->path);
+    free(file);
+    return NULL;
+}
+
 static model_source source_of(const model_folder *f, int64_t number, char *file, bool selected) {
     model_source source = {.name = xstrdup(f->name),
                            .number = number,
                            .folder = xstrdup(f->path),
                            .file = file,
-                           .selected = selected};
+                           .selected = selected,
+                           .is_pipeline = is_pipeline(f)};
     snprintf(source.version, sizeof source.version, "%" PRId64, number);
     if (f->problem.kind != ERR_NONE) source.problem = xstrdup(f->problem.text);
     return source;
@@ -40,7 +54,7 @@ static model_source source_of(const model_folder *f, int64_t number, char *file,
 
 static void add_version(const model_folder *f, int64_t number, char *file, bool selected) {
     model_source source = source_of(f, number, file, selected);
-    if (!file && !source.problem)
+    if (!file && !source.problem && !source.is_pipeline)
         source.problem =
             xasprintf("%s/%s holds no %s", f->path, source.version,
                       f->settings.file_name ? f->settings.file_name : "model.onnx or model.ort");
@@ -70,9 +84,10 @@ static size_t add_versions(const model_folder *f, struct dirent **entries, int c
                       version_policy_selects(&f->settings.versions, number, rank);
         if (wanted) {
             scan_watch(f->scan, folder);
-            char *file = model_file_in(folder, f->settings.file_name);
-            rank += file != NULL;
-            add_version(f, number, file, file || f->settings.versions.latest == 0);
+            char *file = file_of_version(f, folder);
+            bool is_whole = file || is_pipeline(f);
+            rank += is_whole;
+            add_version(f, number, file, is_whole || f->settings.versions.latest == 0);
         }
         free(folder);
     }
@@ -84,15 +99,18 @@ static void add_what_there_is(model_folder *f, struct dirent **entries, int coun
     size_t before = s->count;
     if (add_versions(f, entries, count) > 0) return;
 
-    char *file = model_file_in(f->path, f->settings.file_name);
-    if (file) {
+    char *file = file_of_version(f, f->path);
+    const buffer *named = &f->settings.versions.named;
+    if (is_pipeline(f)) { /* git loses its version folder, which is empty */
+        add_version(f, named->size > 0 ? *(const int64_t *)named->data : 1, NULL, true);
+    } else if (file) {
         while (s->count > before)
             source_free(&s->sources[--s->count]);
         add_version(f, 1, file, true);
     } else if (s->count > before) {
         s->sources[before].selected = true; /* so that the model counts as failed */
-    } else if (count > 0 && f->settings.versions.named.size > 0) {
-        add_version(f, *(const int64_t *)f->settings.versions.named.data, NULL, true);
+    } else if (count > 0 && named->size > 0) {
+        add_version(f, *(const int64_t *)named->data, NULL, true);
     }
 }
 
@@ -154,17 +172,22 @@ size_t scan_only_model(scan *s, const char *folder, const char *name) {
     return count;
 }
 
-bool scan_unfinished_folder(scan *s, const char *folder, const char *name) {
-    if (!model_folder_has_settings(folder)) return false;
-    model_folder f;
-    open_folder(&f, s, folder, name);
-    model_source source = source_of(&f, 1, NULL, true);
+static void add_stand_in(const model_folder *f) {
+    model_source source = source_of(f, 1, NULL, true);
     source.stands_in = true;
     if (!source.problem)
         source.problem =
-            xasprintf("%s holds a model's settings, but no version folder and no %s", folder,
-                      f.settings.file_name ? f.settings.file_name : "model.onnx or model.ort");
-    scan_add(s, source, f.shared_print);
+            xasprintf("%s holds a model's settings, but no version folder and no %s", f->path,
+                      f->settings.file_name ? f->settings.file_name : "model.onnx or model.ort");
+    scan_add(f->scan, source, f->shared_print);
+}
+
+bool scan_unfinished_folder(scan *s, const char *folder, const char *name, bool only_if_broken) {
+    if (!model_folder_has_settings(folder)) return false;
+    model_folder f;
+    open_folder(&f, s, folder, name);
+    bool counts = !only_if_broken || f.problem.kind != ERR_NONE;
+    if (counts) add_stand_in(&f);
     model_settings_free(&f.settings);
-    return true;
+    return counts;
 }

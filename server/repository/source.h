@@ -13,7 +13,9 @@ typedef struct model_source {
     bool selected;    /* by its version policy; else it is listed only for its problem */
     bool is_named;    /* it is a lone file that the options name, so the files around it count */
     bool stands_in;   /* its folder has settings, but no version and no model file */
-    size_t root;      /* which of the options' paths it lies in */
+    bool is_pipeline; /* and so needs no file */
+    bool is_step; /* it lies beside a pipeline that the options name, and is found only for that */
+    size_t root;  /* which of the options' paths it lies in */
 
     uint64_t print;        /* changes when any of its files does */
     uint64_t surroundings; /* changes when a file appears that it might lack */

@@ -63,11 +63,8 @@ void batching_stop(deployment *d) {
     log_write(LOG_WARNING, d->model->name, "is no longer batched: %s", d->batching.reason);
 }
 
-static bool can_share_run(const job *a, const job *b) {
-    if (a->trial != b->trial || a->wants_best != b->wants_best ||
-        a->output_count != b->output_count ||
-        memcmp(a->wanted, b->wanted, a->output_count * sizeof *a->wanted) != 0)
-        return false;
+static bool have_like_inputs(const job *a, const job *b) {
+    if (a->trial != b->trial || a->wants_best != b->wants_best) return false;
     for (size_t i = 0; i < a->input_count; i++) {
         const shape *x = &a->inputs[i].tensor.shape, *y = &b->inputs[i].tensor.shape;
         if (x->rank != y->rank) return false;
@@ -75,6 +72,34 @@ static bool can_share_run(const job *a, const job *b) {
             if (x->dims[axis] != y->dims[axis] && axis != spec_of(a, i)->pad_axis) return false;
     }
     return true;
+}
+
+static bool can_take_outputs_of(const job *j, const job *other) {
+    if (!j->takes_any_outputs)
+        return j->output_count == other->output_count &&
+               memcmp(j->wanted, other->wanted, j->output_count * sizeof *j->wanted) == 0;
+    for (size_t i = 0; i < j->output_count; i++)
+        if (!job_wants_output(other, j->wanted[i])) return false;
+    return true;
+}
+
+static bool can_share_run(const job *first, const job *j) {
+    return can_take_outputs_of(j, first) && have_like_inputs(first, j);
+}
+
+static void take_outputs_of(job *j, const job *other) {
+    j->output_count = other->output_count;
+    memcpy(j->wanted, other->wanted, j->output_count * sizeof *j->wanted);
+}
+
+/* An ensemble's step often reads fewer outputs than its model's other callers do. */
+static void suit_outputs_to_others(const deployment *d, job *first, int64_t limit) {
+    for (job *j = first; first->takes_any_outputs && (j = queue_after(j));) {
+        if (j->rows > limit - first->rows || !batching_allows(d, j) || !can_share_run(j, first))
+            continue;
+        take_outputs_of(first, j);
+        if (!j->takes_any_outputs) return;
+    }
 }
 
 typedef struct extent {
@@ -93,6 +118,7 @@ int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *
                                                                         : CPU_WASTE_PERCENT) /
                           100.0;
     extent all = with_job((extent){0}, first);
+    if (first->rows < limit) suit_outputs_to_others(r->deployment, first, limit);
     job *next = queue_after(first);
     if (take) take(r, first);
     for (job *j; (j = next) && all.rows < limit;) {
@@ -104,7 +130,9 @@ int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *
                                  : batching_has_room(r->deployment, more.bytes);
         if (wasteful || !fits || !can_share_run(first, j)) continue;
         all = more;
-        if (take) take(r, j);
+        if (!take) continue;
+        take_outputs_of(j, first);
+        take(r, j);
     }
     return all.rows;
 }

@@ -17,12 +17,16 @@ void job_end(job *j, const error *err) {
     j->events->done(j);
 }
 
+static void free_blocks(shared_arena *arena, buffer *spans) {
+    const span *blocks = (const span *)spans->data;
+    for (size_t i = 0; i < spans->size / sizeof *blocks; i++)
+        shared_arena_free(arena, blocks[i]);
+    buffer_free(spans);
+}
+
 void job_free_inputs(job *j) {
     assert(!j->running_on && list_empty(&j->link));
-    const span *blocks = (const span *)j->blocks.data;
-    for (size_t i = 0; i < j->blocks.size / sizeof *blocks; i++)
-        shared_arena_free(j->arena, blocks[i]);
-    buffer_free(&j->blocks);
+    free_blocks(j->arena, &j->blocks);
     free(j->inputs);
     j->inputs = NULL;
     j->input_count = j->bytes = 0;
@@ -32,6 +36,9 @@ void job_free_outputs(job *j) {
     outcome_release(j->outcome);
     free(j->outputs);
     free(j->copied);
+    free_blocks(j->arena, &j->output_blocks);
+    free((void *)j->labels);
+    j->labels = NULL;
     j->copied = NULL;
     j->outcome = NULL;
     j->outputs = NULL;
@@ -89,6 +96,22 @@ void job_move_inputs(job *from, job *to) {
     from->input_count = from->bytes = 0;
 }
 
+tensor job_output_on_wire(const job *j, size_t n) {
+    const tensor_spec *spec = &j->model->wire.outputs.items[j->wanted[n]];
+    tensor t = j->outputs[n];
+    if (spec->reshaped && shape_fits(&t.shape, &spec->inner))
+        shape_convert(&t.shape, &spec->inner, &spec->shape);
+    return t;
+}
+
+const line_list *job_output_labels(const job *j, size_t n) {
+    if (j->labels) return j->labels[n];
+    const model_settings *s = &j->model->settings;
+    const triton_port *port =
+        triton_find_port(&s->triton.outputs, j->model->wire.outputs.items[j->wanted[n]].name);
+    return port && port->label_file ? &port->labels : &s->labels;
+}
+
 size_t job_output_bytes(const job *j) {
     size_t total = 0;
     for (size_t i = 0; j->outputs && i < j->output_count; i++)
@@ -100,9 +123,14 @@ bool job_may_lend_outputs(const job *j) {
     return j->batched_with <= 1 || process_output_bytes() <= options_kept_memory(j->model->options);
 }
 
-bool job_want_output(job *j, size_t index) {
+bool job_wants_output(const job *j, size_t index) {
     for (size_t i = 0; i < j->output_count; i++)
-        if (j->wanted[i] == index) return false;
+        if (j->wanted[i] == index) return true;
+    return false;
+}
+
+bool job_want_output(job *j, size_t index) {
+    if (job_wants_output(j, index)) return false;
     if (!j->wanted) j->wanted = xcalloc(j->model->signature.outputs.count, sizeof *j->wanted);
     j->wanted[j->output_count++] = index;
     return true;

@@ -31,20 +31,23 @@ struct job {
     buffer blocks;   /* the spans that it owns in the arena */
     size_t bytes;
 
-    bool trial;         /* made up by us, so left out of limits and statistics */
-    bool continues;     /* its request has run before, so it neither waits in turn nor counts */
-    bool waits_in_turn; /* though it continues, as one of very many */
-    bool alone;         /* never merged with others */
+    bool trial;             /* made up by us, so left out of limits and statistics */
+    bool continues;         /* its request has run before, so it neither waits in turn nor counts */
+    bool waits_in_turn;     /* though it continues, as one of very many */
+    bool alone;             /* never merged with others */
+    bool takes_any_outputs; /* `wanted` may be reordered and added to, so that it can share a run */
     struct replica *pinned_to; /* or NULL for any */
     uint64_t priority;         /* 1 is the most urgent; 0 is the model's usual */
     uint64_t patience;         /* how long it may wait in the queue; 0 is the model's usual */
 
-    /* When done: an error, or outputs in the order of `wanted`. They lie in the outcome, or else in
-     * `copied`. */
+    /* When done: an error, or outputs in the order of `wanted`. They lie in the outcome, in
+     * `copied`, or, for an ensemble, in `output_blocks`. */
     error error;
     tensor *outputs;
     outcome *outcome;
     char *copied;
+    buffer output_blocks;          /* spans in the arena of inputs */
+    const line_list **labels;      /* an ensemble's, for each output; else NULL */
     size_t batched_with;           /* how many jobs its run had */
     uint64_t started_at, ended_at; /* of that run; 0 if there was none */
 
@@ -83,10 +86,14 @@ tensor *job_find_input(const job *j, size_t index);
 /* To a job that has none. */
 void job_move_inputs(job *from, job *to);
 
+/* Its `n`th output in the shape that clients see, and the names of its classes. */
+tensor job_output_on_wire(const job *j, size_t n);
+const line_list *job_output_labels(const job *j, size_t n);
 size_t job_output_bytes(const job *j);
 /* Whether a reply may borrow them for as long as its reader takes. A batch's outputs are freed only
  * together, so that keeps its neighbours' too, for which nobody is charged any more. */
 bool job_may_lend_outputs(const job *j);
+bool job_wants_output(const job *j, size_t index);
 /* False if it is already wanted. */
 bool job_want_output(job *j, size_t index);
 void job_want_all_outputs(job *j);

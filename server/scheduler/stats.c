@@ -24,7 +24,7 @@ static void observe(histogram *h, const uint64_t *bounds, uint64_t value) {
     if (i < BUCKET_COUNT) h->buckets[i]++;
 }
 
-static void add_times(run_times *total, const run_times *more) {
+void run_times_add(run_times *total, const run_times *more) {
     total->input += more->input;
     total->run += more->run;
     total->output += more->output;
@@ -63,12 +63,12 @@ void stats_count_run(model_stats *s, uint64_t rows, run_path path, const run_tim
     batch_stats *sized = batches_of(s, rows);
     if (!sized) return;
     sized->runs++;
-    add_times(&sized->times, times);
+    run_times_add(&sized->times, times);
 }
 
 void stats_count_share(model_stats *s, uint64_t rows, const run_times *times) {
     s->rows += rows;
-    add_times(&s->request_times, times);
+    run_times_add(&s->request_times, times);
 }
 
 void stats_count_wait(model_stats *s, uint64_t waited) {

@@ -36,6 +36,8 @@ typedef struct model_stats {
 model_stats *stats_share(model_stats *s);
 void stats_release(model_stats *s);
 
+void run_times_add(run_times *total, const run_times *more);
+
 void stats_count_run(model_stats *s, uint64_t rows, run_path path, const run_times *times);
 /* A request's share of a run that succeeded. */
 void stats_count_share(model_stats *s, uint64_t rows, const run_times *times);

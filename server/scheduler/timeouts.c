@@ -2,34 +2,29 @@
 
 #include "server/event/loop.h"
 
-static void expire(scheduler *s, queue *q, uint64_t now, list *expired) {
-    LIST_EACH (&q->waiting, job, link, j) {
-        if (j->patience == 0) continue;
-        if (now - j->queued_at < j->patience) {
+/* Also has the timer set for those before it. */
+static job *find_expired(scheduler *s, uint64_t now) {
+    LIST_EACH (&s->line, queue, in_line, q) {
+        LIST_EACH (&q->waiting, job, link, j) {
+            if (j->patience == 0) continue;
+            if (now - j->queued_at >= j->patience) return j;
             timeouts_look_at(s, j->queued_at + j->patience);
-        } else {
-            queue_leave(j);
-            list_append(expired, &j->link);
         }
     }
+    return NULL;
 }
 
 static void look(uv_timer_t *timer) {
     scheduler *s = timer->data;
-    uint64_t now = clock_now();
-    list expired;
-    list_init(&expired);
     s->next_timeout = FOREVER;
-    LIST_EACH (&s->line, queue, in_line, q)
-        expire(s, q, now, &expired);
-
-    for (job *j; (j = LIST_FIRST(&expired, job, link));) {
+    /* One at a time, since the end of a job may cancel others of its request, and queue more. */
+    for (job *j; (j = find_expired(s, clock_now()));) {
         error err;
         error_format(
             &err, ERR_DEADLINE,
             "the request waited in the queue of model '%s' for longer than its timeout of %g ms",
             j->model->name, 1e3 * clock_seconds(j->patience));
-        list_remove(&j->link);
+        queue_leave(j);
         job_end(j, &err);
     }
     scheduler_wake(s);

@@ -4,11 +4,12 @@
  *
  * What is accepted is within its limits, and gives a model that can be described. Any photo lies on
  * its canvas, which is no larger than what is charged for. A text file reads the same with a byte
- * order mark, and as UTF-16. */
+ * order mark, and as UTF-16. An ensemble, each of whose steps is that graph, can run to its end. */
 #include <iconv.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "config/ensemble_ports.h"
 #include "config/model_folder.h"
 #include "folder.h"
 #include "fuzz.h"
@@ -27,6 +28,43 @@ static void check_fit(const image_settings *s) {
     }
 }
 
+static void check_flow(const pipeline_settings *p, size_t output_count) {
+    bool *exists = xcalloc(p->tensor_count, sizeof *exists);
+    for (size_t i = 0; i < p->tensor_count; i++)
+        exists[i] = p->tensors[i].writer == NO_STEP;
+    for (size_t round = 0; round < p->step_count; round++) {
+        for (const pipeline_step *s = p->steps; s < p->steps + p->step_count; s++) {
+            bool is_ready = true;
+            for (size_t i = 0; i < s->inputs.count; i++)
+                is_ready &= exists[s->inputs.items[i].tensor];
+            for (size_t i = 0; is_ready && i < s->outputs.count; i++)
+                exists[s->outputs.items[i].tensor] = true;
+        }
+    }
+    REQUIRE(!memchr(exists, false, p->tensor_count));
+    for (size_t i = 0; i < output_count; i++)
+        REQUIRE(p->results[i] < p->tensor_count);
+    free(exists);
+}
+
+static void check_pipeline(model *m) {
+    const pipeline_settings *p = &m->info.settings.pipeline;
+    model_info step = {.name = "step", .signature = m->info.signature};
+    const model_info **steps = xcalloc(p->step_count, sizeof *steps);
+    signature_copy(&step.signature, &step.wire);
+    for (size_t i = 0; i < p->step_count; i++) {
+        REQUIRE(*p->steps[i].model && !strchr(p->steps[i].model, '/'));
+        steps[i] = &step;
+    }
+    error err = {0};
+    if (graph_declare(m) && p->kind == PIPELINE_ENSEMBLE) {
+        check_flow(p, m->info.signature.outputs.count);
+        REQUIRE(ensemble_check_ports(&m->info, steps, &err) || is_explained(&err));
+    }
+    model_info_free(&step);
+    free(steps);
+}
+
 static void check_model(bytes graph) {
     static const options defaults = {.max_batch = 8, .queue_limit = 256};
     model m = {0};
@@ -36,7 +74,10 @@ static void check_model(bytes graph) {
     if (model_folder_read("model", &defaults, &m.info.settings, &err)) {
         REQUIRE(s->instances <= MAX_INSTANCES && s->max_batch >= 1 && s->max_batch <= MAX_BATCH);
         REQUIRE(s->queue_limit > 0 && (s->versions.latest > 0 || s->versions.named.size > 0));
-        graph_learn(&m);
+        if (s->pipeline.kind != PIPELINE_NONE)
+            check_pipeline(&m);
+        else
+            graph_learn(&m);
         if (m.info.recipe.takes_images) check_fit(&s->image);
     } else {
         REQUIRE(is_explained(&err));

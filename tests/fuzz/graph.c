@@ -65,13 +65,26 @@ static void check_recipe(const model *m) {
         REQUIRE(s->std.values[i] != 0);
 }
 
-bool graph_learn(model *m) {
+static void name_model(model *m) {
     static site nowhere;
-    error err = {0};
     m->deployment.sites = &nowhere;
     m->deployment.batching.reason = "it was not tried";
     m->info.name = "model";
     m->info.version = "1";
+}
+
+bool graph_declare(model *m) {
+    error err = {0};
+    name_model(m);
+    bool ok = model_info_declare(&m->info, &err);
+    REQUIRE(ok || is_explained(&err));
+    if (ok) check_descriptions(m);
+    return ok;
+}
+
+bool graph_learn(model *m) {
+    error err = {0};
+    name_model(m);
     signature graph = m->info.signature, copy;
     signature_copy(&graph, &copy);
     REQUIRE(signature_equal(&graph, &copy));

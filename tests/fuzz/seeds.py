@@ -148,11 +148,28 @@ GRAPHS = [
 ]
 
 
+ENSEMBLE = """platform: "ensemble" max_batch_size: 4
+input [{name: "i" data_type: TYPE_FP32 dims: 4}, {name: "b" data_type: TYPE_FP32 dims: 1}]
+output [{name: "o" data_type: TYPE_FP32 dims: [2, 2] reshape {shape: 4}},
+        {name: "n" data_type: TYPE_INT64 dims: 1}]
+ensemble_scheduling { max_inflight_requests: 2 step [
+  {model_name: "m" model_version: -1 input_map {key: "x" value: "t"}
+   output_map [{key: "y" value: "o"}, {key: "z" value: "n"}]},
+  {model_name: "m" model_version: 1 input_map [{key: "x" value: "i"}, {key: "b" value: "b"}]
+   output_map {key: "y" value: "t"}}]}
+"""
+
+
 def settings_seeds() -> Seeds:
     for file in sorted(ROOT.glob("tests/fuzz/settings/*")):
         for graph in GRAPHS if file.suffix == ".json" else GRAPHS[:1]:
             yield folder({"graph": graph, file.name: file.read_bytes(), "labels.txt": "a\r\nb \n"})
     yield from (folder({"graph": graph}) for graph in GRAPHS)
+    ocr = {"ocr": {"detector": "det", "direction": "cls", "recognizer": "rec"}, "instances": 2}
+    yield folder({"graph": GRAPHS[0], "inferd.json": ocr})
+    for dims in "-1 4", "4", "-1":
+        graph = f"in x FP32 {dims}\noptional b FP32 1\nout y FP32 {dims}\nout z INT64 -1"
+        yield folder({"graph": graph, "config.pbtxt": ENSEMBLE})
     for kind, keys in [
         ("DPT", {"keep_aspect_ratio": True, "ensure_multiple_of": 14, "do_pad": True}),
         ("Detr", {"size": {"max_height": 9, "max_width": 9}, "pad_size": 12}),

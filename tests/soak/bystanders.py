@@ -78,6 +78,23 @@ def across_reloads(actor: Actor) -> None:
     assert reply.output().tolist() == [n + int(reply.json()["model_version"])]
 
 
+def ensemble_across_reloads(actor: Actor) -> None:
+    """Every step adds its version, so all must have had the same. Some clients leave at once."""
+    values = fp32([actor.number(0, 10**6)] * actor.one_of(1, 50_000))
+    with ExitStack() as stack:
+        calls = [
+            stack.enter_context(
+                closing(actor.server.begin_infer("forked", {"input0": values}, binary=True))
+            )
+            for _ in range(5)
+        ]
+        calls.pop(actor.number(0, 4)).close()
+        for outputs in (call.reply().outputs() for call in calls):
+            version = outputs["once"][0] - values[0]
+            for times, name in enumerate(["once", "twice", "thrice"], 1):
+                assert_array_equal(outputs[name], values + times * version)
+
+
 def quantised_burst(actor: Actor) -> None:
     """In one batch, the largest row would set the scale for all, and round the rest to zero."""
     rows = [fp32([[0, 255]]) * 2 ** actor.number(0, 12) for _ in range(8)]

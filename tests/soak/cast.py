@@ -10,6 +10,7 @@ CAST = [
     Role("bursts of eight", bystanders.burst, 0.25),
     Role("requests beside crashes and hangs", bystanders.beside_offenders, 0.05),
     Role("requests across reloads", bystanders.across_reloads, 0.05),
+    Role("ensembles across reloads", bystanders.ensemble_across_reloads, 0.4),
     Role("bursts for a quantised model", bystanders.quantised_burst, 0.5),
     Role("requests across unmounts", bystanders.across_unmounts, 0.1),
     Role("slow clients", bystanders.slow_client, 0.2),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.ensembles import step, write_chain, write_ensemble
 from harness.models import STALLING, adder, write_folder, write_model
 from harness.places import FATAL_MODELS, MODELS
 from harness.showroom import NEGATIVE
@@ -37,6 +38,16 @@ class Repository:
         write_model(self.volume / "mounted.onnx", adder(1))
         self.publish()
         self.model_count = len([*folder.iterdir(), *self.volume.iterdir()])
+        # These have no instances to be counted.
+        write_chain(folder / "twice", CHANGING, CHANGING)
+        write_ensemble(
+            folder / "forked",
+            "max_inflight_requests: 3",
+            step(CHANGING, "input0", "once"),
+            step("twice", "once", "thrice"),
+            step("twice", "input0", "twice"),
+            outputs="once twice thrice",
+        )
 
     def publish(self, whole: bool = True) -> None:
         """The next version of the changing model, or its first half."""

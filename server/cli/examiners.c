@@ -1,0 +1,7 @@
+#include "server/cli/examiners.h"
+
+#include "server/inference/ensemble_plan.h"
+
+const pipeline_examiner *const pipeline_examiners[PIPELINE_KIND_COUNT] = {
+    [PIPELINE_ENSEMBLE] = &ensemble_examiner,
+};
