@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "text/unicode.h"
+#include "text/unicode_age.h"
 
 enum { LONGEST_DECOMPOSITION = 18, HANGUL_BEFORE_FINALS = 0x11a7 };
 
@@ -17,10 +18,12 @@ typedef struct part {
 static void decompose(normal_form form, workspace *w, uint32_t c, buffer *parts) {
     int32_t found[LONGEST_DECOMPOSITION];
     utf8proc_option_t options = UTF8PROC_DECOMPOSE | (form.compatible ? UTF8PROC_COMPAT : 0);
+    if (has_recent_decomposition(c)) options = 0;
     utf8proc_ssize_t count =
         utf8proc_decompose_char((int32_t)c, found, LONGEST_DECOMPOSITION, options, NULL);
     for (utf8proc_ssize_t i = 0; i < MIN(count, LONGEST_DECOMPOSITION); i++) {
         uint8_t combining = (uint8_t)utf8proc_get_property(found[i])->combining_class;
+        if (combining && has_recent_category(c)) combining = 0;
         part *p = workspace_extend(w, parts, sizeof *p);
         if (p) *p = (part){found[i], (uint32_t)(parts->size / sizeof *p), combining, i == 0};
     }

@@ -2,6 +2,11 @@
 
 #include <utf8proc.h>
 
+#include "text/unicode_age.h"
+
+/* These have since left the category that the library has them in. */
+enum { FORMER_MARK = 0x1734, FORMER_FULL_STOP = 0x166d, FORMER_SANDHI_SIGN = 0x111c9 };
+
 static bool within(uint32_t c, uint32_t first, uint32_t last) {
     return c >= first && c <= last;
 }
@@ -25,20 +30,23 @@ bool is_numeric(uint32_t c) {
 }
 
 bool is_mark(uint32_t c) {
-    return in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME);
+    return in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME) && !has_recent_category(c);
 }
 
 bool is_nonspacing_mark(uint32_t c) {
-    return in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_MN);
+    return c == FORMER_MARK || (in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_MN) &&
+                                !has_recent_category(c));
 }
 
 bool is_punctuation(uint32_t c) {
     if (c < 0x80) return within(c, '!', '~') && !within(c | 0x20, 'a', 'z') && !is_numeric(c);
-    return in_categories(c, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO);
+    return c == FORMER_FULL_STOP || c == FORMER_SANDHI_SIGN ||
+           (in_categories(c, UTF8PROC_CATEGORY_PC, UTF8PROC_CATEGORY_PO) &&
+            !has_recent_category(c));
 }
 
 bool is_invisible(uint32_t c) {
-    return in_categories(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO);
+    return in_categories(c, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_CO) && !has_recent_category(c);
 }
 
 /* These are symbols by category, yet alphabetic. */

@@ -41,4 +41,5 @@ add_fuzzer(pull USES pull WITH folder.c network.c quiet.c
 add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
 add_fuzzer(settings USES vision access WITH folder.c graph.c quiet.c REPLACES file_read log_write)
+add_fuzzer(tokenizer USES text)
 add_fuzzer(upload USES api)

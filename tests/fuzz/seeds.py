@@ -15,6 +15,8 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
+from tokenizer_seeds import TEXT, tokenizer_files
+
 ROOT = Path(__file__).parents[2]
 CASES = json.loads((ROOT / "tests/data/requests.json").read_text())
 PIXEL = (ROOT / "tests/data/images/1x1.png").read_bytes()
@@ -317,6 +319,11 @@ def runner_seeds() -> Seeds:
     yield sections("s", b"c" + finding + fields(2, "a", "b", "c", "d"), device, *up)
 
 
+def tokenizer_seeds() -> Seeds:
+    for n, file in enumerate(tokenizer_files()):
+        yield bytes([n % 16, n % 3 * 7]) + sections(file, TEXT, "ab <m>")
+
+
 TARGETS = {
     "decoder": decoder_seeds,
     "head": head_seeds,
@@ -328,6 +335,7 @@ TARGETS = {
     "pull": pull_seeds,
     "runner": runner_seeds,
     "settings": settings_seeds,
+    "tokenizer": tokenizer_seeds,
     "upload": upload_seeds,
 }
 

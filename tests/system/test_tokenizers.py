@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 from tokenizers import Tokenizer, normalizers
 
-from harness.hard_texts import hard_text, hard_texts
+from harness.hard_texts import SENTENCES, hard_text, hard_texts
 from harness.places import BUILD
 from harness.tokenizer_files import HUB_TOKENIZERS, RECIPES, built_tokenizer, hub_tokenizer
 
@@ -125,3 +125,104 @@ def test_a_real_tokenizer_of_each_kind(repository: str) -> None:
 @pytest.mark.parametrize("repository", HUB_TOKENIZERS)
 def test_every_real_tokenizer(repository: str) -> None:
     compare(hub_tokenizer(repository), orders_for(5000))
+
+
+def endless_texts(size: int) -> list[str]:
+    letters = "".join(random.Random(0).choices("etaoinshrdlu", k=size))
+    repeated = ["a", "-", "7", " ", "字", "\u0323\u0301", "👍", "<s>", "ﷺ" + "b" * 60]
+    return [letters, *(part * (size // len(part.encode())) + "x y" for part in repeated)]
+
+
+def compare_endless(file: Path, size: int) -> None:
+    """The library is asked for whole texts only, since it cuts one into thousands of parts."""
+    texts, loaded = endless_texts(size), library(file)
+    loaded.no_truncation()
+    cuts = [{}, {"limit": 20}, {"limit": 20, "cut_left": True}]
+    orders = [{"first": text, "no_template": True, **cut} for text in texts for cut in cuts]
+    answers = iter(ours(file, orders))
+    for text in texts:
+        ids = loaded.encode(text, add_special_tokens=False).ids
+        for expected in [ids, ids[:20], ids[-20:]]:
+            same = [token[0] for token in next(answers)["tokens"]] == expected
+            assert same, ascii(text[:9])
+
+
+@pytest.mark.parametrize("name", ["bert", "qwen", "gemma", "albert"])
+def test_a_text_that_is_one_word(name: str, tmp_path: Path) -> None:
+    compare_endless(saved(tmp_path, built_tokenizer(name)), 5000)
+
+
+@pytest.mark.exports
+@pytest.mark.parametrize("repository", HUB_TOKENIZERS[:4])
+def test_a_megabyte_that_is_one_word(repository: str) -> None:
+    compare_endless(hub_tokenizer(repository), 1 << 20)
+
+
+def test_lower_case_can_be_asked_for(tmp_path: Path) -> None:
+    file = saved(tmp_path, built_tokenizer("qwen"))
+    loaded = library(file)
+    loaded.normalizer = normalizers.Sequence([normalizers.Lowercase(), loaded.normalizer])
+    orders = [{"first": text, "lowercase": True} for text in SENTENCES if "Zürich" not in text]
+
+    assert ours(file, orders) == [theirs(loaded, order) for order in orders]
+
+
+def test_offsets_stay_right_where_those_of_the_library_slip(tmp_path: Path) -> None:
+    content = json.loads(hub_tokenizer("google/flan-t5-small").read_text())
+    content["pre_tokenizer"]["prepend_scheme"] = "first"
+    file, text = saved(tmp_path, json.dumps(content)), "\1\1Hello world"
+
+    [answer] = ours(file, [{"first": text, "no_template": True}])
+
+    assert [token[0] for token in answer["tokens"]] == library(file).encode(text).ids[:-1]
+    assert [text[start:end] for *_, start, end in answer["tokens"]] == ["Hello", " world"]
+
+
+def split_at(regex: str) -> dict[str, Any]:
+    return {"pre_tokenizer": {"type": "Split", "pattern": {"Regex": regex}}}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"normalizer": {"type": "Soundex"}}, "normalizer Soundex: this type is not supported"),
+        (
+            {"normalizer": {"type": "Sequence", "normalizers": [{"type": "NFC", "quick": True}]}},
+            "normalizer NFC: the option 'quick' is not supported",
+        ),
+        ({"pre_tokenizer": {"type": "UnicodeScripts"}}, "pre_tokenizer UnicodeScripts: this type"),
+        ({"pre_tokenizer": {"type": "Punctuation", "behavior": "Odd"}}, "the behavior 'Odd'"),
+        ({"post_processor": {"type": "Other"}}, "post_processor Other: this type"),
+        ({"model": {"type": "Greedy"}}, "model Greedy: this type"),
+        ({"model": {"dropout": 0.1}}, "model BPE: 'dropout' is not supported"),
+        ({"model": {"merges": [["a", "zzz"]]}}, "the merge of 'a' and 'zzz' does not fit"),
+        ({"model": {"vocab": {"a": 1 << 30}}}, "the id 1073741824 is not from 0 to"),
+        ({"version": "2.0"}, "the version '2.0' is not supported"),
+        ({"decoder": ["x" * 1000] * 5000}, "more than 4 MiB besides its vocabulary"),
+        ({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "////////"}}, "damaged"),
+        (split_at(r"[\p{L}&&[^\p{Han}]]"), "not supported from '&&"),
+        (split_at(r"\p{N}{1,3}+"), "not supported from '{1,3}+'"),
+        (split_at(r"(?m)."), "not supported from '(?m)"),
+        (split_at(r"(a"), "the regular expression '(a' is not supported"),
+    ],
+)
+def test_what_is_not_supported_is_named(
+    change: dict[str, Any], message: str, tmp_path: Path
+) -> None:
+    content = json.loads(built_tokenizer("qwen"))
+    content |= change | {"model": content["model"] | change.get("model", {})}
+
+    done = tokenize_lines(saved(tmp_path, json.dumps(content)), [])
+
+    assert done.returncode == 2
+    assert done.stderr.startswith("tokenizer.json: ")
+    assert message in done.stderr
+
+
+def test_a_file_reads_the_same_however_it_is_saved(tmp_path: Path) -> None:
+    orders = [{"first": text} for text in SENTENCES]
+    expected = ours(saved(tmp_path, built_tokenizer("qwen")), orders)
+    # Sorting puts the merges before the vocabulary.
+    again = json.dumps(json.loads(built_tokenizer("qwen")), sort_keys=True, indent=1)
+
+    assert ours(saved(tmp_path, "\ufeff" + again.replace("\n", "\r\n")), orders) == expected

@@ -16,6 +16,7 @@ from . import (
     recovery,
     tensor_json,
     tensors,
+    tokenizing,
 )
 
 WORKLOADS: dict[str, Callable[[Contest], Section]] = {
@@ -38,6 +39,7 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "neighbour": contention.neighbour,
     "growth": growth.growth,
     "json": tensor_json.tensor_json,
+    "tokenizing": tokenizing.tokenizing,
     "recovery": recovery.recovery,
     "health": guards.health,
     "idle": guards.idle,

@@ -1,5 +1,7 @@
 """Seeded texts that tokenizers find hard."""
 
+# ruff: noqa: RUF001
+
 import random
 import unicodedata
 from functools import cache
@@ -19,6 +21,7 @@ SENTENCES = [
     "ok🎉ok 👩‍👩‍👧‍👦 👍🏽 🇩🇪🇫🇷🇯 ❤️ 1️⃣ ½ ² Ⅷ ① Ⓐ ™ … ‘quoted’ «so» 𝐁𝐨𝐥𝐝",
 ]
 ODDITIES = [
+    *"\u0890\u1734\u166d\u1abf\u2e43\u32ff\U0001fbf0",
     *"\0\1\4\b\t\n\v\f\r\x1c\x1f\x7f\x85\x9f\xa0\xad\u1680\u180e\u2003\u200b\u200c\u200d\u2028",
     *"\u2029\u202e\u202f\u2060\u3000\ue000\ufeff\ufffd\uffff\U000e0001\U0010ffff\u0378▁Ġ_#",
     *"\u0301\u0323\u0302\u0307\u0344\u0345\u0f73\u093c\u0903\u20dd\u3099\u1100\u1161\u11a8\u11a7",
@@ -40,8 +43,8 @@ ODDITIES = [
 
 @cache
 def settled_characters() -> list[str]:
-    """Those that every version of Unicode since 3.2 sorts alike. The library's tables are of several
-    ages, and so are those of utf8proc and PCRE2."""
+    """Those that every version of Unicode since 3.2 sorts alike. The library's tables are of
+    several ages, and so are those of utf8proc and PCRE2."""
     old = unicodedata.ucd_3_2_0
     every = map(chr, [*range(0x3400), *range(0xF900, 0x10500), *range(0x1D000, 0x1D800)])
     return [c for c in every if old.category(c) == unicodedata.category(c) != "Cn"]

@@ -1,5 +1,7 @@
-"""Tokenizers to try: those of the hub, and small ones that Hugging Face's library puts together from
-every component that inferd supports."""
+"""Tokenizers to try: those of the hub, and small ones that Hugging Face's library puts together
+from every component that inferd supports."""
+
+# ruff: noqa: RUF001
 
 import math
 from collections import Counter
