@@ -74,7 +74,7 @@ const setting option_table[] = {
     {"max-batch", SETTING_COUNT, AT(max_batch), "64", 1, MAX_BATCH, .commands = FOR_SERVE,
      .help = "Most rows that are merged into one run."},
     {"default-model", SETTING_TEXT, AT(default_model), .argument = "NAME", .commands = FOR_SERVE,
-     .help = "Answers the routes that name no model. By default, the only cut-out model."},
+     .help = "Answers the routes that name no model. By default, the only model that fits."},
     {"cors", SETTING_TEXT, AT(cors), .argument = "ORIGIN", .commands = FOR_SERVE,
      .help = "Lets web pages of these origins, separated by commas, call the server; * is any."},
     {"allowed-hosts", SETTING_TEXT, AT(allowed_hosts), .argument = "NAMES", .commands = FOR_SERVE,

@@ -27,6 +27,7 @@ TARGETS = {
     "cuda_libraries": "the real CUDA libraries",
     "gpu_kit": "minutes, to try the archive of ./dev gpu-kit",
     "exports": "torch and the hub",
+    "clients": "other projects' clients and exporters",
     "ocr": "RapidOCR, and minutes",
     "containers": "minutes, to build images and start a Kubernetes API server",
 }

@@ -1,5 +1,6 @@
 """ONNX Runtime as a custom runtime of MLServer, which ships none for it."""
 
+import os
 from typing import Any
 
 import onnxruntime
@@ -10,7 +11,9 @@ from mlserver.types import InferenceResponse
 
 class OnnxModel(MLModel):  # type: ignore[misc]
     async def load(self) -> bool:
-        self.session = onnxruntime.InferenceSession(self.settings.parameters.uri)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = int(os.environ.get("ONNX_THREADS", 0))
+        self.session = onnxruntime.InferenceSession(self.settings.parameters.uri, options)
         self.names = [output.name for output in self.session.get_outputs()]
         return True
 
