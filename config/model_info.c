@@ -57,6 +57,7 @@ void model_info_free(model_info *m) {
     signature_free(&m->signature);
     signature_free(&m->wire);
     table_layout_free(&m->table);
+    text_recipe_free(&m->text);
     free(m->coupling);
     operator_summary_free(&m->operators);
 }

@@ -4,6 +4,7 @@
 
 #include "base/operator_summary.h"
 #include "config/recipe.h"
+#include "config/text_recipe.h"
 
 typedef struct model_info {
     const options *options;
@@ -18,10 +19,12 @@ typedef struct model_info {
     signature signature; /* the graph's */
     signature wire;      /* the same tensors, as config.pbtxt shows them to clients */
     recipe recipe;
+    text_recipe text;
     table_layout table;
 
     /* What the trial runs found. */
     bool rows_coupled;
+    bool pads_text;        /* with no settings; cleared unless they show that to be harmless */
     int64_t sample_length; /* a length of dynamic axes that it accepted, or 0 */
 } model_info;
 

@@ -22,6 +22,7 @@ static const setting model_table[] = {
     {"queue_limit", SETTING_COUNT, AT(queue_limit), .min = 1},
     {"queue_timeout", SETTING_SECONDS, .at = AT(queue_timeout)},
     {"image", SETTING_OBJECT, .at = AT(image_object)},
+    {"text", SETTING_OBJECT, .at = AT(text_object)},
     {"table", SETTING_OBJECT, .at = AT(table_object)},
     {"ocr", SETTING_OBJECT, .at = AT(ocr_object)},
     {0},
@@ -55,6 +56,8 @@ bool model_settings_check(model_settings *s, error *err) {
         return error_set(err, ERR_INVALID, "'note' may have up to %d bytes", LONGEST_NOTE);
     return (!s->image_object || image_settings_read(&s->image, s->image_object, err) ||
             error_within(err, "'image'")) &&
+           (!s->text_object || text_settings_read(&s->text, s->text_object, err) ||
+            error_within(err, "'text'")) &&
            (!s->table_object || table_settings_read(&s->table, s->table_object, err) ||
             error_within(err, "'table'")) &&
            (!s->versions_object || read_versions(s->versions_object, &s->versions, err)) &&
@@ -103,6 +106,8 @@ void model_settings_free(model_settings *s) {
     triton_config_free(&s->triton);
     pipeline_settings_free(&s->pipeline);
     image_settings_free(&s->image);
+    text_settings_free(&s->text);
+    text_folder_free(&s->text_folder);
     table_settings_free(&s->table);
     line_list_free(&s->labels);
     hub_files_free(&s->hub);

@@ -5,6 +5,8 @@
 #include "config/options.h"
 #include "config/pipeline_settings.h"
 #include "config/table_layout.h"
+#include "config/text_folder.h"
+#include "config/text_settings.h"
 #include "config/triton_config.h"
 
 /* Lower is more urgent, so a request can ask to go before the usual ones or after them. */
@@ -34,11 +36,14 @@ typedef struct model_settings {
     triton_config triton;
     pipeline_settings pipeline;
     image_settings image;
+    text_settings text;
     table_settings table;
     json_t *table_object;
     line_list labels;
-    hub_files hub; /* until the graph has shown what they are needed for */
-    json_t *image_object, *versions_object, *padding_object; /* as inferd.json has them */
+    hub_files hub;           /* until the graph has shown what they are needed for */
+    text_folder text_folder; /* likewise */
+    json_t *image_object, *text_object, *versions_object,
+        *padding_object; /* as inferd.json has them */
     json_t *ocr_object;
 } model_settings;
 

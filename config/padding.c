@@ -53,8 +53,7 @@ static bool apply_rules(json_t *rules, bool is_input, spec_list *specs, error *e
     return true;
 }
 
-/* An output's axis is trimmed if it has the name of one that is padded. */
-static void trim_by_name(signature *s) {
+void padding_trim_by_name(signature *s) {
     for (const tensor_spec *in = s->inputs.items; in < s->inputs.items + s->inputs.count; in++) {
         const char *name = in->pad_axis ? in->dim_names[in->pad_axis] : "";
         for (tensor_spec *out = s->outputs.items;
@@ -71,7 +70,7 @@ bool padding_apply(json_t *padding, signature *s, error *err) {
                error_set(err, ERR_INVALID,
                          "it needs 'inputs', an object of each one's axis and value")) &&
               apply_rules(given.inputs, true, &s->inputs, err);
-    if (ok) trim_by_name(s);
+    if (ok) padding_trim_by_name(s);
     ok = ok && apply_rules(given.outputs, false, &s->outputs, err);
     settings_free(side_table, &given);
     return ok || error_within(err, "inferd.json: 'padding'");

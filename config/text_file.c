@@ -71,16 +71,24 @@ static const char *json_cure(const char *text, size_t stop) {
     return before > text && before[-1] == ',' ? "; remove the comma before it" : "";
 }
 
-json_t *text_file_read_json(const char *path, error *err) {
+static json_t *read_json(const char *path, size_t flags, error *err) {
     buffer text = {0};
     json_t *root = NULL;
     json_error_t problem;
     if (text_file_read(path, &text, err) &&
-        !(root = json_loads(buffer_text(&text), JSON_REJECT_DUPLICATES, &problem)))
+        !(root = json_loads(buffer_text(&text), flags, &problem)))
         error_format(err, ERR_INVALID, "%s is not valid JSON: line %d: %s%s", path, problem.line,
                      problem.text, json_cure(text.data, MIN((size_t)problem.position, text.size)));
     buffer_free(&text);
     return root;
+}
+
+json_t *text_file_read_json(const char *path, error *err) {
+    return read_json(path, JSON_REJECT_DUPLICATES, err);
+}
+
+json_t *text_file_read_python_json(const char *path, error *err) {
+    return read_json(path, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, err);
 }
 
 static void split(const char *text, const char *trimmed, line_list *out) {

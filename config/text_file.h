@@ -12,6 +12,8 @@ bool text_file_read(const char *path, buffer *out, error *err);
 
 /* The caller owns the result. */
 json_t *text_file_read_json(const char *path, error *err);
+/* The same for what Python wrote, whose integers have no limit: every number is read as a real. */
+json_t *text_file_read_python_json(const char *path, error *err);
 
 typedef struct line_list {
     char **items;

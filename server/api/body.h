@@ -21,7 +21,7 @@ typedef struct body {
     uint64_t declared;
     size_t arrived, charged, limit;
     const char *limit_reason;
-    encoding encoding;
+    body_encoding encoding;
 } body;
 
 /* Refuses what the headers already condemn. Free `b` either way. */

@@ -30,10 +30,10 @@ void cors_add_headers(const char *allowed, const exchange *x, reply *r) {
     if (entry.size == 0) return;
     reply_put_header(r, "Access-Control-Allow-Origin", entry);
     reply_put_header(r, "Timing-Allow-Origin", entry);
-    reply_put_header(
-        r, "Access-Control-Expose-Headers",
-        bytes_of("X-cropbox, X-Depth-Range, X-Ignored, Inference-Header-Content-Length, "
-                 "Retry-After, X-Request-Id, Server-Timing, WWW-Authenticate"));
+    reply_put_header(r, "Access-Control-Expose-Headers",
+                     bytes_of("X-cropbox, X-Depth-Range, X-Ignored, X-Truncated, "
+                              "Inference-Header-Content-Length, Retry-After, X-Request-Id, "
+                              "Server-Timing, WWW-Authenticate"));
     if (!cors_is_preflight(allowed, x)) return;
     reply_put_header(r, "Access-Control-Allow-Methods", bytes_of("GET, HEAD, POST"));
     /* The star does not cover Authorization. */

@@ -43,3 +43,7 @@ void handle_infer(call *c);
 void handle_photo(call *c);
 void handle_crop(call *c);
 void handle_fetch(call *c);
+
+/* texts.c */
+void handle_text(call *c);
+void handle_text_or_photo(call *c);

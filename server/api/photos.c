@@ -119,12 +119,20 @@ static bool choose_one_file(photo_upload *u, bytes *out, error *err) {
     return !chosen->fault || error_set(err, ERR_INVALID, "%s", chosen->fault);
 }
 
+static bool fail_text(const model_info *m, error *err) {
+    if (text_recipe_allows(&m->text, m->text.task, err))
+        error_format(err, ERR_INVALID, "it takes text at its /%s, and not here",
+                     text_task_names[m->text.task]);
+    return error_within(err, "model '%s'", m->name);
+}
+
 static bool read_request(request *r, error *err) {
     photo_form *form = form_of(r);
     photo_upload *u = &form->upload;
     photo_order *order = &form->order;
-    if (!upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err))
-        return false;
+    bool is_read = upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err);
+    if (u->is_text && r->model) return fail_text(&r->model->info, err);
+    if (!is_read) return false;
     if (form->crops) pairs_suggest(&u->fields, "crop", "true");
     if (form->wants_json) pairs_suggest(&u->fields, "format", "json");
     if (!photo_options_read(&u->fields, order->what, &order->options, err)) return false;

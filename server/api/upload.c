@@ -28,7 +28,7 @@ typedef struct reader {
     photo_upload *out;
     buffer candidates;
     size_t field_count;
-    bool is_json, has_unfilled_input;
+    bool is_json, has_unfilled_input, has_text, has_photo;
 } reader;
 
 /* Forms number a list's members as "images[]" or "images[2]". */
@@ -89,6 +89,8 @@ static bool take_part(reader *r, form_part part, error *err) {
     if (++r->field_count > MOST_FIELDS)
         return error_set(err, ERR_TOO_LARGE, "a request may hold up to %d fields", MOST_FIELDS);
     candidate c = {part, evidence_for(&part)};
+    r->has_text |= bytes_are(part.name, "text");
+    r->has_photo |= c.evidence > IS_LONG;
     if (c.evidence == IS_LONG &&
         (part.data.size <= LONGEST_FIELD || photo_option_exists(part.name)))
         return take_field(r, part.name, part.data, err);
@@ -224,6 +226,7 @@ bool upload_read(buffer *body, const char *content_type, photo_upload *out, erro
                : r.is_json ? read_json(&r, body, err)
                            : read_urlencoded(&r, whole, err)) &&
               choose_files(&r, err);
+    out->is_text = r.has_text && !r.has_photo;
     buffer_free(&r.candidates);
     return ok;
 }

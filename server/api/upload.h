@@ -12,6 +12,7 @@ typedef struct photo_upload {
     photo_file *files; /* in the order they came; their data lies in the body */
     size_t file_count;
     ignored_list ignored; /* what is neither */
+    bool is_text;         /* it has a member "text", and nothing that is meant as a photo */
 } photo_upload;
 
 /* An empty value, as of a form's unfilled field, is passed over. `classes` adds up; of any other

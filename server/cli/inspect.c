@@ -96,6 +96,30 @@ static void put_photos(buffer *out, const model *m, const char *server) {
     buffer_putc(out, '\n');
 }
 
+static void put_texts(buffer *out, const model_info *m, const char *server) {
+    const text_recipe *r = &m->text;
+    if (!r->is_meant_for_text) return;
+    buffer_puts(out, "\nText\n");
+    if (!r->takes_text) {
+        buffer_puts(out, "  ");
+        put_name(out, r->problem.text, 0);
+        buffer_putc(out, '\n');
+        return;
+    }
+    for (size_t i = 0; i < r->values.count; i++)
+        buffer_printf(out, "  %-14s %-26s from %s\n", r->values.keys[i], r->values.values[i],
+                      r->origins.values[i]);
+    if (r->labels.count > 0)
+        buffer_printf(out, "  %zu label%s\n", r->labels.count, plural(r->labels.count));
+    buffer guess = {0};
+    if (text_recipe_put_guess(&guess, r))
+        buffer_printf(out, "  A guess: %s\n", buffer_text(&guess));
+    buffer_free(&guess);
+    buffer_printf(out, "  To try: curl %s/v2/models/", server);
+    url_encode(out, bytes_of(m->name));
+    buffer_printf(out, "/%s -d '%s'\n", text_task_names[r->task], text_task_example(r->task));
+}
+
 static void put_paths(buffer *out, const model *m) {
     for (const site *s = m->deployment.sites; s < m->deployment.sites + m->deployment.site_count;
          s++) {
@@ -163,6 +187,7 @@ static void put_text(buffer *out, const model *m, const char *server, const char
     }
     if (m->steps) put_steps(out, m);
     if (!m->steps) put_photos(out, m, server);
+    put_texts(out, &m->info, server);
     put_paths(out, m);
     buffer_printf(out, "\nBatching is %s: ", m->deployment.batching.on ? "on" : "off");
     put_name(out, m->deployment.batching.reason, 0);

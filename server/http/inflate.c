@@ -7,7 +7,7 @@ typedef enum libdeflate_result unpacker(struct libdeflate_decompressor *, const 
                                         size_t in_size, void *out, size_t room, size_t *read,
                                         size_t *written);
 
-bool encoding_find(const char *header, encoding *out, error *err) {
+bool encoding_find(const char *header, body_encoding *out, error *err) {
     if (!header || !*header || strcasecmp(header, "identity") == 0)
         *out = ENCODING_NONE;
     else if (strcasecmp(header, "gzip") == 0 || strcasecmp(header, "x-gzip") == 0)
@@ -20,7 +20,7 @@ bool encoding_find(const char *header, encoding *out, error *err) {
     return true;
 }
 
-static unpacker *unpacker_for(encoding how, bytes packed) {
+static unpacker *unpacker_for(body_encoding how, bytes packed) {
     if (how == ENCODING_GZIP) return libdeflate_gzip_decompress_ex;
     /* HTTP's "deflate" has a zlib wrapper, which some clients leave off. */
     const unsigned char *head = (const unsigned char *)packed.data;
@@ -28,15 +28,16 @@ static unpacker *unpacker_for(encoding how, bytes packed) {
     return wrapped ? libdeflate_zlib_decompress_ex : libdeflate_deflate_decompress_ex;
 }
 
-static inflate_result fail_corrupt(encoding how, error *err) {
+static inflate_result fail_corrupt(body_encoding how, error *err) {
     error_format(err, ERR_INVALID, "the body is not whole %s data, as its Content-Encoding says",
                  how == ENCODING_GZIP ? "gzip" : "deflate");
     return INFLATE_FAILED;
 }
 
 /* libdeflate cannot resume, so it starts again with twice the room. */
-static inflate_result unpack_member(struct libdeflate_decompressor *d, encoding how, bytes *packed,
-                                    const inflate_room *room, buffer *out, error *err) {
+static inflate_result unpack_member(struct libdeflate_decompressor *d, body_encoding how,
+                                    bytes *packed, const inflate_room *room, buffer *out,
+                                    error *err) {
     for (size_t more = 4 * packed->size + KIB;; more *= 2) {
         size_t read, written, left = room->limit - out->size;
         more = MIN(more, left);
@@ -53,7 +54,7 @@ static inflate_result unpack_member(struct libdeflate_decompressor *d, encoding 
     }
 }
 
-inflate_result inflate_body(encoding how, bytes packed, const inflate_room *room, buffer *out,
+inflate_result inflate_body(body_encoding how, bytes packed, const inflate_room *room, buffer *out,
                             error *err) {
     struct libdeflate_decompressor *d = libdeflate_alloc_decompressor();
     if (!d) {

@@ -4,10 +4,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-typedef enum encoding { ENCODING_NONE, ENCODING_GZIP, ENCODING_DEFLATE } encoding;
+typedef enum body_encoding { ENCODING_NONE, ENCODING_GZIP, ENCODING_DEFLATE } body_encoding;
 
 /* Reads a Content-Encoding header, which may be NULL. */
-bool encoding_find(const char *header, encoding *out, error *err);
+bool encoding_find(const char *header, body_encoding *out, error *err);
 
 typedef struct inflate_room {
     size_t limit;
@@ -20,5 +20,5 @@ typedef struct inflate_room {
 typedef enum inflate_result { INFLATE_DONE, INFLATE_PAST_LIMIT, INFLATE_FAILED } inflate_result;
 
 /* Fills an empty buffer. For any thread. */
-inflate_result inflate_body(encoding how, bytes packed, const inflate_room *room, buffer *out,
+inflate_result inflate_body(body_encoding how, bytes packed, const inflate_room *room, buffer *out,
                             error *err);

@@ -91,7 +91,11 @@ void describe_metadata(buffer *out, const registry *reg, const model *m) {
     for (image_task task = TASK_CUTOUT; task < TASK_COUNT; task++)
         if (recipe_allows(&m->info.recipe, &m->info.settings.image, task, &(error){0}))
             buffer_printf(out, "\"%s\",", image_task_names[task]);
+    for (text_task task = TEXT_EMBED; task < TEXT_TASK_COUNT; task++)
+        if (text_recipe_allows(&m->info.text, task, &(error){0}))
+            buffer_printf(out, "\"%s\",", text_task_names[task]);
     json_close(out, ']');
+    text_recipe_put_json(out, &m->info.text);
     if (m->info.recipe.takes_images) recipe_put_json(out, &m->info.recipe, &m->info.settings.image);
 }
 

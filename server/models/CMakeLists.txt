@@ -1,1 +1,1 @@
-add_layer(models USES scheduler repository)
+add_layer(models USES scheduler repository text)

@@ -5,6 +5,7 @@
 
 #include "base/agree.h"
 #include "base/sample.h"
+#include "config/text_inputs.h"
 #include "server/event/loop.h"
 #include "server/scheduler/batching.h"
 #include "server/scheduler/dispatch.h"
@@ -165,8 +166,13 @@ static void warm_size(batching_proof *p) {
     submit(p, &p->singles[0], p->how, true, p->warming);
 }
 
+static void stop_padding_text(model_info *m) {
+    if (m->pads_text) text_inputs_stop_padding(&m->signature);
+    m->pads_text = false;
+}
+
 static void decide(batching_proof *p, bool batching, const char *reason) {
-    const model_info *m = p->model;
+    model_info *m = p->model;
     if (m->settings.batching == BATCHING_OFF) {
         reason = "by its settings";
     } else if (!signature_has_rows(&m->signature)) {
@@ -182,6 +188,7 @@ static void decide(batching_proof *p, bool batching, const char *reason) {
         reason = m->coupling;
     }
     p->verdict.rows_independent &= !m->coupling;
+    if (!p->verdict.rows_independent) stop_padding_text(m);
     p->verdict.on = batching;
     p->verdict.reason = reason;
     batching_decide(p->deployment, p->verdict);
@@ -247,7 +254,21 @@ static void judge_speed(batching_proof *p) {
     }
 }
 
+/* The padding may be all that is at fault, and texts of one length could then still be merged. */
+static void try_unpadded(batching_proof *p) {
+    log_write(
+        LOG_INFO, p->model->name,
+        "gives other answers when a text is padded, so only texts of one length can share a run");
+    stop_padding_text(p->model);
+    p->singles_done = p->parity = 0;
+    p->next = run_single;
+}
+
 static void conclude_coupled(batching_proof *p) {
+    if (p->model->pads_text) {
+        try_unpadded(p);
+        return;
+    }
     p->model->rows_coupled |= p->model->settings.batching == BATCHING_AUTO;
     p->verdict.rows_independent = false;
     conclude(p, false, "merging requests changes their answers");
@@ -356,9 +377,10 @@ static void after_warm_up(batching_proof *p) {
     }
     m->sample_length = p->how.length;
     p->warmed_rows = 1;
-    /* Off the CPU, what it finds also decides whether batches may be filled up. */
+    /* Off the CPU, what it finds also decides whether batches may be filled up. And no
+     * setting vouches for the padding of texts. */
     bool needs_proof = m->settings.batching == BATCHING_AUTO ||
-                       (m->settings.batching == BATCHING_ON && !is_on_cpu(p));
+                       (m->settings.batching == BATCHING_ON && (!is_on_cpu(p) || m->pads_text));
     p->verdict.rows_independent = !needs_proof && m->settings.batching == BATCHING_ON;
     if (warm_next_replica(p))
         p->next = warm_up;
@@ -405,6 +427,7 @@ void batching_proof_start(batching_proof **holder, deployment *d, model_info *m,
     p->leeway = is_on_cpu(p) ? 1 : GPU_LEEWAY;
     p->limit = loop_new_timer(p);
     p->how = (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
+    if (m->text.takes_text) p->how.varied = m->text.ids;
     p->best_singles = p->best_merged = UINT64_MAX;
     for (size_t i = 0; i < PROBES; i++) {
         init_trial(p, &p->singles[i]);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "server/models/text_model.h"
 #include "server/scheduler/batching.h"
 #include "server/scheduler/per_core_instances.h"
 #include "server/scheduler/recovery.h"
@@ -68,6 +69,7 @@ static void log_guess(const model_info *m) {
 static bool learn(deployment *d, const signature *s, error *err) {
     model_info *m = &model_of(d)->info;
     if (!model_info_learn(m, s, err)) return false;
+    text_model_learn(m);
     if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
     else if (!m->recipe.takes_images && image_origin(&m->settings.image, "layout"))
@@ -206,6 +208,7 @@ void model_destroy(model *m) {
     list_remove(&m->in_host);
     replicas_free(&m->deployment);
     stats_release(m->deployment.stats);
+    text_model_free(&m->info);
     model_info_free(&m->info);
     source_free(&m->source);
     free(m->snapshot);

@@ -10,6 +10,7 @@
 #include "graph/onnx.h"
 #include "graph/summary.h"
 #include "server/event/background_work.h"
+#include "server/models/text_model.h"
 
 /* A command is soon over, so only weights, which may be links, are worth its while to copy. */
 static bool needs_snapshot(const char *file, const file_policy *policy) {
@@ -92,6 +93,7 @@ bool model_files_prepare(const model_source *source, const file_policy *policy, 
     if (is_pipeline != source->is_pipeline) return fail_changed(err);
     if (!(is_pipeline ? model_info_declare(m, err) : prepare_file(m, policy, snapshot, err)))
         return false;
+    if (!is_pipeline && !text_model_read(source, m, err)) return false;
     if (!policy->watches) return true;
     source_take_prints(&now, source_shared_print(now.folder));
     return now.print == source->print || fail_changed(err);

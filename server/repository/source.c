@@ -108,6 +108,10 @@ static uint64_t print_of_settings_around(const char *file) {
     return sum;
 }
 
+static void add_print(const char *path, void *sum) {
+    *(uint64_t *)sum += print_of_path(path);
+}
+
 uint64_t source_shared_print(const char *folder) {
     return folder ? print_of_folder(AT_FDCWD, folder, 1) : 0;
 }
@@ -121,6 +125,8 @@ void source_take_prints(model_source *s, uint64_t shared) {
         s->print += 3 * print_of_folder(AT_FDCWD, beside, VERSION_DEPTH);
     if (!s->folder && s->file) s->print += print_of_lone_file(s->file);
     if (s->is_named) s->print += print_of_settings_around(s->file);
+    if (s->file && (s->folder || s->is_named))
+        text_folder_visit(s->file, s->folder, add_print, &s->print);
     free(beside);
 }
 

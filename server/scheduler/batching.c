@@ -5,6 +5,9 @@
 #define MOST_BATCH_BYTES (64 * MIB)
 /* Padding is work too. A GPU has work to spare, and a CPU has none. */
 enum { CPU_WASTE_PERCENT = 12, GPU_WASTE_PERCENT = 100 };
+/* On a CPU, sharing a run saves what a dozen tokens cost, however long the texts are. With more
+ * slack than this, a text is padded that could soon have had a closer match. */
+enum { CPU_SLACK_IN_TOKENS = 3 };
 
 static const tensor_spec *spec_of(const job *j, size_t input) {
     return &j->model->signature.inputs.items[j->inputs[input].index];
@@ -103,20 +106,26 @@ static void suit_outputs_to_others(const deployment *d, job *first, int64_t limi
 }
 
 typedef struct extent {
-    int64_t rows, longest;
+    int64_t rows, longest, shortest;
     double filled;
     size_t bytes;
 } extent;
 
 static extent with_job(extent e, const job *j) {
     return (extent){e.rows + j->rows, MAX(e.longest, j->length),
+                    e.shortest ? MIN(e.shortest, j->length) : j->length,
                     e.filled + (double)j->rows * (double)j->length, e.bytes + j->bytes};
 }
 
+static bool is_wasteful(extent e, const job *first, const replica *r) {
+    bool has_work_to_spare = first->trial || r->site->device->hardware.is_gpu;
+    if (first->model->pads_text && !has_work_to_spare)
+        return e.longest - e.shortest > CPU_SLACK_IN_TOKENS;
+    double most = 1 + (has_work_to_spare ? GPU_WASTE_PERCENT : CPU_WASTE_PERCENT) / 100.0;
+    return (double)e.rows * (double)e.longest > most * e.filled;
+}
+
 int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *), replica *r) {
-    double most = 1 + (first->trial || r->site->device->hardware.is_gpu ? GPU_WASTE_PERCENT
-                                                                        : CPU_WASTE_PERCENT) /
-                          100.0;
     extent all = with_job((extent){0}, first);
     if (first->rows < limit) suit_outputs_to_others(r->deployment, first, limit);
     job *next = queue_after(first);
@@ -125,10 +134,9 @@ int64_t batching_gather(job *first, int64_t limit, void (*take)(replica *, job *
         next = queue_after(j);
         if (j->rows > limit - all.rows || !batching_allows(r->deployment, j)) continue;
         extent more = with_job(all, j);
-        bool wasteful = (double)more.rows * (double)more.longest > most * more.filled;
         bool fits = first->trial ? more.bytes <= MOST_BATCH_BYTES
                                  : batching_has_room(r->deployment, more.bytes);
-        if (wasteful || !fits || !can_share_run(first, j)) continue;
+        if (is_wasteful(more, first, r) || !fits || !can_share_run(first, j)) continue;
         all = more;
         if (!take) continue;
         take_outputs_of(j, first);

@@ -46,6 +46,14 @@ static void take(replica *r, job *j) {
     j->running_on = r;
 }
 
+/* Or the first core would take all of a list's texts, and leave the others idle. */
+static int64_t share_of_one_core(const deployment *d) {
+    size_t idle = 0;
+    LIST_EACH (&d->replicas, replica, link, r)
+        idle += r->instance.single_threaded && instance_is_idle(&r->instance);
+    return (int64_t)((d->queue.waiting_count - 1) / MAX(idle, 1) + 1);
+}
+
 static void form_batch(replica *r, job *first) {
     bool has_buckets = !first->trial && !device_is_cpu(r->site->device);
     int64_t limit = first->trial ? MAX_BATCH : (int64_t)r->deployment->model->settings.max_batch;
@@ -53,6 +61,8 @@ static void form_batch(replica *r, job *first) {
         limit = 0;
     else if (has_buckets)
         limit = bucket_limit(r, batching_gather(first, limit, NULL, r));
+    else if (r->instance.single_threaded && first->model->text.takes_text)
+        limit = MIN(limit, first->rows * share_of_one_core(r->deployment));
     batching_gather(first, limit, take, r);
     if (has_buckets) r->filler = bucket_fill(r);
 }

@@ -14,6 +14,7 @@ from harness.places import EXAMPLES, IMAGES, ROOT, is_sanitized
 from harness.process import Server, serving
 from harness.protocol import strict_json
 from harness.showroom import write_showroom
+from harness.text_models import write_one_for_each_task
 
 SPEC = strict_json((ROOT / "server/api/page/openapi.json").read_bytes())
 OPERATIONS = sorted(
@@ -31,10 +32,17 @@ MODEL_FOR = {
     "classify": "classifier",
     "detect": "detector",
     "embed": "embedder",
+    "entities": "tagger",
+    "rerank": "reranker",
     "depth": "depth",
     "transform": "negative",
     "load": "adder",
     "unload": "adder",
+}
+JSON_BODIES = {
+    "Records": {"instances": [[0.5] * 3 * 64 * 64]},
+    "Text": {"text": ["Ada sat", "a cat"]},
+    "Documents": {"query": "cat", "documents": ["a dog", {"text": "a cat"}]},
 }
 
 release_only = pytest.mark.skipif(is_sanitized(), reason="the release build is enough")
@@ -71,6 +79,7 @@ def test_it_knows_which_routes_need_no_key() -> None:
 @pytest.fixture(scope="module")
 def showroom(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     folder = write_showroom(tmp_path_factory.mktemp("showroom"))
+    write_one_for_each_task(folder)
     control = ["--model-control-mode", "explicit", "--load-model", "*"]
     with serving(folder, *control, "--default-model", "luma_nchw") as server:
         yield server
@@ -90,8 +99,8 @@ def working_parts(path: str) -> dict[str, Any]:
         "path_parameters": {k: v for k, v in names.items() if f"{{{k}}}" in path}
     }
     described = SPEC["paths"][path].get("post", {}).get("requestBody", {})
-    if described.get("$ref", "").endswith("Records"):
-        parts |= {"body": {"instances": [[0.5] * 3 * 64 * 64]}, "media_type": "application/json"}
+    if example := JSON_BODIES.get(described.get("$ref", "").rpartition("/")[2]):
+        parts |= {"body": example, "media_type": "application/json"}
     elif "$ref" in described:
         parts |= {"body": body.read_bytes(), "media_type": "application/octet-stream"}
     return parts
@@ -121,6 +130,20 @@ def test_each_success_is_as_described(schema: Any, showroom: Server) -> None:
             parts = {"path_parameters": parts["path_parameters"]}
         status = checked_status(schema[path][method].Case(**parts), showroom)
         assert status == refusals.get((method, path), 200), (method, path)
+
+
+@release_only
+@pytest.mark.parametrize("text", ["a cat", ["a cat", "the " * 600]])
+@pytest.mark.parametrize(("task", "model"), [("embed", "embedder"), ("classify", "classifier")])
+def test_so_is_text_on_a_route_for_photos(
+    schema: Any, showroom: Server, task: str, model: str, text: object
+) -> None:
+    case = schema[f"/v2/models/{{model}}/{task}"]["POST"].Case(
+        path_parameters={"model": f"text_{model}"},
+        body={"text": text},
+        media_type="application/json",
+    )
+    assert checked_status(case, showroom) == 200
 
 
 @release_only

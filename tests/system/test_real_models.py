@@ -5,7 +5,6 @@ import re
 import subprocess
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 import onnxruntime
 import pytest
@@ -15,6 +14,7 @@ from harness.pictures import distance, png_of, send_photo
 from harness.places import EXAMPLES, is_sanitized, shared
 from harness.process import Serve, Server
 from harness.protocol import Tensors, fp32, int64
+from harness.text_models import from_hub
 from harness.waiting import PATIENCE
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -70,13 +70,6 @@ def test_mnist_needs_none_of_the_weights_that_it_lists_as_inputs(serve: Serve) -
     reply = serve(shared("models/mnist")).infer("mnist", {"Input3": eight.reshape(1, 1, 28, 28)})
 
     assert reply.output().argmax() == 8
-
-
-def from_hub(repository: str, file: str) -> Path:
-    try:
-        return Path(huggingface_hub.hf_hub_download(repository, file))
-    except OSError as error:
-        pytest.skip(f"{repository} cannot be fetched from the hub: {error}")
 
 
 def tokenize(vocabulary: dict[str, int], sentences: list[str]) -> Tensors:

@@ -1,0 +1,94 @@
+/* inferd's own routes that take text. Two of them share their paths with photos. */
+#include <stdlib.h>
+
+#include "base/json_write.h"
+#include "server/api/handlers.h"
+#include "server/api/text_form.h"
+#include "server/tasks/text/text_json.h"
+
+/* A ranked document takes this much JSON, and its text, each byte of which may become an escape. */
+enum { RANK_TEXT = 160, LONGEST_ESCAPE = 6 };
+
+static const model_info *model_of(const text_call *t) {
+    return &t->call->request.model->info;
+}
+
+static text_task task_of(const call *c) {
+    const char *name = strrchr(c->route->pattern, '/') + 1;
+    text_task task = TEXT_EMBED;
+    while (task < TEXT_RERANK && strcmp(name, text_task_names[task]) != 0)
+        task++;
+    return task;
+}
+
+static bool read_form(text_call *t, json_reader *json) {
+    t->order.task = task_of(t->call);
+    return text_form_read(t, json, text_task_example(t->order.task), t->own);
+}
+
+static size_t most_for_each(const text_call *t, const text_result *result) {
+    const text_form *form = t->own;
+    size_t most = sizeof "{\"results\":[]}";
+    for (size_t i = 0; i < t->order.count; i++)
+        most += sizeof "{}," + text_json_most(model_of(t), t->order.task, result, i, form->top);
+    return most;
+}
+
+static void write_each(const text_call *t, const text_result *result, buffer *out) {
+    const text_form *form = t->own;
+    if (form->is_list) buffer_puts(out, "{\"results\":[");
+    for (size_t i = 0; i < t->order.count && !request_is_over(&t->call->request); i++) {
+        buffer_puts(out, i > 0 ? ",{" : "{");
+        text_json_put(out, model_of(t), t->order.task, result, i, form->top);
+        buffer_putc(out, '}');
+    }
+    if (form->is_list) buffer_puts(out, "]}");
+}
+
+static size_t most_for_ranking(const text_call *t, const text_result *result) {
+    (void)result;
+    const text_form *form = t->own;
+    size_t most = RANK_TEXT * (t->order.count + 1);
+    for (size_t i = 0; form->returns_documents && i < t->order.count; i++)
+        most += LONGEST_ESCAPE * t->order.items[i].second.size;
+    return most;
+}
+
+static void write_ranking(const text_call *t, const text_result *result, buffer *out) {
+    const text_form *form = t->own;
+    size_t shown = form->top ? MIN(form->top, t->order.count) : t->order.count;
+    size_t *best = text_rank(result->values, t->order.count, shown);
+    buffer_puts(out, "{\"results\":[");
+    for (size_t i = 0; i < shown; i++) {
+        buffer_printf(out, "{\"index\":%zu,\"relevance_score\":", best[i]);
+        text_json_put_score(out, result->values[best[i]]);
+        if (form->returns_documents) {
+            buffer_puts(out, ",\"document\":{\"text\":");
+            json_put_string(out, t->order.items[best[i]].second);
+            buffer_putc(out, '}');
+        }
+        buffer_puts(out, "},");
+    }
+    json_close(out, ']');
+    buffer_putc(out, '}');
+    free(best);
+}
+
+void handle_text(call *c) {
+    static const text_dialect for_each = {read_form, most_for_each, write_each, NULL},
+                              ranking = {read_form, most_for_ranking, write_ranking, NULL};
+    text_order order = {.task = task_of(c)};
+    error err;
+    /* A wrong model is the first thing to tell, whatever the body. */
+    if (text_order_check(&order, &c->request.model->info, &err))
+        text_call_start(c, order.task == TEXT_RERANK ? &ranking : &for_each, sizeof(text_form));
+    else
+        call_fail(c, &err);
+}
+
+void handle_text_or_photo(call *c) {
+    if (c->request.model->info.text.is_meant_for_text)
+        handle_text(c);
+    else
+        handle_photo(c);
+}

@@ -1,0 +1,12 @@
+/* The part of a model's loading that lets it take text. Whatever is wrong with its text files, the
+ * model still loads, and serves tensors. */
+#pragma once
+
+#include "config/model_info.h"
+#include "server/repository/source.h"
+
+/* Blocks. Reads those files, and loads the tokenizer. Fails only for a shortage, which passes. */
+bool text_model_read(const model_source *source, model_info *m, error *err);
+/* On the loop, once the graph is known: works out the recipe, and logs what it lacks or guesses. */
+void text_model_learn(model_info *m);
+void text_model_free(model_info *m);

@@ -1,0 +1,1 @@
+add_layer(text_tasks USES inference text)
