@@ -42,14 +42,16 @@ static void add_inputs(table_layout *t, const spec_list *inputs, presence which)
     }
 }
 
-/* An input whose width is open takes all the names, if it is the only one. */
+static bool is_matrix_of_any_width(const tensor_spec *spec) {
+    return spec->any_rank || (spec->shape.rank == 2 && spec->shape.dims[1] == DYNAMIC);
+}
+
 static bool name_values(table_layout *t, const json_t *names, error *err) {
     size_t count = json_array_size(names);
     table_column *inputs = t->columns;
-    if (t->required == 1 && t->width == 0) t->width = inputs->width = count;
+    if (t->required == 1 && is_matrix_of_any_width(inputs->spec)) t->width = inputs->width = count;
     for (const table_column *c = inputs; c < inputs + t->required; c++)
-        if (c->width == 0 || !(c->spec->any_rank || c->spec->shape.rank == 2 ||
-                               (c->spec->shape.rank > 0 && width_of(c->spec) > 0)))
+        if (c->width == 0 || c->spec->shape.rank == 0)
             return error_set(err, ERR_INVALID, "input '%s' has the shape %s, which is no table's",
                              c->name, shape_text(&c->spec->shape).text);
     if (count != t->width)

@@ -38,6 +38,8 @@ add_fuzzer(objects USES vision WITH graph.c REPLACES request_charge request_refu
 add_fuzzer(onnx USES graph)
 add_fuzzer(pull USES pull WITH folder.c network.c quiet.c
            REPLACES file_read libcurl_load wait_unless_stopped log_write)
+add_fuzzer(records USES table WITH graph.c heap_arena.c
+           REPLACES shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
 add_fuzzer(settings USES vision access WITH folder.c graph.c quiet.c REPLACES file_read log_write)

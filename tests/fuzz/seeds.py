@@ -324,6 +324,30 @@ def tokenizer_seeds() -> Seeds:
         yield bytes([n % 16, n % 3 * 7]) + sections(file, TEXT, "ab <m>")
 
 
+def records_seeds() -> Seeds:
+    tables = [
+        ("in a_b FP32 -1 1\nin b BYTES -1 1\nin c INT64 -1\noptional d BOOL -1", ""),
+        ("in X FP64 -1 3", '{"columns": ["a b", "b", "c"]}'),
+        ("in X BYTES -1 -1", '{"columns": ["a b", "b", "c"], "missing_text": "?"}'),
+        ("in X FP16 -1 3", ""),
+        ("in X FP32 -1 -1 1", ""),
+        ("in X FP32", ""),
+    ]
+    for graph, settings in tables:
+        row = ["1" if "X BYTES" in graph else None, "x" if "BYTES" in graph else 2.5]
+        row.append("3" if "X BYTES" in graph else 3)
+        record = dict(zip(["a b", "b", "c"], row, strict=True))
+        bodies = [
+            {"instances": [row, record, {"X": row}], "params": []},
+            {"instances": [[[1], [2]], [[3], [4]]]},
+            {"dataframe_records": [record | {"d": True, "e": {"b64": "eA=="}}]},
+            {"dataframe_split": {"data": [row, row], "columns": list(record), "index": [0, 1]}},
+            {"inputs": {name: [value, value] for name, value in record.items()}},
+        ]
+        for body in [*map(json.dumps, bodies), ',a b,b,c\r\n0,,"1",+3.\n\n1,NA,.5,007', "0,1\n1,2"]:
+            yield sections(graph, settings, body)
+
+
 TARGETS = {
     "decoder": decoder_seeds,
     "head": head_seeds,
@@ -333,6 +357,7 @@ TARGETS = {
     "objects": objects_seeds,
     "onnx": onnx_seeds,
     "pull": pull_seeds,
+    "records": records_seeds,
     "runner": runner_seeds,
     "settings": settings_seeds,
     "tokenizer": tokenizer_seeds,
