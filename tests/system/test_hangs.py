@@ -13,7 +13,7 @@ from harness.models import (
     VECTOR,
     write_folder,
 )
-from harness.places import FATAL_MODELS, MODELS
+from harness.places import FATAL_MODELS, MODELS, is_sanitized
 from harness.process import Serve, Server
 from harness.protocol import int64
 from harness.recorder import Recorder
@@ -23,7 +23,7 @@ ENDLESS = FATAL_MODELS / "endless_loop"
 SLOW = MODELS / "slow_loop"
 BYSTANDER = MODELS / "identity_fp32"
 # Long enough for a bystander to wait a quarter of it, and then be run on a busy machine.
-TIMEOUT = ("--timeout", 3)
+TIMEOUT = ("--timeout", 6 if is_sanitized() else 3)
 
 
 @pytest.fixture
