@@ -142,6 +142,7 @@ static void end(request *r, error_kind ending) {
 /* A pipeline's own job never runs, so it takes its times from those that do. */
 static void note_run(request *r, const job *j, const run_times *times) {
     run_times_add(&r->times, times);
+    r->has_run = true;
     if (!r->steps) return;
     if (!r->job->ended_at) {
         r->job->queued_at = j->queued_at;

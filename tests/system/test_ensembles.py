@@ -420,7 +420,9 @@ def test_inner_tensors_are_charged_and_a_burst_waits_for_room(server: Server) ->
     assert server.infer("swelling", {"size": int64([6 * MIB])}).status == 200
 
 
-def test_a_photo_is_refused(server: Server) -> None:
+def test_a_photo_and_a_text_are_refused(server: Server) -> None:
+    text = Request(b'{"text": "hello"}', {"Content-Type": "application/json"})
+    server.post(model_path("strings", "embed"), text).error(400, "takes no")
     photo = Request((EXAMPLES / "product.jpg").read_bytes())
     for task in "classify", "embed", "cutout", "transform":
         server.post(model_path("classifier", task), photo).error(400, "ensemble", "/infer")
@@ -429,6 +431,14 @@ def test_a_photo_is_refused(server: Server) -> None:
 def test_it_takes_records(server: Server) -> None:
     rows = Request(b'{"instances": [[1, 2, 3, 4], [5, 6, 7, 8]]}')
     assert server.post("/v1/models/totals:predict", rows).json() == {"predictions": [[10], [26]]}
+
+
+def test_shutting_down_ends_its_steps(serve: Serve, repository: Path) -> None:
+    server = serve(repository / "beside", "--drain-timeout", "50ms")
+    calls = [server.begin_infer("beside", VECTOR | ENDLESS_TRIPS) for _ in range(3)]
+    wait_for(lambda: successes(server, "ten") == 3, "the quick branches")
+    assert server.stop() == 0
+    assert [call.finish().status for call in calls] == [503] * 3
 
 
 def test_its_example_works(server: Server) -> None:

@@ -37,6 +37,17 @@ BACKDROP = EXAMPLES / "models/backdrop/model.onnx"
 NET = """(float[batch, 4] x) => (float[batch, 3] y) <int64[3] three = {0, 1, 2}> {
     y = Gather<axis = 1>(x, three)
 }"""
+# Of the manual's ensemble.
+STEPS = {
+    "normalize": """(uint8[n,224,224,3] raw) => (float[n,224,224,3] pixels) {
+        pixels = Cast<to = 1>(raw)
+    }""",
+    "resnet": """(float[n,224,224,3] input) => (float[n,1000] logits)
+        <int64[1] start = {0}, int64[1] end = {1000}, int64[1] axis = {1}> {
+        flat = Flatten(input)
+        logits = Slice(flat, start, end, axis)
+    }""",
+}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -55,6 +66,11 @@ def lay_out(folder: Path) -> None:
     onnx.helper.set_model_props(yolo, ultralytics("detect"))
     onnx.save(yolo, folder / "yolo.onnx")
     make_certificate(folder)
+    for name, graph in STEPS.items():
+        write_model(folder / f"repository/{name}.onnx", graph)
+    (folder / "repository/classifier").mkdir()
+    ensemble = dict(blocks(ROOT / "docs/pipelines.md"))["pbtxt"]
+    (folder / "repository/classifier/config.pbtxt").write_text(ensemble)
 
 
 @pytest.fixture

@@ -96,6 +96,15 @@ def test_models_show_their_state_versions_device_and_tensors(page: Page) -> None
     expect(page.get_by_text("no model of this name")).to_be_visible()
 
 
+def test_an_ensemble_takes_tensors_and_leads_to_its_steps(page: Page) -> None:
+    show_model(page, "sums")
+    expect(card(page, "The same call")).to_contain_text("sums/infer")
+    press(page, "Send")
+    expect(page.get_by_label("Values of output0")).to_have_text("4.5")
+    page.locator(".chips").get_by_role("link", name="adder").first.click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("adder")
+
+
 def test_a_cutout_has_a_slider_options_timing_and_a_download(page: Page, showroom: Server) -> None:
     page.get_by_role("button", name="Try a sample").press("Enter")
     expect(page.get_by_role("button", name="Add photos")).to_be_focused()

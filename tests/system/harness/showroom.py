@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.detectors import detector, rows, ultralytics
+from harness.ensembles import write_chain
 from harness.image_models import answering, install
 from harness.models import adder, write_folder
 from harness.places import DATA, EXAMPLES, MODELS
@@ -54,6 +55,7 @@ def write_showroom(folder: Path) -> Path:
         shutil.copytree(MODELS / name, folder / name)
     shutil.copytree(MODELS / "identity_bytes", folder / HOSTILE)
     shutil.copytree(DATA / "broken-models/unknown_op", folder / "broken")
+    write_chain(folder / "sums", "adder", "adder")
     write_folder(folder / "classifier", CLASSIFIER)
     write_folder(folder / "embedder", EMBEDDER)
     write_folder(folder / "detector", DETECTOR, {"image": {"task": "detect", "boxes": "rows"}})
