@@ -29,14 +29,24 @@ MODELS = [
 
 
 @pytest.fixture(scope="module")
-def exported() -> Iterator[Server]:
+def exports() -> Path:
     script = Path(__file__).parent / "exports/texts.py"
     subprocess.run([DEPS / "torch/bin/python", script, EXPORTS], check=True)
-    with serving(EXPORTS, "--batching", "on") as server:
+    return EXPORTS
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def model(request: pytest.FixtureRequest) -> str:
+    return str(request.param)
+
+
+@pytest.fixture(scope="module")
+def exported(exports: Path, model: str) -> Iterator[Server]:
+    """Alone, since a model's runs are not tried merged while others make them slow."""
+    with serving(exports / model) as server:
         yield server
 
 
-@pytest.mark.parametrize("model", MODELS)
 def test_the_answers_are_the_makers(exported: Server, model: str) -> None:
     answers = json.loads((EXPORTS / model / "answers.json").read_text())
     assert answers
@@ -45,7 +55,6 @@ def test_the_answers_are_the_makers(exported: Server, model: str) -> None:
         assert reply.json() == {"results": nearly(answer["results"], 1e-4)}
 
 
-@pytest.mark.parametrize("model", MODELS)
 def test_texts_of_like_length_share_a_run(exported: Server, model: str) -> None:
     [task, *_] = exported.get(model_path(model)).json()["tasks"]
     texts = ["the " * (30 + n % 3) for n in range(6)]

@@ -16,6 +16,7 @@ import orjson
 import uvicorn
 from fastapi import FastAPI, Request, Response
 
+from .embedding import embed
 from .protocol import JSON_LENGTH, describe, pack, unpack
 
 
@@ -45,6 +46,18 @@ def create_app(folder: Path, threads: int) -> FastAPI:
         from .pillow_pipeline import cut_out
 
         return Response(cut_out(session, await request.body()), media_type="image/png")
+
+    if (folder / "tokenizer.json").exists():
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.no_padding()
+
+        @app.post(f"/v2/models/{model}/embed")
+        async def embedding(request: Request) -> Response:
+            vector = embed(session, tokenizer, orjson.loads(await request.body())["text"])
+            body = orjson.dumps({"embedding": vector}, option=orjson.OPT_SERIALIZE_NUMPY)
+            return Response(body, media_type="application/json")
 
     @app.get("/v2/health/ready")
     async def ready() -> Response:
