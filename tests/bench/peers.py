@@ -147,7 +147,7 @@ FASTAPI = Peer(
     "FastAPI",
     fastapi(CORES),
     "fastapi",
-    ("fastapi", "uvicorn", "orjson"),
+    ("fastapi", "uvicorn", "orjson", "tokenizers"),
     "A process per core, each with its own socket and one ONNX Runtime thread; uvloop, httptools "
     "and orjson; no pydantic, access log or batching",
 )

@@ -43,5 +43,7 @@ add_fuzzer(records USES table WITH graph.c heap_arena.c
 add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
 add_fuzzer(settings USES vision access WITH folder.c graph.c quiet.c REPLACES file_read log_write)
+add_fuzzer(texts USES api WITH folder.c graph.c quiet.c
+           REPLACES file_read path_is_file log_write request_charge request_refund)
 add_fuzzer(tokenizer USES text)
 add_fuzzer(upload USES api)

@@ -253,6 +253,47 @@ def pull_seeds() -> Seeds:
     yield folder({"weights": "data/a.bin"})
 
 
+def texts_seeds() -> Seeds:
+    tokenizer = {
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {"type": "BertProcessing", "cls": ["C", 1], "sep": ["S", 2]},
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "U",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": {word: n for n, word in enumerate(["U", "C", "S", "a", "##a", "é"])},
+        },
+    }
+    inputs = "in input_ids INT64 -1 -1\nin attention_mask INT32 -1 -1\n"
+    fixed = "in ids INT32 1 8\nin position_ids INT64 1 8\nin past_key_values.0 FP32 1 2 -1 2\n"
+    labels = {"id2label": {"0": "O", "1": "B-X", "2": "E-X"}, "vocab_size": 6}
+    pooling = {"pooling_mode": ["cls", "max"], "include_prompt": False}
+    roberta = {"model_type": "roberta", "max_position_embeddings": 9, "pad_token_id": 1}
+    prompts = {"prompts": {"q": "a "}, "default_prompt_name": "q"}
+    settings = {"task": "embed", "pooling": "last", "normalize": 1, "max_tokens": 5, "prefix": "é"}
+    modules = [{"type": "m.Pooling", "path": "1_Pooling"}, {"type": "m.Normalize"}]
+    sides = {"padding_side": "left", "truncation_side": "left", "pad_token": {"content": "a"}}
+    bodies = [
+        {"text": "é aa, a", "dimensions": 2, "normalize": True, "prompt_name": "q"},
+        {"text": ["a", ""], "text_pair": ["é", "a"], "top": 1, "truncation_direction": "left"},
+        {"query": "a", "documents": ["aa", {"text": "é"}], "raw_scores": True, "truncate": False},
+    ]
+    models: list[tuple[str, dict[str, object]]] = [
+        (inputs + "out last_hidden_state FP32 -1 -1 4", {"config.json": pooling}),
+        (inputs + "out y FP16 -1 -1 -1", {"inferd.json": {"text": settings}}),
+        (inputs + "out sentence_embedding FP32 -1 4", {"modules.json": modules}),
+        (fixed + "out token_embeddings FP32 1 8 3", {"tokenizer_config.json": sides}),
+        (inputs + "out logits FP32 -1 3", {"config.json": labels | roberta}),
+        (inputs + "out logits FP32 -1 1", {"sentence_bert_config.json": {"max_seq_length": 6}}),
+        (inputs + "out logits FP32 -1 -1 3", {"config.json": labels}),
+    ]
+    common = {"tokenizer.json": tokenizer, "config_sentence_transformers.json": prompts}
+    for graph, files in models:
+        for body in bodies:
+            yield folder({"graph": graph, "body": body, "output": "\x03AZB" * 8, **files, **common})
+
+
 def protobuf(*members: tuple[int, int | bytes | str]) -> bytes:
     """Of fields below 16, and of numbers and lengths below 128."""
     return b"".join(
@@ -360,6 +401,7 @@ TARGETS = {
     "records": records_seeds,
     "runner": runner_seeds,
     "settings": settings_seeds,
+    "texts": texts_seeds,
     "tokenizer": tokenizer_seeds,
     "upload": upload_seeds,
 }

@@ -17,6 +17,7 @@ from . import (
     recovery,
     tensor_json,
     tensors,
+    texts,
     tokenizing,
 )
 
@@ -28,6 +29,8 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "selfie-json": tensors.selfie_json,
     "minilm": tensors.minilm,
     "records": records.boosted,
+    "sentences": texts.sentences,
+    "passages": texts.passages,
     "cutout": cutouts.selfie,
     "cutout-rembg": cutouts.as_rembg,
     "cutout-large": cutouts.large,
