@@ -16,7 +16,12 @@ static uint32_t find_pad_id(const tokenizer *t, const text_folder *files) {
 
 bool text_model_read(const model_source *source, model_info *m, error *err) {
     text_folder *files = &m->settings.text_folder;
-    if (source->folder || source->is_named) text_folder_read(source->file, source->folder, files);
+    if (source->folder || source->is_named)
+        text_folder_read(source->file, source->folder, files);
+    else
+        error_format(&files->problem, ERR_INVALID,
+                     "a lone file in a repository has no tokenizer.json, so give the two a folder, "
+                     "or name the file itself");
     if (files->tokenizer && files->problem.kind == ERR_NONE) {
         if ((m->text.tokenizer = tokenizer_load(files->tokenizer, err)))
             m->text.pad_id = find_pad_id(m->text.tokenizer, files);

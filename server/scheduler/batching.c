@@ -8,6 +8,8 @@ enum { CPU_WASTE_PERCENT = 12, GPU_WASTE_PERCENT = 100 };
 /* On a CPU, sharing a run saves what a dozen tokens cost, however long the texts are. With more
  * slack than this, a text is padded that could soon have had a closer match. */
 enum { CPU_SLACK_IN_TOKENS = 3 };
+/* A larger run would save next to nothing, and keep its first texts waiting for its last. */
+enum { CPU_MOST_TOKENS = 1024 };
 
 static const tensor_spec *spec_of(const job *j, size_t input) {
     return &j->model->signature.inputs.items[j->inputs[input].index];
@@ -120,7 +122,7 @@ static extent with_job(extent e, const job *j) {
 static bool is_wasteful(extent e, const job *first, const replica *r) {
     bool has_work_to_spare = first->trial || r->site->device->hardware.is_gpu;
     if (first->model->pads_text && !has_work_to_spare)
-        return e.longest - e.shortest > CPU_SLACK_IN_TOKENS;
+        return e.longest - e.shortest > CPU_SLACK_IN_TOKENS || e.rows * e.longest > CPU_MOST_TOKENS;
     double most = 1 + (has_work_to_spare ? GPU_WASTE_PERCENT : CPU_WASTE_PERCENT) / 100.0;
     return (double)e.rows * (double)e.longest > most * e.filled;
 }

@@ -102,6 +102,10 @@ def test_each_gets_the_answer_that_it_gets_alone(
     assert ask(models, model, "embed", text=texts).json() == {"results": expected}
 
 
+def test_long_texts_gain_nothing_from_a_large_run(models: Server) -> None:
+    assert embed_together(models, "masked", ["cat " * 500] * 4)[1] == 2
+
+
 def test_thousands_of_texts_keep_their_order(models: Server, folder: Path) -> None:
     kinds = ["cat " * n + "dog" for n in range(40)]
     vectors = np.array([run_alone(folder / "masked/model.onnx", text).mean(0) for text in kinds])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from harness.client import model_path
+from harness.models import write_model
 from harness.process import Serve, Server, run, serving
 from harness.protocol import Json, int64
 from harness.text_models import (
@@ -30,6 +31,19 @@ TEXT = "the cat sat on a mat"
 POOLING = "1_Pooling/config.json"
 CLS: Json = {"modules.json": modules("Pooling"), POOLING: {"pooling_mode_cls_token": True}}
 POOLED = encoder(f"float[b, {WIDTH}] sentence_embedding", "Identity(mean)")
+FIXED_DECODER = encoder(
+    f"float[1, {WIDTH}] sentence_embedding",
+    "Gather<axis = 1>(hidden, final)",
+    axes="1, 16",
+    extra="position_ids",
+)
+# Whatever its cache held would be added to each value.
+CACHED = (
+    encoder(ending='ReduceSum<keepdims = 0>("past_key_values.0.key")')
+    .replace(") => (", ', float[b, 2, past, 3] "past_key_values.0.key") => (')
+    .replace("last_hidden_state = ", "held = ")
+    .replace("\n    }", " last_hidden_state = Add(hidden, held) }")
+)
 
 
 def settings(**text: object) -> Json:
@@ -121,6 +135,13 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     prompted = {"config_sentence_transformers.json": prompts}
     without = {POOLING: {"pooling_mode": "mean", "include_prompt": False}}
     write_text_model(home / "prompted", encoder(), prompted | without)
+    write_model(home / "lone.onnx", encoder())
+    cased = json.loads(tokenizer().to_str()) | {"normalizer": None}
+    lowered = {"tokenizer.json": cased, "sentence_bert_config.json": {"do_lower_case": True}}
+    write_text_model(home / "lowered", encoder(), lowered)
+    sides = {"padding_side": "left", "truncation_side": "left"}
+    write_text_model(home / "left", FIXED_DECODER, {"tokenizer_config.json": sides})
+    write_text_model(home / "cached", CACHED)
     write_text_model(home / "prefixed", encoder(), prompted | settings(prefix="a "))
     return home
 
@@ -144,6 +165,21 @@ def test_feeding_and_pooling(models: Server, folder: Path, name: str) -> None:
 @pytest.mark.parametrize("name", [*PLACES, "inside"])
 def test_the_files_may_lie_above_the_graph(models: Server, name: str) -> None:
     assert embedding(models, name) == embedding(models, "cls")
+
+
+def test_the_habits_of_its_tokenizer(models: Server, folder: Path) -> None:
+    assert embedding(models, "lowered", TEXT.upper()) == embedding(models, "bare")
+    for text in (TEXT, "dog " * 20 + TEXT):
+        rows = run_alone(folder / "decoder/model.onnx", text, limit=16, direction="left")
+        assert embedding(models, "left", text) == nearly(rows[-1])
+
+
+def test_a_decoders_cache_is_fed_empty(models: Server) -> None:
+    assert embedding(models, "cached") == nearly(embedding(models, "bare"))
+
+
+def test_a_lone_file_is_told_to_get_a_folder(models: Server) -> None:
+    ask(models, "lone", "embed", text=TEXT).error(400, "lone file", "a folder")
 
 
 def test_prefixes(models: Server, folder: Path) -> None:
