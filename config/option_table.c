@@ -37,6 +37,9 @@ const setting option_table[] = {
      .help = "With =false, /metrics leaves out Triton's nv_ names."},
     {"catalogue", SETTING_TEXT, AT(catalogue), .argument = "FILE", .commands = FOR_PULL | FOR_FILES,
      .help = "A JSON file of models to pull by name, besides the built-in ones."},
+    {"add-missing", SETTING_SWITCH, AT(add_missing), .commands = FOR_PULL,
+     .help = "Add tokenizer.json and the other files for text to a model that was pulled without "
+             "them; with no MODEL, to all. No file is changed, and no weights are fetched."},
     {"device", SETTING_TEXT, AT(device), "auto", .argument = "NAME", .commands = FOR_RUNNERS,
      .help = "Where models run. auto takes every usable GPU, else the CPU. cpu, cuda, cuda:0,1, "
              "webgpu and openvino are strict."},
@@ -141,7 +144,7 @@ const setting option_table[] = {
     {"quality", SETTING_TEXT, AT(files.quality), .argument = "N", .commands = FOR_FILES,
      .help = "From 1 to 100, for WebP and JPEG; by default 90."},
     {"top", SETTING_TEXT, AT(files.top), .argument = "N", .commands = FOR_RUN,
-     .help = "Most classes or objects for a photo; by default 5 and 300."},
+     .help = "Most classes or objects for a photo, by default 5 and 300; or classes for a text, by default all."},
     {"iou", SETTING_TEXT, AT(files.iou), .argument = "FRACTION", .commands = FOR_RUN,
      .help = "The overlap beyond which detect keeps only the better of two objects."},
     {"classes", SETTING_TEXT, AT(files.classes), .argument = "A,B", .commands = FOR_RUN,

@@ -64,7 +64,7 @@ typedef struct options {
     batching_mode batching;
     log_level log_level;
     log_format log_format;
-    bool json;
+    bool json, add_missing;
     char *default_model, *cors, *allowed_hosts;
     struct {
         char *model, *output;

@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "config/text_file.h"
 
-#define TOKENIZER_FILE "tokenizer.json"
-
 /* As many as NAME/1/onnx/model.onnx has. */
 enum { MOST_FOLDERS = 3 };
 
@@ -77,8 +75,11 @@ static bool read_json(const search_path *s, const char *name, json_type type, js
     return ok;
 }
 
-/* The caller frees it. */
-static char *pooling_file(const json_t *modules) {
+const char *text_folder_json_name(size_t index) {
+    return index < COUNT_OF(json_files) ? json_files[index].name : NULL;
+}
+
+char *text_folder_pooling_file(const json_t *modules) {
     for (size_t i = 0; i < json_array_size(modules); i++) {
         const json_t *module = json_array_get(modules, i);
         const char *path = text_folder_string(module, "path");
@@ -91,7 +92,7 @@ static char *pooling_file(const json_t *modules) {
 static bool read_all(const search_path *s, text_folder *out, error *err) {
     for (const struct json_file *f = json_files; f < json_files + COUNT_OF(json_files); f++)
         if (!read_json(s, f->name, f->type, (json_t **)((char *)out + f->at), err)) return false;
-    char *name = pooling_file(out->modules);
+    char *name = text_folder_pooling_file(out->modules);
     bool ok = read_json(s, name, JSON_OBJECT, &out->pooling, err);
     free(name);
     return ok;
@@ -134,7 +135,7 @@ void text_folder_visit(const char *graph, const char *folder,
     if (tokenizer) {
         json_t *modules = NULL;
         read_json(&s, MODULES_FILE, JSON_ARRAY, &modules, &(error){0});
-        char *pooling = pooling_file(modules);
+        char *pooling = text_folder_pooling_file(modules);
         visit(tokenizer, context);
         for (size_t i = 0; i <= COUNT_OF(json_files); i++) {
             char *path = find(&s, i < COUNT_OF(json_files) ? json_files[i].name : pooling);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 
+#define TOKENIZER_FILE "tokenizer.json"
 #define MODEL_CONFIG "config.json"
 #define TOKENIZER_CONFIG "tokenizer_config.json"
 #define MODULES_FILE "modules.json"
@@ -28,6 +29,11 @@ void text_folder_free(text_folder *f);
 /* Calls `visit` with every path whose change would change what is read. */
 void text_folder_visit(const char *graph, const char *folder,
                        void (*visit)(const char *path, void *context), void *context);
+
+/* The files that are read with the tokenizer, from 0 until NULL; and the one that `modules`, which
+ * may be NULL, adds to them. The caller frees that. */
+const char *text_folder_json_name(size_t index);
+char *text_folder_pooling_file(const json_t *modules);
 
 /* The last part of the type of an entry in modules.json, such as "Pooling". */
 const char *text_folder_module_type(const json_t *module);

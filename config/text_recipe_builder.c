@@ -23,7 +23,9 @@ static bool check_tokenizer(const text_folder *files, error *err) {
                          "its folder has %s, but no tokenizer.json; transformers writes one with "
                          "AutoTokenizer.from_pretrained(FOLDER).save_pretrained(FOLDER)",
                          files->other_vocabulary);
-    return files->tokenizer || error_set(err, ERR_INVALID, "its folder has no tokenizer.json");
+    return files->tokenizer || error_set(err, ERR_INVALID,
+                                         "its folder has no tokenizer.json; if it was pulled, get "
+                                         "that with 'inferd pull --add-missing'");
 }
 
 static uint32_t first_position(const json_t *config) {

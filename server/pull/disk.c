@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -33,4 +35,11 @@ bool disk_create(const char *path, bytes content, error *err) {
 
 bool disk_make_parents(const char *path, error *err) {
     return path_make_parents(path, err) || disk_fail(path, err);
+}
+
+bool disk_has(const char *folder, const char *name) {
+    char *path = path_join(folder, name);
+    bool has = lstat(path, &(struct stat){0}) == 0;
+    free(path);
+    return has;
 }

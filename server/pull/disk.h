@@ -13,3 +13,5 @@ bool disk_write(int fd, bytes data);
 bool disk_create(const char *path, bytes content, error *err);
 /* Makes the folders that lead to `path`. */
 bool disk_make_parents(const char *path, error *err);
+/* Whether anything has that name in the folder, even a broken link. */
+bool disk_has(const char *folder, const char *name);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/file.h"
 #include "server/client/url_parts.h"
 #include "server/http/url.h"
 #include "server/pull/names.h"
@@ -148,6 +149,13 @@ bool hub_has(const hub *h, const char *path) {
     return false;
 }
 
+char *hub_find_near(const hub *h, const char *model, const char *name) {
+    char *beside = xasprintf("%.*s%s", (int)(path_name(model) - model), model, name);
+    if (hub_has(h, beside)) return beside;
+    free(beside);
+    return hub_has(h, name) ? xstrdup(name) : NULL;
+}
+
 typedef struct choices {
     size_t count;
     const char *last;
@@ -204,4 +212,11 @@ bool hub_describe(const hub *h, const char *path, remote_file *out, error *err) 
     /* The tag of a small file is Git's name for it, which is too short to pass for a SHA-256. */
     sha256_parse(bytes_of(*a.linked_etag ? a.linked_etag : a.etag), &out->sum);
     return true;
+}
+
+bool hub_download(const hub *h, const char *path, stage *s, const char *place, error *err) {
+    remote_file file;
+    bool ok = hub_describe(h, path, &file, err) && stage_download(s, &h->web, &file, place, err);
+    free(file.url);
+    return ok;
 }

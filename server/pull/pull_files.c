@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "graph/external_data.h"
 #include "server/client/url_parts.h"
-#include "server/pull/hub.h"
 #include "server/pull/names.h"
+#include "server/pull/pull_text.h"
 
 /* `stated` is the licence that the hub gives, or NULL. */
 static const char *licence_of(const pull_plan *plan, const char *stated) {
@@ -46,20 +46,10 @@ static bool files_from_url(const pull_plan *plan, http_client *c, stage *s, erro
     return ok;
 }
 
-static bool add_hub_file(const hub *h, stage *s, const char *path, const char *place, error *err) {
-    remote_file file;
-    bool ok = hub_describe(h, path, &file, err) && stage_download(s, &h->web, &file, place, err);
-    free(file.url);
-    return ok;
-}
-
-static char *path_beside(const char *model, const char *name) {
-    return xasprintf("%.*s%s", (int)(path_name(model) - model), model, name);
-}
-
 static bool add_weights_file(const hub *h, stage *s, const char *model, const char *name,
                              error *err) {
-    char *path = path_beside(model, name), *place = xasprintf(VERSION_FOLDER "%s", name);
+    char *path = xasprintf("%.*s%s", (int)(path_name(model) - model), model, name);
+    char *place = xasprintf(VERSION_FOLDER "%s", name);
     bool ok;
     if (!path_stays_inside(name) || path_is_model(name))
         ok = error_set(err, ERR_INVALID,
@@ -69,7 +59,7 @@ static bool add_weights_file(const hub *h, stage *s, const char *model, const ch
         ok = error_set(err, ERR_INVALID, "%s needs %s, which %s lacks; choose another :FILE", model,
                        path, h->reference->repo);
     else
-        ok = add_hub_file(h, s, path, place, err);
+        ok = hub_download(h, path, s, place, err);
     free(place);
     free(path);
     return ok;
@@ -84,12 +74,10 @@ static bool add_weights(const hub *h, stage *s, const char *model, error *err) {
     return ok;
 }
 
-/* One beside the model is taken before one at the top of the repository. */
 static bool add_config(const hub *h, stage *s, const char *model, const char *name, error *err) {
-    char *beside = path_beside(model, name);
-    const char *path = hub_has(h, beside) ? beside : name;
-    bool ok = !hub_has(h, path) || add_hub_file(h, s, path, name, err);
-    free(beside);
+    char *path = hub_find_near(h, model, name);
+    bool ok = !path || hub_download(h, path, s, name, err);
+    free(path);
     return ok;
 }
 
@@ -110,6 +98,7 @@ static bool files_from_hub(const pull_plan *plan, const hub *h, stage *s, error 
     ok = ok && stage_download(s, &h->web, &file, pull_plan_model_place(model), err) &&
          add_weights(h, s, model, err) && add_config(h, s, model, "config.json", err) &&
          add_config(h, s, model, "preprocessor_config.json", err) &&
+         pull_text_files(h, s, model, plan->folder, err) &&
          add_record(plan, s, source, model, &file.sum, licence, err);
     free(source);
     free(file.url);

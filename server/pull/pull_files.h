@@ -1,5 +1,5 @@
-/* Puts all that makes up a model on the stage: its file, its weights, the hub's config files, its
- * settings, and the record of where they came from. */
+/* Puts all that makes up a model on the stage: its file, its weights, the hub's config files and
+ * tokenizer, its settings, and the record of where they came from. */
 #pragma once
 
 #include "server/pull/pull_plan.h"

@@ -113,3 +113,15 @@ bool stage_commit(stage *s, const char *destination, error *err) {
     free(model);
     return ok;
 }
+
+bool stage_merge(stage *s, const char *folder, error *err) {
+    for (size_t i = 0; i < s->files.count; i++) {
+        char *path = path_join(folder, s->files.keys[i]);
+        /* The user may have written one during the download. */
+        bool ok = disk_has(folder, s->files.keys[i]) || move(s->files.values[i], path, err);
+        free(path);
+        if (!ok) return false;
+    }
+    path_remove_tree(s->folder);
+    return true;
+}

@@ -30,3 +30,5 @@ bool stage_add_json(stage *s, const json_t *content, const char *place, error *e
 const char *stage_find(const stage *s, const char *place);
 
 bool stage_commit(stage *s, const char *destination, error *err);
+/* Moves its files, in the order of their staging, into a folder that exists. It replaces none. */
+bool stage_merge(stage *s, const char *folder, error *err);

@@ -57,8 +57,8 @@ def test_the_catalogue_is_listed_with_licences(hub: Hub) -> None:
 
 def test_inferd_accepts_the_settings_of_every_catalogue_entry(tmp_path: Path) -> None:
     entries = json.loads((ROOT / "server/pull/catalogue.json").read_text())
-    # test_pull_pipeline.py tries those on the real models.
-    entries = {name: entry for name, entry in entries.items() if entry["task"] != "ocr"}
+    # Those of the others are tried on the real models.
+    entries = {name: entry for name, entry in entries.items() if entry["task"] in STAND_IN_OUTPUTS}
     for name, entry in entries.items():
         model = answering(STAND_IN_OUTPUTS[entry["task"]], "float[1,3,h,w] image")
         folder = install(tmp_path / name, model)
