@@ -1,4 +1,4 @@
-// How an image model is fed and read, and what of that is a guess.
+// How an image or text model is fed and read, and what of that is a guess.
 
 import { h } from "./dom.js";
 import { capitalised } from "./format.js";
@@ -7,14 +7,18 @@ import { card, notice, table } from "./widgets.js";
 /** Text between backticks is code. */
 const withCode = (text) => text.split("`").map((part, i) => (i % 2 ? h("code", part) : part));
 
-export const noticesAbout = ({ note, refusal, guess }) => [
-  note && notice("busy", "About this model", h("p", withCode(note))),
-  refusal && notice("bad", "It takes only tensors", h("p", capitalised(refusal))),
-  guess && notice("busy", "It takes photos on a guess", h("p", capitalised(guess.text))),
-];
+export function noticesAbout({ note, refusal, text_refusal: textRefusal, text, guess }) {
+  const why = textRefusal ?? refusal;
+  const guessing = `It takes ${text ? "text" : "photos"} on a guess`;
+  return [
+    note && notice("busy", "About this model", h("p", withCode(note))),
+    why && notice("bad", "It takes only tensors", h("p", capitalised(why))),
+    guess && notice("busy", guessing, h("p", capitalised(guess.text))),
+  ];
+}
 
-export function feedingCard({ image, family, guess }) {
-  if (!image) return null;
+export function feedingCard({ image, text, family, guess }) {
+  if (!image && !text) return null;
   const row = ([key, { value, from }]) => [
     h("code", key),
     h("code", typeof value === "string" ? value : JSON.stringify(value)),
@@ -22,7 +26,11 @@ export function feedingCard({ image, family, guess }) {
   ];
   return card(
     "How it is fed and read",
-    h("small.quiet", family ?? "No known family"),
-    table("Image settings", ["Setting", "Value", "From"], Object.entries(image).map(row)),
+    image && h("small.quiet", family ?? "No known family"),
+    table(
+      `${image ? "Image" : "Text"} settings`,
+      ["Setting", "Value", "From"],
+      Object.entries(image ?? text).map(row),
+    ),
   );
 }

@@ -9,6 +9,8 @@ import { photoBench } from "./photo-bench.js";
 import { snippetCard } from "./snippet-card.js";
 import { TASKS } from "./tasks.js";
 import { tensorBench } from "./tensor-bench.js";
+import { textBench } from "./text-bench.js";
+import { TEXT_TASKS } from "./text-tasks.js";
 import {
   badge,
   button,
@@ -66,13 +68,14 @@ function workplace(metadata, path, signal) {
   const nextBench = takingTurns(signal);
   const bench = h(".bench");
   const snippets = snippetCard();
+  const [known, taskBench] = metadata.text ? [TEXT_TASKS, textBench] : [TASKS, photoBench];
   const choose = (task) => {
     const context = { path, task, signal: nextBench(), onCall: snippets.show };
-    fill(bench, task === "infer" ? tensorBench(context) : photoBench(context));
+    fill(bench, task === "infer" ? tensorBench(context) : taskBench(context));
   };
-  const tasks = metadata.tasks.filter((task) => task in TASKS);
-  const titles = Object.fromEntries(tasks.map((task) => [task, TASKS[task].title]));
-  const first = tasks[0] ?? "infer";
+  const tasks = metadata.tasks.filter((task) => task in known);
+  const titles = Object.fromEntries(tasks.map((task) => [task, known[task].title]));
+  const first = metadata.text?.task.value ?? tasks[0] ?? "infer";
   const takesTensors = metadata.platform !== "ocr";
   if (takesTensors) titles.infer = "Tensors";
   choose(first);

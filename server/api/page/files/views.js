@@ -28,7 +28,7 @@ function listCard(title, rows) {
   return card(title, null, rows.length ? list : none);
 }
 
-const scored = ({ index, label, score }) => ({
+export const scored = ({ index, label, score }) => ({
   label: label === String(index) ? `Class ${index}` : label,
   share: Number(score),
   text: score >= 0 && score <= 1 ? percent(score) : rounded(Number(score)),
@@ -113,18 +113,23 @@ export async function viewSegments({ photo, ask }) {
   });
 }
 
-export async function viewEmbedding({ photo, reply }) {
-  const { embedding } = await jsonOf(reply);
-  const values = embedding.slice(0, MOST_CELLS).map((value) => Number(value) || 0);
+/** A vector, as a cell for each value. */
+export function shades(selector, vector) {
+  const values = vector.slice(0, MOST_CELLS).map((value) => Number(value) || 0);
   const peak = Math.max(...values.map(Math.abs)) || 1;
   const cell = (value) => {
     const background = `var(--series-${value < 0 ? 3 : 1})`;
     return h("i", { style: { background, opacity: 0.08 + Math.abs(value) / peak } });
   };
   const picture = { role: "img", "aria-label": "The values, as shades" };
+  return h(`${selector}.cells`, picture, values.map(cell));
+}
+
+export async function viewEmbedding({ photo, reply }) {
+  const { embedding } = await jsonOf(reply);
   return () => ({
     picture: onPhoto(photo),
-    list: card("Embedding", null, h(".cells.padded", picture, values.map(cell))),
+    list: card("Embedding", null, shades(".padded", embedding)),
     summary: counted(embedding.length, "dimension"),
   });
 }
