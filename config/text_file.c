@@ -6,8 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define LARGEST_FILE (64 * MIB)
-
 static bool convert(const char *encoding, bytes raw, buffer *out) {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1) return false;
@@ -44,14 +42,18 @@ static size_t line_ends_in(bytes text) {
     return count;
 }
 
+bool text_file_decode(const char *name, bytes raw, buffer *out, error *err) {
+    if (raw.size >= LARGEST_TEXT_FILE)
+        return error_set(err, ERR_INVALID, "%s is over %zu MiB", name, LARGEST_TEXT_FILE / MIB);
+    return decode(raw, out) ||
+           error_set(err, ERR_INVALID, "%s is not UTF-8 text, at line %zu; save it as UTF-8", name,
+                     line_ends_in(buffer_view(out)) + 1);
+}
+
 bool text_file_read(const char *path, buffer *out, error *err) {
     buffer raw = {0};
-    bool ok = file_read(path, LARGEST_FILE, &raw, err);
-    if (ok && raw.size == LARGEST_FILE)
-        ok = error_set(err, ERR_INVALID, "%s is over %zu MiB", path, LARGEST_FILE / MIB);
-    if (ok && !decode(buffer_view(&raw), out))
-        ok = error_set(err, ERR_INVALID, "%s is not UTF-8 text, at line %zu; save it as UTF-8",
-                       path, line_ends_in(buffer_view(out)) + 1);
+    bool ok = file_read(path, LARGEST_TEXT_FILE, &raw, err) &&
+              text_file_decode(path, buffer_view(&raw), out, err);
     buffer_free(&raw);
     return ok;
 }

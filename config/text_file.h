@@ -7,7 +7,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Fills an empty buffer with UTF-8. */
+#define LARGEST_TEXT_FILE (64 * MIB)
+
+/* Both fill an empty buffer with UTF-8. */
+bool text_file_decode(const char *name, bytes raw, buffer *out, error *err);
 bool text_file_read(const char *path, buffer *out, error *err);
 
 /* The caller owns the result. */

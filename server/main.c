@@ -19,7 +19,7 @@ static const command commands[] = {
     {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},
     {"cutout", "INPUT...", "Remove the backgrounds of files, folders, or - for standard input.",
      FOR_CUTOUT, command_cutout, LOG_WARNING},
-    {"run", "TASK INPUT...", "Do a photo task, such as classify or detect, on files or folders.",
+    {"run", "TASK INPUT...", "Do a task, such as detect or embed, on photos or on files of lines.",
      FOR_RUN, command_run, LOG_WARNING},
     {"pull", "[MODEL...]", "Download models, by NAME or as hf:OWNER/REPO; or list the names.",
      FOR_PULL, command_pull, LOG_WARNING},

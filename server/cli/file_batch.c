@@ -29,7 +29,7 @@ static bool is_stopping(const file_batch *c) {
 static void note_failure(file_batch *c, const work_item *item, const char *why) {
     c->failed++;
     progress_clear();
-    log_error("%s: %s", is_standard_stream(item->input) ? "standard input" : item->input, why);
+    log_error("%s: %s", input_file_title(item->input), why);
     if (c->lines) json_lines_put_error(c->lines, (size_t)(item - c->list->items), item->input, why);
 }
 
@@ -110,23 +110,10 @@ static void judge_earlier_result(file_request *p) {
                      provenance_is_intact(path);
 }
 
-/* Not through /dev/stdin, which cannot be opened if it is a socket. */
-static bool read_standard_input(size_t limit, buffer *out, error *err) {
-    while (out->size < limit && !feof(stdin) && !ferror(stdin)) {
-        size_t wanted = MIN(limit - out->size, 64 * KIB);
-        char *room = buffer_reserve(out, wanted);
-        out->size += fread(room, 1, wanted, stdin);
-    }
-    return !ferror(stdin) || error_set(err, ERR_INVALID, "cannot read it: %m");
-}
-
 static bool read_photo(request *r, error *err) {
     file_request *p = file_request_of(r);
     size_t limit = r->job->model->options->max_body;
-    const char *path = p->item->input;
-    if (!(is_standard_stream(path) ? read_standard_input(limit + 1, &p->file, err)
-                                   : file_read(path, limit + 1, &p->file, err)))
-        return false;
+    if (!input_file_read(p->item->input, limit + 1, &p->file, err)) return false;
     if (p->file.size > limit)
         return error_set(err, ERR_TOO_LARGE, "it is over the limit of %zu bytes (--max-body)",
                          limit);

@@ -1,14 +1,11 @@
 #include "server/cli/file_model.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/file.h"
-#include "server/cli/examiners.h"
+#include "server/cli/lone_model.h"
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/pull/pull.h"
-#include "server/repository/scan.h"
 
 /* The model's sum is taken while a runner loads it, which takes longer. */
 typedef struct summing {
@@ -47,57 +44,36 @@ static bool find_method(summing *s, const pair_list *flags, file_batch *c, error
     return true;
 }
 
-/* The caller frees the path. */
-static char *locate_model(const options *o, error *err) {
-    const char *name = o->files.model ? o->files.model : PULL_DEFAULT_REMOVER;
-    bool is_path = strncmp(name, "hf:", 3) != 0 && (strchr(name, '/') || scan_stem_size(name) > 0);
-    if (is_path || access(name, F_OK) == 0) return xstrdup(name);
-
-    char *repository = pull_repository(o), *path = path_join(repository, name);
-    free(repository);
-    if (path_is_folder(path)) return path;
-    free(path);
-    path = pull_model(o, name, err);
-    if (!path && !o->files.model)
-        error_prepend(err, "no --model is named, and the default cannot be had");
-    return path;
+static bool check_model(const file_batch *c, error *err) {
+    const model_info *m = &c->model->info;
+    if (!m->text.is_meant_for_text) return photo_order_check(&c->order, m, err);
+    return m->text.takes_text
+               ? error_set(err, ERR_INVALID, "model '%s' takes text, and no photos", m->name)
+               : error_set(err, ERR_INVALID, "model '%s' takes only tensors: %s", m->name,
+                           m->text.problem.text);
 }
 
-static bool choose_model(const registry *reg, file_batch *c, error *err) {
-    bool cuts = c->order.what == TASK_CUTOUT || c->order.what == TASK_MASK;
-    const version_set *only = registry_only_set(reg);
-    const char *name = only ? only->name : cuts ? registry_default_name(reg, err) : NULL;
-    model *m = c->model = name ? registry_find(reg, bytes_of(name), (bytes){0}, err) : NULL;
-    if (!m)
-        return error_set(err, ERR_INVALID,
-                         "--model must name one model, and not a repository of several");
-    return model_check_open(m, err) && photo_order_check(&c->order, &m->info, err);
-}
-
-static bool run_with(const options *o, const pair_list *flags, file_batch *c, error *err) {
-    registry reg;
-    request_core core;
+static bool run_with(const options *o, const char *path, const pair_list *flags, file_batch *c,
+                     error *err) {
+    lone_model lone;
     summing s = {0};
-    request_core_open(&core, &reg, o, FOREVER);
-    bool ok = registry_open(&reg, o, REGISTRY_HURRIES, err);
-    if (ok && !c->lines) start_summing(&reg, &s);
-    ok = ok && registry_load(&reg, pipeline_examiners, err) &&
-         (signals_want_stop() ||
-          (choose_model(&reg, c, err) && (c->lines || find_method(&s, flags, c, err))));
-    if (ok && !signals_want_stop()) file_batch_run(c, &core);
-    bool is_clean = registry_close(&reg);
-    request_core_close(&core);
+    bool cuts = c->order.what == TASK_CUTOUT || c->order.what == TASK_MASK;
+    bool ok = lone_model_open(&lone, o, path, REGISTRY_HURRIES, err);
+    if (ok && !c->lines) start_summing(&lone.registry, &s);
+    ok = ok && lone_model_load(&lone, cuts, &c->model, err) &&
+         (!c->model || (check_model(c, err) && (c->lines || find_method(&s, flags, c, err))));
+    if (ok && !signals_want_stop()) file_batch_run(c, &lone.core);
+    ok = lone_model_close(&lone, ok, err);
     free(s.file);
-    return ok && (is_clean || error_set(err, ERR_INTERNAL, "a runner failed while stopping"));
+    return ok;
 }
 
 bool file_model_run(const options *o, const pair_list *flags, file_batch *batch, error *err) {
-    char *path = locate_model(o, err);
-    options one = *o;
-    one.paths = (const char *[]){path};
-    one.path_count = 1;
-    one.default_model = NULL;
-    bool ok = path && run_with(&one, flags, batch, err);
+    const char *name = o->files.model ? o->files.model : PULL_DEFAULT_REMOVER;
+    char *path = lone_model_locate(o, name, err);
+    if (!path && !o->files.model)
+        error_prepend(err, "no --model is named, and the default cannot be had");
+    bool ok = path && run_with(o, path, flags, batch, err);
     free(path);
     return ok;
 }

@@ -2,8 +2,24 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/json_write.h"
+#include "base/log.h"
 #include "base/progress.h"
+#include "server/cli/input_file.h"
+#include "server/cli/naming.h"
+
+bool json_lines_open(json_lines *l, const char *output, error *err) {
+    l->out = stdout;
+    if (!output || is_standard_stream(output)) return true;
+    if (!naming_is_json(output)) {
+        log_warning("-o has no effect here, unless it names a .jsonl file");
+        return true;
+    }
+    return path_make_parents(output, err) &&
+           ((l->out = fopen(output, "we")) ||
+            error_set(err, ERR_INTERNAL, "cannot write %s: %m", output));
+}
 
 static buffer *line_of(json_lines *l, size_t index) {
     return &l->waiting[index % MOST_WAITING_LINES];
@@ -42,7 +58,11 @@ void json_lines_put_error(json_lines *l, size_t index, const char *name, const c
     buffer_free(&object);
 }
 
-void json_lines_end(json_lines *l) {
+bool json_lines_close(json_lines *l, error *err) {
     for (size_t i = 0; i < MOST_WAITING_LINES; i++)
         print_next(l);
+    if (l->out != stdout && fclose(l->out) != 0)
+        error_format(&l->error, ERR_INTERNAL, "cannot write the results: %m");
+    if (l->error.kind != ERR_NONE) *err = l->error;
+    return l->error.kind == ERR_NONE;
 }

@@ -16,10 +16,13 @@ typedef struct json_lines {
     buffer waiting[MOST_WAITING_LINES];
 } json_lines;
 
+/* `output` is the value of -o, or NULL. */
+bool json_lines_open(json_lines *l, const char *output, error *err);
+/* First prints what waits behind items that never ended. Fails if any write has. */
+bool json_lines_close(json_lines *l, error *err);
+
 /* Whether that item may be begun, or is too far ahead of one that is slow. */
 bool json_lines_have_room(const json_lines *l, size_t index);
 /* `object` is a JSON object with at least one member. "name" is put before those. */
 void json_lines_put(json_lines *l, size_t index, const char *name, bytes object);
 void json_lines_put_error(json_lines *l, size_t index, const char *name, const char *why);
-/* Prints what waits behind items that never ended. */
-void json_lines_end(json_lines *l);

@@ -1,11 +1,11 @@
 /* `inferd run`, and `inferd cutout`, which is that for one task, with names of its own. */
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "server/cli/commands.h"
 #include "server/cli/file_model.h"
 #include "server/cli/naming.h"
 #include "server/cli/photo_flags.h"
+#include "server/cli/run_text.h"
 #include "server/event/signals.h"
 
 typedef struct file_command {
@@ -39,32 +39,12 @@ static bool list_work(file_command *c, error *err) {
     return worklist_make(&wanted, &c->work, err);
 }
 
-static bool open_lines(json_lines *lines, const char *output, error *err) {
-    lines->out = stdout;
-    if (!output || is_standard_stream(output)) return true;
-    if (!naming_is_json(output)) {
-        log_warning("-o has no effect here, unless it names a .jsonl file");
-        return true;
-    }
-    return path_make_parents(output, err) &&
-           ((lines->out = fopen(output, "we")) ||
-            error_set(err, ERR_INTERNAL, "cannot write %s: %m", output));
-}
-
-static bool close_lines(json_lines *lines, error *err) {
-    json_lines_end(lines);
-    if (lines->out != stdout && fclose(lines->out) != 0)
-        error_format(&lines->error, ERR_INTERNAL, "cannot write the results: %m");
-    if (lines->error.kind != ERR_NONE) *err = lines->error;
-    return lines->error.kind == ERR_NONE;
-}
-
 static bool do_work(file_command *c, error *err) {
     file_batch *batch = &c->batch;
     if (c->work.count == 0) return error_set(err, ERR_INVALID, "found no photos there");
-    if (batch->lines && !open_lines(batch->lines, c->options->files.output, err)) return false;
+    if (batch->lines && !json_lines_open(batch->lines, c->options->files.output, err)) return false;
     bool ok = file_batch_refuse_all(batch) || file_model_run(c->options, &c->flags, batch, err);
-    return (!batch->lines || close_lines(batch->lines, err)) && ok;
+    return (!batch->lines || json_lines_close(batch->lines, err)) && ok;
 }
 
 static void summarise(const file_command *c) {
@@ -110,10 +90,11 @@ int command_cutout(const options *o) {
 }
 
 const char *command_task_names(void) {
-    static char names[TASK_COUNT * 16];
+    static char names[(TASK_COUNT + 1) * 16];
     char *end = names;
     for (image_task task = TASK_CUTOUT; task < TASK_COUNT; task++)
         end = stpcpy(stpcpy(end, end > names ? " " : ""), image_task_names[task]);
+    stpcpy(stpcpy(end, " "), text_task_names[TEXT_ENTITIES]);
     return names;
 }
 
@@ -131,12 +112,17 @@ static bool check_arguments(const options *o, image_task task, error *err) {
 }
 
 int command_run(const options *o) {
-    image_task task;
+    text_task for_text = run_text_task(o->paths[0]);
+    image_task task = TASK_EMBED;
     error err;
-    if (!find_task(o->paths[0], &task, &err) || !check_arguments(o, task, &err)) {
+    if ((for_text != TEXT_ENTITIES && !find_task(o->paths[0], &task, &err)) ||
+        !check_arguments(o, task, &err)) {
         log_error("%s", err.text);
         return EXIT_USAGE;
     }
+    int status = for_text == TEXT_AUTO ? RUN_IS_FOR_PHOTOS : run_text(o, for_text);
+    if (status != RUN_IS_FOR_PHOTOS) return status;
+
     const char *name = image_task_names[task];
     return run_command(&(file_command){.options = o,
                                        .inputs = o->paths + 1,

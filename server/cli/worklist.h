@@ -1,16 +1,9 @@
 /* Which photos a command reads, and where each result goes. */
 #pragma once
 
-#include <string.h>
-
 #include "config/image_settings.h"
+#include "server/cli/input_file.h"
 #include "server/cli/work_item.h"
-
-#define STANDARD_STREAM "-"
-
-static inline bool is_standard_stream(const char *path) {
-    return strcmp(path, STANDARD_STREAM) == 0;
-}
 
 typedef struct worklist {
     work_item *items;

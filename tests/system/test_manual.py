@@ -11,11 +11,12 @@ import pytest
 from PIL import Image
 
 from harness.detectors import columns, detector, ultralytics
-from harness.hub import running_hub
+from harness.hub import files_in, running_hub
 from harness.manual import PAGES, Reader, blocks, commands, prose
 from harness.models import write_model
 from harness.places import BUILD, DEPS, EXAMPLES, ROOT
 from harness.process import run
+from harness.text_models import encoder, write_text_model
 from harness.wire import make_certificate
 
 # What would change the machine, take minutes or need what it may lack, and what does the same.
@@ -26,6 +27,7 @@ TESTED_ELSEWHERE = {
     r"\./dev gpu-kit|tar -xf gpu-kit|gpu-kit/run": "test_gpu_kit.py",
     r"\./dev run --gpu": "test_cuda_libraries.py",
     r"\./dev run --device": "test_plugins.py",
+    r"inferd pull pp-ocrv6": "test_pull_pipeline.py",
     r"cmake ": "test_packages.py",
     r"sudo|inferd serve /usr/": "test_packages.py",
     r"(MODELS=\S+ )?docker ": "test_images.py",
@@ -61,6 +63,7 @@ def lay_out(folder: Path) -> None:
     for photo in ["photo.jpg", "photos/a.jpg", "photos/b.jpg"]:
         shutil.copy(EXAMPLES / "product.jpg", folder / photo)
     shutil.copy(DIGITS, folder / "model.onnx")
+    (folder / "reviews.txt").write_text("A fine mug.\nIt came late.\n")
     write_model(folder / "models/net.onnx", NET)
     yolo = detector({"output0": columns(84, [32, 32, 8, 8, 0, 0.9, 0])})
     onnx.helper.set_model_props(yolo, ultralytics("detect"))
@@ -74,11 +77,13 @@ def lay_out(folder: Path) -> None:
 
 
 @pytest.fixture
-def reader(tmp_path: Path) -> Iterator[Reader]:
+def reader(tmp_path: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Reader]:
     lay_out(tmp_path)
     with running_hub(tmp_path) as hub:
         hub.add_entry("isnet-general-use", BACKDROP.read_bytes())
-        hub.repos["Xenova/all-MiniLM-L6-v2"] = {"onnx/model.onnx": DIGITS.read_bytes()}
+        source = tmp_path_factory.mktemp("embedder")
+        write_text_model(source, encoder(), place="onnx/model.onnx")
+        hub.repos["Xenova/all-MiniLM-L6-v2"] = files_in(source)
         reader = Reader(tmp_path, {**hub.env, "CURL_CA_BUNDLE": str(tmp_path / "cert.pem")})
         try:
             reader.type_command("inferd serve examples/models")
