@@ -163,8 +163,8 @@ static void count_pipeline(request *r) {
 }
 
 void request_succeed(request *r, size_t held) {
-    if (r->steps && r->job) count_pipeline(r);
-    if (r->parent && r->job->ended_at) note_run(r->parent, r->job, &r->times);
+    if (r->job && r->steps) count_pipeline(r);
+    if (r->job && r->job->ended_at && r->parent) note_run(r->parent, r->job, &r->times);
     assert(r->holds == 1);
     end(r, ERR_NONE);
     charge_release(&r->pixels);

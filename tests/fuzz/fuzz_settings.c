@@ -50,7 +50,7 @@ static void check_flow(const pipeline_settings *p, size_t output_count) {
 static void check_pipeline(model *m) {
     const pipeline_settings *p = &m->info.settings.pipeline;
     model_info step = {.name = "step", .signature = m->info.signature};
-    const model_info **steps = xcalloc(p->step_count, sizeof *steps);
+    const model_info **steps = (const model_info **)xcalloc(p->step_count, sizeof(model_info *));
     signature_copy(&step.signature, &step.wire);
     for (size_t i = 0; i < p->step_count; i++) {
         REQUIRE(*p->steps[i].model && !strchr(p->steps[i].model, '/'));
@@ -62,7 +62,7 @@ static void check_pipeline(model *m) {
         REQUIRE(ensemble_check_ports(&m->info, steps, &err) || is_explained(&err));
     }
     model_info_free(&step);
-    free(steps);
+    free((void *)steps);
 }
 
 static void check_model(bytes graph) {

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,10 +25,10 @@ from harness.models import (
     write_folder,
     write_model,
 )
-from harness.places import EXAMPLES, FATAL_MODELS, MODELS
+from harness.places import EXAMPLES, FATAL_MODELS, MODELS, program
 from harness.process import Serve, Server, serving
 from harness.protocol import Request, fp32, int64
-from harness.waiting import wait_for
+from harness.waiting import PATIENCE, wait_for
 
 SCALE = """(uint8[n, 4] raw) => (float[n, 4] scaled) <float half = {0.5}> {
     wide = Cast<to = 1>(raw)
@@ -269,6 +270,19 @@ def test_metadata_and_config_are_tritons(client: triton.InferenceServerClient) -
     assert ready in client.get_model_repository_index()
 
 
+def test_perf_analyzer_reports_on_each_step(server: Server) -> None:
+    brief = ["--measurement-interval", "50", "--stability-percentage", "999"]
+    report = subprocess.run(
+        [program("perf_analyzer"), "-u", server.address, "-m", "relabelled", "-b", "2", *brief],
+        check=True,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+    for model in "classifier", "scale", "score":
+        assert f"{model}, version: " in report.stdout
+
+
 def test_an_output_with_no_labels_takes_its_steps(client: triton.InferenceServerClient) -> None:
     best = [triton.InferRequestedOutput(name, class_count=1) for name in ("TOTAL", "CLASSES")]
     for model in "classifier", "relabelled":
@@ -390,10 +404,9 @@ def test_statistics_cover_the_ensemble_and_its_steps(server: Server) -> None:
     def counts(model: str) -> np.ndarray:
         stats = server.stats(model)
         times = stats["inference_stats"]
-        return np.array(
-            [stats["inference_count"], stats["execution_count"], times["success"]["count"]]
-            + [times["queue"]["count"], times["compute_infer"]["ns"]]
-        )
+        requests = times["success"]["count"], times["queue"]["count"]
+        runs = stats["inference_count"], stats["execution_count"]
+        return np.array([*runs, *requests, times["compute_infer"]["ns"]])
 
     models = ["relabelled", "classifier", "scale", "score"]
     before = {model: counts(model) for model in models}

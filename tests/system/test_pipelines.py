@@ -1,7 +1,6 @@
 """Pipelines as models of the registry: how they load, and how they follow their steps."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
