@@ -3,8 +3,9 @@
 enum { DIGITS = 64 };
 enum { BLANK = DIGITS, PADDING, WRONG };
 
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 static void list_values(uint8_t value_of[static UINT8_MAX + 1]) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     memset(value_of, WRONG, UINT8_MAX + 1);
     for (int i = 0; i < DIGITS; i++)
         value_of[(uint8_t)digits[i]] = (uint8_t)i;
@@ -34,4 +35,17 @@ bool base64_decode(bytes text, char *out, size_t *size) {
     }
     *size = (size_t)(to - out);
     return held < 6;
+}
+
+void base64_put(buffer *out, bytes data) {
+    char *to = buffer_reserve(out, (data.size + 2) / 3 * 4);
+    for (size_t at = 0; at < data.size; at += 3) {
+        size_t size = MIN(data.size - at, 3);
+        uint32_t group = 0;
+        for (size_t i = 0; i < size; i++)
+            group |= (uint32_t)(uint8_t)data.data[at + i] << (16 - 8 * i);
+        for (size_t i = 0; i < 4; i++)
+            *to++ = (char)(i <= size ? digits[group >> (18 - 6 * i) & (DIGITS - 1)] : '=');
+    }
+    out->size = (size_t)(to - out->data);
 }

@@ -7,3 +7,5 @@
 /* Takes both alphabets, with or without padding and line breaks. `out` needs room for three
  * quarters of the text, and may be the text itself. */
 bool base64_decode(bytes text, char *out, size_t *size);
+/* Appends it in the usual alphabet, with padding. */
+void base64_put(buffer *out, bytes data);

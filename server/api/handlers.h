@@ -47,3 +47,12 @@ void handle_fetch(call *c);
 /* texts.c */
 void handle_text(call *c);
 void handle_text_or_photo(call *c);
+void handle_rerank(call *c);
+
+/* openai.c, tei*.c */
+void handle_embeddings(call *c);
+void handle_tei_embed(call *c);
+void handle_tei_rerank(call *c);
+void handle_tei_predict(call *c);
+void handle_tei_tokenize(call *c);
+void handle_tei_info(call *c);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "server/inference/resolve.h"
+#include "server/tasks/text/text_choice.h"
 #include "server/tasks/text/texts.h"
 
 enum { MOST_PARAMETERS = 64 };
@@ -21,12 +22,8 @@ static text_call *text_call_of(const request *r) {
     return request_attachment(r, clear_call);
 }
 
-static size_t count_of(const text_call *t) {
-    return t->items.size / sizeof(text_item);
-}
-
 bool text_call_add(text_call *t, json_reader *json, text_item item) {
-    if (count_of(t) == MOST_TEXTS) {
+    if (text_call_count(t) == MOST_TEXTS) {
         error_format(json->err, ERR_TOO_LARGE, "a request may hold up to %d texts", MOST_TEXTS);
         return json_abandon(json);
     }
@@ -57,6 +54,7 @@ static bool read_list(text_call *t, json_reader *json, const char *what, bool ta
         else
             error_prepend(json->err, "item %zu of %s", n, what);
     }
+    if (!json->failed && n == 0) t->call->cause = CAUSE_EMPTY;
     return !json->failed && (n > 0 || json_fail(json, "%s is an empty list", what));
 }
 
@@ -73,22 +71,35 @@ bool text_call_read_documents(text_call *t, json_reader *json, const char *what)
 
 void text_call_set_query(text_call *t, bytes query) {
     text_item *items = (text_item *)t->items.data;
-    for (size_t i = 0; i < count_of(t); i++)
+    for (size_t i = 0; i < text_call_count(t); i++)
         items[i] = (text_item){query, items[i].first};
     t->order.noun = "document";
 }
 
-static void send_reply(request *r) {
-    text_call *t = text_call_of(r);
+bool text_call_refuse_empty(text_call *t, json_reader *json) {
+    const text_item *items = (const text_item *)t->items.data;
+    for (size_t i = 0; i < text_call_count(t); i++) {
+        if (items[i].first.size > 0 || items[i].second.size > 0) continue;
+        t->call->cause = CAUSE_EMPTY;
+        return json_fail(json, "%s %zu is empty", t->order.noun ? t->order.noun : "text", i);
+    }
+    return true;
+}
+
+void text_call_reply(text_call *t) {
     call *c = t->call;
-    size_t truncated = texts_result(r)->truncated;
-    if (truncated > 0) reply_put_number(&c->reply, "X-Truncated", truncated);
     for (size_t i = 0; i < t->query.count; i++)
         ignored_add(&t->ignored, bytes_of(t->query.keys[i]));
     ignored_put_header(&t->ignored, &c->reply);
-    texts_drop_result(r);
     clear_call(t);
     call_reply_json(c);
+}
+
+static void send_reply(request *r) {
+    size_t truncated = texts_result(r)->truncated;
+    if (truncated > 0) reply_put_number(&call_of(r)->reply, "X-Truncated", truncated);
+    texts_drop_result(r);
+    text_call_reply(text_call_of(r));
 }
 
 static bool write_reply(request *r, error *err) {
@@ -110,13 +121,26 @@ static void after_texts(request *r) {
 }
 
 static void start_texts(request *r) {
-    texts_start(r, &text_call_of(r)->order, after_texts);
+    text_call *t = text_call_of(r);
+    if (t->dialect->start)
+        t->dialect->start(t);
+    else
+        texts_start(r, &t->order, after_texts);
+}
+
+static bool choose_model(text_call *t, error *err) {
+    request *r = &t->call->request;
+    const char *usual =
+        t->model_name.size > 0 ? "" : text_choose_model(r->core->registry, t->order.task, err);
+    buffer_append(&r->model_name, t->model_name.data, t->model_name.size);
+    if (usual) buffer_puts(&r->model_name, usual);
+    return usual;
 }
 
 static void after_reading(request *r) {
     text_call *t = text_call_of(r);
     error err;
-    if (r->model || t->dialect->choose_model(t, &err))
+    if (r->model || choose_model(t, &err))
         request_await_model(r, start_texts);
     else
         request_fail(r, &err);
@@ -128,7 +152,7 @@ static bool read_body(request *r, error *err) {
     json_reader json = json_reader_start(sent->data, sent->size, err);
     if (!t->dialect->read(t, &json) || !json_reader_finish(&json)) return false;
     t->order.items = (const text_item *)t->items.data;
-    t->order.count = count_of(t);
+    t->order.count = text_call_count(t);
     return t->order.count > 0 || error_set(err, ERR_INVALID, "the request holds no text");
 }
 

@@ -27,7 +27,7 @@ static const struct text_option {
     {{"truncate", SETTING_SWITCH, .at = AT(truncates)}, EVERY_TASK},
     {{"truncation_direction", SETTING_CHOICE, AT(order.cut), .choices = "auto|right|left"},
      EVERY_TASK},
-    {{"prompt_name", SETTING_TEXT, .at = AT(prompt_name)}, EVERY_TASK},
+    {{"prompt_name", SETTING_TEXT, .at = AT(prompt_name)}, EVERY_TASK | FOR(AUTO)},
     {{"normalize", SETTING_CHOICE, AT(order.normalize), .choices = SWITCH_CHOICES}, FOR(EMBED)},
     {{"dimensions", SETTING_COUNT, AT(order.dimensions), .min = 1}, FOR(EMBED)},
     {{"raw_scores", SETTING_SWITCH, .at = AT(order.raw_scores)}, FOR(CLASSIFY) | FOR(RERANK)},
@@ -45,6 +45,7 @@ typedef struct member {
 typedef struct reader {
     text_call *call;
     json_reader *json;
+    const text_syntax *syntax;
     text_options options;
     member texts, pairs;
     bytes query;
@@ -95,29 +96,40 @@ static void read_option(reader *r, const setting *option) {
     if (!json->failed) set_option(r, option, value);
 }
 
-static void read_member(reader *r, const char *what, member *out) {
+static void read_member(reader *r, bytes key, member *out) {
+    char what[32];
+    snprintf(what, sizeof what, "'%.*s'", BYTES_ARG(key));
     text_call *t = r->call;
     if (out->count > 0) {
         json_fail_with(r->json, "%s is given twice", what);
         return;
     }
-    out->first = t->items.size / sizeof(text_item);
+    out->first = text_call_count(t);
     if (r->options.order.task == TEXT_RERANK)
         text_call_read_documents(t, r->json, what);
     else
         text_call_read_texts(t, r->json, what, &out->is_list);
-    out->count = t->items.size / sizeof(text_item) - out->first;
+    out->count = text_call_count(t) - out->first;
+}
+
+static void read_model_name(reader *r) {
+    bytes *name = &r->call->model_name;
+    if (json_read_string(r->json, "'model'", name) && name->size > LONGEST_OPTION)
+        json_fail_with(r->json, "'model' is over the limit of %d bytes", LONGEST_OPTION);
 }
 
 static void read_value(reader *r, bytes key) {
     text_task task = r->options.order.task;
     const setting *option = find_option(task, key);
+    if (r->syntax->read_member && r->syntax->read_member(r->call, r->json, key)) return;
     if (option) {
         read_option(r, option);
-    } else if (bytes_are(key, task == TEXT_RERANK ? "documents" : "text")) {
-        read_member(r, task == TEXT_RERANK ? "'documents'" : "'text'", &r->texts);
-    } else if (task == TEXT_CLASSIFY && bytes_are(key, "text_pair")) {
-        read_member(r, "'text_pair'", &r->pairs);
+    } else if (bytes_are(key, r->syntax->texts)) {
+        read_member(r, key, &r->texts);
+    } else if (bytes_are(key, "model") && !strstr(r->call->call->route->pattern, MODEL)) {
+        read_model_name(r);
+    } else if (task == TEXT_CLASSIFY && bytes_are(key, "text_pair") && !r->syntax->read_member) {
+        read_member(r, key, &r->pairs);
     } else if (task == TEXT_RERANK && bytes_are(key, "query")) {
         if (r->query.data) json_fail_with(r->json, "'query' is given twice");
         json_read_string(r->json, "'query'", &r->query);
@@ -154,19 +166,21 @@ static bool check_start(json_reader *json, const char *example) {
 }
 
 static bool check_members(reader *r, const char *example) {
-    bool reranks = r->options.order.task == TEXT_RERANK;
-    if (r->texts.count == 0 && r->has_image) return fail_photo(r->json, example);
-    if (r->texts.count == 0 || (reranks && !r->query.data))
+    bool lacks_query = r->options.order.task == TEXT_RERANK && !r->query.data;
+    bool lacks_texts = text_call_count(r->call) == r->pairs.count;
+    if (lacks_texts && r->has_image) return fail_photo(r->json, example);
+    if (lacks_texts || lacks_query)
         return json_fail(r->json, "the JSON has no \"%s\"; send it as %s",
-                         !reranks        ? "text"
-                         : r->query.data ? "documents"
-                                         : "query",
-                         example);
+                         lacks_query ? "query" : r->syntax->texts, example);
     return r->pairs.count == 0 || join_pairs(r);
 }
 
-bool text_form_read(text_call *t, json_reader *json, const char *example, text_form *out) {
-    reader r = {.call = t, .json = json, .options = {.order = t->order, .truncates = true}};
+bool text_form_read(text_call *t, json_reader *json, const text_syntax *syntax, text_form *out) {
+    reader r = {.call = t,
+                .json = json,
+                .syntax = syntax,
+                .options = {.order = t->order, .truncates = true}};
+    const char *example = syntax->example;
     bytes key;
     read_query(&r);
     if (!json->failed && check_start(json, example))

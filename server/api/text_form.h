@@ -1,4 +1,4 @@
-/* Reads the body and the query of inferd's own text routes. For any thread. */
+/* Reads the body and the query of a route that takes text. For any thread. */
 #pragma once
 
 #include "server/api/text_call.h"
@@ -10,5 +10,13 @@ typedef struct text_form {
     bool returns_documents;
 } text_form;
 
-/* `example` is a body that would do, for messages. The order must have its task. */
-bool text_form_read(text_call *t, json_reader *json, const char *example, text_form *out);
+/* Where dialects differ. */
+typedef struct text_syntax {
+    const char *example; /* a body that would do, for messages */
+    const char *texts;   /* the member that holds the texts, or the documents */
+    /* Is shown each member first, and says whether it has read or refused it. May be NULL. */
+    bool (*read_member)(text_call *t, json_reader *json, bytes key);
+} text_syntax;
+
+/* The order must have its task, and the dialect's defaults. */
+bool text_form_read(text_call *t, json_reader *json, const text_syntax *syntax, text_form *out);

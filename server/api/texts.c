@@ -1,4 +1,5 @@
-/* inferd's own routes that take text. Two of them share their paths with photos. */
+/* inferd's own routes that take text, two of which share their paths with photos; and Cohere's
+ * /v1/rerank and /v2/rerank, which have the body and the reply of M/rerank. */
 #include <stdlib.h>
 
 #include "base/json_write.h"
@@ -9,10 +10,6 @@
 /* A ranked document takes this much JSON, and its text, each byte of which may become an escape. */
 enum { RANK_TEXT = 160, LONGEST_ESCAPE = 6 };
 
-static const model_info *model_of(const text_call *t) {
-    return &t->call->request.model->info;
-}
-
 static text_task task_of(const call *c) {
     const char *name = strrchr(c->route->pattern, '/') + 1;
     text_task task = TEXT_EMBED;
@@ -21,16 +18,31 @@ static text_task task_of(const call *c) {
     return task;
 }
 
+/* To pass over Cohere's choice of fields would be to rank by the wrong one. */
+static bool read_rank_fields(text_call *t, json_reader *json, bytes key) {
+    (void)t;
+    if (!bytes_are(key, "rank_fields")) return false;
+    bytes name;
+    for (bool fresh = json_open_array(json, "'rank_fields'"); json_next_element(json, &fresh);)
+        if (json_read_string(json, "each of 'rank_fields'", &name) && !bytes_are(name, "text"))
+            json_fail_with(json, "'rank_fields' may name only \"text\"; join the fields into that");
+    return true;
+}
+
 static bool read_form(text_call *t, json_reader *json) {
     t->order.task = task_of(t->call);
-    return text_form_read(t, json, text_task_example(t->order.task), t->own);
+    text_syntax syntax = {text_task_example(t->order.task),
+                          t->order.task == TEXT_RERANK ? "documents" : "text",
+                          t->order.task == TEXT_RERANK ? read_rank_fields : NULL};
+    return text_form_read(t, json, &syntax, t->own);
 }
 
 static size_t most_for_each(const text_call *t, const text_result *result) {
     const text_form *form = t->own;
     size_t most = sizeof "{\"results\":[]}";
     for (size_t i = 0; i < t->order.count; i++)
-        most += sizeof "{}," + text_json_most(model_of(t), t->order.task, result, i, form->top);
+        most +=
+            sizeof "{}," + text_json_most(text_call_model(t), t->order.task, result, i, form->top);
     return most;
 }
 
@@ -39,7 +51,7 @@ static void write_each(const text_call *t, const text_result *result, buffer *ou
     if (form->is_list) buffer_puts(out, "{\"results\":[");
     for (size_t i = 0; i < t->order.count && !request_is_over(&t->call->request); i++) {
         buffer_puts(out, i > 0 ? ",{" : "{");
-        text_json_put(out, model_of(t), t->order.task, result, i, form->top);
+        text_json_put(out, text_call_model(t), t->order.task, result, i, form->top);
         buffer_putc(out, '}');
     }
     if (form->is_list) buffer_puts(out, "]}");
@@ -48,7 +60,8 @@ static void write_each(const text_call *t, const text_result *result, buffer *ou
 static size_t most_for_ranking(const text_call *t, const text_result *result) {
     (void)result;
     const text_form *form = t->own;
-    size_t most = RANK_TEXT * (t->order.count + 1);
+    size_t most =
+        RANK_TEXT * (t->order.count + 1) + LONGEST_ESCAPE * strlen(text_call_model(t)->name);
     for (size_t i = 0; form->returns_documents && i < t->order.count; i++)
         most += LONGEST_ESCAPE * t->order.items[i].second.size;
     return most;
@@ -70,13 +83,24 @@ static void write_ranking(const text_call *t, const text_result *result, buffer 
         buffer_puts(out, "},");
     }
     json_close(out, ']');
+    /* For Jina's clients, which use Cohere's path. */
+    if (t->call->route->dialect == DIALECT_COHERE) {
+        buffer_puts(out, ",\"model\":");
+        json_put_string(out, bytes_of(text_call_model(t)->name));
+        buffer_printf(out, ",\"usage\":{\"total_tokens\":%zu}", result->tokens);
+    }
     buffer_putc(out, '}');
     free(best);
 }
 
+static const text_dialect for_each = {read_form, most_for_each, write_each, NULL},
+                          ranking = {read_form, most_for_ranking, write_ranking, NULL};
+
+void handle_rerank(call *c) {
+    text_call_start(c, &ranking, sizeof(text_form));
+}
+
 void handle_text(call *c) {
-    static const text_dialect for_each = {read_form, most_for_each, write_each, NULL},
-                              ranking = {read_form, most_for_ranking, write_ranking, NULL};
     text_order order = {.task = task_of(c)};
     error err;
     /* A wrong model is the first thing to tell, whatever the body. */

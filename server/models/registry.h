@@ -90,8 +90,7 @@ typedef struct model_need {
     const char *none, *several; /* the errors */
 } model_need;
 
-/* --default-model, unless that is known not to fit and just one other does; or the only that fits.
- */
+/* --default-model, unless that is known not to fit; or else the only one that does. */
 const char *registry_fitting_name(const registry *reg, const model_need *need, error *err);
 /* --default-model, or else the only model. */
 const char *registry_only_name(const registry *reg, error *err);

@@ -44,6 +44,6 @@ add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
 add_fuzzer(settings USES vision access WITH folder.c graph.c quiet.c REPLACES file_read log_write)
 add_fuzzer(texts USES api WITH folder.c graph.c quiet.c
-           REPLACES file_read path_is_file log_write request_charge request_refund)
+           REPLACES file_read path_is_file log_write request_charge request_refund text_call_start)
 add_fuzzer(tokenizer USES text)
 add_fuzzer(upload USES api)

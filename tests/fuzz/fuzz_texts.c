@@ -14,6 +14,7 @@
 #include "folder.h"
 #include "fuzz.h"
 #include "graph.h"
+#include "server/api/route.h"
 #include "server/api/text_form.h"
 #include "server/models/text_model.h"
 #include "server/tasks/text/entities.h"
@@ -25,6 +26,7 @@ enum { MOST_FED = 4096, MOST_WIDTH = 64, MOST_ITEMS = 4 };
 REPLACES(path_is_file, has_section);
 REPLACES(request_charge, charge_nothing);
 REPLACES(request_refund, refund_nothing);
+REPLACES(text_call_start, check_dialect);
 
 bool has_section(const char *path) {
     return folder_find(path_name(path)).data;
@@ -137,12 +139,13 @@ static void check_item(text_call *t, const text_item *item, size_t top) {
 
 static void check_request(model *m, text_task task) {
     buffer sent = copy_padded(folder_find("body"), JSON_PADDING);
-    call c = {.request.model = m};
+    call c = {.request.model = m, .route = &(route){.pattern = MODEL}};
+    text_syntax syntax = {"{}", task == TEXT_RERANK ? "documents" : "text", NULL};
     text_call t = {.call = &c, .order.task = task};
     text_form form;
     error err = {0};
     json_reader json = json_reader_start(sent.data, sent.size, &err);
-    bool ok = text_form_read(&t, &json, "{}", &form) && json_reader_finish(&json);
+    bool ok = text_form_read(&t, &json, &syntax, &form) && json_reader_finish(&json);
     const text_item *items = (const text_item *)t.items.data;
     REQUIRE(ok ? t.items.size > 0 : is_explained(&err));
     for (size_t i = 0; ok && i < MIN(t.items.size / sizeof *items, MOST_ITEMS); i++) {
@@ -155,6 +158,47 @@ static void check_request(model *m, text_task task) {
     ignored_free(&t.ignored);
     free(t.prompt_name);
     buffer_free(&sent);
+}
+
+static void check_reply(const text_call *t) {
+    bytes values = folder_find("output");
+    text_result result = {.width = t->order.task == TEXT_RERANK ? 1 : 1 + values.size % 5};
+    result.values = xcalloc(t->order.count * result.width, sizeof(float));
+    for (size_t i = 0; i < t->order.count * result.width; i++)
+        result.values[i] = -1.1e-7F * (float)take_byte(&values);
+    buffer out = {0};
+    size_t most = t->dialect->most_bytes(t, &result);
+    buffer_try_reserve(&out, most, &(error){0});
+    t->dialect->write(t, &result, &out);
+    REQUIRE(out.capacity == most && is_json(buffer_view(&out)));
+    buffer_free(&out);
+    free(result.values);
+}
+
+/* Is called by the handlers of other servers' routes. */
+void check_dialect(call *c, const text_dialect *spoken, size_t own_size) {
+    buffer sent = copy_padded(folder_find("body"), JSON_PADDING);
+    text_call t = {.call = c, .dialect = spoken, .own = xcalloc(1, own_size)};
+    error err = {0};
+    json_reader json = json_reader_start(sent.data, sent.size, &err);
+    bool ok = spoken->read(&t, &json) && json_reader_finish(&json);
+    t.order.items = (const text_item *)t.items.data;
+    t.order.count = text_call_count(&t);
+    REQUIRE(ok ? t.order.count > 0 : is_explained(&err));
+    for (size_t i = 0; ok && i < t.order.count; i++)
+        REQUIRE(lies_within(t.order.items[i].first, buffer_view(&sent)));
+    if (ok && spoken->write) check_reply(&t);
+    buffer_free(&t.items);
+    ignored_free(&t.ignored);
+    free(t.prompt_name);
+    free(t.own);
+    buffer_free(&sent);
+}
+
+static void check_dialects(model *m) {
+    for (const route *r = routes; r->method; r++)
+        if (route_is(r, RUNS_MODEL) && r->dialect != DIALECT_OWN && r->dialect != DIALECT_MLFLOW)
+            r->handle(&(call){.request.model = m, .route = r});
 }
 
 static void check_recipe(const text_recipe *r) {
@@ -178,6 +222,7 @@ void fuzz_one(bytes input) {
         check_recipe(&m.info.text);
         for (text_task task = TEXT_EMBED; task < TEXT_TASK_COUNT; task++)
             check_request(&m, task);
+        check_dialects(&m);
     }
     text_model_free(&m.info);
     graph_free(&m);

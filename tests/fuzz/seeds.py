@@ -278,6 +278,9 @@ def texts_seeds() -> Seeds:
         {"text": "é aa, a", "dimensions": 2, "normalize": True, "prompt_name": "q"},
         {"text": ["a", ""], "text_pair": ["é", "a"], "top": 1, "truncation_direction": "left"},
         {"query": "a", "documents": ["aa", {"text": "é"}], "raw_scores": True, "truncate": False},
+        {"input": ["a", "é"], "model": "m", "encoding_format": "base64", "inputs": "a"},
+        {"query": "a", "texts": ["a"], "return_text": True, "documents": ["a"], "rank_fields": []},
+        {"inputs": [["a"], ["a", "é"]], "input": [[1]], "add_special_tokens": False},
     ]
     models: list[tuple[str, dict[str, object]]] = [
         (inputs + "out last_hidden_state FP32 -1 -1 4", {"config.json": pooling}),

@@ -99,7 +99,8 @@ def working_parts(path: str) -> dict[str, Any]:
         "path_parameters": {k: v for k, v in names.items() if f"{{{k}}}" in path}
     }
     described = SPEC["paths"][path].get("post", {}).get("requestBody", {})
-    if example := JSON_BODIES.get(described.get("$ref", "").rpartition("/")[2]):
+    own = described.get("content", {}).get("application/json", {}).get("example")
+    if example := own or JSON_BODIES.get(described.get("$ref", "").rpartition("/")[2]):
         parts |= {"body": example, "media_type": "application/json"}
     elif "$ref" in described:
         parts |= {"body": body.read_bytes(), "media_type": "application/octet-stream"}
@@ -123,7 +124,8 @@ def test_it_is_valid_openapi(schema: Any) -> None:
 def test_each_success_is_as_described(schema: Any, showroom: Server) -> None:
     # The showroom's broken model keeps it unready.
     refusals = {("GET", probe): 503 for probe in ("/v2/health/ready", "/ping", "/health")}
-    refusals["GET", "/api/remove"] = 400
+    # And it has several text models.
+    refusals["GET", "/api/remove"] = refusals["GET", "/info"] = 400
     for method, path in OPERATIONS:
         parts = working_parts(path)
         if method == "GET":

@@ -77,7 +77,10 @@ def test_it_is_batched(trees: Server, name: str) -> None:
     assert metadata["batching"], metadata["batching_reason"]
 
 
-def test_mlflows_client(trees: Server, trained: dict[str, tuple[Any, Any]]) -> None:
+def test_mlflows_client(
+    trees: Server, trained: dict[str, tuple[Any, Any]], monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     from mlflow.pyfunc.scoring_server.client import ScoringServerClient
 
     client = ScoringServerClient("127.0.0.1", trees.port)

@@ -8,6 +8,10 @@ static bool encode_charged(request *r, encode_order order, bytes prefix, encodin
                            error *err) {
     const tokenizer *t = r->model->info.text.tokenizer;
     bytes text = order.first;
+    size_t size = MAX(text.size, order.second.size);
+    if (size > LONGEST_TEXT)
+        return error_set(err, ERR_TOO_LARGE, "a text may have up to %zu bytes, not %zu",
+                         LONGEST_TEXT, size);
     order.first.size += prefix.size;
     size_t copy = prefix.size > 0 ? order.first.size : 0;
     size_t memory = copy + tokenizer_memory(t, &order);
@@ -49,10 +53,6 @@ bool text_encode(request *r, const text_order *order, bytes prefix, const text_i
                         .cut_left =
                             order->cut == CUT_AUTO ? m->text.cuts_start : order->cut == CUT_START,
                         .lowercase = m->text.lowers_case};
-    size_t size = MAX(item->first.size, item->second.size);
-    if (size > LONGEST_TEXT)
-        return error_set(err, ERR_TOO_LARGE, "a text may have up to %zu bytes, not %zu",
-                         LONGEST_TEXT, size);
     if (!encode_charged(r, how, prefix, out, err)) return false;
     if (out->truncated && order->refuses_long)
         return error_set(err, ERR_TOO_LARGE,
@@ -63,6 +63,13 @@ bool text_encode(request *r, const text_order *order, bytes prefix, const text_i
         return error_set(err, ERR_INVALID, "the text gives no tokens, and model '%s' needs one",
                          m->name);
     return check_ids(m, out, err);
+}
+
+bool text_encode_whole(request *r, bytes prefix, bytes text, bool with_template, encoding *out,
+                       error *err) {
+    encode_order how = {
+        .first = text, .no_template = !with_template, .lowercase = r->model->info.text.lowers_case};
+    return encode_charged(r, how, prefix, out, err);
 }
 
 /* As sentence-transformers counts: the prefix alone, less a special token at its end. */

@@ -9,6 +9,9 @@
 /* The tokens stay charged to the request. Their offsets count the prefix. */
 bool text_encode(request *r, const text_order *order, bytes prefix, const text_item *item,
                  encoding *out, error *err);
+/* The same with no limit, for showing the tokens. */
+bool text_encode_whole(request *r, bytes prefix, bytes text, bool with_template, encoding *out,
+                       error *err);
 /* How many of a text's first tokens are the template's and the prefix's. */
 bool text_count_prefix(request *r, bytes prefix, size_t *out, error *err);
 
