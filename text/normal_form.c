@@ -15,6 +15,7 @@ typedef struct part {
     uint8_t consumes;  /* how many characters of the input it stands for */
 } part;
 
+/* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): utf8proc's options are flags */
 static void decompose(normal_form form, workspace *w, uint32_t c, buffer *parts) {
     int32_t found[LONGEST_DECOMPOSITION];
     utf8proc_option_t options = UTF8PROC_DECOMPOSE | (form.compatible ? UTF8PROC_COMPAT : 0);
@@ -52,6 +53,8 @@ static bool combine(part *starter, const part *next) {
     starter->consumes += next->consumes;
     return true;
 }
+
+/* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
 
 /* Returns how many parts are left. */
 static size_t compose(part *parts, size_t count) {

@@ -89,7 +89,7 @@ pattern *pattern_read(component *c) {
         component_fail(c, ERR_INVALID, "'pattern' must hold a String or a Regex");
     if (source.size > MAX_PATTERN_SIZE)
         component_fail(c, ERR_TOO_LARGE, "'pattern' is longer than %d bytes", MAX_PATTERN_SIZE);
-    if (c->failed) return NULL;
+    if (!source.data || c->failed) return NULL;
 
     pattern *p = regex || !source.size ? pattern_of_regex(source, c->err) : pattern_of_text(source);
     c->failed = !p;

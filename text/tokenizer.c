@@ -6,7 +6,7 @@
 #include "text/post_processor.h"
 #include "text/text_cutter.h"
 
-/* Memory for encoding. Usual text takes a fifth of this. The start of a text gets more, since one
+/* Memory for encoding. The start of a text gets more, since one
  * character can normalize to eighteen. */
 #define MEMORY_AT_LEAST (64 * KIB)
 #define MEMORY_PER_BYTE 96

@@ -24,8 +24,9 @@ static inline uint32_t char_at(const char *text) {
 
 /* Where the character that ends at `at` begins. */
 static inline size_t char_before(const char *text, size_t at) {
-    while (is_continuation(text[--at]) && at > 0) {
-    }
+    do
+        at--;
+    while (at > 0 && is_continuation(text[at]));
     return at;
 }
 

@@ -39,12 +39,12 @@ bool workspace_charge(workspace *w, size_t size) {
 static void *enlarge(workspace *w, void *items, size_t item_size, size_t *capacity, size_t needed) {
     size_t larger = MAX(needed, MAX(*capacity + *capacity / 2, FIRST_CAPACITY));
     if (!workspace_charge(w, (larger - *capacity) * item_size)) return NULL;
-    items = realloc(items, larger * item_size);
-    if (items)
+    void *moved = realloc(items, larger * item_size);
+    if (moved)
         *capacity = larger;
     else
         workspace_fail(w, ERR_UNAVAILABLE, "the server is out of memory; try again shortly");
-    return items;
+    return moved;
 }
 
 bool workspace_grow(workspace *w, buffer *b, size_t more) {

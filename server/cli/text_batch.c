@@ -43,7 +43,6 @@ static void print_object(text_batch *b, size_t index, buffer *object) {
     buffer_putc(object, '}');
     json_lines_put(&b->output, index, b->input->items[index].file, buffer_view(object));
     buffer_free(object);
-    if (b->progress) progress_update(b->progress, b->made + b->failed);
 }
 
 static void note_failure(text_batch *b, size_t index, const char *why) {
@@ -129,6 +128,7 @@ static bool feed(void *context) {
         const text_line *line = &b->input->items[first];
         if (is_due) line->number > 0 ? launch(b, first, count) : note_failure(b, first, line->text);
     }
+    if (b->progress) progress_update(b->progress, b->made + b->failed);
     return b->under_way == 0 || is_stopping(b);
 }
 
