@@ -132,6 +132,28 @@ def mlserver(model: Model, port: int, scratch: Path) -> Command:
     return Command([program, "start", scratch], {"PYTHONPATH": HERE})
 
 
+def infinity(model: Model, port: int, scratch: Path) -> Command:
+    """It finds a local graph only in the folder that it is started in."""
+    for file in [model.file, *model.folder.glob("*.json")]:
+        (scratch / file.name).symlink_to(file)
+    return Command(
+        [
+            environment("infinity").program("infinity_emb"),
+            *("v2", "--model-id", ".", "--served-model-name", model.name, "--url-prefix", "/v1"),
+            *("--engine", "optimum", "--device", "cpu", "--pooling-method", "mean"),
+            *("--host", HOST, "--port", port, "--log-level", "warning"),
+            *("--no-model-warmup", "--no-bettertransformer"),
+        ],
+        {
+            "DO_NOT_TRACK": 1,
+            "INFINITY_ANONYMOUS_USAGE_STATS": 0,
+            "HF_HUB_OFFLINE": 1,
+            "HF_HOME": scratch / "cache",
+            "HF_HUB_CACHE": scratch / "cache",
+        },
+    )
+
+
 def rembg_command(model: Model, *arguments: object) -> Command:
     """rembg takes a custom model only from its home folder, and opens a browser when it serves."""
     variables = {"U2NET_HOME": model.folder, "BROWSER": "true", "GRADIO_ANALYTICS_ENABLED": False}
@@ -194,4 +216,12 @@ RAPIDOCR = Peer(
     "Called in process, with ONNX Runtime's memory arena on; every core for one page, and a "
     "one-thread process per core under load",
 )
-PEERS = [FASTAPI, TRITON, MLSERVER, PILLOW, REMBG, RAPIDOCR]
+INFINITY = Peer(
+    "Infinity",
+    infinity,
+    "infinity",
+    ("infinity_emb", "optimum"),
+    "Its `optimum` engine on the same FP32 graph, with its own graph optimisation and batching",
+    "/health",
+)
+PEERS = [FASTAPI, TRITON, MLSERVER, PILLOW, REMBG, RAPIDOCR, INFINITY]

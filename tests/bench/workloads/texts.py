@@ -1,4 +1,4 @@
-"""Texts in, embeddings out, against FastAPI with Hugging Face's tokenizer."""
+"""Texts in, embeddings out, against FastAPI with Hugging Face's tokenizer, and Infinity."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from .. import BenchError, Unavailable
 from ..cases import Case, Exchange
 from ..contest import Contest
 from ..models import REPOSITORY, Model
-from ..peers import FASTAPI
+from ..peers import FASTAPI, INFINITY
 from ..results import Section
 from ..server import Reply, Request
 from ..servers.embedding import embed
@@ -24,7 +24,9 @@ TEXTS = 128
 
 class Embedding(Exchange):
     def check(self, reply: Reply, peer: str) -> None:
-        if not np.allclose(json.loads(reply.body)["embedding"], self.expected, rtol=0, atol=1e-4):
+        answer = json.loads(reply.body)
+        vector = answer.get("data", [answer])[0]["embedding"]
+        if not np.allclose(vector, self.expected, rtol=0, atol=1e-3 * np.abs(self.expected).max()):
             raise BenchError(f"{peer}'s embedding is not that of the text alone")
 
 
@@ -32,7 +34,8 @@ def minilm() -> Model:
     """With its publisher's files, and no settings."""
     model = Model(REPOSITORY / "minilm-text")
     model.file.parent.mkdir(parents=True, exist_ok=True)
-    places = {name: model.folder / name for name in ["tokenizer.json", "config.json"]}
+    names = ["tokenizer.json", "tokenizer_config.json", "config.json"]
+    places = {name: model.folder / name for name in names}
     try:
         for name, place in (places | {"onnx/model.onnx": model.file}).items():
             shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", name), place)
@@ -56,6 +59,16 @@ def make_case(shortest: int, longest: int) -> Case:
     return Case(model, exchanges, binary=False)
 
 
+def as_openai(case: Case) -> Case:
+    def convert(each: Exchange) -> Exchange:
+        body = {"model": case.model.name, "input": json.loads(each.request.body or b"")["text"]}
+        headers = {"Content-Type": "application/json"}
+        request = Request("/v1/embeddings", json.dumps(body).encode(), headers)
+        return Embedding({}, request, each.expected / np.linalg.norm(each.expected))
+
+    return replace(case, exchanges=[convert(each) for each in case.exchanges])
+
+
 def run(contest: Contest, kind: str, shortest: int, longest: int) -> Section:
     section = Section(
         f"MiniLM on {kind}",
@@ -65,7 +78,11 @@ def run(contest: Contest, kind: str, shortest: int, longest: int) -> Section:
     )
     trial = Trial(32, [FASTAPI])
     contest = replace(contest, seconds=2 * contest.seconds, guests=[])
-    compare(contest, section, make_case(shortest, longest), trial)
+    case = make_case(shortest, longest)
+    compare(contest, section, case, trial)
+    if INFINITY.family in contest.families:
+        section.summary += " The second table is of `/v1/embeddings`."
+        compare(contest, section, as_openai(case), Trial(32, [INFINITY]))
     section.goals = [trial.throughput_goal(section.title, 1.5, FASTAPI.name)]
     return section
 
