@@ -4,7 +4,7 @@
 #include "config/family.h"
 
 extern const family classifier_families[], detector_families[], face_families[],
-    ultralytics_families[], yolo_families[], depth_families[], picture_families[],
+    ultralytics_families[], yolo_families[], depth_families[], picture_families[], ocr_families[],
     refused_families[], segmenter_families[];
 
 /* Whether the main output could as well be a picture as three classes. */

@@ -7,7 +7,7 @@
 
 static const family *const groups[] = {
     ultralytics_families, detector_families,  face_families,  yolo_families,    classifier_families,
-    refused_families,     segmenter_families, depth_families, picture_families,
+    refused_families,     segmenter_families, depth_families, picture_families, ocr_families,
 };
 
 const family *family_at(size_t index) {

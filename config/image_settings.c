@@ -11,14 +11,15 @@
 
 enum { LONGEST_SIDE = IMAGE_SETTINGS_LONGEST_SIDE };
 
-const char *const image_task_names[TASK_COUNT] = {
-    "auto", "cutout", "mask", "classify", "detect", "segment", "embed", "depth", "transform"};
+const char *const image_task_names[TASK_COUNT] = {"auto",      "cutout",  "mask",  "classify",
+                                                  "detect",    "segment", "embed", "depth",
+                                                  "transform", "ocr"};
 const char *const picture_range_names[RANGE_COUNT] = {"auto", "0..1", "-1..1", "0..255", "input"};
 
 const setting image_table[] = {
     {"family", SETTING_TEXT, .at = AT(family)},
     {"task", SETTING_CHOICE, AT(task),
-     .choices = "auto|cutout|mask|classify|detect|segment|embed|depth|transform"},
+     .choices = "auto|cutout|mask|classify|detect|segment|embed|depth|transform|ocr"},
     {"input", SETTING_TEXT, .at = AT(input)},
     {"layout", SETTING_CHOICE, AT(layout), .choices = "auto|NCHW|NHWC"},
     {"width", SETTING_COUNT, AT(width), .min = 1, .max = LONGEST_SIDE},

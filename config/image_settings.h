@@ -22,6 +22,7 @@ typedef enum image_task {
     TASK_EMBED,
     TASK_DEPTH,
     TASK_TRANSFORM,
+    TASK_OCR,
     TASK_COUNT,
 } image_task;
 

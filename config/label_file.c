@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/log.h"
-
 #define DIGITS "0123456789"
 #define BLANKS " \t\r\n"
 
@@ -132,31 +130,32 @@ void labels_follow_numbers(line_list *lines, size_t from) {
     *lines = named;
 }
 
-static void warn_of_blank_line(const char *path, const line_list *lines) {
+static void doubt_blank_line(const char *path, const line_list *lines, error *doubt) {
     size_t i = 0;
     while (i < lines->count && *lines->items[i])
         i++;
     if (i < lines->count)
-        log_warning("%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
-                    "as a class, remove it",
-                    path, i + 1, i);
+        error_format(
+            doubt, ERR_INVALID,
+            "%s: line %zu is blank, so class %zu has no label; if it is not meant to count "
+            "as a class, remove it",
+            path, i + 1, i);
 }
 
-bool label_file_read(const char *path, line_list *out, error *err) {
-    buffer text = {0};
-    bool ok = text_file_read(path, &text, err);
-    const char *start = skip_preamble(buffer_text(&text));
-    if (ok && is_literal(start)) {
+bool label_file_read(const char *path, label_file *file, line_list *out, error *err) {
+    if (!text_file_read(path, &file->text, err)) return false;
+    const char *start = skip_preamble(buffer_text(&file->text));
+    if (is_literal(start)) {
         labels_from_literal(start, out);
         if (out->count == 0)
-            log_warning("%s is not read: it is no list of names, nor a dictionary of names and "
-                        "indices; write one name a line",
-                        path);
-    } else if (ok) {
-        text_split_lines(text.data, out);
-        warn_of_blank_line(path, out);
+            error_format(&file->doubt, ERR_INVALID,
+                         "%s is not read: it is no list of names, nor a dictionary of names and "
+                         "indices; write one name a line",
+                         path);
+    } else {
+        text_split_lines(file->text.data, out);
+        doubt_blank_line(path, out, &file->doubt);
         labels_follow_numbers(out, 0);
     }
-    buffer_free(&text);
-    return ok;
+    return true;
 }

@@ -3,9 +3,15 @@
 
 #include "config/text_file.h"
 
+/* Only the graph shows whether it holds names at all, or a recogniser's characters. */
+typedef struct label_file {
+    buffer text;
+    error doubt; /* a warning that applies if they are names; else of kind ERR_NONE */
+} label_file;
+
 /* One name a line, which may follow its number; or a list or a dictionary, in JSON or Python. A
  * missing file is ERR_NOT_FOUND. */
-bool label_file_read(const char *path, line_list *out, error *err);
+bool label_file_read(const char *path, label_file *file, line_list *out, error *err);
 
 /* Takes Python's {0: 'cat'}, {'cat': 0} or ['cat', "Bob's"]; or JSON's ["cat", ...], {"0": "cat"},
  * {"0": ["n02123045", "cat"]} or {"cat": 0}. Any other JSON leaves `out` empty. */

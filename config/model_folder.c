@@ -39,10 +39,11 @@ bool model_folder_read_settings(const char *folder, const options *defaults, mod
     return ok;
 }
 
-static bool read_names(const char *folder, const char *name, bool verbatim, line_list *out,
+/* Without `file`, they are its lines as they stand. */
+static bool read_names(const char *folder, const char *name, label_file *file, line_list *out,
                        error *err) {
     char *path = path_join(folder, name);
-    bool ok = verbatim ? text_file_read_lines(path, out, err) : label_file_read(path, out, err);
+    bool ok = file ? label_file_read(path, file, out, err) : text_file_read_lines(path, out, err);
     free(path);
     return ok;
 }
@@ -53,11 +54,11 @@ static bool read_labels(const char *folder, model_settings *s, error *err) {
     const char *usual = "labels.txt";
     for (size_t i = outputs->count; i-- > 0;) {
         triton_port *port = &outputs->items[i];
-        if (port->label_file && !read_names(folder, port->label_file, true, &port->labels, err))
+        if (port->label_file && !read_names(folder, port->label_file, NULL, &port->labels, err))
             return error_within(err, "config.pbtxt's label_filename");
         if (port->label_file) usual = port->label_file;
     }
-    return !folder || read_names(folder, usual, false, &s->labels, err) ||
+    return !folder || read_names(folder, usual, &s->label_file, &s->labels, err) ||
            err->kind == ERR_NOT_FOUND;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "config/padding.h"
 #include "config/recipe_builder.h"
 
@@ -26,6 +27,9 @@ bool model_info_learn(model_info *m, const signature *s, error *err) {
     correct_row_counts(m, &m->signature);
     signature_copy(&m->signature, &m->wire);
     recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
+    const error *doubt = &m->settings.label_file.doubt;
+    if (doubt->kind != ERR_NONE && m->settings.image.task != TASK_OCR)
+        log_warning("%s", doubt->text);
     if (m->recipe.problem.kind ==
         ERR_UNAVAILABLE) { /* its hub files could not be opened just now */
         *err = m->recipe.problem;
@@ -39,9 +43,10 @@ bool model_info_learn(model_info *m, const signature *s, error *err) {
 
 bool model_info_declare(model_info *m, error *err) {
     recipe_init(&m->recipe);
-    error_format(&m->recipe.problem, ERR_INVALID, "it is %s",
-                 m->settings.pipeline.kind == PIPELINE_OCR ? "an OCR pipeline"
-                                                           : "an ensemble, which takes no photo");
+    if (m->settings.pipeline.kind == PIPELINE_OCR)
+        m->recipe.is_ocr_pipeline = true;
+    else
+        error_format(&m->recipe.problem, ERR_INVALID, "it is an ensemble, which takes no photo");
     hub_files_free(&m->settings.hub);
     triton_declare_signature(&m->settings.triton, &m->signature);
     signature_copy(&m->signature, &m->wire);
@@ -56,6 +61,7 @@ void model_info_free(model_info *m) {
     model_settings_free(&m->settings);
     signature_free(&m->signature);
     signature_free(&m->wire);
+    recipe_free(&m->recipe);
     table_layout_free(&m->table);
     text_recipe_free(&m->text);
     free(m->coupling);

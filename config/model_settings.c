@@ -110,5 +110,6 @@ void model_settings_free(model_settings *s) {
     text_folder_free(&s->text_folder);
     table_settings_free(&s->table);
     line_list_free(&s->labels);
+    buffer_free(&s->label_file.text);
     hub_files_free(&s->hub);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/image_hints.h"
+#include "config/label_file.h"
 #include "config/options.h"
 #include "config/pipeline_settings.h"
 #include "config/table_layout.h"
@@ -40,6 +41,7 @@ typedef struct model_settings {
     table_settings table;
     json_t *table_object;
     line_list labels;
+    label_file label_file;
     hub_files hub;           /* until the graph has shown what they are needed for */
     text_folder text_folder; /* likewise */
     json_t *image_object, *text_object, *versions_object,

@@ -151,6 +151,8 @@ const setting option_table[] = {
      .help = "The labels or indices that detect keeps."},
     {"masks", SETTING_SWITCH, AT(files.masks), "true", .commands = FOR_RUN,
      .help = "With =false, detect leaves out its objects' masks."},
+    {"columns", SETTING_SWITCH, AT(files.columns), "true", .commands = FOR_RUN,
+     .help = "With =false, ocr reads every page row by row."},
     {"normalize", SETTING_SWITCH, AT(files.normalize), .commands = FOR_RUN,
      .help = "Scale each embedding to length 1."},
     {"log-level", SETTING_CHOICE, AT(log_level), "info", .choices = "debug|info|warning|error",

@@ -72,7 +72,7 @@ typedef struct options {
         /* As they were typed; photo_options.h reads them. */
         char *format, *quality, *background, *padding, *threshold, *size, *fill, *top, *iou,
             *classes;
-        bool crop, refine, normalize, masks;
+        bool crop, refine, normalize, masks, columns;
     } files;
 
     buffer ignored_flags; /* Triton's */

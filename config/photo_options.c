@@ -127,6 +127,8 @@ static const photo_option table[] = {
     {{"threshold", SETTING_NUMBERS, AT(threshold), .max = 1},
      .tasks = CUTOUTS, .applies = finds_subject},
     {{"threshold", SETTING_NUMBERS, AT(threshold), .max = 1}, .tasks = FOR(DETECT) | FOR(SEGMENT)},
+    {{"threshold", SETTING_NUMBERS, AT(threshold), .max = 1}, .tasks = FOR(OCR)},
+    {{"columns", SETTING_SWITCH, .at = AT(columns)}, .tasks = FOR(OCR)},
     {{"iou", SETTING_NUMBERS, AT(iou), .max = 1}, .tasks = FOR(DETECT)},
     {{"masks", SETTING_SWITCH, .at = AT(masks)}, .tasks = FOR(DETECT)},
     {{.name = "classes"}, .tasks = FOR(DETECT), .parse = parse_classes},
@@ -160,7 +162,7 @@ bool photo_option_has_effect(const char *name, image_task task, const photo_opti
 }
 
 bool photo_result_is_json(image_task task, const photo_options *o) {
-    return task == TASK_CLASSIFY || task == TASK_DETECT || task == TASK_EMBED ||
+    return task == TASK_CLASSIFY || task == TASK_DETECT || task == TASK_EMBED || task == TASK_OCR ||
            o->format == FORMAT_JSON;
 }
 
@@ -195,7 +197,7 @@ static bool check_format(image_task task, result_format format, error *err) {
 }
 
 bool photo_options_read(const pair_list *given, image_task task, photo_options *out, error *err) {
-    *out = (photo_options){.masks = true};
+    *out = (photo_options){.masks = true, .columns = true};
     for (size_t i = 0; i < given->count; i++) {
         const photo_option *row = find(bytes_of(given->keys[i]), 1U << task);
         if (row && *given->values[i] && !read_one(row, given->values[i], out, err))

@@ -17,7 +17,7 @@ typedef struct photo_options {
     number_list fill;
     number_list threshold, iou;
     uint64_t top; /* 0 for the usual */
-    bool normalize, masks;
+    bool normalize, masks, columns;
     char classes[LONGEST_CLASSES + 1]; /* labels or indices, with commas between; "" for all */
 } photo_options;
 

@@ -11,11 +11,18 @@ void recipe_init(recipe *r) {
     detector_init(&r->detector);
 }
 
+void recipe_free(recipe *r) {
+    dictionary_free(&r->dictionary);
+}
+
 static bool gives_map(image_task task) {
     return task == TASK_CUTOUT || task == TASK_MASK || task == TASK_SEGMENT;
 }
 
 bool recipe_allows(const recipe *r, const image_settings *s, image_task task, error *err) {
+    if (r->is_ocr_pipeline)
+        return task == TASK_OCR ||
+               error_set(err, ERR_INVALID, "it is an OCR pipeline; send photos to its /ocr");
     if (r->problem.kind != ERR_NONE)
         return error_set(err, ERR_INVALID, "%s; send tensors to its /infer", r->problem.text);
     if (task == s->task || (gives_map(task) && gives_map(s->task)) ||
@@ -28,6 +35,7 @@ bool recipe_allows(const recipe *r, const image_settings *s, image_task task, er
                      "\"task\" under \"image\" in its inferd.json",
                      task == TASK_CUTOUT  ? "cut out"
                      : task == TASK_DEPTH ? "give depth"
+                     : task == TASK_OCR   ? "read text"
                                           : image_task_names[task],
                      image_origin(s, "task"), image_task_names[s->task]);
 }

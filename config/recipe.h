@@ -4,6 +4,7 @@
 
 #include "base/signature.h"
 #include "config/detector.h"
+#include "config/dictionary.h"
 #include "config/model_settings.h"
 
 /* How a maker pads a photo for an image-to-image model. The names are NumPy's. */
@@ -15,7 +16,8 @@ typedef enum mirroring {
 
 typedef struct recipe {
     bool takes_images;
-    error problem; /* why it takes none, or why no task suits it; else of kind ERR_NONE */
+    bool is_ocr_pipeline; /* so its steps take them, and none of the rest applies */
+    error problem;        /* why it takes none, or why no task suits it; else of kind ERR_NONE */
 
     const char *family;     /* its name, or NULL */
     const char *guesses[8]; /* the keys of the image settings that nothing confirms */
@@ -32,6 +34,7 @@ typedef struct recipe {
     size_t output, embedding;
     size_t rivals[8], rival_count; /* maps that replace `output` if a run shows them to be finer */
     detector detector;
+    dictionary dictionary;
     mirroring mirroring;
     bool task_is_guess;  /* nothing but the shapes spoke for it */
     bool may_be_picture; /* although it is guessed to give three classes */
@@ -41,6 +44,7 @@ typedef struct recipe {
 
 /* With no tensor in any place. */
 void recipe_init(recipe *r);
+void recipe_free(recipe *r);
 
 /* Whether the model can be asked for this, and if not, what it is for. */
 bool recipe_allows(const recipe *r, const image_settings *s, image_task task, error *err);

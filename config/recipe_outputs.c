@@ -167,6 +167,17 @@ static void read_activation(const tensor_spec *spec, const operator_summary *ope
                               operators_end_in(operators, spec->name, "GlobalAveragePool Conv");
 }
 
+/* Where the graph does not declare its classes, only a run can show a mismatch. */
+static bool read_dictionary(const signature *graph, model_settings *settings, recipe *r,
+                            error *err) {
+    const shape *s = &graph->outputs.items[r->output].shape;
+    int64_t classes = s->rank == 3 ? s->dims[2] : DYNAMIC;
+    r->dictionary.blank_is_last = settings->image.background == BACKGROUND_LAST;
+    return dictionary_read(buffer_text(&settings->label_file.text), &graph->metadata,
+                           &r->dictionary, err) &&
+           (classes == DYNAMIC || dictionary_check(&r->dictionary, (size_t)classes, err));
+}
+
 bool recipe_read_outputs(const signature *graph, const operator_summary *operators,
                          model_settings *settings, recipe *out, error *err) {
     const spec_list *outputs = &graph->outputs;
@@ -202,5 +213,5 @@ bool recipe_read_outputs(const signature *graph, const operator_summary *operato
     if (out->rival_count == 0)
         image_suggest(s, GRAPH, "output",
                       outputs->items[s->task == TASK_EMBED ? out->embedding : out->output].name);
-    return true;
+    return s->task != TASK_OCR || read_dictionary(graph, settings, out, err);
 }

@@ -16,7 +16,7 @@ void choose_finest_map(const spec_list *outputs, const image_settings *s, recipe
     const tensor_spec *best = &outputs->items[r->output];
     map_shape finest, map;
     if (s->task == TASK_CLASSIFY || s->task == TASK_DETECT || s->task == TASK_EMBED ||
-        s->task == TASK_TRANSFORM || !read_map(best, s, &finest))
+        s->task == TASK_TRANSFORM || s->task == TASK_OCR || !read_map(best, s, &finest))
         return;
     for (size_t i = r->output + 1; i < outputs->count; i++) {
         const tensor_spec *spec = &outputs->items[i];

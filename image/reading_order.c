@@ -15,7 +15,7 @@ enum { FEWEST_FULL_LINES = 3, LONG_LINE = 7, MOST_COLUMNS = 8 };
 
 /* A long box shows its angle more exactly than a short one. */
 static double say_of(rectangle r) {
-    return r.width >= 2 * r.height ? r.width * r.width / r.height : 0;
+    return r.width >= 3 * r.height ? r.width * r.width / r.height : 0;
 }
 
 double reading_angle(const rectangle *boxes, size_t count) {

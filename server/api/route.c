@@ -13,6 +13,7 @@ const route routes[] = {
     {"POST", "/v2/models/" MODEL "/embed", handle_text_or_photo, RUNS_MODEL, .task = TASK_EMBED},
     {"POST", "/v2/models/" MODEL "/depth", handle_photo, RUNS_MODEL, .task = TASK_DEPTH},
     {"POST", "/v2/models/" MODEL "/transform", handle_photo, RUNS_MODEL, .task = TASK_TRANSFORM},
+    {"POST", "/v2/models/" MODEL "/ocr", handle_photo, RUNS_MODEL, .task = TASK_OCR},
     {"POST", "/v1/models/" MODEL ":predict", handle_predict, .traits = RUNS_MODEL},
     {"POST", "/invocations", handle_invocations, RUNS_MODEL, .dialect = DIALECT_MLFLOW},
     {"GET", "/ping", handle_ping, IS_PROBE, .dialect = DIALECT_MLFLOW},

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/json_write.h"
+#include "config/photo_options.h"
 #include "server/cli/commands.h"
 #include "server/cli/examiners.h"
 #include "server/cli/example.h"
@@ -75,6 +76,9 @@ static void put_photos(buffer *out, const model *m, const char *server) {
     }
     if (m->info.recipe.label_doubt.kind != ERR_NONE)
         buffer_printf(out, "  It %s\n", m->info.recipe.label_doubt.text);
+    else if (m->info.recipe.dictionary.entries.count > 0)
+        buffer_printf(out, "  A dictionary of %zu entries, from %s\n",
+                      m->info.recipe.dictionary.entries.count, m->info.recipe.dictionary.origin);
     else if (m->info.settings.labels.count > 0)
         buffer_printf(out, "  %zu labels\n", m->info.settings.labels.count);
     if (m->info.recipe.guess_count > 0) {
@@ -89,9 +93,7 @@ static void put_photos(buffer *out, const model *m, const char *server) {
         buffer_printf(out, "To try: curl --data-binary @photo.jpg %s/v2/models/", server);
         url_encode(out, bytes_of(m->info.name));
         buffer_printf(out, "/%s%s", image_task_names[s->task],
-                      s->task <= TASK_MASK || s->task == TASK_SEGMENT || s->task >= TASK_DEPTH
-                          ? " -o result.png"
-                          : "");
+                      photo_result_is_json(s->task, &(photo_options){0}) ? "" : " -o result.png");
     }
     buffer_putc(out, '\n');
 }

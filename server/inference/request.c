@@ -309,7 +309,8 @@ static request_job *owner_of(job *j) {
 
 static bool charge_inputs(job *j, size_t size, error *err) {
     request *r = owner_of(j)->request;
-    return r->pixels.size > 0 || request_charge(r, size, err);
+    bool is_paid = r->pixels.size > 0 || (r->parent && r->parent->pixels.size > 0);
+    return is_paid || request_charge(r, size, err);
 }
 
 static void count_step(const request_job *step) {
@@ -326,6 +327,8 @@ static void on_job_done(job *j) {
     if (j->queued_at) job_free_inputs(j);
     if (j->outcome) note_run(r, j, &j->outcome->times);
     if (r->steps && j != r->job) count_step(owner_of(j));
+    if (r->parent && j == r->job && j->continues && j->outcome)
+        stats_count_wait(r->model->deployment.stats, j->started_at - j->queued_at);
     lane_wake(r->lane);
     if (!request_take_back(r)) return;
     r->has_run = true;

@@ -140,7 +140,8 @@ bool request_note_upload(request *r, size_t arrived, size_t declared, error *err
 /* Waits until it can be charged `size` in all, for outputs and a reply. Its model starts no other
  * request meanwhile, or outputs would pile up. */
 void request_await_room(request *r, size_t size, request_step *next);
-/* Waits for its share of --image-memory, which also pays for the inputs that it then makes. */
+/* Waits for its share of --image-memory, which also pays for the inputs that it and its children
+ * then make. */
 void request_await_pixels(request *r, size_t size, request_step *next);
 void request_set_pixels(request *r, size_t size);
 /* So that it waits in turn for its next share. */

@@ -28,6 +28,7 @@ TESTED_ELSEWHERE = {
     r"\./dev run --gpu": "test_cuda_libraries.py",
     r"\./dev run --device": "test_plugins.py",
     r"inferd pull pp-ocrv6": "test_pull_pipeline.py",
+    r"curl .*/pp-ocrv6/ocr": "test_ocr_real_models.py",
     r"cmake ": "test_packages.py",
     r"sudo|inferd serve /usr/": "test_packages.py",
     r"(MODELS=\S+ )?docker ": "test_images.py",

@@ -10,6 +10,7 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings, strategies
 from schemathesis.specs.openapi import checks
 
+from harness.bar_text import write_recognizer
 from harness.places import EXAMPLES, IMAGES, ROOT, is_sanitized
 from harness.process import Server, serving
 from harness.protocol import strict_json
@@ -35,6 +36,7 @@ MODEL_FOR = {
     "entities": "tagger",
     "rerank": "reranker",
     "depth": "depth",
+    "ocr": "reader",
     "transform": "negative",
     "load": "adder",
     "unload": "adder",
@@ -80,6 +82,7 @@ def test_it_knows_which_routes_need_no_key() -> None:
 def showroom(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     folder = write_showroom(tmp_path_factory.mktemp("showroom"))
     write_one_for_each_task(folder)
+    write_recognizer(folder / "reader")
     control = ["--model-control-mode", "explicit", "--load-model", "*"]
     with serving(folder, *control, "--default-model", "luma_nchw") as server:
         yield server

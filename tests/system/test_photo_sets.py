@@ -13,7 +13,7 @@ from PIL import Image
 from harness.client import model_path
 from harness.image_models import answering, graph_of, install
 from harness.ledger import charged, wait_until_nothing_is_charged
-from harness.pictures import encoded, noise, png_of, send_photo
+from harness.pictures import encoded, form_of, noise, png_of, send_photo
 from harness.places import IMAGES, MODELS
 from harness.process import Serve, Server, serving
 from harness.protocol import Reply, Request, fp32
@@ -32,14 +32,6 @@ EMBED = {"task": "embed", "mean": 0, "std": 1}
 
 def grey(level: int) -> bytes:
     return encoded(Image.new("RGB", (9, 7), (level,) * 3)).body
-
-
-def form_of(*files: tuple[str, bytes]) -> Request:
-    """A multipart form of files, each with its name."""
-    head = '--edge\r\nContent-Disposition: form-data; name="file"; filename="{}"\r\n\r\n'
-    parts = [head.format(n).encode(errors="surrogateescape") + data + b"\r\n" for n, data in files]
-    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
-    return Request(b"".join(parts) + b"--edge--\r\n", headers)
 
 
 def install_means(root: Path) -> Path:

@@ -2,6 +2,7 @@
 
 #include "image/decode.h"
 #include "server/inference/parts.h"
+#include "server/tasks/vision/ocr.h"
 #include "server/tasks/vision/transform.h"
 
 typedef struct photo {
@@ -108,7 +109,10 @@ void photo_start(request *r, const photo_order *order, request_step *next) {
     photo *p = create(r, 1, next);
     p->order = *order;
     p->input.sources->file = order->file;
-    measure_next(r);
+    if (r->steps)
+        ocr_start(r, &p->order, &p->result, next);
+    else
+        measure_next(r);
 }
 
 bool photo_is_encoded(const job *j) {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "image/backdrop.h"
 #include "image/decode.h"
 #include "server/tasks/vision/canvas.h"
 
@@ -34,15 +35,19 @@ static bool fail_at(const photo_input *in, size_t n, error *err) {
     return in->count > 1 && error_within(err, "image %zu", n);
 }
 
+bool photo_source_measure(photo_source *s, const options *o, error *err) {
+    return image_count_pixels(s->file, &s->pixels, err) &&
+           (s->pixels <= o->max_pixels ||
+            error_set(err, ERR_TOO_LARGE,
+                      "the image has %" PRIu64 " pixels, over the limit of %" PRIu64
+                      " (--max-pixels)",
+                      s->pixels, o->max_pixels));
+}
+
 bool photo_input_measure(photo_input *in, error *err) {
     const model_info *m = in->sighting.model;
     photo_source *s = &in->sources[in->measured];
-    if (!image_count_pixels(s->file, &s->pixels, err)) return fail_at(in, in->measured, err);
-    if (s->pixels > m->options->max_pixels)
-        return error_set(err, ERR_TOO_LARGE,
-                         "the image has %" PRIu64 " pixels, over the limit of %" PRIu64
-                         " (--max-pixels)",
-                         s->pixels, m->options->max_pixels);
+    if (!photo_source_measure(s, m->options, err)) return fail_at(in, in->measured, err);
     uint64_t memory = s->pixels * image_decode_bytes_per_pixel(s->file) +
                       result_memory(in->order->what, &in->order->options, s->pixels);
     in->memory = MAX(in->memory, memory);
@@ -83,6 +88,7 @@ static bool decode_one(photo_input *in, job *j, error *err) {
             err, ERR_INVALID,
             "it is resized to other sides than the first; send it in a request of its own");
     canvas.is_opaque = image_is_opaque(in->sources[n].file);
+    if (in->order->what == TASK_OCR && !canvas.is_opaque) backdrop_add(&in->picture);
     s->canvas = canvas;
     bool ok =
         (n > 0 || make_room(in, j, err)) &&

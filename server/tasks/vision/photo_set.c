@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "server/tasks/vision/ocr.h"
 
 /* Others get the model between two groups, so none may be long, or hold much. */
 enum { MOST_IN_A_GROUP = 64, UNBATCHED_GROUP = 4 };
@@ -16,8 +16,7 @@ typedef struct member {
 
 typedef struct photo_set {
     const photo_order *order;
-    const photo_file *files;
-    size_t count, reported;
+    result_list list;
     request_step *next;
 
     /* The group under way, whose first member is the first file that is not reported. */
@@ -27,9 +26,6 @@ typedef struct photo_set {
 
     job *spare;          /* for the next photo. At first the request's own, which has its place. */
     size_t output_bytes; /* the most that a photo's outputs have taken */
-    bool has_any_result;
-    error_kind first_error;
-    result result;
 } photo_set;
 
 static void free_set(void *state) {
@@ -37,7 +33,7 @@ static void free_set(void *state) {
     for (size_t i = 0; i < s->size; i++)
         photo_input_free(&s->group[i].input);
     free(s->group);
-    buffer_free(&s->result.data);
+    buffer_free(&s->list.result.data);
 }
 
 static photo_set *set_of(const request *r) {
@@ -45,43 +41,17 @@ static photo_set *set_of(const request *r) {
 }
 
 result *photo_set_result(request *r) {
-    return &set_of(r)->result;
+    return &set_of(r)->list.result;
 }
 
 error_kind photo_set_failure(request *r) {
-    return set_of(r)->has_any_result ? ERR_NONE : set_of(r)->first_error;
+    return result_list_failure(&set_of(r)->list);
 }
 
 /* A shortage is not the photo's fault, so it fails the request, which can be sent again. */
 static bool tolerate(const member *m, error *err) {
     *err = m->error;
     return m->error.kind != ERR_UNAVAILABLE;
-}
-
-static bool append(request *r, const bytes *pieces, size_t count, error *err) {
-    buffer *out = &set_of(r)->result.data;
-    size_t size = 0;
-    for (size_t i = 0; i < count; i++)
-        size += pieces[i].size;
-    if (!request_charge(r, size, err) || !buffer_try_reserve(out, size, err)) return false;
-    for (size_t i = 0; i < count; i++)
-        buffer_append(out, pieces[i].data, pieces[i].size);
-    return true;
-}
-
-static bool append_result(request *r, bytes object, error *err) {
-    photo_set *s = set_of(r);
-    size_t n = s->reported++;
-    bytes members = {object.data + 1, object.size - 2};
-    buffer name = {0};
-    json_put_string(&name, bytes_of(s->files[n].name));
-    bytes opening[] = {bytes_of("{"), members, bytes_of(",\"results\":[")};
-    bytes entry[] = {bytes_of("{\"name\":"), buffer_view(&name), bytes_of(","), members,
-                     bytes_of(s->reported < s->count ? "}," : "}]}")};
-    bool ok = (n > 0 || append(r, opening, COUNT_OF(opening), err)) &&
-              append(r, entry, COUNT_OF(entry), err);
-    buffer_free(&name);
-    return ok;
 }
 
 static bool report(request *r, error *err) {
@@ -93,17 +63,9 @@ static bool report(request *r, error *err) {
         m->input.sighting.request = r;
         m->input.sighting.outputs = m->job->outputs;
         m->input.sighting.threads = 1;
-        s->has_any_result |= result_make(s->order->what, &m->input.sighting, &made, &m->error);
-        if (made.idle_option) s->result.idle_option = made.idle_option;
+        result_make(s->order->what, &m->input.sighting, &made, &m->error);
     }
-    if (m->error.kind != ERR_NONE) {
-        if (s->reported == 0) s->first_error = m->error.kind;
-        made.data.size = 0;
-        buffer_puts(&made.data, "{\"error\":");
-        json_put_string(&made.data, bytes_of(m->error.text));
-        buffer_putc(&made.data, '}');
-    }
-    bool ok = tolerate(m, err) && append_result(r, buffer_view(&made.data), err);
+    bool ok = result_list_add(&s->list, r, &made, &m->error, err);
     buffer_free(&made.data);
     return ok;
 }
@@ -122,7 +84,7 @@ static void end_group(request *r) {
     }
     s->at = s->memory = s->inputs = 0;
     request_release_pixels(r);
-    if (s->reported < s->count) {
+    if (s->list.reported < s->list.count) {
         measure_next(r);
         return;
     }
@@ -190,7 +152,7 @@ static void decode_next(request *r) {
 
 static bool measure(request *r, error *err) {
     photo_set *s = set_of(r);
-    const photo_file *file = &s->files[s->reported + s->size];
+    const photo_file *file = &s->list.files[s->list.reported + s->size];
     member *m = &s->group[s->size++];
     *m = (member){0};
     photo_input_init(&m->input, s->order, r->job->model, 1);
@@ -209,7 +171,7 @@ static bool is_group_full(const photo_set *s, const deployment *d) {
     /* Scores for each class at each pixel can dwarf the input, so the first run shows their size.
      */
     bool must_see_outputs = s->order->what == TASK_SEGMENT && s->output_bytes == 0;
-    return s->reported + s->size == s->count || s->size >= MIN(most, MOST_IN_A_GROUP) ||
+    return s->list.reported + s->size == s->list.count || s->size >= MIN(most, MOST_IN_A_GROUP) ||
            s->inputs + s->size * s->output_bytes >= most_bytes || must_see_outputs;
 }
 
@@ -229,12 +191,11 @@ void photo_set_start(request *r, const photo_order *order, const photo_file *fil
         return;
     }
     photo_set *s = request_attach(r, sizeof *s, free_set);
-    *s = (photo_set){.order = order,
-                     .files = files,
-                     .count = count,
-                     .next = next,
-                     .group = xcalloc(MIN(count, MOST_IN_A_GROUP), sizeof(member)),
-                     .spare = r->job,
-                     .result.media_type = "application/json"};
+    *s = (photo_set){.order = order, .list = {files, count}, .next = next, .spare = r->job};
+    if (r->steps) {
+        ocr_start_list(r, order, &s->list, next);
+        return;
+    }
+    s->group = xcalloc(MIN(count, MOST_IN_A_GROUP), sizeof(member));
     measure_next(r);
 }

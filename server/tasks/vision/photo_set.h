@@ -4,12 +4,7 @@
 
 #include "server/inference/request.h"
 #include "server/tasks/vision/photo_input.h"
-
-typedef struct photo_file {
-    char *name;
-    bytes data;
-    char *fault; /* why it is no image, if that is already plain */
-} photo_file;
+#include "server/tasks/vision/result_list.h"
 
 /* `order`, whose own file is not read, and `files` must outlive the request. */
 void photo_set_start(request *r, const photo_order *order, const photo_file *files, size_t count,

@@ -13,6 +13,7 @@ static bool is_map(image_task task) {
 void result_want_outputs(job *j, image_task task, const photo_options *o) {
     const recipe *r = &j->model->recipe;
     job_want_output(j, task == TASK_EMBED ? r->embedding : r->output);
+    j->wants_best = task == TASK_OCR;
     for (size_t i = 0; is_map(task) && i < r->rival_count; i++)
         job_want_output(j, r->rivals[i]);
     size_t parts[MOST_DETECTOR_OUTPUTS];
@@ -42,7 +43,7 @@ bool result_make(image_task task, const sighting *s, result *out, error *err) {
         [TASK_CUTOUT] = make_cutout,    [TASK_MASK] = make_cutout,
         [TASK_CLASSIFY] = make_classes, [TASK_DETECT] = make_objects,
         [TASK_SEGMENT] = make_segments, [TASK_EMBED] = make_embedding,
-        [TASK_DEPTH] = make_depth,
+        [TASK_DEPTH] = make_depth,      [TASK_OCR] = make_line,
     };
     out->media_type = "application/json";
     sighting finest = *s;

@@ -44,6 +44,7 @@ bool make_depth(const sighting *s, result *out, error *err);
 bool make_classes(const sighting *s, result *out, error *err);
 bool make_embedding(const sighting *s, result *out, error *err);
 bool make_objects(const sighting *s, result *out, error *err);
+bool make_line(const sighting *s, result *out, error *err);
 image_encoding result_encoding(const photo_options *o);
 uint64_t cutout_bytes(const photo_options *o, uint64_t pixels);
 

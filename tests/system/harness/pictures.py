@@ -92,3 +92,11 @@ def luma_mask(photo: Image.Image) -> Image.Image:
     """What the luma models of tests/data make of it: the mean of its channels, at 64x64."""
     small = np.asarray(photo.convert("RGB").resize((64, 64), BILINEAR))
     return Image.fromarray(small.mean(axis=2).round().astype(np.uint8)).resize(photo.size, BILINEAR)
+
+
+def form_of(*files: tuple[str, bytes]) -> Request:
+    """A multipart form of files, each with its name."""
+    head = '--edge\r\nContent-Disposition: form-data; name="file"; filename="{}"\r\n\r\n'
+    parts = [head.format(n).encode(errors="surrogateescape") + data + b"\r\n" for n, data in files]
+    headers = {"Content-Type": "multipart/form-data; boundary=edge"}
+    return Request(b"".join(parts) + b"--edge--\r\n", headers)

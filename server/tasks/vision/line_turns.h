@@ -1,0 +1,31 @@
+/* Which way round a line of text is read. For any thread.
+ *
+ * The direction model is often wrong about a short line, and the recogniser shows that by a low
+ * score. So the model only chooses what to try first: a line that reads badly is tried another way
+ * round, and the page's own direction settles a tie, as between 6 and 9. */
+#pragma once
+
+#include "server/tasks/vision/ocr_result.h"
+
+typedef struct turning_line {
+    text_line best;
+    rectangle box;      /* as the direction model is shown it */
+    double upside_down; /* what that makes of it; 0.5 if it has not been asked */
+    bool needs_width;   /* it has read badly when squeezed */
+
+    /* Private. */
+    int turns[3]; /* quarters from the page's direction, in the order to try them */
+    size_t tried, count;
+    double merit;
+} turning_line;
+
+/* `axis` is the angle that most lines lie at. */
+turning_line line_turns_begin(rectangle box, double axis);
+/* Whether it is long enough to show the direction model. */
+bool line_turns_may_ask(const turning_line *l);
+
+/* Once the model has been asked: the angle that the page reads along. */
+double line_turns_plan(turning_line *lines, size_t count, double axis);
+/* What to read now; and what came of it. Returns whether there is more to try. */
+rectangle line_turns_next(const turning_line *l);
+bool line_turns_note(turning_line *l, reading read);
