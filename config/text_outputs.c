@@ -62,6 +62,9 @@ static const char *find_task(const spec_list *outputs, const tensor_spec *first,
     r->task = TEXT_EMBED;
     if (find_named(outputs, POOLED_NAMES) || (!scores && find_named(outputs, TOKEN_NAMES)))
         return FROM_GRAPH;
+    if (!scores && (strcasestr(first->name, "embed") || strcasestr(first->name, "hidden") ||
+                    strcasestr(first->name, "pool")))
+        return FROM_GRAPH;
     if (!scores && files->pooling) return POOLING_CONFIG;
     bool is_labelled = width > 0 && width == r->labels.count;
     bool is_narrow = width > 0 && width <= MOST_GUESSED_CLASSES && !is_by_token(first);

@@ -13,6 +13,7 @@ from harness.ledger import MIB, charged, wait_until_nothing_is_charged
 from harness.places import is_sanitized
 from harness.process import Serve, Server, serving
 from harness.protocol import Reply
+from harness.providers import Provider
 from harness.text_models import (
     WIDTH,
     WORDS,
@@ -104,6 +105,17 @@ def test_each_gets_the_answer_that_it_gets_alone(
 
 def test_long_texts_gain_nothing_from_a_large_run(models: Server) -> None:
     assert embed_together(models, "masked", ["cat " * 500] * 4)[1] == 2
+
+
+def test_the_same_on_a_device(gpu: Provider, folder: Path) -> None:
+    """Its batches are filled up, and a shape that comes again takes a better path."""
+    texts = [" ".join(WORDS[n % 5 : 4 + n % 7]) for n in range(11)]
+    vectors = [run_alone(folder / "masked/model.onnx", text).mean(0) for text in texts]
+    with gpu.serving(folder / "masked") as server:
+        for turn in range(8):
+            order = np.roll(range(len(texts)), turn)
+            results = ask(server, "masked", "embed", text=[texts[n] for n in order]).json()
+            assert results["results"] == [{"embedding": nearly(vectors[n], 5e-3)} for n in order]
 
 
 def test_thousands_of_texts_keep_their_order(models: Server, folder: Path) -> None:

@@ -71,6 +71,7 @@ READINGS = {
         lambda rows: rows[-1],
     ),
     "pooled": (POOLED, {"modules.json": modules("Pooling", "Dense")}, lambda row: row),
+    "narrow": (POOLED.replace("sentence_embedding", "embeddings"), {}, lambda row: row),
     "int32": (encoder(integers="int32"), {}, lambda rows: rows.mean(0)),
     "fixed": (encoder(f"float[1, 16, {WIDTH}] y", axes="1, 16"), {}, lambda rows: rows.mean(0)),
     "half": (
