@@ -23,9 +23,10 @@ static bool is_backlogged(const deployment *d) {
     return MAX(d->queue.waiting_count + d->runs.count, d->holders) >= d->model->options->threads;
 }
 
-/* Lines of text differ in length, so few could share a batch, and a slow one is only a long one. */
-static bool reads_lines(const deployment *d) {
-    return d->model->settings.image.task == TASK_OCR;
+/* Texts and pictures of lines differ in length, so few could share a batch, and a slow one is only
+ * a long one. */
+static bool reads_text(const deployment *d) {
+    return d->model->text.takes_text || d->model->settings.image.task == TASK_OCR;
 }
 
 /* Batches gain more, by reading the weights once, unless padding keeps them small. */
@@ -33,14 +34,14 @@ static bool may_add(const deployment *d, uint64_t duration) {
     const device *on = deployment_device(d);
     return !d->dismissed && d->model->settings.instances == 0 && on && device_is_cpu(on) &&
            d->model->options->threads > 1 &&
-           (!d->batching.on || d->model->settings.padding_object || reads_lines(d)) &&
+           (!d->batching.on || d->model->settings.padding_object || reads_text(d)) &&
            duration >= QUICKEST_RUN && !d->per_core.too_slow;
 }
 
 void per_core_note_run(deployment *d, uint64_t duration) {
     /* A trial's batch, or a run on one thread, says nothing of how long a request takes. */
     if (d->state != MODEL_READY || d->per_core.active) return;
-    d->per_core.too_slow |= duration > SLOWEST_RUN && !reads_lines(d);
+    d->per_core.too_slow |= duration > SLOWEST_RUN && !reads_text(d);
     if (!may_add(d, duration)) return;
     d->per_core.backlog =
         is_backlogged(d) ? d->per_core.backlog + duration : d->per_core.backlog / 2;
