@@ -58,7 +58,9 @@ static bool run_with(const options *o, const char *path, const pair_list *flags,
     lone_model lone;
     summing s = {0};
     bool cuts = c->order.what == TASK_CUTOUT || c->order.what == TASK_MASK;
-    bool ok = lone_model_open(&lone, o, path, REGISTRY_HURRIES, err);
+    /* A page's lines can share a GPU's batches only once trial runs have shown that to be safe. */
+    registry_purpose purpose = c->order.what == TASK_OCR ? REGISTRY_INSPECTS : REGISTRY_HURRIES;
+    bool ok = lone_model_open(&lone, o, path, purpose, err);
     if (ok && !c->lines) start_summing(&lone.registry, &s);
     ok = ok && lone_model_load(&lone, cuts, &c->model, err) &&
          (!c->model || (check_model(c, err) && (c->lines || find_method(&s, flags, c, err))));
@@ -68,8 +70,13 @@ static bool run_with(const options *o, const char *path, const pair_list *flags,
     return ok;
 }
 
+const char *file_model_default(image_task task) {
+    if (task == TASK_OCR) return PULL_DEFAULT_READER;
+    return task == TASK_CUTOUT || task == TASK_MASK ? PULL_DEFAULT_REMOVER : NULL;
+}
+
 bool file_model_run(const options *o, const pair_list *flags, file_batch *batch, error *err) {
-    const char *name = o->files.model ? o->files.model : PULL_DEFAULT_REMOVER;
+    const char *name = o->files.model ? o->files.model : file_model_default(batch->order.what);
     char *path = lone_model_locate(o, name, err);
     if (!path && !o->files.model)
         error_prepend(err, "no --model is named, and the default cannot be had");

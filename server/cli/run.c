@@ -107,7 +107,7 @@ static bool find_task(const char *name, image_task *out, error *err) {
 
 static bool check_arguments(const options *o, image_task task, error *err) {
     if (o->path_count < 2) return error_set(err, ERR_INVALID, "name an INPUT after the task");
-    return o->files.model || task == TASK_CUTOUT || task == TASK_MASK ||
+    return o->files.model || file_model_default(task) ||
            error_set(err, ERR_INVALID, "name a model with --model");
 }
 

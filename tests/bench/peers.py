@@ -213,8 +213,8 @@ RAPIDOCR = Peer(
     None,
     "rapidocr",
     ("rapidocr",),
-    "Called in process, with ONNX Runtime's memory arena on; every core for one page, and a "
-    "one-thread process per core under load",
+    "Called in process, with ONNX Runtime's memory arena on and lines unpadded, one at a time; "
+    "every core for one page, and a one-thread process per core under load",
 )
 INFINITY = Peer(
     "Infinity",

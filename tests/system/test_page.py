@@ -16,7 +16,17 @@ from axe_playwright_python.sync_playwright import Axe
 from PIL import Image
 from playwright.sync_api import Browser, Page, expect
 
-from harness.browser import card, choose, chromium, go, place_of, press, show_model, visiting
+from harness.browser import (
+    card,
+    choose,
+    chromium,
+    go,
+    place_of,
+    press,
+    show_model,
+    upload,
+    visiting,
+)
 from harness.client import model_path
 from harness.models import VECTOR, adder, write_folder, write_model
 from harness.places import EXAMPLES, IMAGES, MODELS, is_sanitized, program
@@ -48,12 +58,6 @@ def page(browser: Browser, showroom: Server) -> Iterator[Page]:
     with visiting(browser, showroom, place_of("backdrop")) as opened:
         expect(opened.get_by_text("Drop a photo here")).to_be_visible()
         yield opened
-
-
-def upload(page: Page, *files: Path) -> None:
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name=re.compile("(Choose|Add) photos")).click()
-    chooser.value.set_files(files)
 
 
 def downloaded(page: Page) -> bytes:

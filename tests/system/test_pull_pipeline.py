@@ -7,11 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.hub import Answer, Hub, files_in, running_hub, sha256
-from harness.ocr_models import rapidocr_models
-from harness.places import ROOT
+from harness.hub import Answer, Hub, files_in, running_hub
 
-BUILT_IN = json.loads((ROOT / "server/pull/catalogue.json").read_text())
 STEPS = {"detector": "finder", "direction": "turner", "recognizer": "speller"}
 
 
@@ -102,18 +99,3 @@ def test_pipelines_that_share_steps_are_pulled_at_once(hub):
 def test_a_wrong_pipeline_is_explained(hub, steps, keys, mention):
     add_pipeline(hub, "wrong", steps, **keys)
     hub.refuses("wrong", str(hub.catalogue), mention)
-
-
-def mirror_built_in_steps(hub: Hub) -> None:
-    """The same entries, but that their files come from RapidOCR's wheel."""
-    for name in BUILT_IN["pp-ocrv6"]["settings"]["ocr"].values():
-        entry = BUILT_IN[name]
-        content = (rapidocr_models() / entry["source"].rpartition("/")[2]).read_bytes()
-        assert (len(content), sha256(content)) == (entry["size"], entry["sha256"])
-        hub.add_entry(name, content, **{**entry, "source": hub.add_blob(content)})
-
-
-def test_the_built_in_pipeline_pins_rapidocrs_files(hub):
-    mirror_built_in_steps(hub)
-    hub.pulls("pp-ocrv6")
-    assert hub.models() == ["pp-ocr-direction", "pp-ocrv6", "pp-ocrv6-det", "pp-ocrv6-rec"]

@@ -1,9 +1,11 @@
 """The page in a real Chromium. Whatever a test does there, the page must raise no error, break
 no policy and ask no other origin for anything."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -71,6 +73,12 @@ def show_model(page: Page, model: str) -> None:
 
 def press(page: Page, button: str) -> None:
     page.get_by_role("button", name=button, exact=True).click()
+
+
+def upload(page: Page, *files: Path) -> None:
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name=re.compile("(Choose|Add) photos")).click()
+    chooser.value.set_files(files)
 
 
 def choose(page: Page, choice: str) -> None:

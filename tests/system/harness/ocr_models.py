@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.places import DEPS
+from harness.hub import Hub, sha256
+from harness.places import DEPS, ROOT
 from harness.rapid_ocr import PADDLE_FILES, PIPELINE
 
 DDDDOCR_CHARSETS = {"common_old": "CHARSET_OLD", "common": "CHARSET_BETA"}
@@ -35,6 +36,16 @@ def add_pipeline(repository: Path, name: str = "ocr") -> Path:
     (repository / name).mkdir()
     (repository / name / "inferd.json").write_text(json.dumps(PIPELINE))
     return repository / name
+
+
+def mirror_built_in_pipeline(hub: Hub) -> None:
+    """Gives the hub the entries of the catalogue's steps, but with the files of the wheel."""
+    entries = json.loads((ROOT / "server/pull/catalogue.json").read_text())
+    for name in entries["pp-ocrv6"]["settings"]["ocr"].values():
+        entry = entries[name]
+        content = (rapidocr_models() / entry["source"].rpartition("/")[2]).read_bytes()
+        assert (len(content), sha256(content)) == (entry["size"], entry["sha256"])
+        hub.add_entry(name, content, **{**entry, "source": hub.add_blob(content)})
 
 
 def ddddocr_charset(which: str = "common_old") -> list[str]:

@@ -16,8 +16,12 @@ PADDLE_FILES = {
     "rec": "PP-OCRv6_rec_small.onnx",
 }
 PIPELINE = {"ocr": {"detector": "det", "direction": "cls", "recognizer": "rec"}}
-# Its defaults but for the memory arena, without which it is slower and reads the same.
-SETTINGS = {"Global.log_level": "error", "EngineConfig.onnxruntime.enable_cpu_mem_arena": True}
+# Its defaults, but for two that slow it on a CPU: no memory arena, and lines padded into batches.
+SETTINGS = {
+    "Global.log_level": "error",
+    "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
+    "Rec.rec_batch_num": 1,
+}
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ const CONTROLS = {
   choice: ({ label, choices, usual }, set) =>
     h(".option", h("span", label), segmented(label, choices, usual, set)),
 
-  toggle({ label }, set) {
+  toggle({ label, usual }, set) {
     const onchange = ({ target }) => set(target.checked);
     return h(
       "label.option",
       label,
-      h("input.switch", { type: "checkbox", role: "switch", onchange }),
+      h("input.switch", { type: "checkbox", role: "switch", checked: usual, onchange }),
     );
   },
 

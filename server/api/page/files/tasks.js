@@ -31,6 +31,7 @@ const share = (name, label) => ({
   step: 0.05,
 });
 const normalize = { name: "normalize", label: "Scale to length 1", kind: "toggle", usual: false };
+const columns = { name: "columns", label: "Follow columns", kind: "toggle", usual: true };
 const classes = { name: "classes", label: "Only these classes", kind: "text", usual: "" };
 
 export const TASKS = {
@@ -46,5 +47,9 @@ export const TASKS = {
   embed: { title: "Embed", options: [normalize], view: viewEmbedding },
   depth: { title: "Depth", options: [], view: viewDepth, format: "png" },
   transform: { title: "Transform", options: [format], view: viewPicture, format: "png" },
-  ocr: { title: "Read text", options: [share("threshold", "Least score")], view: viewLines },
+  ocr: {
+    title: "Read text",
+    options: [share("threshold", "Least score"), columns],
+    view: viewLines,
+  },
 };
