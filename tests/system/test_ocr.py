@@ -216,13 +216,21 @@ def test_a_photo_too_large_for_one_canvas_loses_no_line_between_its_bands(models
     assert runs(models, "det") - before > 3
 
 
-def test_pages_wait_their_turn_for_memory(serve, tmp_path):
-    server = serve(write_pipeline(tmp_path), "--image-memory", "4M", "--threads", 2)
+@pytest.mark.parametrize("memory", ["4M", "1G"])
+def test_pages_wait_their_turn(serve, tmp_path, memory):
+    server = serve(write_pipeline(tmp_path), "--image-memory", memory, "--threads", 2)
     photo, words = grid(2, 6)
 
-    calls = [begin_photo(server, "ocr", encoded(photo), "ocr") for _ in range(6)]
+    with server.paused():
+        calls = [begin_photo(server, "ocr", encoded(photo), "ocr") for _ in range(16)]
+        server.catch_up()
+        assert server.metrics().total("inferd_queue_length", model="det") <= 8
+        for call in calls[::2]:
+            call.close()
+    calls = calls[1::2]
 
-    assert [call.finish().json()["text"].split() for call in calls] == [words] * 6
+    assert [call.finish().json()["text"].split() for call in calls] == [words] * 8
+    wait_until_nothing_is_charged(server)
 
 
 def test_on_a_gpu_lines_of_like_width_share_batches(gpu, tmp_path):

@@ -6,10 +6,13 @@ import pytest
 from PIL import Image, ImageDraw, ImageOps
 
 from harness import rendered
+from harness.bar_text import write_ocr
 from harness.client import model_path
+from harness.image_models import answering, install
 from harness.ocr_models import add_ddddocr, add_pipeline
 from harness.pictures import send_photo
 from harness.process import Server, serving
+from harness.protocol import fp32
 
 pytestmark = pytest.mark.skipif(not rendered.has_fonts(), reason="the fonts are not installed")
 
@@ -20,6 +23,9 @@ ROWS = [("Rye bread", "1", "3.60"), ("Green tea", "6", "19.80"), ("绿茶和面�
 def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     folder = add_pipeline(tmp_path_factory.mktemp("real")).parent
     add_ddddocr(folder)
+    upside_down = answering({"scores": fp32([[0, 1]])}, "float[1,3,48,192] image")
+    install(folder / "contrary", upside_down)
+    write_ocr(folder / "misled", detector="det", direction="contrary", recognizer="rec")
     with serving(folder, "--batching", "off") as server:
         yield server
 
@@ -48,6 +54,14 @@ def test_a_receipt_is_read_by_rows_however_it_is_turned(models, degrees):
             photo.paste(rendered.line(text, 22), (left, 12 + 44 * row))
 
     assert read(models, rendered.turned(photo, degrees)) == [cell for row in ROWS for cell in row]
+
+
+def test_a_direction_model_that_is_always_wrong_costs_only_time(models):
+    photo = Image.new("RGB", (330, 100), "white")
+    photo.paste(rendered.line("Total for the quarter", 22), (10, 10))
+    photo.paste(rendered.line("6", 22), (150, 55))
+
+    assert read(models, photo, "misled") == ["Total for the quarter", "6"]
 
 
 def test_chinese_that_runs_downwards(models):

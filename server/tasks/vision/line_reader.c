@@ -13,15 +13,17 @@ enum { LINES_PER_CORE = 2, BATCHES_AT_ONCE = 4, MOST_IN_BATCHES = 128 };
  * when that is less, until the characters get so few steps that doubled letters merge. So the
  * longest lines of a full page are read first, and show how far the rest may be squeezed. One of
  * those is read again at its own width if it comes out crowded, or with a character in doubt. */
-#define LEAST_SQUEEZE 0.9
+#define LEAST_SQUEEZE 0.95
 #define MOST_SQUEEZE 0.7
 #define USUAL_CROWDING 0.56
-#define MOST_CROWDING 0.64
+#define MOST_CROWDING 0.62
+#define SURE_LINE 0.98
 #define SURE_CHARACTER 0.7
 enum { PROBES = 2, FULL_PAGE = 12 };                /* lines */
 enum { SQUEEZED_LENGTH = 8, SQUEEZED_HEIGHT = 20 }; /* the least, in heights and in pixels */
 
-enum { NARROWEST_BUCKET = 128 };
+/* In pixels. With less around it, a lone character is more often misread. */
+enum { NARROWEST = 128 };
 /* For a direction model that takes any size. */
 enum { DIRECTION_WIDTH = 192, DIRECTION_HEIGHT = 48 };
 
@@ -43,10 +45,10 @@ static int by_falling_length(const void *a, const void *b) {
 
 void line_reader_take(line_reader *l, const rectangle *boxes, size_t count) {
     l->text.request = l->request;
-    l->angle = reading_angle(boxes, count);
+    l->axis = reading_angle(boxes, count);
     l->lines = xcalloc(count + 1, sizeof *l->lines);
     for (; l->count < count; l->count++)
-        l->lines[l->count] = line_turns_begin(boxes[l->count], l->angle);
+        l->lines[l->count] = line_turns_begin(boxes[l->count], l->axis);
     /* Lines of like length then meet in the queue, and the last to end are the quickest. */
     qsort(l->lines, count, sizeof *l->lines, by_falling_length);
 }
@@ -83,24 +85,30 @@ static pixel_format frame_for_direction(const line_reader *l, rectangle *part) {
 
 /* A power of two, or one and a half times one. */
 static uint32_t bucket_for(uint32_t width) {
-    uint32_t bucket = NARROWEST_BUCKET;
+    uint32_t bucket = NARROWEST;
     while (bucket + bucket / 2 < width)
         bucket *= 2;
     return bucket < width ? bucket + bucket / 2 : bucket;
 }
 
-static bool may_squeeze(const turning_line *line) {
-    return line->tried == 0 && !line->needs_width && line->box.height >= SQUEEZED_HEIGHT &&
-           line_turns_next(line).width > SQUEEZED_LENGTH * line->box.height;
+/* 1 for none. A higher box leaves the same letters fewer steps. */
+static double squeeze_for(const line_reader *l, const turning_line *line) {
+    rectangle part = line_turns_next(line);
+    if (l->squeeze == 0 || line->tried > 0 || line->needs_width || part.height < SQUEEZED_HEIGHT ||
+        part.width < SQUEEZED_LENGTH * part.height)
+        return 1;
+    double squeeze = l->squeeze * fmax(part.height / l->probe_height, 1);
+    return squeeze <= LEAST_SQUEEZE ? fmax(squeeze, MOST_SQUEEZE) : 1;
 }
 
-static double choose_squeeze(const line_reader *l) {
-    double squeeze = MOST_SQUEEZE;
+static void learn_from_probes(line_reader *l) {
+    l->probe_height = INFINITY;
     for (const turning_line *probe = l->lines; probe < l->lines + PROBES; probe++) {
         const reading *read = &probe->best.reading;
-        squeeze = fmax(squeeze, read->score < 0.98 ? 1 : read->crowding / USUAL_CROWDING);
+        l->squeeze =
+            fmax(l->squeeze, read->score < SURE_LINE ? 1 : read->crowding / USUAL_CROWDING);
+        l->probe_height = fmin(l->probe_height, probe->box.height);
     }
-    return squeeze <= LEAST_SQUEEZE ? squeeze : 1;
 }
 
 /* `length` is in heights. */
@@ -110,9 +118,9 @@ static pixel_format frame_for_reading(const line_reader *l, double length) {
     const image_settings *s = &step->model->settings.image;
     image_size size = {(uint32_t)fmax(EXACTNESS * length, 1), EXACTNESS};
     pixel_format f = ocr_step_canvas(step, size);
+    if (s->fit != FIT_PAD || s->width) return f;
     /* Only lines of one width share a batch, and a GPU plans anew for each. */
-    if (s->fit == FIT_PAD && !s->width && !is_on_cpu(l, OCR_RECOGNIZER))
-        f.width = bucket_for(f.width);
+    f.width = is_on_cpu(l, OCR_RECOGNIZER) ? MAX(f.width, NARROWEST) : bucket_for(f.width);
     return f;
 }
 
@@ -214,17 +222,16 @@ static bool launch(line_reader *l, turning_line *line, bool may_wait) {
     static const request_events events = {on_failed, on_freed};
     bool reads = l->role == OCR_RECOGNIZER;
     rectangle part = reads ? line_turns_next(line) : line->box;
-    bool squeezes = reads && l->squeeze < 1 && may_squeeze(line);
-    pixel_format canvas =
-        reads ? frame_for_reading(l, part.width / part.height * (squeezes ? l->squeeze : 1))
-              : frame_for_direction(l, &part);
+    double squeeze = reads ? squeeze_for(l, line) : 1;
+    pixel_format canvas = reads ? frame_for_reading(l, squeeze * part.width / part.height)
+                                : frame_for_direction(l, &part);
     bool is_full =
         l->running >= most_running(l, l->role) || l->held + memory_for(&canvas) > l->room;
     if (may_wait && l->running > 0 && is_full) return false;
 
     line_run *run = xmalloc(sizeof *run);
     *run = (line_run){
-        .reader = l, .line = line, .part = part, .canvas = canvas, .is_squeezed = squeezes};
+        .reader = l, .line = line, .part = part, .canvas = canvas, .is_squeezed = squeeze < 1};
     l->running++;
     l->held += memory_for(&canvas);
     request_begin_child(&run->request, l->request, &l->request->steps->items[l->role], &events);
@@ -236,21 +243,31 @@ static bool launch(line_reader *l, turning_line *line, bool may_wait) {
     return true;
 }
 
-/* Sets which lines go next, and through which model. False when there are no more. */
-static bool begin_stage(line_reader *l) {
-    if (l->role == OCR_DIRECTION) {
-        l->angle = line_turns_plan(l->lines, l->count, l->angle);
+static bool has_probes(const line_reader *l) {
+    return step_of(l, OCR_RECOGNIZER)->reads_squeezed && is_on_cpu(l, OCR_RECOGNIZER) &&
+           l->count >= MAX(FULL_PAGE, most_running(l, OCR_RECOGNIZER)) &&
+           !line_turns_are_unclear(&l->lines[PROBES - 1]);
+}
+
+/* False if there is none. */
+static bool begin_next_stage(line_reader *l) {
+    if (++l->stage == STAGE_PROBES) {
+        l->is_reversed = line_turns_seem_reversed(l->lines, l->count, l->axis);
         l->role = OCR_RECOGNIZER;
         l->started = 0;
-        bool probes = step_of(l, l->role)->reads_squeezed && is_on_cpu(l, l->role) &&
-                      l->count >= MAX(FULL_PAGE, most_running(l, l->role));
-        l->end = probes ? PROBES : l->count;
-        return true;
+        l->end = has_probes(l) ? PROBES : 0;
+    } else if (l->stage == STAGE_LONG_LINES) {
+        if (l->end > 0) learn_from_probes(l);
+        while (l->end < l->count && !line_turns_are_unclear(&l->lines[l->end]))
+            l->end++;
+    } else {
+        /* The direction model can be wrong about a whole page of small print. */
+        l->is_reversed = line_turns_read_reversed(l->lines, l->count, l->axis, l->is_reversed);
+        l->end = l->count;
     }
-    if (l->end == l->count) return false;
-    l->squeeze = choose_squeeze(l);
-    l->end = l->count;
-    return true;
+    for (size_t i = l->started; i < l->end; i++)
+        line_turns_plan(&l->lines[i], l->axis, l->is_reversed);
+    return l->stage < STAGE_DONE;
 }
 
 static void go_on(line_reader *l) {
@@ -258,7 +275,7 @@ static void go_on(line_reader *l) {
         while (l->started < l->end && launch(l, &l->lines[l->started], true))
             l->started++;
         if (l->running > 0) return;
-    } while (begin_stage(l));
+    } while (begin_next_stage(l));
     l->next(l->request);
 }
 
@@ -276,7 +293,6 @@ static void on_freed(request *r) {
 
 void line_reader_start(line_reader *l, request_step *next) {
     l->next = next;
-    l->squeeze = 1;
     l->role = OCR_DIRECTION;
     while (step_of(l, l->role)->model && l->end < l->count && line_turns_may_ask(&l->lines[l->end]))
         l->end++;

@@ -6,6 +6,15 @@
 #include "server/tasks/vision/line_turns.h"
 #include "server/tasks/vision/ocr_plan.h"
 
+/* Each stage learns from the one before. */
+typedef enum reading_stage {
+    STAGE_DIRECTION,
+    STAGE_PROBES,
+    STAGE_LONG_LINES,
+    STAGE_SHORT_LINES,
+    STAGE_DONE,
+} reading_stage;
+
 typedef struct line_reader {
     /* Its owner sets these, and zeroes the rest. They are borrowed. */
     request *request;
@@ -14,14 +23,16 @@ typedef struct line_reader {
 
     turning_line *lines; /* the longest first */
     size_t count;
-    double angle; /* that the page reads along */
+    double axis;      /* the angle that most of them lie at */
+    bool is_reversed; /* the page reads against that */
     charged_buffer text;
 
     /* Private. */
     request_step *next;
-    size_t role;         /* of the model that lines are going through */
-    size_t started, end; /* of the lines that it is to get for now */
-    double squeeze;
+    reading_stage stage;
+    size_t role;                  /* of the model that this stage runs */
+    size_t started, end;          /* of its lines */
+    double squeeze, probe_height; /* 0 until the first lines have shown them */
     size_t running;
     uint64_t held, room; /* bytes: what those take, and may */
 } line_reader;

@@ -10,7 +10,8 @@
 
 /* Of the recogniser, which gives a line that is upside down 0.6 to 0.9. */
 #define GOOD_SCORE 0.95
-#define FAIR_SCORE 0.8
+#define FAIR_SCORE 0.9
+#define POOR_SCORE 0.8
 #define PAGE_BONUS 0.02
 
 static bool lies_across(rectangle box, double axis) {
@@ -35,33 +36,49 @@ bool line_turns_may_ask(const turning_line *l) {
     return l->box.width >= OBLONG * l->box.height;
 }
 
-static void plan_along(turning_line *l, bool is_page_turned) {
-    if (is_page_turned) l->upside_down = 1 - l->upside_down;
-    l->box = rectangle_turn(l->box, is_page_turned ? 2 : 0);
-    bool starts_turned = l->upside_down > SURELY_TURNED && l->box.width >= SHORT * l->box.height;
+bool line_turns_are_unclear(const turning_line *l) {
+    return l->box.width < SHORT * l->box.height;
+}
+
+bool line_turns_seem_reversed(const turning_line *lines, size_t count, double axis) {
+    double votes = 0;
+    for (const turning_line *l = lines; l < lines + count; l++)
+        if (!lies_across(l->box, axis) && fabs(l->upside_down - 0.5) > SURELY_TURNED - 0.5)
+            votes += copysign(l->box.width / l->box.height, l->upside_down - 0.5);
+    return votes >= SHORT;
+}
+
+/* Unless its lines are nearly all upside down, a photo is taken to be upright. */
+bool line_turns_read_reversed(const turning_line *lines, size_t count, double axis,
+                              bool otherwise) {
+    size_t forwards = 0, backwards = 0;
+    for (const turning_line *l = lines; l < lines + count; l++)
+        if (l->best.reading.score >= POOR_SCORE && !lies_across(l->best.box, axis))
+            *(cos(l->best.box.angle - axis) > 0 ? &forwards : &backwards) +=
+                l->best.reading.characters;
+    return forwards + backwards == 0 ? otherwise : backwards > (axis > M_PI_4 ? 1 : 9) * forwards;
+}
+
+static void plan_along(turning_line *l, bool is_page_reversed) {
+    if (is_page_reversed) l->upside_down = 1 - l->upside_down;
+    l->box = rectangle_turn(l->box, is_page_reversed ? 2 : 0);
+    bool starts_turned = l->upside_down > SURELY_TURNED && !line_turns_are_unclear(l);
     l->turns[!starts_turned] = 2;
-    l->count = l->upside_down < SURELY_NOT ? 1 : 2;
+    l->count = 2;
 }
 
 /* It may also be one narrow character that stands upright, such as a 1. */
-static void plan_across(turning_line *l, bool is_page_turned) {
-    int likelier = (l->upside_down > SURELY_TURNED) == is_page_turned ? 1 : -1;
-    bool is_short = l->box.width < SHORT * l->box.height;
-    l->box = rectangle_turn(l->box, is_page_turned ? 1 : -1);
+static void plan_across(turning_line *l, bool is_page_reversed) {
+    int likelier = (l->upside_down > SURELY_TURNED) == is_page_reversed ? 1 : -1;
+    bool is_short = line_turns_are_unclear(l);
+    l->box = rectangle_turn(l->box, is_page_reversed ? 1 : -1);
     l->turns[is_short] = likelier;
     l->turns[is_short + 1] = -likelier;
     l->count = 3;
 }
 
-double line_turns_plan(turning_line *lines, size_t count, double axis) {
-    double votes = 0;
-    for (const turning_line *l = lines; l < lines + count; l++)
-        if (!lies_across(l->box, axis) && fabs(l->upside_down - 0.5) > SURELY_TURNED - 0.5)
-            votes += copysign(l->box.width / l->box.height, l->upside_down - 0.5);
-    bool is_turned = votes >= SHORT;
-    for (turning_line *l = lines; l < lines + count; l++)
-        (lies_across(l->box, axis) ? plan_across : plan_along)(l, is_turned);
-    return is_turned ? axis + M_PI : axis;
+void line_turns_plan(turning_line *l, double axis, bool is_page_reversed) {
+    (lies_across(l->box, axis) ? plan_across : plan_along)(l, is_page_reversed);
 }
 
 rectangle line_turns_next(const turning_line *l) {
@@ -72,7 +89,7 @@ static double merit_of(const turning_line *l, reading read) {
     int turn = l->turns[l->tried];
     if (turn == 0) return read.score + PAGE_BONUS;
     /* What is no text at all must not get several chances to pass for some. */
-    if (l->tried > 0 && read.score < FAIR_SCORE) return 0;
+    if (l->tried > 0 && read.score < POOR_SCORE) return 0;
     /* Turned, a 7 makes a fine L. */
     if (l->tried > 0 && read.characters == 1) return read.score / 2;
     /* Two characters, one above the other, can read well as one. */
@@ -86,5 +103,6 @@ bool line_turns_note(turning_line *l, reading read) {
         l->merit = merit;
     }
     bool is_contested = l->turns[l->tried] == 0 && (l->upside_down > 0.5 || l->count == 3);
-    return ++l->tried < l->count && (is_contested || l->best.reading.score < GOOD_SCORE);
+    double enough = l->upside_down < SURELY_NOT ? FAIR_SCORE : GOOD_SCORE;
+    return ++l->tried < l->count && (is_contested || l->best.reading.score < enough);
 }

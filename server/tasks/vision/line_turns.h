@@ -24,8 +24,16 @@ turning_line line_turns_begin(rectangle box, double axis);
 /* Whether it is long enough to show the direction model. */
 bool line_turns_may_ask(const turning_line *l);
 
-/* Once the model has been asked: the angle that the page reads along. */
-double line_turns_plan(turning_line *lines, size_t count, double axis);
+/* Whether it is so short that it may read well either way round. */
+bool line_turns_are_unclear(const turning_line *l);
+
+/* Whether the page reads against its axis: as the direction model has it; and as those of its lines
+ * show that have been read, or `otherwise` if none has. */
+bool line_turns_seem_reversed(const turning_line *lines, size_t count, double axis);
+bool line_turns_read_reversed(const turning_line *lines, size_t count, double axis, bool otherwise);
+
+/* Once, before the line is read. */
+void line_turns_plan(turning_line *l, double axis, bool is_page_reversed);
 /* What to read now; and what came of it. Returns whether there is more to try. */
 rectangle line_turns_next(const turning_line *l);
 bool line_turns_note(turning_line *l, reading read);

@@ -10,6 +10,9 @@
 
 #define USUAL_THRESHOLD 0.5
 
+/* Pages under way share the models line by line, so very many would all end late, and together. */
+enum { PAGES_AT_ONCE = 8, PAGES_PER_CORE = 2 };
+
 /* What ordering takes: each line's copy before and after, its box, and its place. */
 #define ORDER_BYTES_PER_LINE                                                                       \
     (2 * sizeof(text_line) + sizeof(rectangle) + sizeof(size_t) + READING_ORDER_BYTES_PER_LINE)
@@ -30,11 +33,26 @@ typedef struct ocr {
     request_step *next;
     result *result;    /* for one file */
     result_list *list; /* or for several */
+    request *request;
+    bool has_turn; /* it counts among its plan's pages */
     page page;
 } ocr;
 
+static void pass_turn(ocr *o) {
+    ocr_plan *plan = o->request->steps->plan;
+    plan->pages--;
+    o->has_turn = false;
+    if (list_empty(&plan->waiting)) return;
+    bool is_overloaded = overload_is_on(&o->request->model->deployment.queue.overload);
+    waiter *w = CONTAINER_OF(is_overloaded ? plan->waiting.prev : plan->waiting.next, waiter, link);
+    list_remove(&w->link);
+    w->wake(w);
+}
+
 static void clear_ocr(void *state) {
-    page *p = &((ocr *)state)->page;
+    ocr *o = state;
+    page *p = &o->page;
+    if (o->has_turn) pass_turn(o);
     image_free(&p->photo);
     charged_free(&p->finder.boxes);
     line_reader_free(&p->reader);
@@ -85,18 +103,6 @@ static reading without_outer_spaces(reading read, const charged_buffer *text) {
     return read;
 }
 
-/* How the lines have read counts for more than what the direction model made of them. Where they
- * are not nearly all one way round, the photo is taken to be upright. */
-static double page_angle(const text_line *lines, size_t count, double axis) {
-    double forwards = 0, backwards = 0;
-    axis = M_PI_4 + remainder(axis - M_PI_4, M_PI);
-    for (const text_line *l = lines; l < lines + count; l++) {
-        double along = cos(l->box.angle - axis);
-        if (fabs(along) > M_SQRT1_2) *(along > 0 ? &forwards : &backwards) += l->reading.characters;
-    }
-    return backwards > (axis > M_PI_4 ? 1 : 9) * forwards ? axis + M_PI : axis;
-}
-
 static bool write_lines(const ocr *o, result *out, error *err) {
     const line_reader *l = &o->page.reader;
     const number_list *threshold = &o->options->threshold;
@@ -111,7 +117,7 @@ static bool write_lines(const ocr *o, result *out, error *err) {
         kept[count++] =
             (text_line){line->best.box, without_outer_spaces(line->best.reading, &l->text)};
     }
-    reading_order(boxes, count, page_angle(kept, count, l->angle), o->options->columns, order);
+    reading_order(boxes, count, l->axis + M_PI * l->is_reversed, o->options->columns, order);
     for (size_t i = 0; i < count; i++)
         ordered[i] = kept[order[i]];
     bool ok = ocr_result_write(ordered, count, &l->text, image_size_of(&o->page.photo), out, err);
@@ -136,6 +142,7 @@ static void start_report(request *r) {
 }
 
 static void start_reading(request *r) {
+    request_give_up_place(r); /* or overload could displace a page that is nearly done */
     line_reader_start(&ocr_of(r)->page.reader, start_report);
 }
 
@@ -209,14 +216,24 @@ static void start_decoding(request *r) {
     request_do(r, ALWAYS_HEAVY, decode, go_on_finding);
 }
 
-static void after_measuring(request *r) {
-    page *p = &ocr_of(r)->page;
-    if (has_fault(p)) {
-        start_report(r);
-        return;
-    }
+static void take_turn(request *r) {
+    ocr *o = ocr_of(r);
+    page *p = &o->page;
+    ((ocr_plan *)r->steps->plan)->pages++;
+    o->has_turn = true;
     p->memory = p->source.pixels * image_decode_bytes_per_pixel(p->source.file);
     await_memory(r, line_finder_usual_memory(p->source.pixels), start_decoding);
+}
+
+static void after_measuring(request *r) {
+    ocr_plan *plan = r->steps->plan;
+    size_t most = MAX(PAGES_AT_ONCE, PAGES_PER_CORE * r->job->model->options->threads);
+    if (has_fault(&ocr_of(r)->page))
+        start_report(r);
+    else if (plan->pages < most)
+        take_turn(r);
+    else
+        request_wait(r, &plan->waiting, take_turn);
 }
 
 static bool measure(request *r, error *err) {
@@ -235,12 +252,12 @@ static void begin_page(request *r) {
 
 void ocr_start(request *r, const photo_order *order, result *out, request_step *next) {
     ocr *o = request_attach(r, sizeof *o, clear_ocr);
-    *o = (ocr){&order->options, next, .result = out, .page.source.file = order->file};
+    *o = (ocr){&order->options, next, .request = r, .result = out, .page.source.file = order->file};
     begin_page(r);
 }
 
 void ocr_start_list(request *r, const photo_order *order, result_list *out, request_step *next) {
     ocr *o = request_attach(r, sizeof *o, clear_ocr);
-    *o = (ocr){&order->options, next, .list = out};
+    *o = (ocr){&order->options, next, .request = r, .list = out};
     begin_page(r);
 }

@@ -89,6 +89,7 @@ static bool examine_step(size_t role, const model_info *m, ocr_step *out, error 
 
 static void *examine(const model_info *pipeline, const step_set *steps, error *err) {
     ocr_plan *plan = xcalloc(1, sizeof *plan);
+    list_init(&plan->waiting);
     for (size_t i = 0; i < steps->count; i++) {
         if (examine_step(i, &steps->items[i].model->info, &plan->steps[i], err)) continue;
         pipeline_blame_step(&pipeline->settings.pipeline, i, err);

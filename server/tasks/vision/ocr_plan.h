@@ -1,5 +1,5 @@
 /* How the steps of an OCR pipeline are fed and read. It is made as the pipeline loads; from then on
- * it is constant, and for any thread. */
+ * its steps are constant, and for any thread. */
 #pragma once
 
 #include "image/pixels.h"
@@ -14,6 +14,9 @@ typedef struct ocr_step {
 
 typedef struct ocr_plan {
     ocr_step steps[OCR_STEP_COUNT];
+    /* ocr.c's, on the loop: how many pages are under way, and the requests that wait to be. */
+    size_t pages;
+    list waiting;
 } ocr_plan;
 
 extern const pipeline_examiner ocr_examiner;
