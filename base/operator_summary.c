@@ -36,4 +36,5 @@ void operator_summary_free(operator_summary *s) {
     pairs_free(&s->types);
     pairs_free(&s->endings);
     pairs_free(&s->factors);
+    pairs_free(&s->unimputed);
 }

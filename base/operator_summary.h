@@ -5,10 +5,11 @@
 #include "base/pairs.h"
 
 typedef struct operator_summary {
-    pair_list types;   /* the keys are those of its nodes, subgraphs and functions included */
-    pair_list endings; /* by output: see operators_end_in() */
-    pair_list factors; /* by output: see operators_last_factor() */
-    bool has_strides;  /* a convolution or a pool makes a picture smaller */
+    pair_list types;     /* the keys are those of its nodes, subgraphs and functions included */
+    pair_list endings;   /* by output: see operators_end_in() */
+    pair_list factors;   /* by output: see operators_last_factor() */
+    pair_list unimputed; /* the keys are inputs: see graph/missing_values.h */
+    bool has_strides;    /* a convolution or a pool makes a picture smaller */
 } operator_summary;
 
 bool operators_include(const operator_summary *s, const char *type);

@@ -50,11 +50,8 @@ bool model_info_declare(model_info *m, error *err) {
     hub_files_free(&m->settings.hub);
     triton_declare_signature(&m->settings.triton, &m->signature);
     signature_copy(&m->signature, &m->wire);
-    bool ok = triton_shape_signature(&m->settings.triton, &m->wire, err) &&
-              table_layout_make(&m->wire, &m->operators, &m->settings.table, &m->table, err);
-    /* Its steps may change, so their operators cannot vouch for what becomes of NaN. */
-    m->table.takes_missing = !m->table.predicts;
-    return ok;
+    return triton_shape_signature(&m->settings.triton, &m->wire, err) &&
+           table_layout_make(&m->wire, &m->operators, &m->settings.table, &m->table, err);
 }
 
 void model_info_free(model_info *m) {

@@ -38,7 +38,7 @@ static void add_inputs(table_layout *t, const spec_list *inputs, presence which)
     for (size_t i = 0; i < inputs->count; i++) {
         const tensor_spec *spec = &inputs->items[i];
         if (spec->presence == which)
-            t->columns[t->count++] = (table_column){spec->name, spec, i, width_of(spec), 1};
+            t->columns[t->count++] = (table_column){spec->name, spec, i, width_of(spec), .span = 1};
     }
 }
 
@@ -62,8 +62,13 @@ static bool name_values(table_layout *t, const json_t *names, error *err) {
     t->count = 0;
     for (const table_column *c = inputs; c < inputs + t->required; c++)
         for (size_t span = c->width; span > 0; span--, t->count++)
-            t->columns[t->count] = (table_column){
-                json_string_value(json_array_get(names, t->count)), c->spec, c->input, 1, span};
+            t->columns[t->count] =
+                (table_column){json_string_value(json_array_get(names, t->count)),
+                               c->spec,
+                               c->input,
+                               1,
+                               span,
+                               c->refuses_nan};
     t->required = count;
     t->is_named = true;
     free(inputs);
@@ -90,14 +95,25 @@ static bool sort_names(table_layout *t, error *err) {
     return true;
 }
 
-static void judge_missing(table_layout *t, const spec_list *outputs, const operator_summary *ops) {
-    t->predicts = operators_include_any(ops, "LinearRegressor SVMRegressor TreeEnsembleRegressor");
+static bool gives_labels(const spec_list *outputs, const operator_summary *ops) {
+    bool has_discrete = false;
     for (size_t i = 0; i < outputs->count; i++)
-        t->predicts |= !datatype_is_float(outputs->items[i].type);
-    /* Otherwise a comparison or an ArgMax turns NaN into a label, with no score to show it. */
-    t->takes_missing =
-        !t->predicts || ops->types.count == 0 ||
-        operators_include_any(ops, "Imputer IsNaN Equal LabelEncoder " TREE_OPERATORS);
+        has_discrete |= !datatype_is_float(outputs->items[i].type);
+    return has_discrete && (ops->types.count == 0 ||
+                            operators_include_any(
+                                ops, "LinearClassifier SVMClassifier TreeEnsembleClassifier ZipMap "
+                                     "ArgMax ArgMin TopK Binarizer Greater GreaterOrEqual Less "
+                                     "LessOrEqual Round Sign"));
+}
+
+/* A comparison, an ArgMax or a Relu can turn NaN into an answer, with no score to show it. An
+ * ensemble has no operators of its own to vouch for it. */
+static void judge_missing(table_layout *t, const spec_list *outputs, const operator_summary *ops) {
+    t->predicts = gives_labels(outputs, ops) ||
+                  operators_include_any(ops, "LinearRegressor SVMRegressor TreeEnsembleRegressor");
+    for (size_t i = 0; t->predicts && i < t->count; i++)
+        t->columns[i].refuses_nan =
+            ops->types.count == 0 || pairs_find(&ops->unimputed, bytes_of(t->columns[i].name));
 }
 
 bool table_layout_make(const signature *wire, const operator_summary *operators,

@@ -24,6 +24,7 @@ typedef struct table_column {
     /* How many values it takes from a row that is a flat list; 0 if its shape leaves that open. */
     size_t width;
     size_t span; /* how many columns its input has from this one on */
+    bool refuses_nan;
 } table_column;
 
 /* Either `table.columns` names each value of a row, or each input is a column. It borrows from the
@@ -35,8 +36,7 @@ typedef struct table_layout {
     bool is_named;
     const table_column **by_name;
 
-    bool predicts;      /* it gives labels or estimates, so that NaN in an output is a failure */
-    bool takes_missing; /* as far as its operators tell, it has a use for NaN */
+    bool predicts; /* it gives labels or estimates, so that NaN in an output is a failure */
 } table_layout;
 
 /* Fails if the settings do not fit the inputs. Free `out` either way. */

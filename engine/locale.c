@@ -7,6 +7,7 @@
 
 #include "base/util.h"
 
+// NOLINTNEXTLINE(misc-use-internal-linkage)
 locale_t open_locale(int parts, const char *name, locale_t base) __asm__("__newlocale");
 
 /* In these languages alone, the lower case of I is not i. */

@@ -4,6 +4,7 @@
 
 #include "base/half.h"
 #include "base/text.h"
+#include "graph/missing_values.h"
 
 /* ONNX has some 200 operators. The other limits bound how often the nodes are searched. */
 enum { MOST_TYPES = 256, MOST_OUTPUTS = 16, MOST_STEPS = 24, ENDING_LENGTH = 4, LONGEST_TYPE = 64 };
@@ -113,6 +114,8 @@ void graph_summarize(const onnx_model *model, operator_summary *out) {
     note_types(g->node, g->n_node, out);
     for (size_t i = 0; i < model->n_functions; i++)
         note_types(model->functions[i]->node, model->functions[i]->n_node, out);
+    /* What a function does with its inputs is not followed. */
+    if (model->n_functions == 0) find_unimputed_inputs(g, &out->unimputed);
     for (size_t i = 0; i < MIN(g->n_output, MOST_OUTPUTS); i++)
         note_ending(g, g->output[i]->name, out);
 }

@@ -5,7 +5,7 @@
 #include "server/api/text_form.h"
 #include "server/tasks/text/text_json.h"
 
-enum { MOST_INPUTS = 2048, ENTRY_TEXT = 160, LONGEST_ESCAPE = 6 };
+enum { MOST_INPUTS = 2048, ENVELOPE = 320, ENTRY_TEXT = 160, LONGEST_ESCAPE = 6 };
 
 typedef struct embeddings {
     text_form form;
@@ -62,7 +62,7 @@ static bool read_request(text_call *t, json_reader *json) {
 
 static size_t most_bytes(const text_call *t, const text_result *result) {
     const model_info *m = text_call_model(t);
-    return 2 * ENTRY_TEXT + LONGEST_ESCAPE * strlen(m->name) +
+    return ENVELOPE + LONGEST_ESCAPE * strlen(m->name) +
            t->order.count * (ENTRY_TEXT + text_json_most(m, TEXT_EMBED, result, 0, 0));
 }
 

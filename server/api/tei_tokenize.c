@@ -9,7 +9,7 @@
 enum { COST_OF_A_BYTE = 64, COST_OF_A_TEXT = 1024 };
 #define COST_OF_A_STEP (8 * MIB)
 
-enum { TOKEN_TEXT = 96, LONGEST_ESCAPE = 6 };
+enum { TOKEN_TEXT = 192, LONGEST_ESCAPE = 6 };
 
 typedef struct listing {
     text_call *call;
@@ -49,7 +49,7 @@ static bool put_token(listing *l, bytes text, const token *t, error *err) {
         return error_set(err, ERR_TOO_LARGE,
                          "the tokens would be over --max-output; send less text");
     size_t size = MAX(name.size, t->end - t->start);
-    if (!charged_reserve(&l->json, 2 * TOKEN_TEXT + LONGEST_ESCAPE * size, err)) return false;
+    if (!charged_reserve(&l->json, TOKEN_TEXT + LONGEST_ESCAPE * size, err)) return false;
 
     buffer_puts(out, "{\"id\":");
     json_put_unsigned(out, t->id);

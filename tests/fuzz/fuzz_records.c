@@ -28,6 +28,7 @@ static bool make_model(model_info *m, bytes graph, bytes table) {
                    &m->signature);
     signature_copy(&m->signature, &m->wire);
     signature_free(&declared);
+    pairs_suggest(&m->operators.types, "ArgMax", "");
     error err = {0};
     json_t *settings = json_loadb(table.data, table.size, 0, NULL);
     bool ok = (!settings || table_settings_read(&m->settings.table, settings, &err)) &&

@@ -106,6 +106,10 @@ def test_the_cpu_image_lists_its_packages_and_licences(cpu: Image) -> None:
     assert "Microsoft" in (cpu.root / "usr/share/doc/inferd/onnxruntime/LICENSE").read_text()
 
 
+def test_the_cpu_image_has_a_locale_for_text_pipelines(cpu: Image) -> None:
+    assert list(cpu.root.glob("usr/lib/locale/C.*/LC_CTYPE"))
+
+
 def test_it_serves_with_no_privilege_on_a_read_only_root(container: Container) -> None:
     check_main_job(container)
     for name in ("scene.tiff", "scene.heic", "scene.avif"):

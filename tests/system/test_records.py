@@ -60,6 +60,8 @@ GRAPHS = {
     "single": "(float[1,2] a) => (float[1,2] x) { x = Identity(a) }",
     "total": "(float[n,2] a) => (float x) { x = ReduceSum<keepdims = 0>(a) }",
     "largest": "(float[n,2] a) => (int64[n] x) { x = ArgMax<axis = 1, keepdims = 0>(a) }",
+    "dropping": "(float[n,2] a, float[n,1] b) => (int64[n] x) "
+    "{ x = ArgMax<axis = 1, keepdims = 0>(a) }",
     # As LightGBM's exporter declares its labels.
     "one_label": "(float[n,3] a) => (int64[1] label, float[n,3] scores) "
     "{ label = ArgMax<axis = 1, keepdims = 0>(a) scores = Softmax(a) }",
@@ -76,6 +78,11 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     install(root / "unnamed", to_onnx(FOREST, MATRIX[:1], target_opset=OPSETS))
     install(root / "boosting", to_onnx(BOOSTING, MATRIX[:1], target_opset=OPSETS), columns=MEASURES)
     install(root / "linear", to_onnx(LINEAR, MATRIX[:1], target_opset=OPSETS), columns=MEASURES)
+    steps = ColumnTransformer([("imputed", SimpleImputer(), [0])], remainder="passthrough")
+    partly = make_pipeline(steps, StandardScaler(), LogisticRegression()).fit(MATRIX, CLASSES > 0)
+    for name, zipmap in [("partly", False), ("partly_zipped", True)]:
+        graph = to_onnx(partly, MATRIX[:1], target_opset=OPSETS, options={"zipmap": zipmap})
+        install(root / name, graph, columns=MEASURES)
     text = [("text", StringTensorType([None, 1]))]
     install(root / "words", to_onnx(WORDS, initial_types=text, target_opset=OPSETS))
     for name, graph in GRAPHS.items():
@@ -119,7 +126,7 @@ FRAMES = {
     "csv with an index": BACKWARDS.to_csv(),
     "csv as a spreadsheet saves it": "\ufeff" + FRAME.to_csv(index=False, lineterminator="\r\n"),
     "csv with no last newline": FRAME.to_csv(index=False, na_rep="NA").rstrip(),
-    "csv with every value quoted": FRAME.to_csv(index=False, quoting=1) + "\n\n",
+    "csv with every value quoted": FRAME.to_csv(index=False, quoting=1) + "\n \t\n  ",
 }
 
 
@@ -194,6 +201,8 @@ def test_a_text_pipeline_needs_no_locale(tables: Server) -> None:
         ("pair", {"instances": [[[1, 2], 3]]}, {"predictions": [{"x": [1, 2], "y": 3}]}),
         ("pair", {"inputs": {"b": [3], "a": [[1, 2]]}}, {"outputs": {"x": [[1, 2]], "y": [3]}}),
         ("pair", "0,1,2\n+1.,.5,007\n", {"predictions": [{"x": [1, 0.5], "y": 7}]}),
+        ("pair", {"instances": [[1, None, 3]]}, {"predictions": [{"x": [1, "NaN"], "y": 3}]}),
+        ("dropping", {"instances": [{"a": [1, 2], "b": None}]}, {"predictions": [1]}),
         ("cube", {"instances": [[[1], [None]]]}, {"predictions": [[[1], ["NaN"]]]}),
         ("total", {"inputs": [[1, 2], [3, 4]]}, {"outputs": 10}),
         (
@@ -201,6 +210,8 @@ def test_a_text_pipeline_needs_no_locale(tables: Server) -> None:
             {"instances": [{"q": {"b64": "w6k="}, "p": None}]},
             {"predictions": [["?", "é"]]},
         ),
+        ("strings", 'p, q\na, "b, c"\nd, e', {"predictions": [["a", "b, c"], ["d", "e"]]}),
+        ("strings", "p,q\na, b", {"predictions": [["a", " b"]]}),
         ("strings", "q, p\n,007\n", {"predictions": [["007", "?"]]}),
     ],
 )
@@ -218,13 +229,16 @@ def changed(**values: object) -> Json:
 LINE = ",".join(MEASURES) + "\n1,2,3\n"
 REFUSALS = [
     ("people", changed(income=...), ["row 2", "'income' is missing"]),
+    ("people", changed(city=...), ["row 2", "'home.city' (input 'home_city') is missing"]),
     ("people", changed(income=..., Income=1), ["row 2", "is 'Income' meant"]),
     ("people", changed(income="12"), ["row 2", "'income'", "must be a number"]),
     ("people", changed(income=True), ["row 2", "'income'", "must be a number"]),
     ("people", changed(income=[1, 2]), ["row 2", "'income'", "one value"]),
     ("people", changed(income=1e39), ["row 2", "'income'", "out of range"]),
-    ("people", changed(income=None), ["row 2", "'income'", "NaN"]),
-    ("people", changed(city=7), ["row 2", "'home_city'", "must be a string"]),
+    ("people", changed(income=None), ["row 2", "'income'", "no imputer"]),
+    ("partly", {"instances": [[None, 2, 3], [1, None, 3]]}, ["row 1", "'income'", "NaN"]),
+    ("partly_zipped", {"instances": [[None, 2, 3], [1, 2, None]]}, ["row 1", "'1st score'", "NaN"]),
+    ("people", changed(city=7), ["row 2", "'home.city' (input 'home_city')", "must be a string"]),
     ("people", changed(city=None), ["row 2", "'home_city'", "table.missing_text"]),
     ("people", changed(size=None), ["row 2", "'größe__'", "null"]),
     ("people", changed(size=1.5), ["row 2", "'größe__'", "whole"]),
@@ -310,6 +324,18 @@ def test_a_corrected_shape_survives_a_new_runner(serve: Serve, folder: Path) -> 
     server.runners()[0].kill()
     rows = predictions(server, "one_label", {"instances": [[0, 1, 0], [0, 0, 1]]})
     assert [row["label"] for row in rows] == [1, 2]
+
+
+def test_a_model_is_loaded_on_demand_and_keeps_its_limits(serve: Serve, tmp_path: Path) -> None:
+    write_folder(tmp_path / "m", GRAPHS["pair"]).joinpath("config.pbtxt").write_text(
+        'max_batch_size: 2 input {name: "b" dims: 1 reshape {shape: []}}'
+    )
+    server = serve(tmp_path, "--model-control-mode", "on-demand")
+    assert server.get("/v1/models/m").json()["ready"]
+    rows = [{"a": [1, 2], "b": [3]}] * 3
+    reply = server.post("/invocations", request_of({"dataframe_records": rows[:2]}))
+    assert reply.json()["predictions"] == [{"x": [1, 2], "y": 3}] * 2
+    predict(server, "m", {"instances": rows}).error(400, "max_batch_size is 2")
 
 
 def test_kserves_client(tables: Server) -> None:

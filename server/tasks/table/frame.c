@@ -1,6 +1,7 @@
 #include "server/tasks/table/frame.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -37,7 +38,39 @@ static void free_columns(frame *f) {
 
 void frame_free(frame *f) {
     free_columns(f);
+    for (size_t i = 0; f->aliases && i < f->layout->count; i++)
+        free(f->aliases[i]);
+    free((void *)f->aliases);
     buffer_free(&f->gaps);
+}
+
+const table_column *frame_find_column(frame *f, bytes name) {
+    const table_column *c = table_find_column(f->layout, name);
+    if (!c || bytes_are(name, c->name)) return c;
+    if (!f->aliases) f->aliases = (char **)xcalloc(f->layout->count, sizeof(char *));
+    char **alias = &f->aliases[c - f->layout->columns];
+    if (!*alias) *alias = xasprintf("%.*s", BYTES_ARG(name));
+    return c;
+}
+
+typedef struct quoted {
+    char text[256];
+} quoted;
+
+static quoted name_of(const frame *f, const table_column *c) {
+    const char *alias = f->aliases ? f->aliases[c - f->layout->columns] : NULL;
+    quoted name;
+    if (alias)
+        snprintf(name.text, sizeof name.text, "'%.100s' (input '%.100s')", alias, c->name);
+    else
+        snprintf(name.text, sizeof name.text, "'%.100s'", c->name);
+    return name;
+}
+
+bool frame_check_wanted(const frame *f, error *err) {
+    if (!request_is_over(f->request)) return true;
+    *err = job_cancelled;
+    return false;
 }
 
 static bool append(frame *f, buffer *b, const void *data, size_t size, error *err) {
@@ -52,9 +85,9 @@ static bool append(frame *f, buffer *b, const void *data, size_t size, error *er
 }
 
 static bool note_gap(frame *f, const table_column *c, error *err) {
-    if (!f->layout->takes_missing)
+    if (c->refuses_nan)
         return error_set(err, ERR_INVALID,
-                         "it is null, and the model has no imputer; send a number");
+                         "it is null, and the model has no imputer for it; send a number");
     gap found = {frame_column_of(f, c)->rows, c};
     return !f->layout->predicts || append(f, &f->gaps, &found, sizeof found, err);
 }
@@ -133,9 +166,9 @@ bool frame_end_cell(frame *f, const table_column *c, const shape *given, error *
                      shape_text(&cell).text, shape_text(usual).text);
 }
 
-bool frame_blame(size_t row, const table_column *c, error *err) {
+bool frame_blame(const frame *f, size_t row, const table_column *c, error *err) {
     return err->kind == ERR_INVALID &&
-           error_within(err, "row %zu (from 0), column '%.100s'", row, c->name);
+           error_within(err, "row %zu (from 0), column %s", row, name_of(f, c).text);
 }
 
 bool frame_blame_row(size_t row, error *err) {
@@ -152,11 +185,10 @@ bool frame_fail_missing(const frame *f, const table_column *c, error *err) {
         suggestion near = {.wrong = *name};
         suggestion_offer(&near, c->name);
         if (near.best)
-            return error_set(err, ERR_INVALID,
-                             "column '%.100s' is missing; is '%.*s' meant for it?", c->name,
-                             BYTES_ARG(*name));
+            return error_set(err, ERR_INVALID, "column %s is missing; is '%.*s' meant for it?",
+                             name_of(f, c).text, BYTES_ARG(*name));
     }
-    return error_set(err, ERR_INVALID, "column '%.100s' is missing", c->name);
+    return error_set(err, ERR_INVALID, "column %s is missing", name_of(f, c).text);
 }
 
 void frame_ignore(frame *f, bytes name) {
@@ -172,16 +204,17 @@ void frame_ignore(frame *f, bytes name) {
  * value would be broadcast to the others' length. */
 static bool check_lengths(const frame *f, error *err) {
     const table_layout *t = f->layout;
-    const table_column *first = NULL;
-    for (const table_column *c = t->columns; c < t->columns + t->required; c++) {
-        size_t rows = frame_column_of(f, c)->rows;
+    size_t first = SIZE_MAX;
+    for (size_t i = 0; i < t->required; i++) {
+        const table_column *c = &t->columns[i];
+        size_t rows = f->columns[i].rows;
         if (rows == 0) return frame_fail_missing(f, c, err);
         if (!t->is_named && (c->width != 1 || c->spec->shape.rank != 2)) continue;
-        if (!first) first = c;
-        if (rows != frame_column_of(f, first)->rows)
-            return error_set(err, ERR_INVALID,
-                             "column '%.100s' has %zu row%s, but column '%.100s' has %zu", c->name,
-                             rows, plural(rows), first->name, frame_column_of(f, first)->rows);
+        first = MIN(first, i);
+        if (rows != f->columns[first].rows)
+            return error_set(err, ERR_INVALID, "column %s has %zu row%s, but column %s has %zu",
+                             name_of(f, c).text, rows, plural(rows),
+                             name_of(f, &t->columns[first]).text, f->columns[first].rows);
     }
     return true;
 }
@@ -262,7 +295,7 @@ size_t frame_put_gaps(const frame *f, size_t row, buffer *out) {
     for (size_t i = 0; i < f->gaps.size / sizeof *gaps && count < GAPS_LISTED; i++) {
         if (gaps[i].row != row || gaps[i].column == last) continue;
         last = gaps[i].column;
-        buffer_printf(out, "%s'%.60s'", count++ > 0 ? ", " : "", last->name);
+        buffer_printf(out, "%s%s", count++ > 0 ? ", " : "", name_of(f, last).text);
     }
     return count;
 }

@@ -24,6 +24,7 @@ typedef struct frame {
     bytes ignored[MOST_IGNORED];
     size_t ignored_count, ignored_beyond;
 
+    char **aliases; /* private: what the client calls columns that the exporter renamed */
     buffer gaps;    /* private: where the missing numbers are */
     size_t charged; /* private: for the columns */
 } frame;
@@ -36,6 +37,11 @@ static inline frame_column *frame_column_of(const frame *f, const table_column *
     return &f->columns[c - f->layout->columns];
 }
 
+/* As table_find_column(). It remembers a name that is not the model's, for messages. */
+const table_column *frame_find_column(frame *f, bytes name);
+/* For long work: fails once the request is no longer wanted. */
+bool frame_check_wanted(const frame *f, error *err);
+
 /* Each adds a value to the column's next row, which frame_end_cell() completes. `bits` are an
  * element of its datatype. */
 bool frame_add_number(frame *f, const table_column *c, uint64_t bits, error *err);
@@ -45,7 +51,7 @@ bool frame_add_null(frame *f, const table_column *c, error *err);
 bool frame_end_cell(frame *f, const table_column *c, const shape *given, error *err);
 
 /* Puts the row and the column before an error. */
-bool frame_blame(size_t row, const table_column *c, error *err);
+bool frame_blame(const frame *f, size_t row, const table_column *c, error *err);
 bool frame_blame_row(size_t row, error *err);
 /* Says that the client did not send it, and guesses why from the names that were ignored. */
 bool frame_fail_missing(const frame *f, const table_column *c, error *err);

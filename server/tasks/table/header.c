@@ -22,7 +22,7 @@ static bool goes_by_name(const header *h) {
 bool header_add(header *h, frame *f, bytes name, error *err) {
     char digits[NUMBER_ROOM];
     bytes number = {digits, (size_t)(number_write_unsigned(digits, h->numbered) - digits)};
-    const table_column *c = table_find_column(f->layout, name);
+    const table_column *c = frame_find_column(f, name);
     if (name_count(h) == MOST_NAMES)
         return error_set(err, ERR_TOO_LARGE, "there are over %d columns", MOST_NAMES);
     if (h->places.size == h->charged) {

@@ -11,7 +11,8 @@ enum { LONGEST_NUMBER = 400 };
 
 typedef struct csv {
     char *at, *end;
-    bool in_line; /* the last field was followed by a comma */
+    bool in_line;   /* the last field was followed by a comma */
+    bool is_spaced; /* going by the names, a blank follows each comma, and is no part of a value */
 } csv;
 
 static bool is_break(char c) {
@@ -27,13 +28,15 @@ static bool take_quoted(csv *in, bytes *out, error *err) {
     }
     if (in->at == in->end) return error_set(err, ERR_INVALID, "a quote is never closed");
     *out = (bytes){first, (size_t)(to - first)};
-    return ++in->at == in->end || *in->at == ',' || is_break(*in->at) ||
+    in->at++;
+    return in->at == in->end || *in->at == ',' || is_break(*in->at) ||
            error_set(err, ERR_INVALID,
                      "a closing quote must be followed by a comma; within a "
                      "value, a quote is doubled");
 }
 
 static bool take_field(csv *in, bytes *out, error *err) {
+    if (in->is_spaced && in->in_line) in->at += strspn(in->at, " ");
     if (*in->at == '"') {
         if (!take_quoted(in, out, err)) return false;
     } else {
@@ -116,7 +119,10 @@ static bool read_names(csv *in, frame *f, header *h, size_t *count, error *err) 
     do {
         if (!take_field(in, &name, err)) return error_within(err, "the first line");
         /* A blank after a comma is no part of a name, unless the model has it. */
-        if (!table_find_column(f->layout, name)) name = trimmed(name);
+        if (!table_find_column(f->layout, name)) {
+            in->is_spaced |= *count > 0 && bytes_start_with(name, bytes_of(" "));
+            name = trimmed(name);
+        }
         if (!header_add(h, f, name, err)) return false;
         all_numbers &=
             !table_find_column(f->layout, name) &&
@@ -140,25 +146,26 @@ static bool read_row(csv *in, frame *f, const header *h, size_t row, error *err)
         if (!take_field(in, &field, err)) return frame_blame_row(row, err);
         const table_column *c = row_next(h, f, &at);
         if (c && !(add_value(f, c, field, err) && row_end_value(h, f, &at, &bare, err)))
-            return frame_blame(row, c, err);
+            return frame_blame(f, row, c, err);
     } while (in->in_line);
     return row_end(h, f, &at, err) || frame_blame_row(row, err);
 }
 
-static void skip_blank_lines(csv *in) {
-    while (is_break(*in->at))
-        in->at++;
+/* Returns whether any line is left. */
+static bool skip_blank_lines(csv *in) {
+    for (char *after; after = in->at + strspn(in->at, " \t"), after < in->end; in->at = after + 1)
+        if (!is_break(*after)) return true;
+    return false;
 }
 
 static bool read_lines(csv *in, frame *f, header *h, error *err) {
     size_t names = 0, row = 0;
-    skip_blank_lines(in);
-    if (in->at == in->end) return error_set(err, ERR_INVALID, "the body is empty");
+    if (!skip_blank_lines(in)) return error_set(err, ERR_INVALID, "the body is empty");
     if (!read_names(in, f, h, &names, err)) return false;
     for (; in->at < in->end; row++) {
         /* In a file of one column, a blank line is a row that lacks its value. */
-        if (names > 1) skip_blank_lines(in);
-        if (!read_row(in, f, h, row, err)) return false;
+        if (names > 1 && !skip_blank_lines(in)) break;
+        if (!frame_check_wanted(f, err) || !read_row(in, f, h, row, err)) return false;
     }
     return row > 0 || error_set(err, ERR_INVALID, "there are no rows after the line of names");
 }

@@ -76,7 +76,7 @@ static bool read_cell(reader *r, const table_column *c) {
     size_t row = frame_column_of(r->frame, c)->rows;
     shape given;
     return (read_nested(r, c, 0, true, &given) && frame_end_cell(r->frame, c, &given, r->err)) ||
-           frame_blame(row, c, r->err);
+           frame_blame(r->frame, row, c, r->err);
 }
 
 /* One row of an input whose values have names of their own. */
@@ -101,7 +101,7 @@ typedef struct target {
 } target;
 
 static target find_target(const reader *r, bytes key) {
-    const table_column *c = table_find_column(r->layout, key);
+    const table_column *c = frame_find_column(r->frame, key);
     if (c) return (target){c, 1, false};
     c = r->layout->is_named ? table_find_input(r->layout, key) : NULL;
     return (target){c, c ? c->span : 0, true};
@@ -158,7 +158,7 @@ static bool read_listed_row(reader *r, const header *h, size_t row) {
             json_skip(&r->json);
         else if (!read_nested(r, c, 0, true, &given) ||
                  !row_end_value(h, r->frame, &at, &given, r->err))
-            return frame_blame(row, c, r->err);
+            return frame_blame(r->frame, row, c, r->err);
     }
     return (!r->json.failed && row_end(h, r->frame, &at, r->err)) || frame_blame_row(row, r->err);
 }
@@ -177,7 +177,9 @@ static bool read_row(reader *r, size_t row) {
 static bool read_rows(reader *r, const char *what, const header *h) {
     size_t row = 0;
     for (bool fresh = json_open_array(&r->json, what); json_next_element(&r->json, &fresh); row++)
-        if (!(h ? read_listed_row(r, h, row) : read_row(r, row))) return false;
+        if (!frame_check_wanted(r->frame, r->err) ||
+            !(h ? read_listed_row(r, h, row) : read_row(r, row)))
+            return false;
     return !r->json.failed && (row > 0 || json_fail(&r->json, "%s has no rows", what));
 }
 
@@ -186,7 +188,7 @@ static bool read_column(reader *r, target t) {
     if (!json_take(&r->json, "[")) return read_target(r, t);
     bool fresh = true;
     while (json_next_element(&r->json, &fresh))
-        if (!read_target(r, t)) return false;
+        if (!frame_check_wanted(r->frame, r->err) || !read_target(r, t)) return false;
     return !r->json.failed &&
            (!fresh || json_fail(&r->json, "column '%.100s' has no rows", t.first->name));
 }

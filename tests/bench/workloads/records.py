@@ -67,8 +67,8 @@ def boosted(contest: Contest) -> Section:
     section = Section(
         "Records",
         "scikit-learn's gradient boosting, with 100 trees and 30 columns, sent one row a request. "
-        "inferd gets it as an object by column name. MLServer gets it as one tensor, which is "
-        "its quickest form, and has one ONNX Runtime thread.",
+        "inferd gets it as an object by column name. MLServer gets it as one tensor, and "
+        "has one ONNX Runtime thread.",
     )
     records, tensors = make_cases()
     peers = [

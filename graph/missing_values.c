@@ -1,0 +1,64 @@
+#include "graph/missing_values.h"
+
+#include <search.h>
+
+#include "base/operator_summary.h"
+#include "base/text.h"
+
+/* Beyond this the list is slow to build, and most of them are weights. */
+enum { MOST_INPUTS = 4096 };
+
+/* A set of names, which it borrows, is a tree of <search.h>. */
+static int compare(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+static void borrowed(void *name) {
+    (void)name;
+}
+
+static bool has(void *const *set, const char *name) {
+    return tfind(name, set, compare);
+}
+
+static bool looks_for_nan(const onnx_node *node) {
+    const char *types = "Imputer IsNaN Equal LabelEncoder " TREE_OPERATORS;
+    for (bytes type; take_word(&types, " ", &type);)
+        if (bytes_are(type, node->op_type)) return true;
+    return false;
+}
+
+/* A branch or a loop may use any name from around it. */
+static void add_inputs(void **set, const onnx_node *node) {
+    for (size_t i = 0; i < node->n_input; i++)
+        tsearch(node->input[i], set, compare);
+    for (size_t k = 0; k < node->n_attribute; k++) {
+        const onnx_graph *inner = node->attribute[k]->g;
+        for (size_t i = 0; inner && i < inner->n_node; i++)
+            add_inputs(set, inner->node[i]);
+    }
+}
+
+static bool makes_any(const onnx_node *node, void *const *set) {
+    for (size_t i = 0; i < node->n_output; i++)
+        if (*node->output[i] && has(set, node->output[i])) return true;
+    return false;
+}
+
+void find_unimputed_inputs(const onnx_graph *g, pair_list *out) {
+    void *used = NULL, *imputed = NULL;
+    if (g->n_input > MOST_INPUTS) return;
+    for (size_t i = 0; i < g->n_output; i++)
+        tsearch(g->output[i]->name, &used, compare);
+    for (size_t i = g->n_node; i-- > 0;) {
+        const onnx_node *node = g->node[i];
+        if (makes_any(node, &used)) add_inputs(&used, node);
+        if (looks_for_nan(node) || makes_any(node, &imputed)) add_inputs(&imputed, node);
+    }
+    for (size_t i = 0; i < g->n_input; i++) {
+        const char *name = g->input[i]->name;
+        if (has(&used, name) && !has(&imputed, name)) pairs_suggest(out, name, "");
+    }
+    tdestroy(used, borrowed);
+    tdestroy(imputed, borrowed);
+}

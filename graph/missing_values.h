@@ -1,0 +1,9 @@
+/* Finds the inputs in which a missing value, NaN, has no meaning. */
+#pragma once
+
+#include "base/pairs.h"
+#include "graph/schema.h"
+
+/* Adds as a key each input that affects an output, with nothing on any of its ways that looks for
+ * NaN, as an imputer or a tree does. The nodes must be in order. */
+void find_unimputed_inputs(const onnx_graph *g, pair_list *out);
