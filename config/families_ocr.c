@@ -10,6 +10,11 @@
 
 enum { TALLEST_LINE = 128 };
 
+bool is_only_a_step(const char *family_name) {
+    return family_name &&
+           (strcmp(family_name, TEXT_DETECTOR) == 0 || strcmp(family_name, TEXT_DIRECTION) == 0);
+}
+
 bool may_be_text_map(const tensor_spec *output, const image_settings *s) {
     map_shape map;
     return datatype_is_float(output->type) && output->shape.rank >= 3 &&

@@ -65,6 +65,17 @@ static void check_pipeline(model *m) {
     free((void *)steps);
 }
 
+/* Whatever number of classes it accepts, each has a character but the one blank. */
+static void check_dictionary(const dictionary *d) {
+    for (size_t classes = d->entries.count; classes < d->entries.count + 4; classes++) {
+        if (!dictionary_check(d, classes, &(error){0})) continue;
+        size_t blanks = 0;
+        for (size_t i = 0; i < classes; i++)
+            blanks += !dictionary_entry(d, classes, i);
+        REQUIRE(blanks == 1);
+    }
+}
+
 static void check_model(bytes graph) {
     static const options defaults = {.max_batch = 8, .queue_limit = 256};
     model m = {0};
@@ -79,6 +90,7 @@ static void check_model(bytes graph) {
         else
             graph_learn(&m);
         if (m.info.recipe.takes_images) check_fit(&s->image);
+        if (m.info.recipe.dictionary.entries.count > 0) check_dictionary(&m.info.recipe.dictionary);
     } else {
         REQUIRE(is_explained(&err));
     }

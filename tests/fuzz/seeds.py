@@ -169,6 +169,10 @@ def settings_seeds() -> Seeds:
     yield from (folder({"graph": graph}) for graph in GRAPHS)
     ocr = {"ocr": {"detector": "det", "direction": "cls", "recognizer": "rec"}, "instances": 2}
     yield folder({"graph": GRAPHS[0], "inferd.json": ocr})
+    line = "in x FP32 -1 3 48 -1\nout y FP32 -1 -1 5"
+    yield folder({"graph": line + "\nmeta character a"})
+    for characters in "\na\n \nb\r\n", '["", "a", "b", "c", " "]':
+        yield folder({"graph": line, "labels.txt": characters})
     for dims in "-1 4", "4", "-1":
         graph = f"in x FP32 {dims}\noptional b FP32 1\nout y FP32 {dims}\nout z INT64 -1"
         yield folder({"graph": graph, "config.pbtxt": ENSEMBLE})

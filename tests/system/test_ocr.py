@@ -71,6 +71,7 @@ def test_a_line_has_its_text_score_and_unclipped_polygon(models, model):
     corners = [[left, top], [right, top], [right, bottom], [left, bottom]]
     np.testing.assert_allclose(line["polygon"], corners, atol=1.5)
     assert "ocr" in models.get(model_path(model)).json()["tasks"]
+    assert "has image settings" not in models.log
 
 
 @pytest.mark.parametrize("degrees", [0, 3, -20, 90, 180, 187, 270])
