@@ -59,9 +59,10 @@ static int by_left(const void *a, const void *b) {
 
 /* These and the functions below take lines that are sorted by y. */
 static void order_rows(line *lines, size_t count) {
-    for (line *first = lines, *end = lines; first < lines + count; first = end) {
-        while (++end < lines + count && end->y - first->y < MIN(first->height, end->height) / 2)
-            continue;
+    for (line *first = lines, *end; first < lines + count; first = end) {
+        end = first + 1;
+        while (end < lines + count && end->y - first->y < MIN(first->height, end->height) / 2)
+            end++;
         qsort(first, (size_t)(end - first), sizeof *first, by_left);
     }
 }

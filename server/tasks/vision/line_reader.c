@@ -64,6 +64,10 @@ static const ocr_step *step_of(const line_reader *l, size_t role) {
     return &plan->steps[role];
 }
 
+static bool has_direction(const line_reader *l) {
+    return l->request->steps->count > OCR_DIRECTION;
+}
+
 static bool is_on_cpu(const line_reader *l, size_t role) {
     const device *on = deployment_device(&l->request->steps->items[role].model->deployment);
     return !on || device_is_cpu(on);
@@ -146,7 +150,7 @@ uint64_t line_reader_plan_memory(line_reader *l) {
     rectangle longest = l->lines->box;
     pixel_format f = frame_for_reading(l, longest.width / longest.height);
     uint64_t each = memory_for(&f);
-    if (step_of(l, OCR_DIRECTION)->model) {
+    if (has_direction(l)) {
         f = frame_for_direction(l, &longest);
         each = MAX(each, memory_for(&f));
     }
@@ -294,7 +298,7 @@ static void on_freed(request *r) {
 void line_reader_start(line_reader *l, request_step *next) {
     l->next = next;
     l->role = OCR_DIRECTION;
-    while (step_of(l, l->role)->model && l->end < l->count && line_turns_may_ask(&l->lines[l->end]))
+    while (has_direction(l) && l->end < l->count && line_turns_may_ask(&l->lines[l->end]))
         l->end++;
     go_on(l);
 }

@@ -191,7 +191,8 @@ void photo_set_start(request *r, const photo_order *order, const photo_file *fil
         return;
     }
     photo_set *s = request_attach(r, sizeof *s, free_set);
-    *s = (photo_set){.order = order, .list = {files, count}, .next = next, .spare = r->job};
+    *s = (photo_set){
+        .order = order, .list = {.files = files, .count = count}, .next = next, .spare = r->job};
     if (r->steps) {
         ocr_start_list(r, order, &s->list, next);
         return;
