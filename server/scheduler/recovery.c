@@ -114,7 +114,9 @@ void recover_load(replica *r, blame verdict, const char *how) {
 void recover_failed_load(replica *r, const error *err) {
     deployment *d = r->deployment;
     if (r->spare) {
-        log_write(LOG_WARNING, d->model->name, "gets no spare instance: %s", err->text);
+        /* Stopping cancels a load, which is no fault. */
+        if (!d->scheduler->stopping)
+            log_write(LOG_WARNING, d->model->name, "gets no spare instance: %s", err->text);
         replicas_give_up_spare(r);
     } else if (err->kind == ERR_UNSUPPORTED && may_fall_back(r)) {
         error why = *err;
