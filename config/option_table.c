@@ -116,8 +116,8 @@ const setting option_table[] = {
     {"drain-timeout", SETTING_SECONDS, AT(drain_timeout), "30", .commands = FOR_SERVE,
      .help = "How long accepted requests then get to finish, after which they get 503."},
     {"model", SETTING_TEXT, AT(files.model), .argument = "NAME|PATH", .commands = FOR_FILES,
-     .help = "The model for the files. A name is pulled if need be. For cut-outs, by default the "
-             "catalogue's."},
+     .help = "The model for the files. A name is pulled if need be. For cut-outs and OCR, by "
+             "default the catalogue's."},
     {"output", SETTING_TEXT, AT(files.output), .argument = "PATH", .commands = FOR_FILES,
      .help = "Or -o: a folder for the pictures, or for one a file or -; by default, beside each "
              "photo. For lines of JSON, a .jsonl file; by default, standard output."},
