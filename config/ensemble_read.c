@@ -173,7 +173,7 @@ void ensemble_read(fields *f, json_t *root, const triton_config *t, pipeline_set
     static const char *const for_steps[] = {"instance_group", "optimization", "model_warmup",
                                             "dynamic_batching"};
     for (size_t i = 0; i < COUNT_OF(for_steps); i++)
-        if (json_object_get(root, for_steps[i]))
+        if (json_array_size(json_object_get(root, for_steps[i])) > 0)
             fields_fail(f, "an ensemble cannot have %s; give it to the steps' models",
                         for_steps[i]);
 

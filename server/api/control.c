@@ -25,6 +25,16 @@ static bool check_loaded(const version_set *s, error *err) {
            error_set(err, ERR_INVALID, "model '%s' failed to load: %s", s->name, failure->text);
 }
 
+/* A pipeline goes on with a step's earlier files, but whoever asked wanted the new ones. */
+static bool check_steps_loaded(const registry *reg, const version_set *s, error *err) {
+    set_list steps = registry_list_steps(reg, s);
+    bool ok = true;
+    for (size_t i = 0; ok && i < steps.count; i++)
+        ok = check_loaded(steps.items[i], err);
+    free((void *)steps.items);
+    return ok || error_within(err, "a step of '%s'", s->name);
+}
+
 static bool is_settled(const registry *reg, const version_set *s) {
     set_list steps = registry_list_steps(reg, s);
     bool settled = version_set_is_settled(s);
@@ -43,7 +53,7 @@ static void await_load(request *r) {
         request_wait(r, &reg->waiters, await_load);
         return;
     }
-    if (s && check_loaded(s, &err))
+    if (s && check_loaded(s, &err) && check_steps_loaded(reg, s, &err))
         call_reply(c);
     else
         call_fail(c, &err);

@@ -111,7 +111,7 @@ def broken(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         (root / name / "inferd.json").write_text(json.dumps({"ocr": value}))
     for depth in range(1, 9):
         write_chain(root / f"deep{depth}", f"deep{depth - 1}" if depth > 1 else "one")
-    write_chain(root / "hundred", *["one"] * 100)
+    write_chain(root / "hundred", *["one"] * 100, more="instance_group [ ] model_warmup [ ]")
     write_chain(root / "thousands", *["hundred"] * 11)
     with serving(root) as server:
         yield server
@@ -212,6 +212,12 @@ def test_loading_it_loads_its_steps(serve: Serve, models: Path) -> None:
         write_model(models / "c.onnx", adder(200))
         client.load_model("outer")
         assert answer(server) == 212
+
+        (models / "c.onnx").write_text("not a model")
+        with pytest.raises(InferenceServerException, match="step of 'outer': model 'c' failed"):
+            client.load_model("outer")
+        assert answer(server) == 212
+        write_model(models / "c.onnx", adder(200))
 
         client.unload_model("outer", unload_dependents=True)
         assert loaded(server) == {"a", "b"}
