@@ -17,7 +17,6 @@ typedef struct ensemble_run {
     const pipeline_settings *settings;
     ensemble_plan *plan;
     value_table values;
-    ensemble_account account; /* unused within another ensemble */
     step_state *states;
     size_t steps_left;
     bool is_advancing;
@@ -42,16 +41,6 @@ static ensemble_run *run_of(const request *r) {
 
 static step_call *call_of_step(request *child) {
     return CONTAINER_OF(child, step_call, request);
-}
-
-static bool is_outermost(const ensemble_run *run) {
-    return run->values.account == &run->account;
-}
-
-static void note_peak(const ensemble_run *run) {
-    if (!is_outermost(run)) return;
-    run->plan->peak_bytes = run->account.peak;
-    run->plan->input_bytes = run->request->job->bytes;
 }
 
 /* The end: the ensemble's outputs. */
@@ -83,10 +72,14 @@ static void finish(ensemble_run *run) {
         value_give(&run->values, v, j);
     }
     j->labels = labels;
-    note_peak(run);
+    if (run->request->parent) {
+        /* The ensemble around it is about to charge for them, as for any step's. */
+        account_refund(run->values.account, job_output_bytes(j));
+    } else {
+        run->plan->peak_bytes = account_peak(run->values.account);
+        run->plan->input_bytes = j->bytes;
+    }
     job_free_inputs(j);
-    /* The ensemble around it is about to charge for them, as for any step's. */
-    if (!is_outermost(run)) account_refund(run->values.account, job_output_bytes(j));
     run->next(run->request);
 }
 
@@ -127,7 +120,7 @@ static bool copy_outputs(request *child, error *err) {
     return true;
 }
 
-static void keep_outputs(request *child) {
+static void place_outputs(request *child) {
     const step_call *c = call_of_step(child);
     const job *j = child->job;
     for (size_t n = 0; n < j->output_count; n++) {
@@ -138,11 +131,22 @@ static void keep_outputs(request *child) {
         v->labels = job_output_labels(j, n);
         error err;
         if (value_make_room(&c->run->values, v, &err)) continue;
-        note_peak(c->run);
         request_fail(child, &err);
         return;
     }
     request_do(child, job_output_bytes(j) / COPY_SPEED, copy_outputs, end_step);
+}
+
+static void keep_outputs(request *child) {
+    step_call *c = call_of_step(child);
+    /* Only then may it wait for room. */
+    request_hold(child);
+    step_gate_leave(&c->pass);
+    if (!request_take_back(child)) return;
+    size_t size = 0;
+    for (size_t n = 0; n < child->job->output_count; n++)
+        if (value_of_output(c, child->job->wanted[n])) size += child->job->outputs[n].size;
+    account_await(c->run->values.account, child, 2 * size, place_outputs);
 }
 
 static void run_step(request *child) {
@@ -249,9 +253,15 @@ static bool copy_echoes(request *r, error *err) {
 }
 
 /* An input that is also an output must outlast the request's body. */
+static size_t size_of_echoes(const ensemble_run *run) {
+    size_t size = 0;
+    for (size_t n = 0; n < run->request->job->output_count; n++)
+        size += result_at(run, n)->tensor.size;
+    return size;
+}
+
 static void keep_echoes(request *r) {
     ensemble_run *run = run_of(r);
-    size_t size = 0;
     request_give_up_place(r);
     for (size_t n = 0; n < r->job->output_count; n++) {
         ensemble_value *v = result_at(run, n);
@@ -264,9 +274,8 @@ static void keep_echoes(request *r) {
             request_fail(r, &err);
             return;
         }
-        size += v->tensor.size;
     }
-    request_do(r, size / COPY_SPEED, copy_echoes, begin_steps);
+    request_do(r, size_of_echoes(run) / COPY_SPEED, copy_echoes, begin_steps);
 }
 
 static void need_tensor(ensemble_run *run, size_t at) {
@@ -295,17 +304,15 @@ static void take_inputs(ensemble_run *run, job *j) {
 static ensemble_run *create_run(request *r, request_runner *run_child, request_step *next) {
     const pipeline_settings *p = &r->job->model->settings.pipeline;
     ensemble_run *run = request_attach(r, sizeof *run, clear_run);
-    const ensemble_run *outer = r->parent ? run_of(r->parent) : NULL;
-    *run =
-        (ensemble_run){.request = r,
-                       .run_child = run_child,
-                       .next = next,
-                       .settings = p,
-                       .plan = r->steps->plan,
-                       .values = {xcalloc(p->tensor_count, sizeof(ensemble_value)), p->tensor_count,
-                                  r->job->arena, outer ? outer->values.account : &run->account},
-                       .account = {.payer = r},
-                       .states = xcalloc(p->step_count, sizeof *run->states)};
+    *run = (ensemble_run){.request = r,
+                          .run_child = run_child,
+                          .next = next,
+                          .settings = p,
+                          .plan = r->steps->plan,
+                          .values = {.items = xcalloc(p->tensor_count, sizeof(ensemble_value)),
+                                     .count = p->tensor_count,
+                                     .arena = r->job->arena},
+                          .states = xcalloc(p->step_count, sizeof *run->states)};
     take_inputs(run, r->job);
     for (size_t n = 0; n < r->job->output_count; n++)
         need_tensor(run, p->results[r->job->wanted[n]]);
@@ -313,7 +320,7 @@ static ensemble_run *create_run(request *r, request_runner *run_child, request_s
 }
 
 /* Going by the latest request. A burst then waits before its first step, where it holds least,
- * rather than being refused halfway. */
+ * rather than halfway. */
 static size_t expected_bytes(const ensemble_run *run) {
     const job *j = run->request->job;
     const ensemble_plan *plan = run->plan;
@@ -336,9 +343,6 @@ void ensemble_start(request *r, request_runner *run_child, request_step *next) {
         fail_at_step(run, i, err);
         return;
     }
-    run->account.reserved = is_outermost(run) ? expected_bytes(run) : 0;
-    if (run->account.reserved > 0)
-        request_await_room(r, request_charged(r) + run->account.reserved, keep_echoes);
-    else
-        keep_echoes(r);
+    run->values.account = r->parent ? account_of(r) : account_open(r, expected_bytes(run));
+    account_await(run->values.account, r, 2 * size_of_echoes(run), keep_echoes);
 }

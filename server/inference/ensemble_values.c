@@ -2,23 +2,6 @@
 
 #include <stdlib.h>
 
-static size_t owed(const ensemble_account *a, size_t held) {
-    return MAX(held, a->reserved);
-}
-
-static bool account_charge(ensemble_account *a, size_t size, error *err) {
-    size_t more = owed(a, a->held + size) - owed(a, a->held);
-    a->peak = MAX(a->peak, a->held + size);
-    if (more > 0 && !request_charge(a->payer, more, err)) return false;
-    a->held += size;
-    return true;
-}
-
-void account_refund(ensemble_account *a, size_t size) {
-    request_refund(a->payer, owed(a, a->held) - owed(a, a->held - size));
-    a->held -= size;
-}
-
 static span span_of(const value_table *t, const ensemble_value *v) {
     return shared_arena_span(t->arena, v->block, v->tensor.size);
 }
@@ -35,8 +18,8 @@ void value_table_free(value_table *t) {
 }
 
 bool value_make_room(const value_table *t, ensemble_value *v, error *err) {
-    return account_charge(t->account, 2 * v->tensor.size, err) &&
-           (v->block = shared_arena_alloc(t->arena, v->tensor.size, err));
+    v->block = shared_arena_alloc(t->arena, v->tensor.size, err);
+    return v->block;
 }
 
 void value_move_in(ensemble_value *v) {

@@ -1,17 +1,10 @@
 /* The tensors of one request to an ensemble. A runner reads only the arena of inputs, so what a
- * step gives is copied there, once for all its readers, and freed after the last. All of it is
- * charged to the client's own request, however deep the ensemble lies. On the loop, unless a
- * function says. */
+ * step gives is copied there, once for all its readers, and freed after the last. On the loop,
+ * unless a function says. */
 #pragma once
 
 #include "config/ensemble_ports.h"
-#include "server/inference/request.h"
-
-typedef struct ensemble_account {
-    request *payer;
-    size_t held, peak;
-    size_t reserved; /* it is charged this much until the end, or what it holds if that is more */
-} ensemble_account;
+#include "server/inference/ensemble_account.h"
 
 typedef struct ensemble_value {
     tensor tensor;
@@ -31,7 +24,8 @@ typedef struct value_table {
 
 void value_table_free(value_table *t);
 
-/* Takes a block for a value that lies elsewhere. Until it is moved in, it counts twice. */
+/* Takes a block for a value that lies elsewhere. Until it is settled it counts twice, and the
+ * account must have paid for that. */
 bool value_make_room(const value_table *t, ensemble_value *v, error *err);
 /* For any thread. */
 void value_move_in(ensemble_value *v);
@@ -41,5 +35,3 @@ void value_settle(const value_table *t, ensemble_value *v);
 void value_release(const value_table *t, ensemble_value *v);
 /* Hands its block to the job whose output it is. */
 void value_give(const value_table *t, ensemble_value *v, job *j);
-
-void account_refund(ensemble_account *a, size_t size);

@@ -125,6 +125,10 @@ static bool try_to_grant(charge *c) {
     return true;
 }
 
+bool charge_check_wait(const charge *c, size_t size, error *err) {
+    return c->share->budget->awaited == (size_t)c->awaited || charge_check(c, size, 0, err);
+}
+
 static charge *next_of(const share *s) {
     bool newest = s->newest_first && s->newest_first(s);
     return CONTAINER_OF(newest ? s->waiting.prev : s->waiting.next, charge, link);

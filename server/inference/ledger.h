@@ -79,5 +79,7 @@ void charge_force(charge *c, size_t size);
 /* Resizes it when there is room, perhaps at once. Shares take turns, the smallest first. While no
  * waited-for charge is held, any is granted, so that what was admitted can always finish. */
 void charge_wait(charge *c, size_t size, charge_answer *answer);
+/* Fails unless it would be granted that size without waiting for another to finish. */
+bool charge_check_wait(const charge *c, size_t size, error *err);
 void charge_stop_waiting(charge *c);
 void charge_release(charge *c);

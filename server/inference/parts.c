@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "server/inference/ensemble.h"
+#include "server/inference/ensemble_account.h"
 #include "server/scheduler/batching.h"
 
 /* A model that gets through this much in a brief run is no slower than the joining of its parts. */
@@ -19,6 +20,7 @@ typedef struct split {
     int64_t rows_left;
     job *parts[MOST_PARTS + 1];
     size_t count;
+    size_t on_account; /* what an ensemble pays for its step's parts */
 } split;
 
 static void clear_split(void *state) {
@@ -87,13 +89,20 @@ static bool join(request *r, error *err) {
     return true;
 }
 
+/* An ensemble is about to charge for the outputs itself. */
+static void hand_over(request *r) {
+    const split *s = split_of(r);
+    if (s->on_account > 0) account_refund(account_of(r), s->on_account);
+    s->next(r);
+}
+
 static void finish(request *r) {
     split *s = split_of(r);
     r->job->ended_at = s->parts[s->count - 1]->ended_at;
     for (; s->count > 1; s->count--)
         request_drop_job(s->parts[s->count - 1]);
     job_free(&s->whole);
-    s->next(r);
+    hand_over(r);
 }
 
 /* For outputs that are not a row for each row, or that are too large for one run. */
@@ -103,7 +112,7 @@ static void run_whole(request *r) {
     job_free_outputs(j);
     job_move_inputs(&s->whole, j);
     j->continues = true;
-    request_run_jobs(r, &r->job, 1, s->next);
+    request_run_jobs(r, &r->job, 1, hand_over);
 }
 
 static bool parts_fit_together(const split *s) {
@@ -154,6 +163,16 @@ static void plan_rest(request *r) {
     request_do(r, cutting_cost(&s->whole), cut_rest, run_rest);
 }
 
+static void await_room(request *r, size_t size) {
+    ensemble_account *account = account_of(r);
+    if (account) {
+        split_of(r)->on_account = size;
+        account_await(account, r, size, plan_rest);
+    } else {
+        request_await_room(r, split_of(r)->whole.bytes + size, plan_rest);
+    }
+}
+
 static void after_first(request *r) {
     const split *s = split_of(r);
     double outputs =
@@ -161,7 +180,7 @@ static void after_first(request *r) {
     if (!parts_fit_together(s) || outputs > (double)r->job->model->options->max_output)
         run_whole(r);
     else
-        request_await_room(r, s->whole.bytes + 2 * (size_t)outputs, plan_rest);
+        await_room(r, 2 * (size_t)outputs);
 }
 
 static void run_first(request *r) {

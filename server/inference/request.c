@@ -85,6 +85,30 @@ static void change_lane(request *r, model *m) {
     lane_leave(old);
 }
 
+static void use_model(request *r, model *m, step_set *steps) {
+    r->model = model_hold(m);
+    r->steps = step_set_hold(steps);
+    if (!r->runs_model) return;
+    r->job = request_init_job(r, &r->first, m);
+    change_lane(r, m);
+}
+
+void request_use_model(request *r, model *m) {
+    use_model(r, m, m->steps);
+}
+
+void request_begin_child(request *r, request *parent, const bound_step *step,
+                         const request_events *events) {
+    init(r, parent->core, events, true);
+    r->received_at = r->began_at;
+    r->parent = parent;
+    r->has_room = parent->has_room;
+    r->holds_gate = parent->holds_gate;
+    request_hold(parent);
+    list_append(&parent->children, &r->link);
+    use_model(r, step->model, step->steps);
+}
+
 void *request_attach(request *r, size_t size, void (*clear)(void *)) {
     attachment *a = xcalloc(1, sizeof *a + size);
     a->clear = clear;
@@ -139,32 +163,8 @@ static void end(request *r, error_kind ending) {
     if (r->job) stats_count_request(r->model->deployment.stats, ending, clock_now() - r->began_at);
 }
 
-/* A pipeline's own job never runs, so it takes its times from those that do. */
-static void note_run(request *r, const job *j, const run_times *times) {
-    run_times_add(&r->times, times);
-    r->has_run = true;
-    if (!r->steps) return;
-    if (!r->job->ended_at) {
-        r->job->queued_at = j->queued_at;
-        r->job->started_at = j->started_at;
-    }
-    r->job->ended_at = j->ended_at;
-}
-
-/* As Triton does: one execution, with the sums of its steps' times. */
-static void count_pipeline(request *r) {
-    deployment *d = &r->model->deployment;
-    uint64_t rows = (uint64_t)MAX(r->job->rows, 1);
-    request_give_up_place(r);
-    queue_note_answer(&d->queue);
-    stats_count_wait(d->stats, 0);
-    stats_count_share(d->stats, rows, &r->times);
-    stats_count_run(d->stats, rows, PATH_PLAIN, &r->times);
-}
-
 void request_succeed(request *r, size_t held) {
-    if (r->job && r->steps) count_pipeline(r);
-    if (r->job && r->job->ended_at && r->parent) note_run(r->parent, r->job, &r->times);
+    if (r->job) request_count_jobs(r);
     assert(r->holds == 1);
     end(r, ERR_NONE);
     charge_release(&r->pixels);
@@ -172,6 +172,11 @@ void request_succeed(request *r, size_t held) {
     if (held == 0) return;
     /* A slow reader counts against its model's share, but must not keep the model loaded. */
     release_models(r);
+}
+
+static void pause_queue(request *r) {
+    r->pauses_queue = true;
+    queue_pause(&r->model->deployment.queue);
 }
 
 static void resume_queue(request *r) {
@@ -243,7 +248,9 @@ void request_do(request *r, size_t size, request_work *work, request_step *next)
 }
 
 static void on_woken(waiter *w) {
-    go_on(CONTAINER_OF(w, request, waiter), NULL);
+    request *r = CONTAINER_OF(w, request, waiter);
+    resume_queue(r);
+    go_on(r, NULL);
 }
 
 void request_wait(request *r, list *line, request_step *next) {
@@ -273,17 +280,36 @@ void request_refund(request *r, size_t less) {
     charge_resize(&r->bytes, r->bytes.size - less, &(error){0});
 }
 
+/* Or it could wait in a queue that is paused by one that waits for it to finish. */
+static void note_room(request *r, bool has_room) {
+    r->has_room = has_room;
+    LIST_EACH (&r->jobs, request_job, link, j)
+        if (has_room && j->is_out) queue_let_past_pauses(&j->job);
+    LIST_EACH (&r->children, request, link, child)
+        note_room(child, has_room);
+}
+
 static void on_room(charge *c, const error *err) {
     request *r = CONTAINER_OF(c, request, bytes);
+    if (!err && c->size > CHARGE_FREE) note_room(r, true);
     resume_queue(r);
     go_on(r, err);
 }
 
 void request_await_room(request *r, size_t size, request_step *next) {
     r->next = next;
-    r->pauses_queue = size > CHARGE_FREE;
-    if (r->pauses_queue) queue_pause(&r->model->deployment.queue);
+    if (r->has_room) note_room(r, false);
+    if (size > CHARGE_FREE) pause_queue(r);
     charge_wait(&r->bytes, size, on_room);
+}
+
+void request_await_parents_room(request *r, list *line, request_step *next) {
+    pause_queue(r);
+    request_wait(r, line, next);
+}
+
+bool request_check_wait(const request *r, size_t size, error *err) {
+    return charge_check_wait(&r->bytes, size, err);
 }
 
 static void on_pixels(charge *c, const error *err) {
@@ -301,124 +327,4 @@ void request_set_pixels(request *r, size_t size) {
 
 void request_release_pixels(request *r) {
     charge_release(&r->pixels);
-}
-
-static request_job *owner_of(job *j) {
-    return CONTAINER_OF(j, request_job, job);
-}
-
-static bool charge_inputs(job *j, size_t size, error *err) {
-    request *r = owner_of(j)->request;
-    bool is_paid = r->pixels.size > 0 || (r->parent && r->parent->pixels.size > 0);
-    return is_paid || request_charge(r, size, err);
-}
-
-static void count_step(const request_job *step) {
-    const job *j = &step->job;
-    model_stats *stats = step->model->deployment.stats;
-    stats_count_request(stats, j->error.kind, clock_now() - j->queued_at);
-    if (j->continues && j->outcome) stats_count_wait(stats, j->started_at - j->queued_at);
-}
-
-/* A job that only held a place comes back when it is displaced, and may be being filled. */
-static void on_job_done(job *j) {
-    request *r = owner_of(j)->request;
-    owner_of(j)->is_out = false;
-    if (j->queued_at) job_free_inputs(j);
-    if (j->outcome) note_run(r, j, &j->outcome->times);
-    if (r->steps && j != r->job) count_step(owner_of(j));
-    if (r->parent && j == r->job && j->continues && j->outcome)
-        stats_count_wait(r->model->deployment.stats, j->started_at - j->queued_at);
-    lane_wake(r->lane);
-    if (!request_take_back(r)) return;
-    r->has_run = true;
-    bool is_tolerated = j->error.kind == ERR_INVALID && owner_of(j)->tolerates_refusal;
-    if (j->error.kind != ERR_NONE && !is_tolerated)
-        request_fail(r, &j->error);
-    else if (--r->jobs_running == 0)
-        r->next(r);
-}
-
-static job *init_job(request *r, request_job *j, model *m) {
-    static const job_events events = {charge_inputs, on_job_done};
-    job_init(&j->job, &m->info, r->core->registry->inputs, &events);
-    j->request = r;
-    list_append(&r->jobs, &j->link);
-    return &j->job;
-}
-
-static void use_model(request *r, model *m, step_set *steps) {
-    r->model = model_hold(m);
-    r->steps = step_set_hold(steps);
-    if (!r->runs_model) return;
-    r->job = init_job(r, &r->first, m);
-    change_lane(r, m);
-}
-
-void request_use_model(request *r, model *m) {
-    use_model(r, m, m->steps);
-}
-
-void request_begin_child(request *r, request *parent, const bound_step *step,
-                         const request_events *events) {
-    init(r, parent->core, events, true);
-    r->received_at = r->began_at;
-    r->parent = parent;
-    request_hold(parent);
-    list_append(&parent->children, &r->link);
-    use_model(r, step->model, step->steps);
-}
-
-job *request_add_job(request *r, model *m) {
-    request_job *j = xcalloc(1, sizeof *j);
-    j->model = model_hold(m);
-    return init_job(r, j, m);
-}
-
-void request_drop_job(job *j) {
-    request_job *owner = owner_of(j);
-    job_free(j);
-    model_release(owner->model);
-    list_remove(&owner->link);
-    if (owner != &owner->request->first) free(owner);
-}
-
-void request_tolerate_refusal(job *j) {
-    owner_of(j)->tolerates_refusal = true;
-}
-
-static void send_out(request_job *j) {
-    j->request->holds += !j->is_out;
-    j->is_out = true;
-}
-
-bool request_take_place(request *r, error *err) {
-    if (r->first.is_out) return true;
-    if (!queue_take_place(&r->model->deployment.queue, r->job, err)) return false;
-    send_out(&r->first);
-    return true;
-}
-
-void request_give_up_place(request *r) {
-    if (!r->first.is_out) return;
-    queue_leave(r->job);
-    r->first.is_out = false;
-    r->holds--;
-}
-
-void request_run_jobs(request *r, job *const *jobs, size_t count, request_step *next) {
-    r->next = next;
-    r->jobs_running = count;
-    /* Taking a place may displace another job of this request, or of its parent, and so fail it. */
-    request_hold(r);
-    for (size_t i = 0; i < count && !request_is_over(r); i++) {
-        request_job *j = owner_of(jobs[i]);
-        if (!dispatch_submit(&(j->model ? j->model : r->model)->deployment, &j->job, &r->error)) {
-            request_fail(r, &r->error);
-            break;
-        }
-        send_out(j);
-        if (request_is_over(r)) dispatch_cancel(&j->job, CANCEL_UNWANTED);
-    }
-    request_release(r);
 }

@@ -23,6 +23,7 @@ typedef struct request_core {
     list open;        /* requests with no answer yet, oldest first */
     list uploads;     /* that are moving */
     uv_timer_t *deadline;
+    size_t unpaid_outputs; /* ensemble_account.c's */
 } request_core;
 
 typedef struct request request;
@@ -57,6 +58,9 @@ struct request {
     /* The first, for that model, if the request runs it. A pipeline's has a place in the pipeline's
      * own queue, but never goes to an instance. */
     job *job;
+    /* Others may be waiting for it, or its parent, to give up room that it has waited for or a
+     * place at an ensemble's gate. So their pauses must not stop its jobs. */
+    bool has_room, holds_gate;
 
     /* Private. */
     const request_events *events;
@@ -138,8 +142,12 @@ void request_refund(request *r, size_t less);
 /* For each piece of a body whose length was declared. Fails early if the rest will not fit. */
 bool request_note_upload(request *r, size_t arrived, size_t declared, error *err);
 /* Waits until it can be charged `size` in all, for outputs and a reply. Its model starts no other
- * request meanwhile, or outputs would pile up. */
+ * request meanwhile, or outputs would pile up, except those that have been given room. */
 void request_await_room(request *r, size_t size, request_step *next);
+/* The same for a child whose parent is to be charged, and will then wake `line`. */
+void request_await_parents_room(request *r, list *line, request_step *next);
+/* Fails if it would have to wait for that much. */
+bool request_check_wait(const request *r, size_t size, error *err);
 /* Waits for its share of --image-memory, which also pays for the inputs that it and its children
  * then make. */
 void request_await_pixels(request *r, size_t size, request_step *next);
@@ -162,3 +170,8 @@ void request_drop_job(job *j);
 void request_tolerate_refusal(job *j);
 /* Runs these jobs side by side, and frees their inputs. If one fails, the request does. */
 void request_run_jobs(request *r, job *const *jobs, size_t count, request_step *next);
+
+/* Private: request_jobs.c's part in a request's beginning and in its success. */
+
+job *request_init_job(request *r, request_job *j, model *m);
+void request_count_jobs(request *r);

@@ -13,6 +13,7 @@ static void admit(step_gate *g) {
         list_remove(&p->link);
         g->waiting--;
         g->open++;
+        p->request->holds_gate |= g->limit != SIZE_MAX;
         if (!request_is_over(p->request)) p->next(p->request);
     }
     g->is_admitting = false;
@@ -37,6 +38,8 @@ void step_gate_enter(step_gate *g, gate_pass *pass, request *r, request_step *ne
 void step_gate_leave(gate_pass *pass) {
     step_gate *g = pass->gate;
     if (!g) return;
+    pass->gate = NULL;
+    pass->request->holds_gate = pass->request->parent->holds_gate;
     *(list_empty(&pass->link) ? &g->open : &g->waiting) -= 1;
     list_remove(&pass->link);
     admit(g);

@@ -10,7 +10,7 @@ typedef struct step_gate {
     bool is_admitting;
 } step_gate;
 
-/* One request's. Zeroed, it has not come to the gate. */
+/* One request's. With no `gate`, it has not come to one, or has left. */
 typedef struct gate_pass {
     step_gate *gate;
     list link; /* empty once it is through */
@@ -22,5 +22,5 @@ typedef struct gate_pass {
 void step_gate_init(step_gate *g, size_t limit);
 /* A step of `r`. Fails it if as many wait as its model's queue would hold. */
 void step_gate_enter(step_gate *g, gate_pass *pass, request *r, request_step *next);
-/* When the request is freed, however far it came. */
+/* When its model has run it, or it is freed, however far it came. Accepts being called again. */
 void step_gate_leave(gate_pass *pass);

@@ -34,6 +34,7 @@ struct job {
     bool trial;             /* made up by us, so left out of limits and statistics */
     bool continues;         /* its request has run before, so it neither waits in turn nor counts */
     bool waits_in_turn;     /* though it continues, as one of very many */
+    bool ignores_pauses;    /* whoever paused the queue may be waiting for its request to end */
     bool alone;             /* never merged with others */
     bool takes_any_outputs; /* `wanted` may be reordered and added to, so that it can share a run */
     struct replica *pinned_to; /* or NULL for any */

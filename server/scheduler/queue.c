@@ -131,9 +131,18 @@ void queue_resume(queue *q) {
     if (--q->pauses == 0) join_line(q);
 }
 
-static job *job_at(const queue *q, list *link) {
-    job *j = list_owner(&q->waiting, link, offsetof(job, link));
-    return j && (q->pauses == 0 || j->continues) ? j : NULL;
+void queue_let_past_pauses(job *j) {
+    j->ignores_pauses = true;
+    if (j->queue->pauses > 0) join_line(j->queue);
+}
+
+/* The nearest to `from` that may run, toward the newest or back. */
+static job *job_beside(const queue *q, const list *from, bool goes_back) {
+    for (;;) {
+        job *j = list_owner(&q->waiting, goes_back ? from->prev : from->next, offsetof(job, link));
+        if (!j || q->pauses == 0 || j->continues || j->ignores_pauses) return j;
+        from = &j->link;
+    }
 }
 
 static bool newest_goes_first(const queue *q) {
@@ -141,14 +150,14 @@ static bool newest_goes_first(const queue *q) {
 }
 
 job *queue_first(const queue *q) {
-    job *oldest = job_at(q, q->waiting.next);
+    job *oldest = job_beside(q, &q->waiting, false);
     if (!oldest || !newest_goes_first(q)) return oldest;
-    job *newest = job_at(q, q->waiting.prev);
+    job *newest = job_beside(q, &q->waiting, true);
     while (newest && newest->priority > oldest->priority)
-        newest = job_at(q, newest->link.prev);
+        newest = job_beside(q, &newest->link, true);
     return newest ? newest : oldest;
 }
 
 job *queue_after(const job *j) {
-    return job_at(j->queue, newest_goes_first(j->queue) ? j->link.prev : j->link.next);
+    return job_beside(j->queue, &j->link, newest_goes_first(j->queue));
 }

@@ -33,9 +33,11 @@ void queue_leave(job *j);
 void queue_note_answer(queue *q);
 void queue_note_loss(const job *j);
 
-/* While paused, it gives only jobs that continue a request. Pauses nest. */
+/* While paused, it gives only jobs that continue a request or ignore pauses. Pauses nest. */
 void queue_pause(queue *q);
 void queue_resume(queue *q);
+/* Sets `ignores_pauses` on a job that has been submitted, or has a place. */
+void queue_let_past_pauses(job *j);
 
 /* The job to run next, or NULL; and those that may join it, in turn. */
 job *queue_first(const queue *q);

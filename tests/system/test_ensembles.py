@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from harness.models import (
 )
 from harness.places import EXAMPLES, FATAL_MODELS, MODELS, program
 from harness.process import Serve, Server, serving
-from harness.protocol import Request, fp32, int64
+from harness.protocol import Reply, Request, fp32, inference, int64
 from harness.waiting import PATIENCE, wait_for
 
 SCALE = """(uint8[n, 4] raw) => (float[n, 4] scaled) <float half = {0.5}> {
@@ -43,6 +44,14 @@ ONE_ROW = "(float[4] input0) => (float[4] output0) { output0 = Neg(input0) }"
 SUBTRACT = "(float[n] a, float[n] b) => (float[n] output0) { output0 = Sub(a, b) }"
 GROW = "(int64[1] size) => (float[n] output0) { output0 = ConstantOfShape(size) }"
 SHRINK = "(float[n] input0) => (float[1] output0) { output0 = ReduceSum(input0) }"
+GROW_ROWS = "(int64[2] size) => (float[n, 64] output0) { output0 = ConstantOfShape(size) }"
+SUM_ROWS = "(float[n, 64] input0) => (float[1, 1] output0) { output0 = ReduceSum(input0) }"
+# Slow enough to be cut into parts. Zeros become ones.
+SLOW_ROWS = (
+    "(float[n, 64] input0) => (float[n, 64] output0) { sine0 = Sin(input0) "
+    + " ".join(f"sine{n + 1} = Sin(sine{n})" for n in range(60))
+    + " output0 = Exp(sine60) }"
+)
 
 SCORE_CONFIG = """
 name: "score"
@@ -121,6 +130,8 @@ def write_repository(root: Path) -> None:
         "bare_score": SCORE,
         "grow": GROW,
         "shrink": SHRINK,
+        "grow_rows": GROW_ROWS,
+        "sum_rows": SUM_ROWS,
     }.items():
         write_folder(root / name, graph)
     for name, graph, config in ("scale", SCALE, SCALE_CONFIG), ("score", SCORE, SCORE_CONFIG):
@@ -192,12 +203,30 @@ def write_repository(root: Path) -> None:
 
 def write_swelling(root: Path) -> None:
     """Its inner tensors are as large as a request asks, and its inputs and outputs are tiny."""
+    for name, cap in ("swelling", 0), ("swelling_capped", 1):
+        write_ensemble(
+            root / name,
+            f"max_inflight_requests: {cap}",
+            step("grow", {"size": "size"}, "a"),
+            *(step("one", before, after) for before, after in ("ab", "bc", "cd", "de")),
+            step("shrink", "e", "output0"),
+            inputs={"size": "INT64 [1]"},
+        )
+    for name, cap in ("swelling_within", 0), ("swelling_within_cap", 1):
+        write_ensemble(
+            root / name,
+            f"max_inflight_requests: {cap}",
+            step("swelling", {"size": "size"}, "output0"),
+            inputs={"size": "INT64 [1]"},
+        )
+    write_folder(root / "slow_rows", SLOW_ROWS, {"batching": "on"})
     write_ensemble(
-        root / "swelling",
-        step("grow", {"size": "size"}, "a"),
-        *(step("one", before, after) for before, after in ("ab", "bc", "cd", "de")),
-        step("shrink", "e", "output0"),
-        inputs={"size": "INT64 [1]"},
+        root / "swelling_rows",
+        step("grow_rows", {"size": "size"}, "a"),
+        step("slow_rows", "a", "b"),
+        step("sum_rows", "b", "output0"),
+        inputs={"size": "INT64 [2]"},
+        outputs={"output0": "FP32 [1, 1]"},
     )
 
 
@@ -431,6 +460,54 @@ def test_inner_tensors_are_charged_and_a_burst_waits_for_room(server: Server) ->
         assert 12 * MIB <= charged(server, "queue-bytes") < 13 * MIB
     assert [call.finish().output()[0] for call in calls] == [4 * MIB] * 8
     assert server.infer("swelling", {"size": int64([6 * MIB])}).status == 200
+
+
+def burst(server: Server, model: str, count: int, floats: int) -> list[Reply]:
+    with server.paused():
+        calls = [server.begin_infer(model, {"size": int64([floats])}) for _ in range(count)]
+        server.catch_up()
+    return [call.finish() for call in calls]
+
+
+@pytest.mark.parametrize("model", ["swelling", "swelling_capped", "swelling_within"])
+def test_a_burst_of_unforeseen_size_waits_between_steps(server: Server, model: str) -> None:
+    assert server.infer(model, {"size": int64([1])}).status == 200
+    assert [reply.output()[0] for reply in burst(server, model, 5, MIB)] == [4 * MIB] * 5
+
+
+def test_outputs_do_not_pile_up_where_too_little_was_foreseen(server: Server) -> None:
+    assert server.infer("swelling", {"size": int64([10_000])}).status == 200
+    replies = burst(server, "swelling", 10, 2 * MIB)
+    refused = [reply for reply in replies if reply.status != 200]
+    assert 5 <= len(refused) <= 8
+    for reply in refused:
+        reply.error(503, "in ensemble 'swelling'", "--queue-bytes")
+
+
+def test_direct_callers_who_wait_for_its_room_do_not_hold_it_up(server: Server) -> None:
+    size = {"size": int64([MIB])}
+    assert server.infer("swelling", size).status == 200
+    with server.paused():
+        direct = server.fill_queue("grow", [inference({"size": int64([3 * MIB])}, binary=True)] * 3)
+        call = server.begin_infer("swelling", size)
+        server.catch_up()
+    with ThreadPoolExecutor() as readers:
+        replies = list(readers.map(lambda each: each.finish(), [call, *direct]))
+    assert [reply.status for reply in replies] == [200] * 4
+
+
+def test_one_that_holds_a_gate_is_refused_rather_than_wait_for_room(server: Server) -> None:
+    assert server.infer("swelling_within_cap", {"size": int64([10_000])}).status == 200
+    # The second has room and waits at the gate, so the first would wait for it in vain.
+    first, second = burst(server, "swelling_within_cap", 2, 3 * MIB)
+    first.error(503, "step 1 ('grow')", "--queue-bytes")
+    assert second.output()[0] == 12 * MIB
+
+
+def test_a_step_that_runs_in_parts_does_not_wait_for_its_own_request(server: Server) -> None:
+    reply = server.infer("swelling_rows", {"size": int64([32768, 64])})
+    assert reply.output().tolist() == [[2 * MIB]]
+    assert server.stats("slow_rows")["execution_count"] > 1
 
 
 def test_a_photo_and_a_text_are_refused(server: Server) -> None:
