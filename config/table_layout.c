@@ -106,11 +106,18 @@ static bool gives_labels(const spec_list *outputs, const operator_summary *ops) 
                                      "LessOrEqual Round Sign"));
 }
 
+/* skl2onnx makes these of common operators: perceptrons, neighbours, and linear models in doubles.
+ */
+static bool gives_estimates(const spec_list *outputs, const operator_summary *ops) {
+    return operators_include_any(ops, "LinearRegressor SVMRegressor TreeEnsembleRegressor") ||
+           (outputs->count > 0 && strcmp(outputs->items->name, "variable") == 0 &&
+            operators_include_any(ops, "Gemm MatMul TopK"));
+}
+
 /* A comparison, an ArgMax or a Relu can turn NaN into an answer, with no score to show it. An
  * ensemble has no operators of its own to vouch for it. */
 static void judge_missing(table_layout *t, const spec_list *outputs, const operator_summary *ops) {
-    t->predicts = gives_labels(outputs, ops) ||
-                  operators_include_any(ops, "LinearRegressor SVMRegressor TreeEnsembleRegressor");
+    t->predicts = gives_labels(outputs, ops) || gives_estimates(outputs, ops);
     for (size_t i = 0; t->predicts && i < t->count; i++)
         t->columns[i].refuses_nan =
             ops->types.count == 0 || pairs_find(&ops->unimputed, bytes_of(t->columns[i].name));

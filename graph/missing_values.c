@@ -21,11 +21,33 @@ static bool has(void *const *set, const char *name) {
     return tfind(name, set, compare);
 }
 
+/* skl2onnx leaves out which way scikit-learn's trees send a missing value, and says "false" at
+ * every node. XGBoost's trees may mean that, and are known by their BRANCH_LT. */
+static bool lost_missing_branches(const onnx_model *model, const onnx_node *node) {
+    if (!node_is_among(node, "TreeEnsembleClassifier TreeEnsembleRegressor") ||
+        strcmp(model->producer_name, "skl2onnx") != 0)
+        return false;
+    for (size_t k = 0; k < node->n_attribute; k++) {
+        const onnx_attribute *a = node->attribute[k];
+        if (strcmp(a->name, "nodes_missing_value_tracks_true") == 0)
+            for (size_t i = 0; i < a->n_ints; i++)
+                if (a->ints[i]) return false;
+        if (strcmp(a->name, "nodes_modes") == 0)
+            for (size_t i = 0; i < a->n_strings; i++)
+                if (bytes_are((bytes){(const char *)a->strings[i].data, a->strings[i].len},
+                              "BRANCH_LT"))
+                    return false;
+    }
+    return true;
+}
+
+/* It makes some answer of NaN, and so nothing after it can look for one. */
+static bool hides_nan(const onnx_model *model, const onnx_node *node) {
+    return node_is_among(node, "ArgMax ArgMin TopK") || lost_missing_branches(model, node);
+}
+
 static bool looks_for_nan(const onnx_node *node) {
-    const char *types = "Imputer IsNaN Equal LabelEncoder " TREE_OPERATORS;
-    for (bytes type; take_word(&types, " ", &type);)
-        if (bytes_are(type, node->op_type)) return true;
-    return false;
+    return node_is_among(node, "Imputer IsNaN Equal LabelEncoder " TREE_OPERATORS);
 }
 
 /* A branch or a loop may use any name from around it. */
@@ -45,7 +67,8 @@ static bool makes_any(const onnx_node *node, void *const *set) {
     return false;
 }
 
-void find_unimputed_inputs(const onnx_graph *g, pair_list *out) {
+void find_unimputed_inputs(const onnx_model *model, pair_list *out) {
+    const onnx_graph *g = model->graph;
     void *used = NULL, *imputed = NULL;
     if (g->n_input > MOST_INPUTS) return;
     for (size_t i = 0; i < g->n_output; i++)
@@ -53,7 +76,8 @@ void find_unimputed_inputs(const onnx_graph *g, pair_list *out) {
     for (size_t i = g->n_node; i-- > 0;) {
         const onnx_node *node = g->node[i];
         if (makes_any(node, &used)) add_inputs(&used, node);
-        if (looks_for_nan(node) || makes_any(node, &imputed)) add_inputs(&imputed, node);
+        if ((looks_for_nan(node) || makes_any(node, &imputed)) && !hides_nan(model, node))
+            add_inputs(&imputed, node);
     }
     for (size_t i = 0; i < g->n_input; i++) {
         const char *name = g->input[i]->name;

@@ -5,5 +5,5 @@
 #include "graph/schema.h"
 
 /* Adds as a key each input that affects an output, with nothing on any of its ways that looks for
- * NaN, as an imputer or a tree does. The nodes must be in order. */
-void find_unimputed_inputs(const onnx_graph *g, pair_list *out);
+ * NaN, as an imputer or a boosted tree does. The nodes must be in order. */
+void find_unimputed_inputs(const onnx_model *model, pair_list *out);

@@ -3,6 +3,8 @@
 
 #include <onnx.pb-c.h>
 
+#include "base/text.h"
+
 typedef Onnx__Model onnx_model;
 typedef Onnx__Opset onnx_opset;
 typedef Onnx__Graph onnx_graph;
@@ -17,3 +19,10 @@ typedef Onnx__Dimension onnx_dimension;
 
 /* Some values of a tensor's data_type. */
 enum { ONNX_FLOAT = 1, ONNX_INT32 = 6, ONNX_INT64 = 7, ONNX_BOOL = 9, ONNX_FLOAT16 = 10 };
+
+/* `types` has blanks between them. */
+static inline bool node_is_among(const onnx_node *node, const char *types) {
+    for (bytes type; take_word(&types, " ", &type);)
+        if (bytes_are(type, node->op_type)) return true;
+    return false;
+}

@@ -15,15 +15,9 @@ enum { MOST_TYPES = 256, MOST_OUTPUTS = 16, MOST_STEPS = 24, ENDING_LENGTH = 4, 
     "Resize Slice Squeeze Transpose Unsqueeze Upsample"
 #define ARITHMETIC "Add Div Mul Sub"
 
-static bool is_among(const onnx_node *node, const char *types) {
-    for (bytes type; take_word(&types, " ", &type);)
-        if (bytes_are(type, node->op_type)) return true;
-    return false;
-}
-
 static bool strides(const onnx_node *node, const onnx_attribute *a) {
     return strcmp(a->name, "strides") == 0 && a->n_ints > 0 && a->ints[0] > 1 &&
-           !is_among(node, "ConvTranspose");
+           !node_is_among(node, "ConvTranspose");
 }
 
 static void note_types(onnx_node *const *nodes, size_t count, operator_summary *out) {
@@ -45,7 +39,7 @@ static const onnx_node *find_producer(const onnx_graph *g, const char *name, siz
         for (size_t k = 0; k < g->node[i]->n_output; k++) {
             if (strcmp(g->node[i]->output[k], name) != 0) continue;
             *place = i;
-            return is_among(g->node[i], "Constant") ? NULL : g->node[i];
+            return node_is_among(g->node[i], "Constant") ? NULL : g->node[i];
         }
     return NULL;
 }
@@ -54,7 +48,7 @@ static const onnx_node *find_producer(const onnx_graph *g, const char *name, siz
 static const onnx_node *step_back(const onnx_graph *g, const onnx_node *node, size_t *place) {
     size_t other_place = *place;
     const onnx_node *first = node->n_input > 0 ? find_producer(g, node->input[0], place) : NULL;
-    if (node->n_input < 2 || !is_among(node, ARITHMETIC " Concat")) return first;
+    if (node->n_input < 2 || !node_is_among(node, ARITHMETIC " Concat")) return first;
     const onnx_node *second = find_producer(g, node->input[1], &other_place);
     if (!first) *place = other_place;
     return first && second ? NULL : first ? first : second;
@@ -66,7 +60,7 @@ static const onnx_tensor *find_constant(const onnx_graph *g, const char *name) {
     for (size_t i = 0; i < g->n_node; i++) {
         const onnx_node *node = g->node[i];
         if (node->n_output == 1 && node->n_attribute == 1 && strcmp(node->output[0], name) == 0)
-            return is_among(node, "Constant") ? node->attribute[0]->t : NULL;
+            return node_is_among(node, "Constant") ? node->attribute[0]->t : NULL;
     }
     return NULL;
 }
@@ -98,8 +92,9 @@ static void note_ending(const onnx_graph *g, const char *output, operator_summar
     size_t place = g->n_node, length = 0;
     const onnx_node *node = find_producer(g, output, &place);
     for (size_t step = 0; node && step < MOST_STEPS && length < ENDING_LENGTH; step++) {
-        if (!is_among(node, MOVERS)) {
-            if (length == 0 && is_among(node, "Mul")) note_factor(g, node, output, &out->factors);
+        if (!node_is_among(node, MOVERS)) {
+            if (length == 0 && node_is_among(node, "Mul"))
+                note_factor(g, node, output, &out->factors);
             buffer_printf(&ending, "%.*s ", LONGEST_TYPE, node->op_type);
             length++;
         }
@@ -115,7 +110,7 @@ void graph_summarize(const onnx_model *model, operator_summary *out) {
     for (size_t i = 0; i < model->n_functions; i++)
         note_types(model->functions[i]->node, model->functions[i]->n_node, out);
     /* What a function does with its inputs is not followed. */
-    if (model->n_functions == 0) find_unimputed_inputs(g, &out->unimputed);
+    if (model->n_functions == 0) find_unimputed_inputs(model, &out->unimputed);
     for (size_t i = 0; i < MIN(g->n_output, MOST_OUTPUTS); i++)
         note_ending(g, g->output[i]->name, out);
 }

@@ -7,13 +7,14 @@
  *     the body, which is CSV unless it begins with {
  *
  * What is accepted is whole and as the model wants it, the reply is JSON within the room that was
- * asked for, and nothing stays charged. */
+ * asked for, and nothing stays charged. The body is also read as a runner's text of a matrix. */
 #include <stdlib.h>
 
 #include "base/json_read.h"
 #include "fuzz.h"
 #include "graph.h"
 #include "server/event/loop.h"
+#include "server/tasks/table/matrix_text.h"
 #include "server/tasks/table/predictions.h"
 #include "server/tasks/table/records_csv.h"
 #include "server/tasks/table/records_json.h"
@@ -83,6 +84,16 @@ static void read_body(request *r, const model_info *m, bytes body) {
     buffer_free(&text);
 }
 
+static void read_matrix(bytes text) {
+    matrix_text m;
+    buffer out = {0};
+    if (!matrix_text_open(text, &m)) return;
+    for (size_t row = 0; row < m.rows; row++)
+        matrix_text_put_row(&out, &m);
+    REQUIRE(m.unread.size == 0 && out.size <= 3 * text.size);
+    buffer_free(&out);
+}
+
 static void ignore_failure(request *r, const error *err) {
     (void)r, (void)err;
 }
@@ -100,6 +111,7 @@ void fuzz_one(bytes input) {
     }
     model_info m = {.options = &limits};
     bytes graph = take_section(&input), table = take_section(&input);
+    read_matrix(input);
     if (make_model(&m, graph, table)) {
         request r;
         request_begin(&r, &core, &events, true);

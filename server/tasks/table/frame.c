@@ -184,11 +184,20 @@ bool frame_fail_missing(const frame *f, const table_column *c, error *err) {
     for (const bytes *name = f->ignored; name < f->ignored + f->ignored_count; name++) {
         suggestion near = {.wrong = *name};
         suggestion_offer(&near, c->name);
-        if (near.best)
+        if (near.best && near.distance < name->size)
             return error_set(err, ERR_INVALID, "column %s is missing; is '%.*s' meant for it?",
                              name_of(f, c).text, BYTES_ARG(*name));
     }
     return error_set(err, ERR_INVALID, "column %s is missing", name_of(f, c).text);
+}
+
+bool frame_fail_repeated(const frame *f, const table_column *c, error *err) {
+    if (!f->aliases || !f->aliases[c - f->layout->columns])
+        return error_set(err, ERR_INVALID, "column '%.100s' is given twice", c->name);
+    return error_set(err, ERR_INVALID,
+                     "column %s is given twice, or two columns were renamed alike by skl2onnx; for "
+                     "that, list their own names as table.columns in the model's inferd.json",
+                     name_of(f, c).text);
 }
 
 void frame_ignore(frame *f, bytes name) {

@@ -55,6 +55,7 @@ bool frame_blame(const frame *f, size_t row, const table_column *c, error *err);
 bool frame_blame_row(size_t row, error *err);
 /* Says that the client did not send it, and guesses why from the names that were ignored. */
 bool frame_fail_missing(const frame *f, const table_column *c, error *err);
+bool frame_fail_repeated(const frame *f, const table_column *c, error *err);
 void frame_ignore(frame *f, bytes name);
 
 /* Gives the job its inputs and the usual outputs, and frees the columns. */

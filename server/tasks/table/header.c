@@ -43,8 +43,7 @@ static bool check_names(const header *h, const frame *f, bool *seen, error *err)
     for (size_t i = 0; i < name_count(h); i++) {
         const table_column *c = places_of(h)[i];
         if (!c) continue;
-        if (seen[c - t->columns])
-            return error_set(err, ERR_INVALID, "column '%.100s' is named twice", c->name);
+        if (seen[c - t->columns]) return frame_fail_repeated(f, c, err);
         seen[c - t->columns] = true;
     }
     for (size_t i = 0; i < t->required; i++)
@@ -59,7 +58,7 @@ bool header_end(header *h, frame *f, error *err) {
     /* A frame's columns have an order, which is all that such a model knows of them. */
     h->in_order =
         is_numbered || (!names_input && !f->layout->is_named && f->layout->required == 1 &&
-                        (table_lacks_names(f->layout) || name_count(h) == 1));
+                        (table_lacks_names(f->layout) || name_count(h) - h->has_index == 1));
     if (h->in_order) return true;
 
     bool *seen = xcalloc(f->layout->count, sizeof *seen), ok = check_names(h, f, seen, err);

@@ -114,7 +114,7 @@ static bool add_value(frame *f, const table_column *c, bytes text, error *err) {
 }
 
 static bool read_names(csv *in, frame *f, header *h, size_t *count, error *err) {
-    bool all_numbers = true;
+    bool all_numbers = true, names_any = false;
     bytes name;
     do {
         if (!take_field(in, &name, err)) return error_within(err, "the first line");
@@ -124,9 +124,9 @@ static bool read_names(csv *in, frame *f, header *h, size_t *count, error *err) 
             name = trimmed(name);
         }
         if (!header_add(h, f, name, err)) return false;
-        all_numbers &=
-            !table_find_column(f->layout, name) &&
-            (name.size == 0 || parse_number(name, TYPE_FP64, &(uint64_t){0}) == NUMBER_OK);
+        names_any |= table_find_column(f->layout, name) != NULL;
+        all_numbers &= !names_any && (name.size == 0 ||
+                                      parse_number(name, TYPE_FP64, &(uint64_t){0}) == NUMBER_OK);
         ++*count;
     } while (in->in_line);
 
@@ -135,7 +135,12 @@ static bool read_names(csv *in, frame *f, header *h, size_t *count, error *err) 
     if (*count == 1 && f->layout->width > 1 &&
         (memchr(name.data, ';', name.size) || memchr(name.data, '\t', name.size)))
         return error_set(err, ERR_INVALID, "the columns must be separated by commas");
-    return header_end(h, f, err) || error_within(err, "the first line");
+    if (header_end(h, f, err)) return true;
+    /* As when a spreadsheet has a title above its table. */
+    if (!names_any && f->ignored_count > 0)
+        return error_within(err, "the first line must name the columns, and begins with '%.*s'",
+                            BYTES_ARG(f->ignored[0]));
+    return error_within(err, "the first line");
 }
 
 static bool read_row(csv *in, frame *f, const header *h, size_t row, error *err) {

@@ -114,9 +114,9 @@ static bool read_target(reader *r, target t) {
 static bool check_unread(reader *r, target t, size_t row) {
     for (const table_column *c = t.first; c < t.first + t.count; c++) {
         size_t rows = frame_column_of(r->frame, c)->rows;
-        if (rows != row)
-            return json_fail(&r->json, "column '%.100s' is %s", c->name,
-                             rows > row ? "given twice" : "missing from the rows before");
+        if (rows > row) return frame_fail_repeated(r->frame, c, r->err) || json_abandon(&r->json);
+        if (rows < row)
+            return json_fail(&r->json, "column '%.100s' is missing from the rows before", c->name);
     }
     return true;
 }
@@ -271,6 +271,11 @@ static bool take_nothing(json_reader *json) {
 bool records_read_json(frame *f, char *text, size_t size, records_form *form, error *err) {
     reader r = {json_reader_start(text, size, err), f, f->layout, err};
     if (size == 0) return error_set(err, ERR_INVALID, "the body is empty; send " FORM_LIST);
+    char first = json_peek(&r.json);
+    if (first != '{' && !json_is_utf16(&r.json))
+        return error_set(err, ERR_INVALID, "the body must be a JSON object with " FORM_LIST "%s",
+                         first == '[' ? "; put the list in 'instances'"
+                                      : "; CSV needs 'Content-Type: text/csv'");
     *form = FORM_COUNT;
     bytes key;
     for (bool fresh = json_open_object(&r.json, "the request");
@@ -282,6 +287,8 @@ bool records_read_json(frame *f, char *text, size_t size, records_form *form, er
             if (!take_nothing(&r.json)) pass_over(&r, key);
             continue;
         }
+        if (*form == found)
+            return error_set(err, ERR_INVALID, "'%s' is given twice", form_names[found]);
         if (*form != FORM_COUNT)
             return error_set(err, ERR_INVALID, "the request has both '%s' and '%s'; send one",
                              form_names[*form], form_names[found]);
