@@ -108,6 +108,7 @@ def test_columns_that_were_renamed_alike_are_named_in_the_settings(exports: Serv
 def test_one_column_may_follow_an_index(exports: Server) -> None:
     reply = predict(exports, "one_column", pd.DataFrame({"size": [4]}).to_csv())
     assert reply.json()["predictions"] == [[pytest.approx(8, abs=1e-4)]]
+    predict(exports, "one_column", {"instances": [{"size": 4}]}).error(400, "'X'", "table.columns")
 
 
 @pytest.mark.parametrize(

@@ -188,7 +188,9 @@ bool frame_fail_missing(const frame *f, const table_column *c, error *err) {
             return error_set(err, ERR_INVALID, "column %s is missing; is '%.*s' meant for it?",
                              name_of(f, c).text, BYTES_ARG(*name));
     }
-    return error_set(err, ERR_INVALID, "column %s is missing", name_of(f, c).text);
+    bool is_alone = f->layout->required == 1 && !f->layout->is_named && f->ignored_count > 0;
+    return error_set(err, ERR_INVALID, "column %s is missing%s", name_of(f, c).text,
+                     is_alone ? "; table.columns in inferd.json can give it another name" : "");
 }
 
 bool frame_fail_repeated(const frame *f, const table_column *c, error *err) {
