@@ -58,15 +58,15 @@ need_rapidocr() {
         die "Could not install RapidOCR."
 }
 
-fetch_torch() {
-    say "Installing torch and transformers, which take several GB, in .deps/torch"
-    python3 -m venv "$1" &&
-        "$1/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
-            --requirement tests/requirements-exports.txt
-}
-
+# An environment of its own, which follows its list as need_python's does.
 need_torch() {
-    [[ -d $deps/torch ]] || install_folder "$deps/torch" fetch_torch || die "Could not install torch."
+    local list=tests/requirements-exports.txt home=$deps/torch
+    cmp --silent "$list" "$home/${list##*/}" && return
+    say "Installing torch and transformers, which take several GB, in .deps/torch"
+    if ! { python3 -m venv "$home" && venv=$home pip_install --requirement "$list"; }; then
+        die "Could not install torch."
+    fi
+    cp "$list" "$home/"
 }
 
 # Puts the programs on PATH. Call need_python first.
