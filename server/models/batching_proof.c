@@ -20,8 +20,9 @@
 #define NOISY_BELOW (100 * MILLISECOND)
 
 enum { PROBES = 6, TIMING_ROUNDS = 3, PERCENT_TO_BEAT = 85 };
-/* Off the CPU, a shape's first run may tune or compile, so both limits are this much longer. */
-enum { GPU_LEEWAY = 6 };
+/* Both limits are this much longer off the CPU, where a shape's first run may tune or compile, and
+ * for text, so that a busy machine does not decide how it is served. */
+enum { LEEWAY = 6 };
 
 typedef struct trial {
     job job;
@@ -246,6 +247,10 @@ static void judge_speed(batching_proof *p) {
     if (p->best_merged * 100 < p->best_singles * PERCENT_TO_BEAT ||
         p->model->settings.batching == BATCHING_ON) {
         conclude(p, true, "merged runs give the same answers, faster");
+    } else if (p->model->text.takes_text) {
+        /* Only texts of like length share a run, which costs them next to nothing. So a loss here
+         * would be another process's doing, or true only of the length that was made up. */
+        conclude(p, true, "merged runs give the same answers");
     } else if (++p->rounds < TIMING_ROUNDS && p->best_singles < NOISY_BELOW) {
         p->singles_done = 0;
         p->next = run_single;
@@ -424,7 +429,7 @@ void batching_proof_start(batching_proof **holder, deployment *d, model_info *m,
     p->model = m;
     p->first = p->warming = LIST_FIRST(&d->replicas, replica, link);
     assert(p->first);
-    p->leeway = is_on_cpu(p) ? 1 : GPU_LEEWAY;
+    p->leeway = is_on_cpu(p) && !m->text.takes_text ? 1 : LEEWAY;
     p->limit = loop_new_timer(p);
     p->how = (sample){.rows = 1, .length = sample_length(&m->signature, 0), .varied = EVERY_INPUT};
     if (m->text.takes_text) p->how.varied = m->text.ids;

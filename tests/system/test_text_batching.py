@@ -178,3 +178,18 @@ def test_minilm_needs_no_settings(serve: Serve) -> None:
     assert metadata["batching_reason"].startswith("merged runs")
     assert runs == (1 if metadata["batching"] else 3)
     assert metadata["text"]["max_tokens"]["value"] == 512
+
+
+def test_the_clock_does_not_decide_whether_texts_are_batched(serve: Serve, tmp_path: Path) -> None:
+    # Merged, its runs outgrow the processor's cache, and are no faster.
+    graph = """(int64[b, s] input_ids) => (float[b, s, 1] last_hidden_state)
+        <int64[1] two = {2}, float[1, 1, 1] step = {0.01}, int64[3] wide = {1, 1, 100000}> {
+        numbers = Cast<to = 1>(input_ids)
+        column = Unsqueeze(numbers, two)
+        steps = Expand(step, wide)
+        spread = Mul(column, steps)
+        bent = Sin(spread)
+        last_hidden_state = ReduceSum(bent, two)
+    }"""
+    server = serve(write_text_model(tmp_path / "wide", graph), "--threads", 1)
+    assert server.get(model_path("wide")).json()["batching"]
