@@ -18,7 +18,7 @@ static bool convert(const char *encoding, bytes raw, buffer *out) {
 }
 
 /* On failure, `out` holds the text up to the fault. */
-static bool decode(bytes raw, buffer *out) {
+static bool decode(bytes raw, buffer *out, bool *is_at_nul) {
     bool ok = true;
     if (bytes_start_with(raw, bytes_of("\xff\xfe")) ||
         bytes_start_with(raw, bytes_of("\xfe\xff"))) {
@@ -31,6 +31,7 @@ static bool decode(bytes raw, buffer *out) {
     for (size_t size; rest.size > 0 && *rest.data && (size = utf8_next(rest)) > 0;)
         rest = bytes_after(rest, size);
     out->size -= rest.size;
+    *is_at_nul = rest.size > 0 && !*rest.data;
     return ok && rest.size == 0;
 }
 
@@ -45,9 +46,11 @@ static size_t line_ends_in(bytes text) {
 bool text_file_decode(const char *name, bytes raw, buffer *out, error *err) {
     if (raw.size >= LARGEST_TEXT_FILE)
         return error_set(err, ERR_INVALID, "%s is over %zu MiB", name, LARGEST_TEXT_FILE / MIB);
-    return decode(raw, out) ||
-           error_set(err, ERR_INVALID, "%s is not UTF-8 text, at line %zu; save it as UTF-8", name,
-                     line_ends_in(buffer_view(out)) + 1);
+    bool is_at_nul;
+    return decode(raw, out, &is_at_nul) ||
+           error_set(err, ERR_INVALID, "%s is not UTF-8 text, at line %zu%s save it as UTF-8", name,
+                     line_ends_in(buffer_view(out)) + 1,
+                     is_at_nul ? ", which holds a NUL; remove that, or" : ";");
 }
 
 bool text_file_read(const char *path, buffer *out, error *err) {

@@ -39,6 +39,7 @@ TEST(other_encodings_are_refused) {
     assert_mentions(LINES("tea\r\ncaf\xe9\n"), "labels.txt is not UTF-8 text, at line 2");
     assert_mentions(LINES("\xff\xfe\0\0x\0\0\0"), "not UTF-8");
     assert_mentions(LINES("x\0y\0"), "not UTF-8");
+    assert_mentions(LINES("tea\ncake\0\n"), "at line 2, which holds a NUL");
     assert_mentions(LINES("\xff\xfe\0\0x\0\0\0"), "not UTF-8");
     assert_mentions(LINES("\xff\xfex\0y"), "not UTF-8");
 }
