@@ -132,6 +132,11 @@ static bool read_request(request *r, error *err) {
     photo_order *order = &form->order;
     bool is_read = upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err);
     if (u->is_text && r->model) return fail_text(&r->model->info, err);
+    /* Hugging Face's client posts to the very URL that it is given. */
+    if (!is_read && !r->model && pairs_find(&u->fields, bytes_of("inputs")))
+        return error_set(err, ERR_INVALID,
+                         "this route cuts out photos; for text, end the URL with /embed, /rerank "
+                         "or /predict");
     if (!is_read) return false;
     if (form->crops) pairs_suggest(&u->fields, "crop", "true");
     if (form->wants_json) pairs_suggest(&u->fields, "format", "json");

@@ -18,6 +18,7 @@ const route routes[] = {
     {"POST", "/invocations", handle_invocations, RUNS_MODEL, .dialect = DIALECT_MLFLOW},
     {"GET", "/ping", handle_ping, IS_PROBE, .dialect = DIALECT_MLFLOW},
     {"POST", "/v1/embeddings", handle_embeddings, RUNS_MODEL, .dialect = DIALECT_OPENAI},
+    {"POST", "/embeddings", handle_embeddings, RUNS_MODEL, .dialect = DIALECT_OPENAI},
     {"POST", "/v1/rerank", handle_rerank, RUNS_MODEL, .dialect = DIALECT_COHERE},
     {"POST", "/v2/rerank", handle_rerank, RUNS_MODEL, .dialect = DIALECT_COHERE},
     {"POST", "/embed", handle_tei_embed, RUNS_MODEL, .dialect = DIALECT_TEI},

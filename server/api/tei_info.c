@@ -70,13 +70,22 @@ static void send_info(request *r) {
     call_reply_json(call_of(r));
 }
 
+static void take_model(void *chosen, bytes name, bytes value) {
+    if (!bytes_are(name, "model")) return;
+    buffer_free(chosen);
+    buffer_append(chosen, value.data, value.size);
+}
+
 void handle_tei_info(call *c) {
+    buffer *chosen = &c->request.model_name;
+    exchange_query(c->exchange, take_model, chosen);
     error err;
-    const char *name = text_choose_model(c->api->registry, TEXT_AUTO, &err);
-    if (!name) {
+    const char *usual =
+        chosen->size > 0 ? "" : text_choose_model(c->api->registry, TEXT_AUTO, &err);
+    if (!usual) {
         call_fail(c, &err);
         return;
     }
-    buffer_puts(&c->request.model_name, name);
+    buffer_puts(chosen, usual);
     request_await_model(&c->request, send_info);
 }

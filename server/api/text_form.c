@@ -114,8 +114,11 @@ static void read_member(reader *r, bytes key, member *out) {
 
 static void read_model_name(reader *r) {
     bytes *name = &r->call->model_name;
-    if (json_read_string(r->json, "'model'", name) && name->size > LONGEST_OPTION)
+    if (!json_read_string(r->json, "'model'", name)) return;
+    if (name->size > LONGEST_OPTION)
         json_fail_with(r->json, "'model' is over the limit of %d bytes", LONGEST_OPTION);
+    else if (memchr(name->data, '\0', name->size))
+        json_fail_with(r->json, "'model' holds a NUL");
 }
 
 static void read_value(reader *r, bytes key) {

@@ -234,3 +234,19 @@ def test_every_refusal_is_in_the_routes_dialect(serve: Serve, folder: Path, tmp_
             check(reply, path, 429 if path == "/embed" else 503)
             assert reply.headers["Retry-After"] == "1"
     assert [call.finish().status for call in waiting] == [200] * 4
+
+
+def test_a_url_that_lacks_its_end(texts: Server) -> None:
+    assert (
+        post(texts, "/embeddings", input=TEXTS).json()
+        == post(texts, "/v1/embeddings", input=TEXTS).json()
+    )
+    for inputs in ("a cat", TEXTS):
+        post(texts, "/", inputs=inputs).error(400, "end the URL with /embed")
+
+
+def test_a_model_that_is_named_is_not_taken_for_another(texts: Server) -> None:
+    assert texts.get("/info?model=reranker").json()["model_id"] == "reranker"
+    assert texts.get("/info?model=absent").status == 404
+    odd = post(texts, "/embed", inputs="a", model="embedder\0x")
+    assert (odd.status, b"NUL" in odd.body) == (400, True)
