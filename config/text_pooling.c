@@ -81,6 +81,7 @@ static void choose_scaling(const model_settings *settings, bool is_pooled, text_
         origin = FROM_SETTINGS;
         r->normalize = settings->text.normalize == SWITCH_ON;
     }
+    r->scales_uncut = settings->text.normalize == SWITCH_AUTO;
     text_recipe_note(r, "normalize", bytes_of(r->normalize ? "true" : "false"), origin);
 }
 
@@ -103,5 +104,6 @@ bool text_pooling_read(const char *output, bool is_pooled, const model_settings 
     else if (!choose_poolings(settings, r, err))
         return false;
     choose_scaling(settings, is_pooled, r);
+    r->dimensions = text_folder_count(settings->text_folder.prompts, "truncate_dim");
     return true;
 }

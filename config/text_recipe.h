@@ -21,7 +21,8 @@ typedef enum text_scoring { SCORING_RAW, SCORING_SOFTMAX, SCORING_SIGMOID } text
 typedef struct text_recipe {
     bool takes_text;
     bool is_meant_for_text; /* even if it takes none, so `problem` is worth telling unasked */
-    error problem;          /* why it takes none */
+    error cause;            /* why it takes none */
+    error problem;          /* the same for a client, with what to send instead */
     text_task task;
     struct tokenizer *tokenizer; /* which the model owns */
 
@@ -42,6 +43,9 @@ typedef struct text_recipe {
     text_pooling poolings[POOLING_COUNT];
     size_t pooling_count; /* 0 if the graph pools */
     bool pools_prefix, normalize;
+    uint32_t dimensions; /* to which its files cut a vector, or 0 */
+    bool
+        scales_uncut; /* as sentence-transformers does, which leaves such a vector shorter than 1 */
     text_scoring scoring; /* of classes; the softmax of one score is its sigmoid */
     bool is_activated;    /* the graph gives probabilities */
     line_list labels;     /* may be empty */

@@ -123,19 +123,19 @@ void text_recipe_work_out(model_info *m, size_t template_size, size_t pair_templ
         error_format(&r->problem, ERR_INVALID,
                      "it takes photos, and no text; send an image file to its /%s",
                      image_task_names[settings->image.task]);
+        r->cause = r->problem;
         return;
     }
     r->is_meant_for_text = !m->recipe.takes_images && (files->tokenizer || settings->text_object ||
                                                        text_inputs_have_ids(&m->signature.inputs));
-    error err;
+    error *err = &r->cause;
     read_habits(files, r);
     r->takes_text =
-        check_tokenizer(files, &err) && text_inputs_read(&m->signature.inputs, r, &err) &&
-        text_outputs_read(&m->signature.outputs, &m->operators, settings, r, &err) &&
-        read_limit(settings, r->task == TEXT_RERANK ? pair_template_size : template_size, r,
-                   &err) &&
-        read_prompts(settings, r, &err);
+        check_tokenizer(files, err) && text_inputs_read(&m->signature.inputs, r, err) &&
+        text_outputs_read(&m->signature.outputs, &m->operators, settings, r, err) &&
+        read_limit(settings, r->task == TEXT_RERANK ? pair_template_size : template_size, r, err) &&
+        read_prompts(settings, r, err);
     if (!r->takes_text)
         error_format(&r->problem, ERR_INVALID, "it takes no text: %.400s; %s tensors to its /infer",
-                     err.text, r->is_meant_for_text ? "meanwhile, send" : "send");
+                     err->text, r->is_meant_for_text ? "meanwhile, send" : "send");
 }

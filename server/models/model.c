@@ -69,8 +69,8 @@ static void log_guess(const model_info *m) {
 
 static bool learn(deployment *d, const signature *s, error *err) {
     model_info *m = &model_of(d)->info;
-    if (!model_info_learn(m, s, err)) return false;
-    text_model_learn(m);
+    if (!model_info_learn(m, s, err) || !text_model_learn(m, model_of(d)->replaces_text, err))
+        return false;
     if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE &&
         !is_only_a_step(m->recipe.family))
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);

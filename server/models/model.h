@@ -47,6 +47,7 @@ typedef struct model {
 
     /* Its version set's. */
     bool serving;
+    bool replaces_text; /* the model that was served when it began to load takes text */
     /* The task transform's, on the loop: zeroed until its first request has measured them. */
     picture_traits picture;
 } model;

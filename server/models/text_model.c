@@ -44,21 +44,30 @@ static void report(const model_info *m) {
     buffer_free(&guess);
 }
 
-void text_model_learn(model_info *m) {
+/* Rather than absent or unsupported, as the files of a model that is meant for tensors may be. */
+static bool is_broken(const model_info *m) {
+    return !m->text.takes_text &&
+           (m->settings.text_folder.problem.kind == ERR_INVALID || m->settings.text_object);
+}
+
+bool text_model_learn(model_info *m, bool replaces_text, error *err) {
     const tokenizer *t = m->text.tokenizer;
     text_recipe_work_out(m, t ? tokenizer_template_size(t, false) : 0,
                          t ? tokenizer_template_size(t, true) : 0);
-    report(m);
+    bool loads = !replaces_text || !is_broken(m);
+    if (loads) report(m);
     text_folder_free(&m->settings.text_folder);
     if (!m->text.takes_text) {
         text_model_free(m);
-        return;
+        return loads ||
+               error_set(err, ERR_INVALID, "it would take text no longer: %s", m->text.cause.text);
     }
     /* That it has no input for pixels would not tell whoever sends a photo what to do. */
     error_format(&m->recipe.problem, ERR_INVALID, "it takes text, and no photo: post %s to its /%s",
                  text_task_example(m->text.task), text_task_names[m->text.task]);
     if (!m->settings.padding_object && !m->coupling && m->settings.batching != BATCHING_OFF)
         m->pads_text = text_inputs_pad(&m->text, &m->signature);
+    return true;
 }
 
 void text_model_free(model_info *m) {

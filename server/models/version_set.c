@@ -100,6 +100,8 @@ static void start_model(const version_set *s, model_version *v) {
     /* A version's counters go on through a reload. */
     const model *before = version_shown(v);
     model *m = model_create(s->host, &v->source, before ? before->deployment.stats : NULL);
+    const model *served = v->serving ? v->serving : version_set_find(s, (bytes){0});
+    m->replaces_text = served && served->serving && served->info.text.takes_text;
     dismiss(&v->coming);
     v->coming = m;
 }

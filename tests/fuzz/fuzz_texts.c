@@ -218,7 +218,7 @@ void fuzz_one(bytes input) {
     graph_read(folder_find("graph"), &m.info.signature);
     if (model_folder_read("model", &defaults, &m.info.settings, &err) &&
         text_model_read(&m.source, &m.info, &err) && graph_learn(&m)) {
-        text_model_learn(&m.info);
+        text_model_learn(&m.info, false, &(error){0});
         check_recipe(&m.info.text);
         for (text_task task = TEXT_EMBED; task < TEXT_TASK_COUNT; task++)
             check_request(&m, task);

@@ -143,6 +143,11 @@ def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
     sides = {"padding_side": "left", "truncation_side": "left"}
     write_text_model(home / "left", FIXED_DECODER, {"tokenizer_config.json": sides})
     write_text_model(home / "cached", CACHED)
+    cut = {"config_sentence_transformers.json": {"truncate_dim": 2}}
+    scaled = {"modules.json": modules("Pooling", "Normalize")}
+    write_text_model(home / "nested", encoder(), cut | scaled)
+    write_text_model(home / "crowded", encoder(), settings(prefix="a cat sat ", max_tokens=5))
+    write_text_model(home / "crowded-pair", scorer(1), settings(prefix="a cat sat ", max_tokens=9))
     write_text_model(home / "prefixed", encoder(), prompted | settings(prefix="a "))
     return home
 
@@ -239,3 +244,51 @@ def test_a_changed_file_loads_the_model_again(serve: Serve, tmp_path: Path, path
     (home / POOLING).write_text('{"pooling_mode": "lasttoken"}')
 
     wait_for(lambda: embedding(server, "model") == nearly(rows[-1]), "the new pooling")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "mention"),
+    [
+        ("1/tokenizer.json", tokenizer().to_str()[:200], "tokenizer.json"),
+        (POOLING, '{"pooling_mo', "not valid JSON"),
+        ("inferd.json", '{"text": {"max_tokens": 2}}', "no room"),
+        ("2/tokenizer.json", "", "tokenizer.json"),
+    ],
+    ids=["tokenizer", "pooling", "settings", "new-version"],
+)
+def test_a_broken_update_leaves_the_old_model_serving(
+    serve: Serve, tmp_path: Path, file: str, content: str, mention: str
+) -> None:
+    home = write_text_model(tmp_path / "model", encoder(), CLS, "1/model.onnx")
+    server = serve(home, "--poll-interval", "0.1")
+    rows = run_alone(home / "1/model.onnx", TEXT)
+
+    (home / file).parent.mkdir(exist_ok=True)
+    (home / file).write_text(content)
+    if file.startswith("2/"):
+        write_model(home / "2/model.onnx", encoder())
+
+    server.wait_for_log(f"failed to load: it would take text no longer: .*{mention}")
+    assert embedding(server, "model") == nearly(rows[0])
+    assert server.is_ready()
+
+    (home / file).unlink()
+    (home / POOLING).write_text('{"pooling_mode": "lasttoken"}')
+    wait_for(lambda: embedding(server, "model") == nearly(rows[-1]), "the mended model")
+
+
+def test_a_vector_is_cut_as_its_files_say(models: Server, folder: Path) -> None:
+    whole = run_alone(folder / "nested/model.onnx", TEXT).mean(0)
+    for options, kept, scaled_by in [
+        ({}, 2, whole),
+        ({"normalize": True}, 2, whole[:2]),
+        ({"dimensions": 4}, 4, whole[:4]),
+    ]:
+        reply = ask(models, "nested", "embed", text=TEXT, **options)
+        assert reply.json()["embedding"] == nearly(whole[:kept] / np.linalg.norm(scaled_by))
+
+
+def test_a_prefix_may_not_crowd_out_the_text(models: Server) -> None:
+    ask(models, "crowded", "embed", text="dog").error(400, "prefix leaves no room", "max_tokens")
+    ask(models, "crowded-pair", "rerank", query="dog", documents=[TEXT]).error(400, "no room")
+    assert ask(models, "crowded-pair", "rerank", query="dog", documents=["a"]).status == 200

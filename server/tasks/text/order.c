@@ -21,6 +21,11 @@ bool text_order_find_prefix(const text_order *order, const model_info *m, bytes 
     return true;
 }
 
+size_t text_order_kept_width(const text_order *order, const model_info *m, size_t width) {
+    size_t kept = order->dimensions ? order->dimensions : m->text.dimensions;
+    return order->task == TEXT_EMBED && kept > 0 ? MIN(kept, width) : width;
+}
+
 bool text_order_check_width(const text_order *order, const model_info *m, size_t width,
                             error *err) {
     return order->task != TEXT_EMBED || order->dimensions <= width ||

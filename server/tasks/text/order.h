@@ -61,6 +61,8 @@ bool text_order_check(const text_order *order, const model_info *m, error *err);
 /* What goes in front of each text: the prompt that is named, or else the model's own. Perhaps "".
  */
 bool text_order_find_prefix(const text_order *order, const model_info *m, bytes *out, error *err);
+/* How many values are given of a vector of that width. */
+size_t text_order_kept_width(const text_order *order, const model_info *m, size_t width);
 /* Whether vectors of that width have the dimensions that are asked for. */
 bool text_order_check_width(const text_order *order, const model_info *m, size_t width, error *err);
 /* Says in an error which item it is about, if there are several. */

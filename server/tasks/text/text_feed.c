@@ -43,6 +43,18 @@ static bool check_ids(const model_info *m, const encoding *text, error *err) {
     return true;
 }
 
+/* All texts would then get one answer. Of a pair, it may be only the second that was cut. */
+static bool is_crowded_out(const encoding *text, size_t prefix_size) {
+    size_t firsts = 0, seconds = 0;
+    if (!text->truncated || prefix_size == 0) return false;
+    for (const token *t = text->tokens; t < text->tokens + text->count; t++) {
+        if (t->source == FROM_FIRST && t->end > prefix_size) return false;
+        firsts += t->source == FROM_FIRST;
+        seconds += t->source == FROM_SECOND;
+    }
+    return firsts + 1 >= seconds;
+}
+
 bool text_encode(request *r, const text_order *order, bytes prefix, const text_item *item,
                  encoding *out, error *err) {
     const model_info *m = &r->model->info;
@@ -54,6 +66,11 @@ bool text_encode(request *r, const text_order *order, bytes prefix, const text_i
                             order->cut == CUT_AUTO ? m->text.cuts_start : order->cut == CUT_START,
                         .lowercase = m->text.lowers_case};
     if (!encode_charged(r, how, prefix, out, err)) return false;
+    if (is_crowded_out(out, prefix.size))
+        return error_set(err, ERR_INVALID,
+                         "the %s leaves no room for the text within the %zu tokens of model '%s'; "
+                         "shorten it, or raise \"max_tokens\" in the model's inferd.json",
+                         order->prompt_name ? "prompt" : "prefix", m->text.max_tokens, m->name);
     if (out->truncated && order->refuses_long)
         return error_set(err, ERR_TOO_LARGE,
                          "the %s is over the limit of %zu tokens of model '%s'; shorten it, or let "

@@ -97,7 +97,7 @@ bool text_output_vector(const text_output *o, const text_order *order, size_t sk
                         float *scratch, float *out, error *err) {
     const text_recipe *rules = &o->model->text;
     size_t whole = text_output_result_width(o, TEXT_EMBED);
-    size_t kept = order->dimensions ? order->dimensions : whole;
+    size_t kept = text_order_kept_width(order, o->model, whole);
     const float *vector = scratch;
     if (rules->pooling_count == 0) vector = row_of(o, 0, scratch);
     for (size_t p = 0; p < rules->pooling_count; p++)
@@ -107,8 +107,10 @@ bool text_output_vector(const text_output *o, const text_order *order, size_t sk
 
     bool scales =
         order->normalize == SWITCH_AUTO ? rules->normalize : order->normalize == SWITCH_ON;
+    bool scales_uncut =
+        rules->scales_uncut && order->normalize == SWITCH_AUTO && !order->dimensions;
     double squares = 0;
-    for (size_t i = 0; scales && i < kept; i++)
+    for (size_t i = 0; scales && i < (scales_uncut ? whole : kept); i++)
         squares += (double)vector[i] * vector[i];
     double scale = squares > 0 ? 1 / sqrt(squares) : 1;
     for (size_t i = 0; i < kept; i++)

@@ -183,8 +183,7 @@ static bool measure_result(texts *t, error *err) {
     t->output_width = first.width;
     t->result.width = text_output_result_width(&first, t->order->task);
     if (!text_order_check_width(t->order, t->model, t->result.width, err)) return false;
-    if (t->order->task == TEXT_EMBED && t->order->dimensions)
-        t->result.width = t->order->dimensions;
+    t->result.width = text_order_kept_width(t->order, t->model, t->result.width);
     return result_size(t) <= t->model->options->max_output ||
            error_set(err, ERR_TOO_LARGE,
                      "the results would hold %zu bytes, which is over --max-output; send fewer "
