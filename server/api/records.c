@@ -73,6 +73,11 @@ static bool read_records(request *r, error *err) {
               (s->is_csv ? records_read_csv(&s->frame, text->data, text->size, err)
                          : records_read_json(&s->frame, text->data, text->size, &form, err)) &&
               frame_feed(&s->frame, r->job, err);
+    /* Its columns are token ids, which would puzzle whoever has sent text. */
+    const text_recipe *rules = &r->job->model->text;
+    if (!ok && err->kind == ERR_INVALID && rules->takes_text)
+        error_prepend(err, "model '%s' takes text at its /%s, and here only tensors",
+                      r->job->model->name, text_task_names[rules->task]);
     if (ok) report_ignored(&s->frame, &c->reply);
     s->answer = answer_to(form, c->route->dialect);
     body_drop_text(&c->body);

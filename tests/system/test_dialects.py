@@ -250,3 +250,8 @@ def test_a_model_that_is_named_is_not_taken_for_another(texts: Server) -> None:
     assert texts.get("/info?model=absent").status == 404
     odd = post(texts, "/embed", inputs="a", model="embedder\0x")
     assert (odd.status, b"NUL" in odd.body) == (400, True)
+
+
+def test_text_that_is_sent_as_a_record_is_shown_its_route(texts: Server) -> None:
+    reply = post(texts, "/v1/models/moods:predict", instances=TEXTS)
+    reply.error(400, "takes text at its /classify", "row 0")
