@@ -10,14 +10,28 @@ static bool is_json_list(const char *text) {
     return is;
 }
 
+/* Numbered or padded lines would fit the classes, and put their numbers and spaces in the text. */
+static bool check_lines(const dictionary *d, error *err) {
+    size_t spaced = 0;
+    for (size_t i = 0; i < d->entries.count; i++)
+        spaced += strpbrk(d->entries.items[i], " \t") && d->entries.items[i][1];
+    return 2 * spaced <= d->entries.count ||
+           error_set(err, ERR_INVALID,
+                     "most lines of its dictionary, from %s, have a space or a tab in them; put "
+                     "only the character on each line, or if those are meant, use a JSON list",
+                     d->origin);
+}
+
 bool dictionary_read(const char *label_text, const pair_list *metadata, dictionary *out,
                      error *err) {
     const char *text = *label_text ? label_text : pairs_find(metadata, bytes_of(DICTIONARY_KEY));
     out->origin = *label_text ? "labels.txt" : "its metadata";
-    if (text && is_json_list(text))
+    if (text && is_json_list(text)) {
         labels_from_literal(text, &out->entries);
-    else if (text)
+    } else if (text) {
         text_split_whole_lines(text, &out->entries);
+        if (!check_lines(out, err)) return false;
+    }
     return out->entries.count > 0 ||
            error_set(err, ERR_INVALID,
                      "it has no dictionary: its metadata has no '" DICTIONARY_KEY

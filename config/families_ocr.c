@@ -6,14 +6,8 @@
 #include "config/shapes.h"
 
 #define PADDLE_SAMPLES "channels=BGR mean=0.5 std=0.5"
-#define A_STEP "it is a step of an OCR pipeline, whose inferd.json names it as the "
 
-enum { TALLEST_LINE = 128 };
-
-bool is_only_a_step(const char *family_name) {
-    return family_name &&
-           (strcmp(family_name, TEXT_DETECTOR) == 0 || strcmp(family_name, TEXT_DIRECTION) == 0);
-}
+enum { TALLEST_LINE = 128, ROW_OF_A_BOX = 6 };
 
 bool may_be_text_map(const tensor_spec *output, const image_settings *s) {
     map_shape map;
@@ -36,20 +30,42 @@ static bool has_input(const image_settings *s, uint64_t width, uint64_t height) 
     return s->width == width && s->height == height;
 }
 
+/* A U-Net has those operators too, but ends in a plain convolution. */
 static match is_detector(const evidence *e) {
-    return is_from_paddle(e) && may_be_text_map(evidence_main_output(e), e->settings) &&
-                   operators_include(e->operators, "ConvTranspose") &&
-                   operators_include(e->operators, "Sigmoid")
+    const tensor_spec *out = evidence_main_output(e);
+    return is_from_paddle(e) && may_be_text_map(out, e->settings) &&
+                   (operators_end_in(e->operators, out->name, "Sigmoid ConvTranspose") ||
+                    operators_end_in(e->operators, out->name, "Sigmoid Add ConvTranspose"))
                ? BY_NAMES
                : NO_MATCH;
 }
 
+static bool adapt_detector(const evidence *e, image_settings *s, recipe *r, error *err) {
+    (void)e, (void)s, (void)err;
+    r->marks_text = true;
+    return true;
+}
+
+/* PaddleClas' classifiers may take any size too, but its MobileNets and LCNets have no MaxPool, and
+ * its ResNets no HardSigmoid. */
 static match is_direction(const evidence *e) {
     const image_settings *s = e->settings;
+    bool has_its_layers = operators_include(e->operators, "HardSigmoid") &&
+                          operators_include(e->operators, "MaxPool");
     return is_from_paddle(e) && may_be_text_direction(evidence_main_output(e)) &&
-                   (has_input(s, 0, 0) || has_input(s, 192, 48) || has_input(s, 160, 80))
+                   (has_input(s, 0, 0) ? has_its_layers
+                                       : has_input(s, 192, 48) || has_input(s, 160, 80))
                ? BY_NAMES
                : NO_MATCH;
+}
+
+/* The middle of the line, as it is. Squeezed to fit, a long one is little better than a guess. */
+static bool adapt_direction(const evidence *e, image_settings *s, recipe *r, error *err) {
+    (void)e, (void)r, (void)err;
+    if (image_origin(s, "fit")) return true;
+    family_suggest(s, "width=192 height=48 fit=crop pad_with=zero");
+    image_suggest_number(s, FAMILY, "short_side", (double)s->height);
+    return true;
 }
 
 static bool takes_line(const image_settings *s) {
@@ -65,13 +81,24 @@ static bool gives_steps(const evidence *e) {
     const int64_t *dims = out->shape.dims;
     int64_t width = e->settings->width ? (int64_t)e->settings->width : DYNAMIC;
     bool is_map = dims[1] == (int64_t)e->settings->height && dims[2] == width;
-    return !is_map && dims[2] != 1 && (dims[0] <= 1 || dims[1] <= 1);
+    /* A wider line has more steps; what grows along the last axis instead is a map, or boxes. */
+    bool grows_last = dims[1] > 1 && dims[2] == DYNAMIC;
+    bool is_one_row = dims[1] == 1 && dims[0] == 1;
+    return !is_map && !grows_last && !is_one_row && dims[2] != 1 && (dims[0] <= 1 || dims[1] <= 1);
+}
+
+static bool ends_in_softmax(const evidence *e) {
+    return operators_end_in_any(e->operators, evidence_main_output(e)->name, "Softmax LogSoftmax");
 }
 
 static match is_paddle_recognizer(const evidence *e) {
-    if (*evidence_metadata(e, DICTIONARY_KEY)) return BY_METADATA;
-    return is_from_paddle(e) && gives_steps(e) && evidence_main_output(e)->shape.dims[2] > 1 &&
-                   (takes_line(e->settings) || has_input(e->settings, 0, 0))
+    const tensor_spec *out = evidence_main_output(e);
+    if (!out) return NO_MATCH;
+    /* The key is a common word, which a model that draws or tells characters may have too. */
+    if (*evidence_metadata(e, DICTIONARY_KEY) && (out->any_rank || out->shape.rank == 3))
+        return BY_METADATA;
+    return is_from_paddle(e) && gives_steps(e) && out->shape.dims[2] > 1 &&
+                   (takes_line(e->settings) || (has_input(e->settings, 0, 0) && ends_in_softmax(e)))
                ? BY_NAMES
                : NO_MATCH;
 }
@@ -93,7 +120,8 @@ static match is_ddddocr(const evidence *e) {
                : NO_MATCH;
 }
 
-/* Boxes have those three axes too, but with four or five columns more than there are labels. */
+/* Boxes have those three axes too, but with four or five columns more than there are labels,
+ * or else with corners, a score and a class. */
 static match is_recognizer(const evidence *e) {
     const image_settings *s = e->settings;
     if (s->task == TASK_OCR) return BY_OPERATORS;
@@ -101,8 +129,9 @@ static match is_recognizer(const evidence *e) {
     const tensor_spec *out = evidence_main_output(e);
     int64_t unnamed = out->shape.dims[2] - (int64_t)e->labels;
     bool has_dictionary = e->labels > 0 && unnamed >= 0 && unnamed < 4;
-    bool ends_in_softmax = operators_end_in_any(e->operators, out->name, "Softmax LogSoftmax");
-    return has_dictionary || (s->height && (!s->width || ends_in_softmax)) ? BY_SHAPES : NO_MATCH;
+    if (out->shape.dims[2] == ROW_OF_A_BOX && !ends_in_softmax(e)) return NO_MATCH;
+    return has_dictionary || (s->height && (!s->width || ends_in_softmax(e))) ? BY_SHAPES
+                                                                              : NO_MATCH;
 }
 
 static bool adapt_recognizer(const evidence *e, image_settings *s, recipe *r, error *err) {
@@ -111,9 +140,9 @@ static bool adapt_recognizer(const evidence *e, image_settings *s, recipe *r, er
 }
 
 const family ocr_families[] = {
-    {TEXT_DETECTOR, is_detector, .feeding = PADDLE_SAMPLES, .refusal = A_STEP "\"detector\""},
-    {TEXT_DIRECTION, is_direction, .feeding = "width=192 height=48 " PADDLE_SAMPLES,
-     .refusal = A_STEP "\"direction\""},
+    {TEXT_DETECTOR, is_detector, TASK_MASK, PADDLE_SAMPLES, .adapt = adapt_detector},
+    {TEXT_DIRECTION, is_direction, TASK_CLASSIFY, "width=192 height=48 " PADDLE_SAMPLES,
+     .adapt = adapt_direction},
     {TEXT_RECOGNIZER, is_paddle_recognizer, TASK_OCR, "pad_with=zero filter=linear " PADDLE_SAMPLES,
      .adapt = adapt_paddle_recognizer},
     {"ddddocr", is_ddddocr, TASK_OCR, .feeding = "filter=lanczos long_side=16384"},

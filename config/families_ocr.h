@@ -8,9 +8,6 @@
 #define TEXT_DIRECTION "PaddleOCR direction"
 #define TEXT_RECOGNIZER "PaddleOCR recogniser"
 
-/* Whether it is one of the first two, which only a pipeline gives photos. Accepts NULL. */
-bool is_only_a_step(const char *family_name);
-
 /* Whether an output could be a probability for each pixel, or one for upright and one for not. */
 bool may_be_text_map(const tensor_spec *output, const image_settings *s);
 bool may_be_text_direction(const tensor_spec *output);

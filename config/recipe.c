@@ -25,6 +25,10 @@ bool recipe_allows(const recipe *r, const image_settings *s, image_task task, er
                error_set(err, ERR_INVALID, "it is an OCR pipeline; send photos to its /ocr");
     if (r->problem.kind != ERR_NONE)
         return error_set(err, ERR_INVALID, "%s; send tensors to its /infer", r->problem.text);
+    if (r->marks_text && (task == TASK_CUTOUT || task == TASK_OCR))
+        return error_set(err, ERR_INVALID,
+                         "it only marks where lines of text are, as its /mask shows; to read them, "
+                         "name it as the \"detector\" in the inferd.json of an OCR pipeline");
     if (task == s->task || (gives_map(task) && gives_map(s->task)) ||
         (task == TASK_EMBED && r->embedding != NO_TENSOR) ||
         (task == TASK_TRANSFORM && s->task == TASK_SEGMENT && r->may_be_picture) ||

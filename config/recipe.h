@@ -17,6 +17,7 @@ typedef enum mirroring {
 typedef struct recipe {
     bool takes_images;
     bool is_ocr_pipeline; /* so its steps take them, and none of the rest applies */
+    bool marks_text;      /* its mask is of the cores of lines, which are no subject to cut out */
     error problem;        /* why it takes none, or why no task suits it; else of kind ERR_NONE */
 
     const char *family;     /* its name, or NULL */

@@ -119,11 +119,9 @@ static bool read_input(const signature *graph, model_settings *settings, recipe 
 static bool follow_family(const family *f, const evidence *e, image_settings *s, recipe *r,
                           error *err) {
     r->family = f->name;
-    if (f->refusal) {
-        family_suggest(s, f->feeding);
+    if (f->refusal)
         return error_set(err, ERR_INVALID, "it is of the family '%s', which gets no photos: %s",
                          f->name, f->refusal);
-    }
     image_suggest(s, FAMILY, "task", image_task_names[f->task]);
     bool is_read = s->task == f->task;
     if (is_read && f->adapt && !f->adapt(e, s, r, err))

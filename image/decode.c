@@ -3,6 +3,7 @@
 #include "image/camera_raw.h"
 #include "image/child.h"
 #include "image/format.h"
+#include "image/tiff_tags.h"
 
 #define IN_CHILD(its_name, its_bytes_per_pixel, ...)                                               \
     (&(const image_format){(its_name), {__VA_ARGS__}, (its_bytes_per_pixel), .in_child = true})
@@ -86,6 +87,19 @@ bool image_needs_child(bytes file) {
 
 bool image_is_opaque(bytes file) {
     return recognise(file) == &format_jpeg;
+}
+
+bool image_has_more_pages(bytes file) {
+    enum { SUBFILE_TYPE = 254, WIDTH = 256, REDUCED = 1, MASK = 4, MOST_DIRECTORIES = 32 };
+    if (recognise(file) != &format_tiff) return false;
+    uint64_t page_at = 0;
+    tiff_directory d = tiff_first_directory(file);
+    for (size_t n = 0; d.at && n < MOST_DIRECTORIES; n++, d = tiff_next_directory(d)) {
+        if (!tiff_count(d, WIDTH) || tiff_integer(d, SUBFILE_TYPE, 0) & (REDUCED | MASK)) continue;
+        if (page_at && d.at != page_at) return true;
+        page_at = d.at;
+    }
+    return false;
 }
 
 size_t image_decode_bytes_per_pixel(bytes file) {

@@ -17,6 +17,10 @@ bool image_needs_child(bytes file);
 /* Whether its format has no transparency. */
 bool image_is_opaque(bytes file);
 
+/* Whether it is a TIFF with more pages than the one that is decoded. Previews and masks are none.
+ */
+bool image_has_more_pages(bytes file);
+
 /* Reads only the header, and allocates nothing that the size decides. */
 bool image_count_pixels(bytes file, uint64_t *out, error *err);
 

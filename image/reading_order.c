@@ -1,10 +1,12 @@
 #include "image/reading_order.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define DEGREE (M_PI / 180)
 
-enum { HALF_TURN = 180, NEAR_DEGREES = 3 };
+enum { HALF_TURN = 180, NEAR_DEGREES = 3, FEWEST_IN_FAN = 5 };
+#define WIDEST_FAN (20 * DEGREE)
 
 /* A column of prose has this many lines that fill it, each this many times as long as high. The
  * cells of a table or a receipt are shorter, or ragged, or far apart. */
@@ -58,12 +60,24 @@ static int by_left(const void *a, const void *b) {
 }
 
 /* These and the functions below take lines that are sorted by y. */
+static size_t row_length(const line *first, const line *end) {
+    const line *l = first + 1;
+    while (l < end && l->y - first->y < MIN(first->height, l->height) / 2)
+        l++;
+    return (size_t)(l - first);
+}
+
+static size_t count_rows(const line *lines, size_t count) {
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i += row_length(lines + i, lines + count))
+        rows++;
+    return rows;
+}
+
 static void order_rows(line *lines, size_t count) {
-    for (line *first = lines, *end; first < lines + count; first = end) {
-        end = first + 1;
-        while (end < lines + count && end->y - first->y < MIN(first->height, end->height) / 2)
-            end++;
-        qsort(first, (size_t)(end - first), sizeof *first, by_left);
+    for (size_t i = 0, length; i < count; i += length) {
+        length = row_length(lines + i, lines + count);
+        qsort(lines + i, length, sizeof *lines, by_left);
     }
 }
 
@@ -163,14 +177,99 @@ static void order_blocks(line *lines, size_t count, unsigned columns) {
     order_rows(done, (size_t)(end - done));
 }
 
+static rectangle on_page(rectangle r, double angle) {
+    r = rectangle_facing(r, angle);
+    return (rectangle){point_turn(r.centre, -angle), r.width, r.height,
+                       remainder(r.angle - angle, M_PI)};
+}
+
+/* The rows of a page that is seen from one side run towards a point. Zeroed, they are level. */
+typedef struct fan {
+    point middle;
+    double slope;  /* of the row through the middle */
+    double spread; /* how much more that is for each pixel further down */
+} fan;
+
+/* By least squares, in which a box counts as far as its angle is exact. False unless that explains
+ * most of how their angles differ. */
+static bool fit_fan(const rectangle *boxes, size_t count, double angle, fan *out) {
+    double total = 0, x = 0, y = 0, s = 0, yy = 0, ys = 0, ss = 0;
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        rectangle r = on_page(boxes[i], angle);
+        if (r.width < 2 * r.height || fabs(r.angle) > WIDEST_FAN) continue;
+        double weight = r.width * r.width, slope = tan(r.angle);
+        used++;
+        total += weight;
+        x += weight * r.centre.x;
+        y += weight * r.centre.y;
+        s += weight * slope;
+        yy += weight * r.centre.y * r.centre.y;
+        ys += weight * r.centre.y * slope;
+        ss += weight * slope * slope;
+    }
+    if (used < FEWEST_IN_FAN) return false;
+    yy -= y * y / total;
+    ys -= y * s / total;
+    ss -= s * s / total;
+    if (yy < total || ys * ys <= yy * ss / 2) return false;
+    *out = (fan){{x / total, y / total}, s / total, ys / yy};
+    return true;
+}
+
+/* False if the rows would meet near the text, as those of no page do. */
+static bool lay_out(const rectangle *boxes, size_t count, double angle, fan f, line *out) {
+    for (size_t i = 0; i < count; i++) {
+        rectangle r = on_page(boxes[i], angle);
+        double x = r.centre.x - f.middle.x, size = 1 + f.spread * x;
+        if (size < 0.25) return false;
+        out[i] = (line){x - r.width / 2, x + r.width / 2,
+                        (r.centre.y - f.middle.y - f.slope * x) / size, r.height / size, i};
+    }
+    qsort(out, count, sizeof *out, by_y);
+    return true;
+}
+
+/* Gives each row of several lines as one box, from the centre of its first to that of its last. */
+static size_t span_rows(const rectangle *boxes, const line *lines, size_t count, rectangle *out) {
+    size_t rows = 0;
+    for (size_t i = 0, length; i < count; i += length) {
+        length = row_length(lines + i, lines + count);
+        const line *first = lines + i, *last = first;
+        for (const line *l = first; l < lines + i + length; l++) {
+            if (l->left < first->left) first = l;
+            if (l->left > last->left) last = l;
+        }
+        if (first == last) continue;
+        point a = boxes[first->place].centre, b = boxes[last->place].centre;
+        out[rows++] = (rectangle){{(a.x + b.x) / 2, (a.y + b.y) / 2},
+                                  hypot(b.x - a.x, b.y - a.y),
+                                  first->height,
+                                  atan2(b.y - a.y, b.x - a.x)};
+    }
+    return rows;
+}
+
+/* Lays the lines out again if a fan makes fewer rows of them, as that of a few crooked boxes does
+ * not. The rows that the first fan finds show it more exactly than the boxes did. */
+static void follow_fan(const rectangle *boxes, size_t count, double angle, line *lines) {
+    fan f;
+    if (!fit_fan(boxes, count, angle, &f)) return;
+    line *tried = xcalloc(count, sizeof *tried);
+    rectangle *rows = xcalloc(count, sizeof *rows);
+    for (int round = 0; round < 2 && lay_out(boxes, count, angle, f, tried); round++) {
+        if (count_rows(tried, count) < count_rows(lines, count))
+            memcpy(lines, tried, count * sizeof *lines);
+        if (!fit_fan(rows, span_rows(boxes, tried, count, rows), angle, &f)) break;
+    }
+    free(rows);
+    free(tried);
+}
+
 void reading_order(const rectangle *boxes, size_t count, double angle, bool columns, size_t *out) {
     line *lines = xcalloc(count + 1, sizeof *lines);
-    for (size_t i = 0; i < count; i++) {
-        rectangle r = rectangle_facing(boxes[i], angle);
-        point centre = point_turn(r.centre, -angle);
-        lines[i] = (line){centre.x - r.width / 2, centre.x + r.width / 2, centre.y, r.height, i};
-    }
-    qsort(lines, count, sizeof *lines, by_y);
+    lay_out(boxes, count, angle, (fan){0}, lines);
+    follow_fan(boxes, count, angle, lines);
     order_blocks(lines, count, columns ? MOST_COLUMNS : 1);
     for (size_t i = 0; i < count; i++)
         out[i] = lines[i].place;

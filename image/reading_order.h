@@ -4,7 +4,7 @@
 #include "image/rectangle.h"
 
 /* The most that ordering allocates. */
-enum { READING_ORDER_BYTES_PER_LINE = 128 };
+enum { READING_ORDER_BYTES_PER_LINE = 192 };
 
 /* The angle that most of the long boxes lie at, from -pi/4 to 3pi/4; 0 if none is long. Each box is
  * at least as wide as high. */

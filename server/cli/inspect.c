@@ -64,6 +64,14 @@ static void put_specs(buffer *out, const char *title, const spec_list *specs) {
         buffer_printf(out, "  and %zu weights that a request may override\n", defaults);
 }
 
+static void put_photo_request(buffer *out, const model_info *m, image_task task,
+                              const char *server) {
+    buffer_printf(out, "curl --data-binary @photo.jpg %s/v2/models/", server);
+    url_encode(out, bytes_of(m->name));
+    buffer_printf(out, "/%s%s\n", image_task_names[task],
+                  photo_result_is_json(task, &(photo_options){0}) ? "" : " -o result.png");
+}
+
 static void put_photos(buffer *out, const model *m, const char *server) {
     const image_settings *s = &m->info.settings.image;
     if (!image_origin(s, "layout") && !m->info.settings.image_object) return;
@@ -89,13 +97,11 @@ static void put_photos(buffer *out, const model *m, const char *server) {
     buffer_puts(out, "  ");
     if (m->info.recipe.problem.kind != ERR_NONE) {
         put_name(out, m->info.recipe.problem.text, 0);
+        buffer_putc(out, '\n');
     } else {
-        buffer_printf(out, "To try: curl --data-binary @photo.jpg %s/v2/models/", server);
-        url_encode(out, bytes_of(m->info.name));
-        buffer_printf(out, "/%s%s", image_task_names[s->task],
-                      photo_result_is_json(s->task, &(photo_options){0}) ? "" : " -o result.png");
+        buffer_puts(out, "To try: ");
+        put_photo_request(out, &m->info, s->task, server);
     }
-    buffer_putc(out, '\n');
 }
 
 static void put_texts(buffer *out, const model_info *m, const char *server) {
@@ -195,6 +201,7 @@ static void put_text(buffer *out, const model *m, const char *server, const char
     put_name(out, m->deployment.batching.reason, 0);
     buffer_puts(out, ".\n");
     if (takes_tensors) put_request(out, m, request);
+    if (m->info.recipe.is_ocr_pipeline) buffer_printf(out, "\nTo try: %s", request);
 }
 
 static void put_json(buffer *out, const registry *reg, const model *m, const char *request) {
@@ -214,7 +221,10 @@ static void report(const registry *reg, const options *o) {
             continue;
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
         request.size = 0;
-        example_put_request(&request, &reg->models[i]->info, server.text);
+        if (reg->models[i]->info.recipe.is_ocr_pipeline)
+            put_photo_request(&request, &reg->models[i]->info, TASK_OCR, server.text);
+        else
+            example_put_request(&request, &reg->models[i]->info, server.text);
         if (o->json)
             put_json(&out, reg, reg->models[i], buffer_text(&request));
         else

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "config/families_ocr.h"
 #include "server/models/text_model.h"
 #include "server/scheduler/batching.h"
 #include "server/scheduler/per_core_instances.h"
@@ -71,8 +70,7 @@ static bool learn(deployment *d, const signature *s, error *err) {
     model_info *m = &model_of(d)->info;
     if (!model_info_learn(m, s, err) || !text_model_learn(m, model_of(d)->replaces_text, err))
         return false;
-    if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE &&
-        !is_only_a_step(m->recipe.family))
+    if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
         log_write(LOG_WARNING, m->name, "has image settings, but %s", m->recipe.problem.text);
     else if (!m->recipe.takes_images && image_origin(&m->settings.image, "layout"))
         log_write(LOG_WARNING, m->name, "has an input for images, but %s", m->recipe.problem.text);

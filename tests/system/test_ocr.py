@@ -13,7 +13,7 @@ from harness.client import model_path
 from harness.ledger import MASK, MIB, begin_photo, charged, wait_until_nothing_is_charged
 from harness.models import adder, write_folder
 from harness.pictures import encoded, form_of, send_photo
-from harness.process import Server, serving
+from harness.process import Server, run, serving
 from harness.protocol import Request
 from harness.waiting import wait_for
 
@@ -143,6 +143,35 @@ def test_each_of_several_files_gets_its_result_or_its_error(models):
     assert reply.json()["lines"] == results[0]["lines"]
     assert reply.headers["X-Ignored"] == "top"
     wait_until_nothing_is_charged(models)
+
+
+@pytest.mark.parametrize("model", ["ocr", "rec"])
+def test_later_pages_of_a_tiff_are_not_lost_in_silence(models, model):
+    photo, file = grid(1, 1)[0], io.BytesIO()
+    photo.save(file, "TIFF", save_all=True, append_images=[photo])
+
+    send_photo(models, model, "ocr", Request(file.getvalue())).error(400, "several pages")
+
+
+def test_a_preview_in_a_tiff_is_no_page(models):
+    (photo, words), file = grid(1, 1), io.BytesIO()
+    preview = photo.reduce(4)
+    preview.encoderinfo = {"tiffinfo": {254: 1}}
+    photo.save(file, "TIFF", save_all=True, append_images=[preview])
+
+    reply = send_photo(models, "ocr", "ocr", Request(file.getvalue()))
+
+    if "build it again" in reply.json().get("error", ""):
+        pytest.skip("this build reads no TIFF")
+    assert reply.json()["text"].split() == words
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_inspect_shows_how_to_send_a_photo(tmp_path, flags):
+    shown = run("inspect", write_pipeline(tmp_path), *flags).stdout
+
+    assert "@photo.jpg http://127.0.0.1:8000/v2/models/ocr/ocr" in shown
+    assert "/infer" not in shown.replace("/inferd", "")
 
 
 @pytest.mark.parametrize("name", WRONG_STEPS)

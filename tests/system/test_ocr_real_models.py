@@ -1,5 +1,6 @@
 """PaddleOCR's and ddddocr's own models, on a few small pictures."""
 
+import io
 from collections.abc import Iterator
 
 import pytest
@@ -38,8 +39,8 @@ def test_each_is_known_for_what_it_is(models):
     found = {name: models.get(model_path(name)).json() for name in ("det", "cls", "rec", "captcha")}
 
     assert [(each["family"], each["tasks"], "guess" in each) for each in found.values()] == [
-        ("PaddleOCR detector", [], False),
-        ("PaddleOCR direction", [], False),
+        ("PaddleOCR detector", ["mask", "segment"], False),
+        ("PaddleOCR direction", ["classify", "embed"], False),
         ("PaddleOCR recogniser", ["ocr"], False),
         ("ddddocr", ["ocr"], False),
     ]
@@ -54,6 +55,38 @@ def test_a_receipt_is_read_by_rows_however_it_is_turned(models, degrees):
             photo.paste(rendered.line(text, 22), (left, 12 + 44 * row))
 
     assert read(models, rendered.turned(photo, degrees)) == [cell for row in ROWS for cell in row]
+
+
+@pytest.mark.parametrize("degrees", [90, 270])
+def test_a_column_of_digits_on_its_side_is_not_one_number(models, degrees):
+    rows = [("Whole milk", "2"), ("Brown eggs", "6"), ("Green tea", "9"), ("Rye bread", "4")]
+    photo = Image.new("RGB", (260, 140), "white")
+    font = rendered.load_font("DejaVuSansMono.ttf", 20)
+    for row, cells in enumerate(rows):
+        for left, text in zip((15, 220), cells, strict=True):
+            ImageDraw.Draw(photo).text((left, 12 + 28 * row), text, "black", font)
+
+    lines = read(models, photo.rotate(degrees, expand=True))
+
+    assert " ".join(lines) == " ".join(cell for row in rows for cell in row)
+
+
+@pytest.mark.parametrize("text", ["Total due", "The ferry was brought up the river " * 3])
+def test_the_direction_model_classifies_a_line(models, text):
+    for index in (0, 1):
+        photo = rendered.line(text, 22).rotate(180 * index)
+        best = send_photo(models, "cls", "classify", photo).json()["classes"][0]
+        assert (best["index"], best["score"] > 0.9) == (index, True)
+
+
+def test_the_detector_gives_its_map_as_a_mask(models):
+    photo = Image.new("RGB", (256, 128), "white")
+    photo.paste(rendered.line("Total for the quarter", 22), (10, 10))
+
+    mask = Image.open(io.BytesIO(send_photo(models, "det", "mask", photo).body))
+
+    assert mask.crop((0, 0, 256, 64)).getextrema()[1] > 200
+    assert mask.crop((0, 64, 256, 128)).getextrema()[1] < 50
 
 
 def test_a_direction_model_that_is_always_wrong_costs_only_time(models):

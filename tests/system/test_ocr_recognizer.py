@@ -61,6 +61,8 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     install(folder / "long", spelling(STEPS), labels=[*"0123456789"])
     undeclared = graph_of(bar_text.recognizer(classes="c"))
     install(folder / "undeclared", undeclared, labels=list("ab"))
+    install(folder / "padded", spelling(STEPS), labels=[f"{c} " for c in "abcdefg"])
+    install(folder / "numbered", spelling(STEPS), labels=[f"{n}\t{n}" for n in range(9)])
     install(folder / "none", spelling(STEPS))
     with serving(folder) as server:
         yield server
@@ -90,6 +92,8 @@ def test_labels_beat_the_metadata_and_the_blank_may_be_last(models):
         ("short", "from labels.txt, has 6 entries, but it has 9 classes"),
         ("long", "has 10 entries, but it has 9 classes"),
         ("undeclared", "has 2 entries, but it has 5 classes"),
+        ("padded", "have a space or a tab"),
+        ("numbered", "have a space or a tab"),
         ("none", "it has no dictionary"),
     ],
 )

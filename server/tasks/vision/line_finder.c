@@ -3,6 +3,7 @@
 #include "config/shapes.h"
 #include "image/components.h"
 #include "image/ink.h"
+#include "image/orientation.h"
 #include "image/reading_order.h"
 
 /* The values that PaddleOCR's detectors are published with. */
@@ -94,16 +95,29 @@ static void begin_pass(line_finder *f, region part, double scale) {
     frame_band(f);
 }
 
+static void begin_search(line_finder *f, const image *photo) {
+    f->photo = photo;
+    f->boxes.data.size = f->large_count = 0;
+    f->is_done = f->has_upright_bands = false;
+    f->part = whole_of(photo);
+    f->band_count = 1;
+    f->canvas = ocr_step_canvas(f->detector, image_size_of(photo));
+    if (!f->detector->has_own_size) begin_pass(f, f->part, first_scale(photo));
+}
+
 void line_finder_begin(line_finder *f, request *r, const ocr_step *step, const image *photo,
                        const uint8_t *ground) {
-    *f = (line_finder){.boxes.request = r,
-                       .detector = step,
-                       .photo = photo,
-                       .ground = ground,
-                       .part = whole_of(photo),
-                       .band_count = 1,
-                       .canvas = ocr_step_canvas(step, image_size_of(photo))};
-    if (!step->has_own_size) begin_pass(f, f->part, first_scale(photo));
+    *f = (line_finder){.boxes.request = r, .detector = step, .given = photo, .ground = ground};
+    begin_search(f, photo);
+}
+
+void line_finder_free(line_finder *f) {
+    charged_free(&f->boxes);
+    image_free(&f->turned);
+}
+
+static bool is_turned(const line_finder *f) {
+    return f->photo == &f->turned;
 }
 
 uint64_t line_finder_usual_memory(uint64_t pixels) {
@@ -111,10 +125,18 @@ uint64_t line_finder_usual_memory(uint64_t pixels) {
 }
 
 uint64_t line_finder_memory(const line_finder *f) {
-    return (uint64_t)BYTES_PER_PIXEL * f->canvas.width * f->canvas.height;
+    return (uint64_t)BYTES_PER_PIXEL * f->canvas.width * f->canvas.height +
+           (is_turned(f) ? 4 * image_area(f->photo) : 0);
 }
 
-bool line_finder_feed(const line_finder *f, job *j, error *err) {
+bool line_finder_feed(line_finder *f, job *j, error *err) {
+    static const orientation anticlockwise = {.transpose = true, .mirror_y = true};
+    if (is_turned(f) && !f->turned.pixels) {
+        if (!orientation_create_upright(anticlockwise, f->given->width, f->given->height,
+                                        &f->turned, err))
+            return false;
+        orientation_place(anticlockwise, f->given, 0, &f->turned);
+    }
     return ocr_step_feed(f->detector, f->photo, &f->canvas, j, err);
 }
 
@@ -253,6 +275,32 @@ static bool end_pass(line_finder *f, error *err) {
     return true;
 }
 
+/* The detector joins what stands side by side. On a page that lies on its side, those are the
+ * digits of a column, which would then be read as one number. */
+static bool may_have_joined_rows(const line_finder *f) {
+    const rectangle *boxes = line_finder_boxes(f);
+    size_t count = line_finder_count(f);
+    if (reading_angle(boxes, count) <= M_PI_4) return false;
+    for (const rectangle *r = boxes; r < boxes + count; r++)
+        if (r->width >= 2 * r->height && fabs(remainder(r->angle, M_PI)) < M_PI_4) return true;
+    return false;
+}
+
+static void end_search(line_finder *f) {
+    rectangle *boxes = line_finder_boxes(f);
+    if (is_turned(f)) {
+        for (rectangle *r = boxes; r < boxes + line_finder_count(f); r++) {
+            r->centre = (point){f->given->width - r->centre.y, r->centre.x};
+            r->angle += M_PI_2;
+        }
+        image_free(&f->turned);
+        f->photo = f->given;
+    } else if (may_have_joined_rows(f)) {
+        f->turned = (image){.width = f->given->height, .height = f->given->width};
+        begin_search(f, &f->turned);
+    }
+}
+
 bool line_finder_read(line_finder *f, const tensor *map, error *err) {
     map_reader m = {.finder = f};
     if (!check_map(f, map, &m.size, err) ||
@@ -260,7 +308,10 @@ bool line_finder_read(line_finder *f, const tensor *map, error *err) {
         return false;
     f->is_done = f->detector->has_own_size;
     if (f->is_done) return true;
-    if (++f->band == f->band_count) return end_pass(f, err);
-    frame_band(f);
+    if (++f->band < f->band_count)
+        frame_band(f);
+    else if (!end_pass(f, err))
+        return false;
+    if (f->is_done) end_search(f);
     return true;
 }

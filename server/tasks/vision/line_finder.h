@@ -3,7 +3,7 @@
  *
  * The detector costs in proportion to its pixels, so it first sees the photo small. Whatever that
  * leaves in doubt, it then sees larger: lines that were thin or faint, and ink outside every line.
- */
+ * A page that lies on its side may be searched once more, turned. */
 #pragma once
 
 #include "image/rectangle.h"
@@ -18,7 +18,8 @@ typedef struct line_finder {
 
     /* Private. */
     const ocr_step *detector;
-    const image *photo;
+    const image *given, *photo; /* the second is what is searched: the first, or `turned` */
+    image turned;               /* it has no pixels until it is first fed */
     const uint8_t *ground;
 
     /* The pass under way. One that is too large for a canvas is made in bands. */
@@ -36,9 +37,11 @@ uint64_t line_finder_usual_memory(uint64_t pixels);
 /* It borrows them all. The photo is opaque, and `ground` is the colour around it. */
 void line_finder_begin(line_finder *f, request *r, const ocr_step *step, const image *photo,
                        const uint8_t *ground);
+void line_finder_free(line_finder *f);
+
 /* Until it is done: have this much memory, feed a job, run it, and read its output. */
 uint64_t line_finder_memory(const line_finder *f);
-bool line_finder_feed(const line_finder *f, job *j, error *err);
+bool line_finder_feed(line_finder *f, job *j, error *err);
 bool line_finder_read(line_finder *f, const tensor *map, error *err);
 
 static inline rectangle *line_finder_boxes(const line_finder *f) {

@@ -54,7 +54,7 @@ static void clear_ocr(void *state) {
     page *p = &o->page;
     if (o->has_turn) pass_turn(o);
     image_free(&p->photo);
-    charged_free(&p->finder.boxes);
+    line_finder_free(&p->finder);
     line_reader_free(&p->reader);
     *p = (page){0};
 }
@@ -239,7 +239,8 @@ static void after_measuring(request *r) {
 static bool measure(request *r, error *err) {
     ocr *o = ocr_of(r);
     return has_fault(&o->page) ||
-           photo_source_measure(&o->page.source, r->job->model->options, err) || tolerate(o, err);
+           photo_source_measure(&o->page.source, TASK_OCR, r->job->model->options, err) ||
+           tolerate(o, err);
 }
 
 static void begin_page(request *r) {

@@ -35,7 +35,11 @@ static bool fail_at(const photo_input *in, size_t n, error *err) {
     return in->count > 1 && error_within(err, "image %zu", n);
 }
 
-bool photo_source_measure(photo_source *s, const options *o, error *err) {
+bool photo_source_measure(photo_source *s, image_task task, const options *o, error *err) {
+    if (task == TASK_OCR && image_has_more_pages(s->file))
+        return error_set(err, ERR_INVALID,
+                         "the TIFF has several pages, and only the first would be read; send each "
+                         "page as a file of its own");
     return image_count_pixels(s->file, &s->pixels, err) &&
            (s->pixels <= o->max_pixels ||
             error_set(err, ERR_TOO_LARGE,
@@ -47,7 +51,8 @@ bool photo_source_measure(photo_source *s, const options *o, error *err) {
 bool photo_input_measure(photo_input *in, error *err) {
     const model_info *m = in->sighting.model;
     photo_source *s = &in->sources[in->measured];
-    if (!photo_source_measure(s, m->options, err)) return fail_at(in, in->measured, err);
+    if (!photo_source_measure(s, in->order->what, m->options, err))
+        return fail_at(in, in->measured, err);
     uint64_t memory = s->pixels * image_decode_bytes_per_pixel(s->file) +
                       result_memory(in->order->what, &in->order->options, s->pixels);
     in->memory = MAX(in->memory, memory);

@@ -17,8 +17,8 @@ typedef struct photo_source {
     uint64_t pixels;
 } photo_source;
 
-/* Counts its pixels, and fails if they are too many. */
-bool photo_source_measure(photo_source *s, const options *o, error *err);
+/* Counts its pixels, and fails if they are too many, or if the task would lose pages of text. */
+bool photo_source_measure(photo_source *s, image_task task, const options *o, error *err);
 
 typedef struct photo_input {
     const photo_order *order; /* its task is TASK_AUTO if only the input is wanted */

@@ -86,6 +86,39 @@ TEST(columns_can_be_turned_off) {
     assert_read_as_added(&p, false);
 }
 
+TEST(rows_are_followed_on_a_page_that_is_seen_from_one_side) {
+    for (int side = -1; side <= 1; side += 2) {
+        page p = {0};
+        for (int row = -8; row < 12; row++) {
+            add(&p, 0, row, 150 + (row + 8) % 3 * 30);
+            add(&p, 300, row, 20);
+            add(&p, 440, row, 60);
+        }
+        double spread = side * 0.0006;
+        for (rectangle *r = p.boxes; r < p.boxes + p.count; r++) {
+            r->angle = 0.8 * atan(spread * r->centre.y); /* a detector's boxes lean too little */
+            r->centre.y *= 1 + spread * r->centre.x;
+        }
+        size_t order[COUNT_OF(p.boxes)];
+        reading_order(p.boxes, p.count, reading_angle(p.boxes, p.count), true, order);
+        for (size_t i = 0; i < p.count; i++)
+            assert_int_equal(order[i], i);
+    }
+}
+
+TEST(a_crooked_last_line_bends_no_rows) {
+    page p = {0};
+    for (int row = 0; row < 6; row++) {
+        add(&p, 0, row, 120);
+        add(&p, 440, row, 60);
+    }
+    p.boxes[p.count++] = (rectangle){{250, 260}, 400, 50, 15 * DEGREE};
+    size_t order[COUNT_OF(p.boxes)];
+    reading_order(p.boxes, p.count, 0, true, order);
+    for (size_t i = 0; i < p.count; i++)
+        assert_int_equal(order[i], i);
+}
+
 TEST(a_stamp_does_not_tilt_the_page) {
     page p = {0};
     add_column(&p, 0, 0, 6, 400);
@@ -101,6 +134,8 @@ int main(void) {
         cmocka_unit_test(columns_go_in_turn_between_a_heading_and_a_footer),
         cmocka_unit_test(a_line_across_the_page_begins_new_columns),
         cmocka_unit_test(columns_can_be_turned_off),
+        cmocka_unit_test(rows_are_followed_on_a_page_that_is_seen_from_one_side),
+        cmocka_unit_test(a_crooked_last_line_bends_no_rows),
         cmocka_unit_test(a_stamp_does_not_tilt_the_page),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
