@@ -1,5 +1,6 @@
 #include "base/operator_summary.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -30,6 +31,14 @@ bool operators_end_in_any(const operator_summary *s, const char *output, const c
 double operators_last_factor(const operator_summary *s, const char *output) {
     const char *factor = pairs_find(&s->factors, bytes_of(output));
     return factor ? strtod(factor, NULL) : 0;
+}
+
+bool is_unimputed(const char *columns, size_t place) {
+    if (!columns) return false;
+    char word[32];
+    snprintf(word, sizeof word, " %zu ", place);
+    bool lists_them = strncmp(columns, UNIMPUTED_ONLY, strlen(UNIMPUTED_ONLY)) == 0;
+    return (strstr(columns, word) != NULL) == lists_them;
 }
 
 void operator_summary_free(operator_summary *s) {

@@ -24,4 +24,11 @@ bool operators_end_in(const operator_summary *s, const char *output, const char 
 bool operators_end_in_any(const operator_summary *s, const char *output, const char *types);
 /* If the very last is a Mul by a constant number, that number; else 0. */
 double operators_last_factor(const operator_summary *s, const char *output);
+
+/* A value of `unimputed` is one of these, and then columns, each with a blank on both sides. */
+#define UNIMPUTED_ONLY "only"
+#define UNIMPUTED_BUT "all but"
+/* Whether such a value, which may be NULL, covers this column of its input. */
+bool is_unimputed(const char *columns, size_t place);
+
 void operator_summary_free(operator_summary *s);

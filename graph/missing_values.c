@@ -1,5 +1,6 @@
 #include "graph/missing_values.h"
 
+#include <inttypes.h>
 #include <search.h>
 
 #include "base/operator_summary.h"
@@ -7,6 +8,8 @@
 
 /* Beyond this the list is slow to build, and most of them are weights. */
 enum { MOST_INPUTS = 4096 };
+/* Of one matrix. A ColumnTransformer has one for each transformer. */
+enum { MOST_SELECTIONS = 64 };
 
 /* A set of names, which it borrows, is a tree of <search.h>. */
 static int compare(const void *a, const void *b) {
@@ -67,21 +70,77 @@ static bool makes_any(const onnx_node *node, void *const *set) {
     return false;
 }
 
+/* Some columns of a matrix. */
+typedef struct selection {
+    buffer places; /* each with a blank on both sides */
+    size_t count;  /* of nodes */
+    bool is_unknown;
+} selection;
+
+/* A long list of indices is not in the outline. */
+static bool put_indices(const onnx_graph *g, const char *name, buffer *out) {
+    for (size_t k = 0; k < g->n_initializer; k++) {
+        const onnx_tensor *t = g->initializer[k];
+        if (t->data_type != ONNX_INT64 || strcmp(t->name, name) != 0) continue;
+        size_t raw_count = t->raw_data.len / sizeof(int64_t);
+        for (size_t i = 0; i < t->n_int64_data; i++)
+            buffer_printf(out, " %" PRId64 " ", t->int64_data[i]);
+        for (size_t i = 0; i < raw_count; i++) {
+            int64_t index;
+            memcpy(&index, t->raw_data.data + i * sizeof index, sizeof index);
+            buffer_printf(out, " %" PRId64 " ", index);
+        }
+        return t->n_int64_data + raw_count > 0;
+    }
+    return false;
+}
+
+static void select_columns(selection *s, const onnx_graph *g, const onnx_node *node) {
+    s->is_unknown |= ++s->count > MOST_SELECTIONS || node->n_input != 2 ||
+                     !node_is_among(node, "ArrayFeatureExtractor") ||
+                     !put_indices(g, node->input[1], &s->places);
+}
+
+/* A ColumnTransformer sends some columns of a matrix to an imputer, and others past it. */
+static void find_bare_columns(const onnx_graph *g, const char *input, void *const *used,
+                              void *const *imputed, pair_list *out) {
+    selection bare = {0}, filled = {0};
+    buffer_printf(&bare.places, UNIMPUTED_ONLY);
+    buffer_printf(&filled.places, UNIMPUTED_BUT);
+    for (size_t i = 0; i < g->n_node; i++) {
+        const onnx_node *node = g->node[i];
+        if (node->n_input > 0 && strcmp(node->input[0], input) == 0 &&
+            node_is_among(node, "ArrayFeatureExtractor Gather Slice") && makes_any(node, used))
+            select_columns(makes_any(node, imputed) ? &filled : &bare, g, node);
+    }
+    if (bare.count > 0)
+        pairs_suggest(out, input, buffer_text(bare.is_unknown ? &filled.places : &bare.places));
+    buffer_free(&bare.places);
+    buffer_free(&filled.places);
+}
+
 void find_unimputed_inputs(const onnx_model *model, pair_list *out) {
     const onnx_graph *g = model->graph;
     void *used = NULL, *imputed = NULL;
+    bool can_hide = false;
     if (g->n_input > MOST_INPUTS) return;
     for (size_t i = 0; i < g->n_output; i++)
         tsearch(g->output[i]->name, &used, compare);
     for (size_t i = g->n_node; i-- > 0;) {
         const onnx_node *node = g->node[i];
         if (makes_any(node, &used)) add_inputs(&used, node);
-        if ((looks_for_nan(node) || makes_any(node, &imputed)) && !hides_nan(model, node))
+        if (hides_nan(model, node))
+            can_hide = true;
+        else if (looks_for_nan(node) || makes_any(node, &imputed))
             add_inputs(&imputed, node);
     }
     for (size_t i = 0; i < g->n_input; i++) {
         const char *name = g->input[i]->name;
-        if (has(&used, name) && !has(&imputed, name)) pairs_suggest(out, name, "");
+        if (!has(&used, name)) continue;
+        if (!has(&imputed, name))
+            pairs_suggest(out, name, UNIMPUTED_BUT);
+        else if (can_hide) /* elsewhere the scores show a NaN that got through */
+            find_bare_columns(g, name, &used, &imputed, out);
     }
     tdestroy(used, borrowed);
     tdestroy(imputed, borrowed);

@@ -56,6 +56,11 @@ dialect route_dialect(const route *routes, const char *path) {
     return DIALECT_OWN;
 }
 
+/* Such as KServe's ":explain", which reads as part of a model's name. */
+static bool is_another_verb(const char *method, const char *path) {
+    return strcmp(method, "POST") == 0 && matches("/v1/models/" MODEL, path, &(route_match){0});
+}
+
 const route *route_find(const route *routes, const char *method, const char *path, route_match *out,
                         error *err) {
     const char *meant = strcmp(method, "HEAD") == 0 ? "GET" : method;
@@ -65,8 +70,8 @@ const route *route_find(const route *routes, const char *method, const char *pat
     buffer methods = {0};
     route_put_methods(&methods, routes, path);
     if (methods.size > 0)
-        error_format(err, ERR_WRONG_METHOD, "%.200s takes %s, not %.20s", path, methods.data,
-                     method);
+        error_format(err, ERR_WRONG_METHOD, "%.200s takes %s, not %.20s%s", path, methods.data,
+                     method, is_another_verb(method, path) ? "; the only verb is :predict" : "");
     else
         error_format(err, ERR_NOT_FOUND,
                      "there is no route %.200s; models answer at /v2/models/NAME/infer", path);

@@ -35,9 +35,15 @@ def forest() -> Any:
     return RandomForestClassifier(3, random_state=0)
 
 
+def partly_imputed(columns: list[int], x: Any) -> Any:
+    imputing = make_column_transformer((SimpleImputer(), columns), remainder="passthrough")
+    return make_pipeline(imputing, forest()).fit(x, Y), x
+
+
 IMPUTING = make_column_transformer((SimpleImputer(), ["a"]), remainder="passthrough")
 BY_PLACE = make_column_transformer(("passthrough", [0, 1, 2]))
 PRICING = make_pipeline(BY_PLACE, LinearRegression()).fit(PRICES, X @ [1, 10, 100])
+WIDE = np.tile(X, 14)
 TARGETS = np.c_[Y, np.digitize(X[:, 2], [-0.5, 0.5])]
 MODELS: dict[str, tuple[Any, Any]] = {
     "forest": (forest().fit(GAPS, Y), X),
@@ -48,6 +54,9 @@ MODELS: dict[str, tuple[Any, Any]] = {
     "doubles": (LinearRegression().fit(X, Y), X.astype(np.float64)),
     "histograms": (HistGradientBoostingClassifier(max_iter=3).fit(GAPS, Y), X),
     "imputed": (make_pipeline(IMPUTING, forest()).fit(FRAME, Y), FRAME),
+    "part_of_three": partly_imputed([1], X),
+    "few_of_many": partly_imputed([1], WIDE),
+    "most_of_many": partly_imputed([1, *range(3, 42)], WIDE),
     "sequence": (MultiOutputClassifier(LogisticRegression()).fit(X, TARGETS), X),
     "stack": (forest().fit(X, TARGETS > 0), X),
     "prices": (PRICING, PRICES),
@@ -64,6 +73,8 @@ def exports(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         install(root / name, graph)
         if name == "prices":
             install(root / "named_prices", graph, columns=list(PRICES))
+        if name == "part_of_three":
+            install(root / "named_part", graph, columns=list(FRAME))
     with serving(root) as server:
         yield server
 
@@ -82,6 +93,19 @@ def test_a_null_is_taken_where_it_has(exports: Server) -> None:
         check_classes(reply.json()["predictions"], MODELS[name][0], x)
     body = {"instances": [{"a": None, "b": None, "c": 1}]}
     predict(exports, "imputed", body).error(400, "column 'b'", "imputer")
+
+
+@pytest.mark.parametrize("name", ["part_of_three", "few_of_many", "most_of_many", "named_part"])
+def test_only_the_imputed_columns_of_a_matrix_take_nulls(exports: Server, name: str) -> None:
+    model, x = MODELS.get(name, MODELS["part_of_three"])
+    gaps = x[:20].copy()
+    gaps[::2, 1] = np.nan
+    reply = predict(exports, name, {"instances": gaps.tolist()})
+    check_classes(reply.json()["predictions"], model, gaps)
+
+    gaps[3, 2] = np.nan
+    column = "column 'c'" if name == "named_part" else "value 2"
+    predict(exports, name, {"instances": gaps.tolist()}).error(400, "row 3", column, "imputer")
 
 
 @pytest.mark.parametrize("model", ["sequence", "stack"])

@@ -291,6 +291,10 @@ def test_what_had_no_effect_is_listed_once(tables: Server) -> None:
     assert "X-Ignored" not in predict(tables, "people", {"instances": ROWS}).headers
 
 
+def test_another_verb_is_pointed_to_predict(tables: Server) -> None:
+    tables.post("/v1/models/any:explain").error(405, "the only verb is :predict")
+
+
 def test_mlflow_gets_its_own_errors(tables: Server, server: Server) -> None:
     for reply, status, words in [
         (tables.post("/invocations", request_of(changed(income=...))), 400, "'income' is missing"),

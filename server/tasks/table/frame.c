@@ -85,9 +85,16 @@ static bool append(frame *f, buffer *b, const void *data, size_t size, error *er
 }
 
 static bool note_gap(frame *f, const table_column *c, error *err) {
-    if (c->refuses_nan)
-        return error_set(err, ERR_INVALID,
-                         "it is null, and the model has no imputer for it; send a number");
+    size_t before = frame_column_of(f, c)->data.size / datatype_width(c->spec->type);
+    size_t place = c->place + before % MAX(c->width, 1);
+    if (is_unimputed(c->width > 0 || !c->unimputed ? c->unimputed : UNIMPUTED_BUT, place))
+        return c->width > 1
+                   ? error_set(err, ERR_INVALID,
+                               "its value %zu (from 0) is null, and the model has no imputer for "
+                               "it; send a number",
+                               place)
+                   : error_set(err, ERR_INVALID,
+                               "it is null, and the model has no imputer for it; send a number");
     gap found = {frame_column_of(f, c)->rows, c};
     return !f->layout->predicts || append(f, &f->gaps, &found, sizeof found, err);
 }
