@@ -14,6 +14,8 @@ need_python() {
         mkdir "$venv/installed"
     fi
     PATH=$venv/bin:$PATH
+    # pip compiles nothing, so with this every start would compile all that it imports.
+    unset PYTHONDONTWRITEBYTECODE
 
     for file; do
         cmp --silent "$file" "$venv/installed/${file##*/}" && continue

@@ -31,6 +31,8 @@ TARGETS = {
     "ocr": "RapidOCR, and minutes",
     "containers": "minutes, to build images and start a Kubernetes API server",
 }
+# These begin first, or one worker would be left with them at the end.
+LONGEST = {"page", "providers", "run_paths", "openapi", "endurance", "repository_faults", "manual"}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -47,6 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     asked = {mark for mark in TARGETS if config.getoption(mark)}
     items[:] = [i for i in items if asked == {m.name for m in i.iter_markers()} & TARGETS.keys()]
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
 
 
 def pytest_report_header() -> str:

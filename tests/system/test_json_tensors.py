@@ -86,7 +86,7 @@ def test_input_of_optional_type_may_be_left_out(serve: Serve, tmp_path: Path) ->
 @pytest.mark.parametrize(
     ("envelope", "mention"),
     [
-        pytest.param([], "object", id="not an object"),
+        pytest.param([1], "object", id="not an object"),
         pytest.param({}, "input", id="no inputs"),
         pytest.param({"inputs": 7}, "inputs", id="inputs not a list"),
         pytest.param({"inputs": [INPUT, INPUT]}, "input0", id="input twice"),
