@@ -292,7 +292,8 @@ def test_what_had_no_effect_is_listed_once(tables: Server) -> None:
 
 
 def test_another_verb_is_pointed_to_predict(tables: Server) -> None:
-    tables.post("/v1/models/any:explain").error(405, "the only verb is :predict")
+    refusal = tables.post("/v1/models/any:explain").json(405)
+    assert "the only verb is :predict" in refusal["error"]["message"]
 
 
 def test_mlflow_gets_its_own_errors(tables: Server, server: Server) -> None:
