@@ -12,11 +12,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
 from PIL import Image
 
+from harness.bar_text import grid
 from harness.client import model_path
 from harness.models import division
 from harness.pictures import BICUBIC, distance, encoded, luma_mask, noise, png_of
 from harness.places import IMAGES
 from harness.protocol import Request, fp32, inference, int64, multipart
+from harness.text_models import WORDS, run_alone
 from harness.wire import dial, head, read_reply
 
 from .actor import Actor
@@ -175,6 +177,27 @@ def tiled_photo(actor: Actor) -> None:
     photo = smooth_photo(actor)
     negative = png_of(actor.post("negative", "transform", encoded(photo)), "RGB")
     assert_allclose(np.asarray(negative), 255 - np.asarray(photo, int), atol=1)
+
+
+def page_of_lines(actor: Actor) -> None:
+    picture, words = grid(1, actor.number(1, 40))
+    assert actor.post("ocr", "ocr", encoded(picture)).json()["text"].split() == words
+
+
+def texts(actor: Actor) -> None:
+    """Of unlike lengths, so that they are padded."""
+    sent = [" ".join(actor.random.choice(WORDS, actor.number(1, 60))) for _ in range(4)]
+    reply = actor.post("embedder", "embed", Request(json.dumps({"text": sent}).encode()))
+    file = actor.stage.repository.folder / "embedder/model.onnx"
+    for text, result in zip(sent, reply.json()["results"], strict=True):
+        assert_allclose(result["embedding"], run_alone(file, text).mean(axis=0), atol=1e-4)
+
+
+def records(actor: Actor) -> None:
+    rows = actor.random.integers(0, 999, (actor.number(1, 200), 2)).tolist()
+    body = json.dumps({"instances": [{"tax": tax, "price": price} for price, tax in rows]})
+    actor.connection.begin("POST", "/v1/models/table:predict", Request(body.encode()))
+    assert actor.connection.reply().json()["predictions"] == [[sum(row)] for row in rows]
 
 
 def monitor(actor: Actor) -> None:

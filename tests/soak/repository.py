@@ -1,14 +1,17 @@
 """The models that are served, one of which keeps getting new versions."""
 
+import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.bar_text import write_pipeline
 from harness.ensembles import step, write_chain, write_ensemble
 from harness.models import STALLING, adder, write_folder, write_model
 from harness.places import FATAL_MODELS, MODELS
 from harness.showroom import NEGATIVE
+from harness.text_models import encoder, write_text_model
 
 STEADY = ["gather", "identity_bytes", "identity_matrix", "luma_nchw", "luma_nhwc", "slow_loop"]
 # Adds its own version to its input.
@@ -20,6 +23,9 @@ MEANS = """(float[n,3,8,8] image) => (float[n,3] embedding) {
 QUANTISED = """(float[n,2] x) => (uint8[n,2] y) {
     y, scale, zero = DynamicQuantizeLinear(x)
 }"""
+TABLE = "(float[n,1] price, float[n,1] tax) => (float[n,1] total) { total = Add(price, tax) }"
+# Instances that come with a backlog would count as growth.
+ONE_INSTANCE = {"instances": 1}
 
 
 class Repository:
@@ -36,8 +42,13 @@ class Repository:
         write_folder(folder / "quantised", QUANTISED, {"batching": "auto"})
         shutil.copytree(MODELS / "slow_loop", folder / "crowded")
         write_model(self.volume / "mounted.onnx", adder(1))
+        write_folder(folder / "table", TABLE)
+        write_text_model(folder / "embedder", encoder(), {"inferd.json": ONE_INSTANCE})
+        ocr = write_pipeline(folder, ONE_INSTANCE)
+        for name in "det", "cls":
+            (folder / name / "inferd.json").write_text(json.dumps(ONE_INSTANCE))
         self.publish()
-        self.model_count = len([*folder.iterdir(), *self.volume.iterdir()])
+        self.model_count = len({*folder.iterdir(), *self.volume.iterdir()} - {ocr})
         # These have no instances to be counted.
         write_chain(folder / "twice", CHANGING, CHANGING)
         write_ensemble(
