@@ -3,10 +3,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/agree.h"
-#include "base/sample.h"
 #include "config/text_inputs.h"
 #include "server/event/loop.h"
+#include "server/models/trial_job.h"
 #include "server/scheduler/batching.h"
 #include "server/scheduler/dispatch.h"
 #include "server/scheduler/tuning.h"
@@ -14,8 +13,6 @@
 #define TIME_LIMIT (10 * SECOND)
 /* Runs slower than this would spend the limit, and have little to gain. */
 #define SLOWEST_RUN (400 * MILLISECOND)
-/* What a run costs beyond its own time: two messages and two wake-ups. */
-#define DISPATCH_COST (30 * MICROSECOND)
 /* Timings shorter than this are taken again before they are held against batching. */
 #define NOISY_BELOW (100 * MILLISECOND)
 
@@ -83,26 +80,6 @@ static void init_trial(batching_proof *p, trial *t) {
     job_init(&t->job, p->model, p->deployment->scheduler->devices->inputs, &events);
 }
 
-static bool fill_input(job *j, size_t index, sample how, error *err) {
-    const signature *s = &j->model->signature;
-    const tensor_spec *spec = &s->inputs.items[index];
-    tensor t = {.type = spec->type, .shape = sample_shape(spec, how)};
-    if (!sample_measure(&t))
-        return error_set(err, ERR_TOO_LARGE, "input '%s' is too large to make up", spec->name);
-    void *data = job_alloc(j, t.size, err);
-    if (!(t.data = data)) return false;
-    sample_write(s, index, how, &t, data);
-    return job_add_input(j, index, &t);
-}
-
-static bool fill(job *j, sample how, error *err) {
-    const spec_list *inputs = &j->model->signature.inputs;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->items[i].presence == REQUIRED && !fill_input(j, i, how, err)) return false;
-    job_want_all_outputs(j);
-    return true;
-}
-
 static void submit(batching_proof *p, trial *t, sample how, bool alone, replica *pinned_to) {
     job *j = &t->job;
     job_free(j);
@@ -110,7 +87,8 @@ static void submit(batching_proof *p, trial *t, sample how, bool alone, replica 
     j->trial = true;
     j->alone = alone;
     j->pinned_to = pinned_to;
-    if (fill(j, how, &j->error) && dispatch_submit(p->deployment, j, &j->error)) p->outstanding++;
+    if (trial_job_fill(j, how, &j->error) && dispatch_submit(p->deployment, j, &j->error))
+        p->outstanding++;
 }
 
 static void finish(batching_proof *p) {
@@ -139,18 +117,13 @@ static bool warm_next_replica(batching_proof *p) {
     return next;
 }
 
-static uint64_t cost_of(const job *j) {
-    const run_times *t = &j->outcome->times;
-    return t->input + t->run + t->output + DISPATCH_COST;
-}
-
 static step warm_size;
 
 static void after_warm_size(batching_proof *p) {
     const job *j = &p->singles[0].job;
     int64_t most = (int64_t)p->model->settings.max_batch;
     p->next = warm_size;
-    if (!j->outcome || cost_of(j) > SLOWEST_RUN * p->leeway) {
+    if (!j->outcome || trial_job_cost(j) > SLOWEST_RUN * p->leeway) {
         finish(p);
     } else if (!warm_next_replica(p)) {
         p->warmed_rows = p->how.rows;
@@ -212,13 +185,6 @@ static sample probe(const batching_proof *p, size_t n) {
     return how;
 }
 
-static bool jobs_agree(const job *a, const job *b, rounding allowed) {
-    const tensor_spec *specs = a->model->signature.outputs.items;
-    for (size_t i = 0; i < a->output_count; i++)
-        if (!tensors_agree(&a->outputs[i], &b->outputs[i], specs[i].as_json, allowed)) return false;
-    return true;
-}
-
 static rounding usual_rounding(const batching_proof *p) {
     return p->first->site->device->hardware.is_gpu ? ROUNDING_HALF : ROUNDING_ORDER;
 }
@@ -231,16 +197,16 @@ static bool ran_together(const trial *trials) {
 
 static bool merged_agree(const batching_proof *p, rounding allowed) {
     for (size_t i = 0; i < PROBES; i++)
-        if (!jobs_agree(&p->singles[i].job, &p->merged[i].job, allowed)) return false;
+        if (!trial_jobs_agree(&p->singles[i].job, &p->merged[i].job, allowed)) return false;
     return true;
 }
 
 static step run_single, after_single, run_merged, run_mixed;
 
 static void judge_speed(batching_proof *p) {
-    uint64_t singles = 0, merged = cost_of(&p->merged[0].job);
+    uint64_t singles = 0, merged = trial_job_cost(&p->merged[0].job);
     for (size_t i = 0; i < PROBES; i++)
-        singles += cost_of(&p->singles[i].job);
+        singles += trial_job_cost(&p->singles[i].job);
     p->best_singles = MIN(p->best_singles, singles);
     p->best_merged = MIN(p->best_merged, merged);
 
@@ -289,7 +255,8 @@ static void after_agreement(batching_proof *p) {
     bool all_alike = !ignores_the_unfamiliar(p->model);
     for (size_t i = 1; i < PROBES; i++)
         if (p->singles[i].job.rows == 1)
-            all_alike &= jobs_agree(&p->singles[i].job, &p->singles[0].job, usual_rounding(p));
+            all_alike &=
+                trial_jobs_agree(&p->singles[i].job, &p->singles[0].job, usual_rounding(p));
     p->verdict.rows_independent = !all_alike;
     /* Rows that are all alike could be mixed in any way, and no one would know. */
     if (all_alike)
@@ -301,7 +268,7 @@ static void after_agreement(batching_proof *p) {
 static void after_mixed(batching_proof *p) {
     bool same = ran_together(p->mixed);
     for (size_t i = p->parity; same && i < PROBES; i += 2)
-        same = jobs_agree(&p->merged[i].job, &p->mixed[i].job, ROUNDING_ORDER);
+        same = trial_jobs_agree(&p->merged[i].job, &p->mixed[i].job, ROUNDING_ORDER);
     p->parity = !p->parity;
     p->next = !same ? conclude_coupled : p->parity ? run_mixed : after_agreement;
 }
@@ -354,7 +321,7 @@ static void after_single(batching_proof *p) {
     const job *j = &p->singles[p->singles_done].job;
     if (j->outcome && must_repeat(p)) {
         p->next = run_single;
-    } else if (j->outcome && cost_of(j) > SLOWEST_RUN * p->leeway) {
+    } else if (j->outcome && trial_job_cost(j) > SLOWEST_RUN * p->leeway) {
         conclude(p, false, "its runs are too slow to try merged");
     } else if (j->outcome) {
         p->next = ++p->singles_done < PROBES ? run_single : run_merged;
