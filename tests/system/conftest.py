@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness.places import EXAMPLES, INFERD, MODELS  # noqa: E402
+from harness.places import EXAMPLES, INFERD, MODELS, is_sanitized  # noqa: E402
 from harness.process import Serve, Server, serving  # noqa: E402
 from harness.providers import (  # noqa: E402
     CUDA_PROVIDERS,
@@ -33,9 +33,21 @@ TARGETS = {
 }
 # These begin first, or one worker would be left with them at the end.
 LONGEST = {"page", "providers", "run_paths", "openapi", "endurance", "repository_faults", "manual"}
+# These take long and mostly start processes, so under a sanitizer they run only with --all.
+SELDOM_SANITIZED = {
+    "cutout_reruns",
+    "device_choice",
+    "gpu_calls",
+    "manual",
+    "onnx_suite",
+    "pull_transfer",
+    "repository_faults",
+    "warm_up",
+}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--all", action="store_true", help="leave no slow file out under a sanitizer")
     for mark, need in TARGETS.items():
         flag = "--" + mark.replace("_", "-")
         parser.addoption(flag, action="store_true", help=f"run only the tests that need {need}")
@@ -46,10 +58,18 @@ def pytest_configure(config: pytest.Config) -> None:
         config.addinivalue_line("markers", f"{mark}: needs {need}")
 
 
+def subject(item: pytest.Item) -> str:
+    return item.path.stem.removeprefix("test_")
+
+
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     asked = {mark for mark in TARGETS if config.getoption(mark)}
     items[:] = [i for i in items if asked == {m.name for m in i.iter_markers()} & TARGETS.keys()]
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
+    items.sort(key=lambda item: subject(item) not in LONGEST)
+    if is_sanitized() and not config.getoption("all"):
+        for item in items:
+            if subject(item) in SELDOM_SANITIZED:
+                item.add_marker(pytest.mark.skip(reason="under a sanitizer, it needs --all"))
 
 
 def pytest_report_header() -> str:

@@ -105,7 +105,6 @@ def write_repository(root: Path) -> None:
         "subtract": SUBTRACT,
         "square": SQUARE,
         "one_row": ONE_ROW,
-        "bare_score": SCORE,
         "grow": GROW,
         "shrink": SHRINK,
         "grow_rows": GROW_ROWS,
@@ -197,6 +196,7 @@ def write_swelling(root: Path) -> None:
             step("swelling", {"size": "size"}, "output0"),
             inputs={"size": "INT64 [1]"},
         )
+    write_folder(root / "bare_score", SCORE, {"batching": "on"})
     write_folder(root / "slow_rows", SLOW_ROWS, {"batching": "on"})
     write_ensemble(
         root / "swelling_rows",

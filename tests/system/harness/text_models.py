@@ -135,6 +135,7 @@ def run_alone(
     """The first output for one text or pair, less the batch axis and any fixed axis's padding."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.log_severity_level = 3  # it would name each constant that a graph does not use
     session, reader = onnxruntime.InferenceSession(file, options), tokenizer()
     reader.enable_truncation(limit, direction=direction)
     if isinstance(length := session.get_inputs()[0].shape[1], int):
