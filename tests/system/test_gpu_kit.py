@@ -125,7 +125,8 @@ def test_on_webgpu(kit, tmp_path):
 def test_it_goes_on_after_a_hang(kit, gpus, tmp_path):
     gpus.turn_on("capture-hangs.unet")
 
-    run = run_kit(kit, tmp_path, gpus.env, *gpus.args, "--only=serve unet", "--minutes=1.5")
+    # The step's share of this must end before the server gives up on the capture, at 30 s.
+    run = run_kit(kit, tmp_path, gpus.env, *gpus.args, "--only=unet", "--minutes=1")
 
     steps = run.steps()
     assert (run.status, steps["serve unet captured"]) == (1, "out of time")
