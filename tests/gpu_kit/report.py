@@ -13,7 +13,7 @@ MOST_CAPTURED_RATIO = 0.7
 MOST_RECOVERY_SECONDS = 5
 # A timing stands for a path if this share of its runs took it.
 LEAST_SHARE = 0.95
-LOG_LINES = 25
+LOG_LINES = 60  # enough for a traceback, and for the server's log before it
 
 METHOD = """\
 inferd is under wrk on loopback, with batching on, for {seconds} s at each number of connections.
