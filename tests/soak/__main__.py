@@ -23,6 +23,8 @@ from .repository import Repository
 ROUNDS = 20
 # Until then any runner is killed. From then on the shared one lives, and can be seen to leak.
 FIRST_SPARING_ROUND = ROUNDS // 4
+# A model keeps the instances that it got for a backlog, and their sockets, until 30 s after it.
+LAST_REST_SECONDS = 35
 LOG = BUILD / "soak.log"
 # A hung batch holds its bystanders for a part of --timeout, and the clients must outwait that.
 OPTIONS = ("--batching", "on", "--client-timeout", 3, "--timeout", 20, "--allowed-hosts", HOST)
@@ -59,6 +61,8 @@ def play(stage: Stage, actors: Sequence[Actor], minutes: float) -> list[Look]:
     for number in range(1, ROUNDS + 1):
         stage.sparing = number > FIRST_SPARING_ROUND
         play_round(actors, max(start + 60 * minutes * number / ROUNDS - time.monotonic(), 0))
+        if number == ROUNDS:
+            time.sleep(LAST_REST_SECONDS)
         looks.append(look_at(stage))
         sizes = ", ".join(f"{looks[-1][name]:,.0f} {name}" for name in (FRONT, RUNNER, "processes"))
         print(f"Round {number} of {ROUNDS}: {sizes}", flush=True)
