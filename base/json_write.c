@@ -105,7 +105,7 @@ size_t json_data_most(const tensor *t) {
         [TYPE_INT64] = 21,  [TYPE_FP16] = 16, [TYPE_BF16] = 20,  [TYPE_FP32] = 20,
         [TYPE_FP64] = 26,
     };
-    enum { LONGEST_ESCAPE = 6, SCRATCH = NUMBER_BLOCK * NUMBER_ROOM };
+    enum { SCRATCH = NUMBER_BLOCK * NUMBER_ROOM };
     size_t count = tensor_count(t);
     return (t->type == TYPE_BYTES ? LONGEST_ESCAPE * t->size : longest[t->type] * count) +
            MIN((count + 1) * NUMBER_ROOM, SCRATCH);

@@ -3,6 +3,9 @@
 
 #include "base/tensor.h"
 
+/* The most that one byte of a string can become. */
+enum { LONGEST_ESCAPE = 6 };
+
 /* Bytes that are not UTF-8 become U+FFFD, and the result is then false. */
 bool json_put_string(buffer *out, bytes text);
 

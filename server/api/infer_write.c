@@ -77,7 +77,7 @@ static tensor classify(const model_info *m, const line_list *labels, const tenso
 }
 
 size_t inference_most_bytes(const inference *i, const job *j) {
-    enum { ENVELOPE = 256, LONGEST_ESCAPE = 6 };
+    enum { ENVELOPE = 256 };
     const model_info *m = j->model;
     size_t most = ENVELOPE + LONGEST_ESCAPE * (strlen(m->name) + i->id.size);
     for (size_t n = 0; n < j->output_count; n++) {

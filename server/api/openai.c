@@ -5,7 +5,7 @@
 #include "server/api/text_form.h"
 #include "server/tasks/text/text_json.h"
 
-enum { MOST_INPUTS = 2048, ENVELOPE = 320, ENTRY_TEXT = 160, LONGEST_ESCAPE = 6 };
+enum { MOST_INPUTS = 2048, ENVELOPE = 320, ENTRY_TEXT = 160 };
 
 typedef struct embeddings {
     text_form form;

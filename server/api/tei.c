@@ -6,7 +6,7 @@
 #include "server/api/text_form.h"
 #include "server/tasks/text/text_json.h"
 
-enum { RANK_TEXT = 96, LONGEST_ESCAPE = 6 };
+enum { RANK_TEXT = 96 };
 
 typedef struct tei_form {
     text_form form;

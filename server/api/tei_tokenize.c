@@ -9,7 +9,7 @@
 enum { COST_OF_A_BYTE = 64, COST_OF_A_TEXT = 1024 };
 #define COST_OF_A_STEP (8 * MIB)
 
-enum { TOKEN_TEXT = 192, LONGEST_ESCAPE = 6 };
+enum { TOKEN_TEXT = 192 };
 
 typedef struct listing {
     text_call *call;

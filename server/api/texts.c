@@ -8,7 +8,7 @@
 #include "server/tasks/text/text_json.h"
 
 /* A ranked document takes this much JSON, and its text, each byte of which may become an escape. */
-enum { RANK_TEXT = 160, LONGEST_ESCAPE = 6 };
+enum { RANK_TEXT = 160 };
 
 static text_task task_of(const call *c) {
     const char *name = strrchr(c->route->pattern, '/') + 1;

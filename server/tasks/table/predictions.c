@@ -64,7 +64,7 @@ static bool has_rows(const output *o, size_t rows) {
 
 /* In doubles: with an axis of length 0, the others may be as long as they like. */
 size_t predictions_most_bytes(const frame *f, const job *j) {
-    enum { ENVELOPE = 64, PUNCTUATION = 4, LONGEST_ESCAPE = 6 };
+    enum { ENVELOPE = 64, PUNCTUATION = 4 };
     double most = ENVELOPE + PUNCTUATION * (double)f->rows;
     for (size_t n = 0; n < j->output_count; n++) {
         output o = output_of(j, n);

@@ -7,7 +7,7 @@
 
 /* A class or an entity takes this much JSON, and its strings, each byte of which may become an
  * escape. */
-enum { ENTRY_TEXT = 160, LONGEST_ESCAPE = 6 };
+enum { ENTRY_TEXT = 160 };
 
 static tensor tensor_of(const float *values, size_t count) {
     return (tensor){TYPE_FP32, {1, {(int64_t)count}}, values, count * sizeof *values};

@@ -3,7 +3,7 @@
 #include "base/json_write.h"
 
 /* A line without its text; and a byte of that, as an escape. */
-enum { LONGEST_FRAME = 160, LONGEST_ESCAPE = 6 };
+enum { LONGEST_FRAME = 160 };
 
 static void put_polygon(buffer *out, rectangle box, image_size photo) {
     point corners[4];

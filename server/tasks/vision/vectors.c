@@ -9,7 +9,7 @@
 #include "server/tasks/vision/scores.h"
 
 /* A class takes this much JSON, and its label, each byte of which may become an escape. */
-enum { USUAL_TOP = 5, CLASS_TEXT = 128, LONGEST_ESCAPE = 6 };
+enum { USUAL_TOP = 5, CLASS_TEXT = 128 };
 
 /* A row's scores as probabilities. */
 typedef struct scoring {
