@@ -31,14 +31,14 @@ add_fuzzer(decoder USES image GIF::GIF WITH ../../image/decoder/bmp.c ../../imag
            REPLACES DGifOpen)
 add_fuzzer(head USES api REPLACES MHD_get_connection_values_n)
 add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitpid)
-add_fuzzer(inference USES api WITH graph.c heap_arena.c
+add_fuzzer(inference USES api WITH graph.c heap_arena.c lone_request.c
            REPLACES exchange_header exchange_length shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(json USES base PkgConfig::jansson)
 add_fuzzer(objects USES vision WITH graph.c REPLACES request_charge request_refund)
 add_fuzzer(onnx USES graph)
 add_fuzzer(pull USES pull WITH folder.c network.c quiet.c
            REPLACES file_read libcurl_load wait_unless_stopped log_write)
-add_fuzzer(records USES table WITH graph.c heap_arena.c
+add_fuzzer(records USES table WITH graph.c heap_arena.c lone_request.c
            REPLACES shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)

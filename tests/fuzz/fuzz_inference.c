@@ -14,9 +14,9 @@
 #include "base/json_write.h"
 #include "fuzz.h"
 #include "graph.h"
+#include "lone_request.h"
 #include "server/api/infer_message.h"
 #include "server/api/route.h"
-#include "server/event/loop.h"
 
 typedef enum variant { PLAIN, OPTIONALS, RESHAPED, PHOTO, VARIANT_COUNT } variant;
 
@@ -39,7 +39,6 @@ uint64_t length_of(const exchange *x) {
 }
 
 static const options limits = {.max_body = 16 * KIB, .queue_bytes = GIB, .image_memory = GIB};
-static registry the_registry = {.options = &limits};
 
 static void put_tensors(buffer *graph, const char *kind, variant v, datatype type) {
     static const char *const shapes[VARIANT_COUNT] = {"", "", " -1 2", " 1 3 4 4"};
@@ -167,23 +166,9 @@ static exchange take_exchange(bytes input) {
     return x;
 }
 
-static void ignore_failure(request *r, const error *err) {
-    (void)r, (void)err;
-}
-
-static void ignore_end(request *r) {
-    (void)r;
-}
-
 void fuzz_one(bytes input) {
-    static request_core core;
-    static const request_events events = {ignore_failure, ignore_end};
-    if (!on_loop_thread()) {
-        loop_open();
-        request_core_open(&core, &the_registry, &limits, FOREVER);
-    }
     request r;
-    request_begin(&r, &core, &events, true);
+    request_core *core = begin_lone_request(&r, &limits);
     job j;
     job_init(&j, &choose_model(take_line(&input))->info, NULL, &(job_events){0});
     exchange x = take_exchange(input);
@@ -202,7 +187,7 @@ void fuzz_one(bytes input) {
     job_free(&j);
     body_free(&b);
     request_fail(&r, &job_cancelled);
-    REQUIRE(budget_used(&core.lanes.bytes) == 0);
+    REQUIRE(budget_used(&core->lanes.bytes) == 0);
     buffer_free(&x.body);
     free(x.split);
     free(x.encoding);

@@ -13,14 +13,13 @@
 #include "base/json_read.h"
 #include "fuzz.h"
 #include "graph.h"
-#include "server/event/loop.h"
+#include "lone_request.h"
 #include "server/tasks/table/matrix_text.h"
 #include "server/tasks/table/predictions.h"
 #include "server/tasks/table/records_csv.h"
 #include "server/tasks/table/records_json.h"
 
 static const options limits = {.max_body = 16 * KIB, .queue_bytes = GIB, .image_memory = GIB};
-static registry the_registry = {.options = &limits};
 
 static bool make_model(model_info *m, bytes graph, bytes table) {
     signature declared = {0};
@@ -94,30 +93,16 @@ static void read_matrix(bytes text) {
     buffer_free(&out);
 }
 
-static void ignore_failure(request *r, const error *err) {
-    (void)r, (void)err;
-}
-
-static void ignore_end(request *r) {
-    (void)r;
-}
-
 void fuzz_one(bytes input) {
-    static request_core core;
-    static const request_events events = {ignore_failure, ignore_end};
-    if (!on_loop_thread()) {
-        loop_open();
-        request_core_open(&core, &the_registry, &limits, FOREVER);
-    }
     model_info m = {.options = &limits};
     bytes graph = take_section(&input), table = take_section(&input);
     read_matrix(input);
     if (make_model(&m, graph, table)) {
         request r;
-        request_begin(&r, &core, &events, true);
+        request_core *core = begin_lone_request(&r, &limits);
         read_body(&r, &m, input);
         request_fail(&r, &job_cancelled);
-        REQUIRE(budget_used(&core.lanes.bytes) == 0);
+        REQUIRE(budget_used(&core->lanes.bytes) == 0);
     }
     model_info_free(&m);
 }
