@@ -20,12 +20,9 @@ typedef struct output {
 } output;
 
 static output output_of(const job *j, size_t n) {
-    output o = {.spec = &j->model->wire.outputs.items[j->wanted[n]],
-                .tensor = j->outputs[n],
-                .unread = tensor_bytes(&j->outputs[n])};
-    if (o.spec->reshaped && shape_fits(&o.tensor.shape, &o.spec->inner))
-        shape_convert(&o.tensor.shape, &o.spec->inner, &o.spec->shape);
-    return o;
+    return (output){.spec = &j->model->wire.outputs.items[j->wanted[n]],
+                    .tensor = job_output_on_wire(j, n),
+                    .unread = tensor_bytes(&j->outputs[n])};
 }
 
 static bool is_sequence_of_tensors(output o) {
