@@ -9,6 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
+
 from harness.client import model_path
 from harness.holdings import holdings, settled_holdings
 from harness.models import (
@@ -102,9 +104,11 @@ def hang_and_leave(server: Server) -> None:
 
 
 def kill(server: Server) -> None:
-    kills = server.restarts(cause="killed")
-    random.choice(server.runners()).kill()
-    wait_for(lambda: server.restarts(cause="killed") > kills, "the kill to be noticed")
+    """The front may be about to end this runner for an earlier hang, so any cause will do."""
+    deaths = server.restarts()
+    with suppress(psutil.NoSuchProcess):
+        random.choice(server.runners()).kill()
+    wait_for(lambda: server.restarts() > deaths, "the kill to be noticed")
 
 
 def endure(server: Server, disasters: Sequence[Callable[[Server], None]]) -> None:
