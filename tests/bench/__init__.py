@@ -19,8 +19,9 @@ class Unavailable(BenchError):
     """A model, a photo or a program cannot be had here."""
 
 
-def shared(name: str) -> Path:
-    path = ROOT.parent / "shared" / name
-    if not path.exists():
-        raise Unavailable(f"../shared/{name} is absent")
+def outside(name: str) -> Path:
+    """Other people's model or photo, which the project does not hold."""
+    folder = os.environ.get("INFERD_TEST_DATA")
+    if not folder or not (path := Path(folder, name).resolve()).exists():
+        raise Unavailable(f"INFERD_TEST_DATA names no folder with {name}")
     return path

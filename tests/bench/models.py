@@ -9,7 +9,7 @@ from pathlib import Path
 import onnx
 from huggingface_hub import hf_hub_download
 
-from . import BUILD, ROOT, Unavailable, graphs, shared
+from . import BUILD, ROOT, Unavailable, graphs, outside
 
 REPOSITORY = BUILD / "bench/models"
 TOKEN_INPUTS = ["input_ids", "attention_mask", "token_type_ids"]
@@ -57,7 +57,7 @@ def wide() -> Model:
 
 @cache
 def squeezenet() -> Model:
-    return Model(store("squeezenet", shared("models/squeezenet/1/model.onnx")))
+    return Model(store("squeezenet", outside("models/squeezenet/1/model.onnx")))
 
 
 def resnet50() -> Model:
@@ -66,7 +66,7 @@ def resnet50() -> Model:
 
 @cache
 def selfie() -> Model:
-    return Model(store("selfie", shared("models/selfie/1/model.onnx")))
+    return Model(store("selfie", outside("models/selfie/1/model.onnx")))
 
 
 def minilm() -> Model:

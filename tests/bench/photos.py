@@ -6,7 +6,7 @@ import numpy as np
 from onnxruntime import InferenceSession
 from PIL import Image
 
-from . import BenchError, shared
+from . import BenchError, outside
 from .servers.pillow_pipeline import find_mask
 
 QUALITY = 92
@@ -18,7 +18,7 @@ ALPHA_ERROR, COLOUR_ERROR = 4, 1
 
 def portrait(width: int, height: int, seed: int = 0) -> bytes:
     """Resampling leaves a photo too smooth to cost what a real one does, so grain is added."""
-    with Image.open(shared("photos/astronaut.png")) as source:
+    with Image.open(outside("photos/astronaut.png")) as source:
         smooth = np.asarray(source.convert("RGB").resize((width, height), Image.Resampling.BICUBIC))
     grain = np.random.default_rng(seed).standard_normal((height, width, 1), np.float32) * GRAIN
     file = BytesIO()

@@ -10,14 +10,14 @@ from PIL import Image
 
 from harness.detectors import mask_of
 from harness.pictures import send_photo
-from harness.places import DEPS, EXAMPLES, ROOT
+from harness.places import DEPS, photographs
 from harness.process import Serve
 from harness.protocol import Json
 
 pytestmark = pytest.mark.exports
 
 EXPORTS = DEPS / "exports/detectors"
-PHOTOS = [EXAMPLES / "product.jpg", *sorted((ROOT.parent / "shared/photos").glob("*.png"))]
+PHOTOS = photographs()
 THRESHOLD, TOP = 0.05, 20
 FAMILIES = {
     "Ultralytics detect": ["yolo11", "yolo11-dynamic", "yolo11-nms", "yolo26"],

@@ -11,14 +11,14 @@ from PIL import Image
 
 from harness.coupling import blamed_operators, write_optimized
 from harness.pictures import send_photo
-from harness.places import DEPS, EXAMPLES, ROOT
+from harness.places import DEPS, photographs
 from harness.process import Server, serving
 from harness.protocol import Json
 
 pytestmark = pytest.mark.exports
 
 EXPORTS = DEPS / "exports"
-PHOTOS = [EXAMPLES / "product.jpg", *sorted((ROOT.parent / "shared/photos").glob("*.png"))]
+PHOTOS = photographs()
 each_photo = pytest.mark.parametrize("photo", PHOTOS, ids=lambda photo: photo.name)
 
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from harness.pictures import BILINEAR, as_files, differences, planes, png_of, send_photo
-from harness.places import DEPS, shared
+from harness.places import DEPS, outside
 from harness.process import Serve, Server, serving
 
 PHOTOS = ["astronaut.png", "camera.png", "chelsea.png", "coffee.png"]
@@ -23,23 +23,23 @@ def real(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     """Only UltraFace needs settings that its folder lacks."""
     ultraface = tmp_path_factory.mktemp("models") / "ultraface"
     ultraface.mkdir()
-    (ultraface / "model.onnx").symlink_to(shared("models/ultraface/1/model.onnx"))
+    (ultraface / "model.onnx").symlink_to(outside("models/ultraface/1/model.onnx"))
     image = {"scale": 1, "mean": 127, "std": 128, "threshold": 0.7}
     (ultraface / "inferd.json").write_text(json.dumps({"image": image}))
-    others = (shared(f"models/{name}") for name in ["selfie", "squeezenet", "mnist", "yunet"])
+    others = (outside(f"models/{name}") for name in ["selfie", "squeezenet", "mnist", "yunet"])
     with serving(ultraface, *others, "--batching", "off") as server:
         yield server
 
 
 def expected(model: str, name: str) -> Any:
-    return json.loads(shared("models/expected.json").read_text())[model][name]
+    return json.loads(outside("models/expected.json").read_text())[model][name]
 
 
 @each_photo
 def test_selfie(real: Server, name: str) -> None:
-    file = shared(f"photos/{name}")
+    file = outside(f"photos/{name}")
     photo = Image.open(file).convert("RGB")
-    direct = onnxruntime.InferenceSession(shared("models/selfie/1/model.onnx"))
+    direct = onnxruntime.InferenceSession(outside("models/selfie/1/model.onnx"))
     pixels = planes(photo.resize((256, 256), BILINEAR)).transpose(0, 2, 3, 1)
     shades = (direct.run(None, {"input_1:0": pixels})[0][0, ..., 0] * 255).round().astype("u1")
 
@@ -58,7 +58,7 @@ def photo_without_profile(file: Path) -> Image.Image:
 
 @each_photo
 def test_squeezenet(real: Server, name: str) -> None:
-    reply = send_photo(real, "squeezenet", "classify", shared(f"photos/{name}"), top=3)
+    reply = send_photo(real, "squeezenet", "classify", outside(f"photos/{name}"), top=3)
 
     # The lowest are tied in half precision, and expected.json has only a label's first name.
     for got, wanted in zip(reply.json()["classes"], expected("squeezenet", name), strict=False):
@@ -68,7 +68,7 @@ def test_squeezenet(real: Server, name: str) -> None:
 
 @each_photo
 def test_ultraface(real: Server, name: str) -> None:
-    faces = send_photo(real, "ultraface", "detect", shared(f"photos/{name}")).json()["objects"]
+    faces = send_photo(real, "ultraface", "detect", outside(f"photos/{name}")).json()["objects"]
 
     assert [(face["score"], face["box"]) for face in faces] == [
         (pytest.approx(face["score"], abs=0.001), pytest.approx(face["box"], abs=0.2))
@@ -77,7 +77,7 @@ def test_ultraface(real: Server, name: str) -> None:
 
 
 def test_mnist(real: Server) -> None:
-    eight = shared("models/mnist/eight.png")
+    eight = outside("models/mnist/eight.png")
 
     best = send_photo(real, "mnist", "classify", eight).json()["classes"][0]
     logits = real.infer("mnist", {"Input3": as_files(Image.open(eight))}, binary=True).output()
@@ -88,7 +88,7 @@ def test_mnist(real: Server) -> None:
 
 @each_photo
 def test_yunet(real: Server, name: str) -> None:
-    photo = photo_without_profile(shared(f"photos/{name}"))
+    photo = photo_without_profile(outside(f"photos/{name}"))
     faces = send_photo(real, "yunet", "detect", photo).json()["objects"]
 
     assert [(face["score"], face["box"]) for face in faces] == [

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from harness.image_models import answering, install
 from harness.pictures import BILINEAR, differences, distance, encoded, luma_mask, png_of, send_photo
-from harness.places import DATA, IMAGES, MODELS, is_sanitized, shared
+from harness.places import DATA, IMAGES, MODELS, is_sanitized, outside
 from harness.process import Serve, Server
 from harness.protocol import Json, Request
 from harness.waiting import wait_for
@@ -72,7 +72,7 @@ def eight_bit_rgba(file: Path) -> Image.Image:
 
 
 def test_all_of_pngsuite(serve: Serve, tmp_path: Path) -> None:
-    files = sorted(shared("public-images/pngsuite").glob("*.png"))
+    files = sorted(outside("public-images/pngsuite").glob("*.png"))
     server = serve(install(tmp_path / "all", answering({"mask": np.ones((1, 1, 8, 8), "f4")})))
 
     assert len(files) == 161

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from harness.pictures import distance, png_of, send_photo
-from harness.places import EXAMPLES, is_sanitized, shared
+from harness.places import EXAMPLES, is_sanitized, outside
 from harness.process import Serve, Server
 from harness.protocol import Tensors, fp32, int64
 from harness.text_models import from_hub
@@ -47,17 +47,17 @@ def test_the_requests_in_the_examples_readme(server: Server, tmp_path: Path) -> 
 
 @pytest.mark.parametrize("name", ["astronaut.png", "camera.png"])
 def test_selfie_cuts_a_person_out_with_no_settings(serve: Serve, name: str) -> None:
-    server = serve(shared("models/selfie"))
+    server = serve(outside("models/selfie"))
 
-    cutout = png_of(send_photo(server, "selfie", "cutout", shared(f"photos/{name}")), "RGBA")
+    cutout = png_of(send_photo(server, "selfie", "cutout", outside(f"photos/{name}")), "RGBA")
 
-    assert distance(cutout.getchannel("A"), Image.open(shared(f"photos/masks/{name}"))) < 3
+    assert distance(cutout.getchannel("A"), Image.open(outside(f"photos/masks/{name}"))) < 3
 
 
 def test_iris_gives_labels_and_a_map_for_each_flower(serve: Serve) -> None:
     flowers = fp32([[5.1, 3.5, 1.4, 0.2], [5.7, 2.8, 4.1, 1.3], [7.7, 3.0, 6.1, 2.3]])
 
-    outputs = serve(shared("models/iris")).infer("iris", {"float_input": flowers}).outputs()
+    outputs = serve(outside("models/iris")).infer("iris", {"float_input": flowers}).outputs()
 
     assert outputs["label"].tolist() == [0, 1, 2]
     scores = [json.loads(text) for text in outputs["probabilities"]]
@@ -65,9 +65,9 @@ def test_iris_gives_labels_and_a_map_for_each_flower(serve: Serve) -> None:
 
 
 def test_mnist_needs_none_of_the_weights_that_it_lists_as_inputs(serve: Serve) -> None:
-    eight = fp32(Image.open(shared("models/mnist/eight.png")).convert("L")) / 255
+    eight = fp32(Image.open(outside("models/mnist/eight.png")).convert("L")) / 255
 
-    reply = serve(shared("models/mnist")).infer("mnist", {"Input3": eight.reshape(1, 1, 28, 28)})
+    reply = serve(outside("models/mnist")).infer("mnist", {"Input3": eight.reshape(1, 1, 28, 28)})
 
     assert reply.output().argmax() == 8
 

@@ -11,7 +11,7 @@ import pytest
 from harness.models import CONVOLUTIONS, write_folder
 from harness.paths import path_of, runs
 from harness.pictures import differences, png_of, send_photo
-from harness.places import EXAMPLES, shared
+from harness.places import EXAMPLES, outside
 from harness.process import Server, serving
 from harness.protocol import Tensors, fp32, int64
 from harness.providers import Provider
@@ -272,8 +272,8 @@ def test_real_photos_come_back_right_through_a_graph(gpu: Provider, model: str) 
     if model == "backdrop":
         folder, photos = EXAMPLES / "models/backdrop", [EXAMPLES / "product.jpg"] * 2
     else:
-        folder = shared("models/selfie")
-        photos = [shared(f"photos/{name}.png") for name in ("astronaut", "camera", "chelsea")] * 2
+        folder = outside("models/selfie")
+        photos = [outside(f"photos/{name}.png") for name in ("astronaut", "camera", "chelsea")] * 2
 
     with gpu.serving(folder, *ON) as tuned, serving(folder) as on_cpu:
         for photo in photos:

@@ -17,6 +17,7 @@ DATA = ROOT / "tests/data"
 MODELS = DATA / "models"
 FATAL_MODELS = DATA / "fatal-models"
 IMAGES = DATA / "images"
+OUTSIDE = os.environ.get("INFERD_TEST_DATA")
 
 
 def is_sanitized() -> bool:
@@ -30,12 +31,17 @@ def build_setting(name: str) -> str:
     return str(value)
 
 
-def shared(name: str) -> Path:
-    """A real model or photo. These are kept beside the repository, so the test may be skipped."""
-    path = ROOT.parent / "shared" / name
-    if not path.exists():
-        pytest.skip(f"../shared/{name} is absent")
+def outside(name: str) -> Path:
+    """Other people's model or photo. The project holds none, so the test may be skipped."""
+    if not OUTSIDE or not (path := Path(OUTSIDE, name).resolve()).exists():
+        pytest.skip(f"INFERD_TEST_DATA names no folder with {name}")
     return path
+
+
+def photographs() -> list[Path]:
+    """The project's own, and any from outside."""
+    others = Path(OUTSIDE).resolve().glob("photos/*.png") if OUTSIDE else ()
+    return [EXAMPLES / "product.jpg", *sorted(others)]
 
 
 def program(name: str) -> str:
