@@ -1,2 +1,2 @@
-add_layer(api USES vision text_tasks table http)
+add_layer(api USES protocol text_tasks table http)
 include(page/Page.cmake)

@@ -23,7 +23,6 @@ struct call {
     api *api;
     exchange *exchange; /* NULL once it is answered; no step runs after that */
     const route *route;
-    uint64_t awaited_scan;
     /* A step that refuses the request as ERR_INVALID may say more, for the route's dialect. */
     refusal_cause cause;
     const char *faulty_field;

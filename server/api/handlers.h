@@ -13,6 +13,7 @@ void handle_model_ready(call *c);
 void handle_server_metadata(call *c);
 void handle_model_metadata(call *c);
 void handle_model_config(call *c);
+void handle_statistics(call *c);
 
 /* model_list.c */
 void handle_model_list(call *c);
@@ -22,13 +23,12 @@ void handle_model_entry(call *c);
 void handle_predict(call *c);
 void handle_invocations(call *c);
 
-/* index.c, control.c */
+/* control.c */
 void handle_index(call *c);
 void handle_load(call *c);
 void handle_unload(call *c);
 
-/* statistics.c, metrics.c */
-void handle_statistics(call *c);
+/* metrics.c */
 void handle_metrics(call *c);
 
 /* page.c, page_routes.c */

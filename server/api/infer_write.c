@@ -1,20 +1,21 @@
 #include <stdlib.h>
 
 #include "base/json_write.h"
-#include "base/ranking.h"
 #include "server/api/infer_message.h"
+#include "server/protocol/output.h"
 
 static bool is_binary(const inference *i, size_t n) {
-    return i->forms && i->forms[n].binary != UNSAID ? i->forms[n].binary == YES
-                                                    : i->binary_by_default;
+    choice said = inference_form(i, n)->binary;
+    return said == UNSAID ? i->binary_by_default : said == YES;
 }
 
 static size_t classes_of(const inference *i, size_t n) {
-    return i->forms ? i->forms[n].classes : 0;
+    return inference_form(i, n)->classes;
 }
 
-size_t inference_writing_cost(const inference *i, const job *j) {
+size_t inference_writing_cost(const inference *i) {
     enum { TEXT_PER_BYTE = 3, COPIED_PER_BYTE = 16 };
+    const job *j = i->job;
     size_t cost = 0;
     for (size_t n = 0; n < j->output_count; n++)
         if (!is_binary(i, n) || classes_of(i, n) > 0)
@@ -24,68 +25,15 @@ size_t inference_writing_cost(const inference *i, const job *j) {
     return cost;
 }
 
-/* "value:index" or "value:index:label". */
-static void put_class(buffer *out, const tensor *t, size_t first, size_t index,
-                      const line_list *labels) {
-    size_t opened = tensor_open_string(out);
-    if (datatype_is_integer(t->type))
-        json_put_element(out, t, first + index);
-    else
-        buffer_printf(out, "%f", tensor_number(t, first + index));
-    buffer_printf(out, ":%zu", index);
-    if (index < labels->count && *labels->items[index])
-        buffer_printf(out, ":%s", labels->items[index]);
-    tensor_close_string(out, opened);
-}
-
-/* Triton's classification extension gives the top of each row, or of the whole if it has no rows.
- */
-typedef struct ranking {
-    bool by_rows;
-    size_t rows, width, count;
-} ranking;
-
-static ranking ranking_of(const model_info *m, const tensor *t, size_t wanted) {
-    bool by_rows = model_has_batch_axis(m) && t->shape.rank > 0;
-    size_t rows = by_rows ? (size_t)t->shape.dims[0] : 1, width = tensor_count(t) / MAX(rows, 1);
-    return (ranking){by_rows, rows, width, MIN(wanted, width)};
-}
-
-static size_t most_for_classes(const model_info *m, const line_list *labels, const tensor *t,
-                               size_t wanted) {
-    enum { LONGEST_FLOAT = 80, LONGEST_DOUBLE = 350 }; /* as %f, with an index */
-    size_t label = 0;
-    for (size_t n = 0; n < labels->count; n++)
-        label = MAX(label, strlen(labels->items[n]));
-    ranking top = ranking_of(m, t, wanted);
-    return top.rows * top.count * ((t->type == TYPE_FP64 ? LONGEST_DOUBLE : LONGEST_FLOAT) + label);
-}
-
-static tensor classify(const model_info *m, const line_list *labels, const tensor *t, size_t wanted,
-                       buffer *storage) {
-    ranking top = ranking_of(m, t, wanted);
-    size_t *best = xcalloc(top.count, sizeof *best);
-    for (size_t row = 0; top.count > 0 && row < top.rows; row++) {
-        rank_highest(t, row * top.width, top.width, best, top.count);
-        for (size_t n = 0; n < top.count; n++)
-            put_class(storage, t, row * top.width, best[n], labels);
-    }
-    free(best);
-    shape s = top.by_rows ? (shape){2, {(int64_t)top.rows, (int64_t)top.count}}
-                          : (shape){1, {(int64_t)top.count}};
-    return (tensor){TYPE_BYTES, s, buffer_view(storage).data, storage->size};
-}
-
-size_t inference_most_bytes(const inference *i, const job *j) {
+size_t inference_most_bytes(const inference *i) {
     enum { ENVELOPE = 256 };
-    const model_info *m = j->model;
-    size_t most = ENVELOPE + LONGEST_ESCAPE * (strlen(m->name) + i->id.size);
+    const job *j = i->job;
+    size_t most = ENVELOPE + LONGEST_ESCAPE * (strlen(j->model->name) + i->id.size);
     for (size_t n = 0; n < j->output_count; n++) {
-        const char *name = m->wire.outputs.items[j->wanted[n]].name;
         tensor t = job_output_on_wire(j, n);
-        most += ENVELOPE + LONGEST_ESCAPE * strlen(name);
+        most += ENVELOPE + LONGEST_ESCAPE * strlen(inference_output_name(i, n));
         if (classes_of(i, n) > 0) /* once as strings, and once in the reply */
-            most += 2 * most_for_classes(m, job_output_labels(j, n), &t, classes_of(i, n));
+            most += 2 * output_most_made(i, n);
         else if (is_binary(i, n))
             most += i->borrows ? MIN(t.size, WORTH_LENDING) : t.size;
         else
@@ -144,22 +92,16 @@ static void append_binary(const inference *i, const job *j, const buffer *classe
     if (any) reply_put_number(out, SPLIT_HEADER, split);
 }
 
-bool inference_write(const inference *i, const job *j, reply *out, error *err) {
-    const model_info *m = j->model;
-    if (!buffer_try_reserve(&out->body, inference_most_bytes(i, j), err)) return false;
+bool inference_write(const inference *i, reply *out, error *err) {
+    const job *j = i->job;
+    if (!buffer_try_reserve(&out->body, inference_most_bytes(i), err)) return false;
     buffer *classes = xcalloc(j->output_count, sizeof *classes);
     bool ok = true;
-    open_response(&out->body, i, m);
+    open_response(&out->body, i, j->model);
     for (size_t n = 0; ok && n < j->output_count; n++) {
-        tensor t = job_output_on_wire(j, n);
-        const char *name = m->wire.outputs.items[j->wanted[n]].name;
-        size_t wanted = classes_of(i, n);
-        if (wanted > 0) {
-            const line_list *labels = job_output_labels(j, n);
-            ok = buffer_try_reserve(&classes[n], most_for_classes(m, labels, &t, wanted), err);
-            if (ok) t = classify(m, labels, &t, wanted, &classes[n]);
-        }
-        ok = ok && put_output(&out->body, name, &t, is_binary(i, n), err);
+        tensor t;
+        ok = output_make(i, n, &classes[n], &t, err) &&
+             put_output(&out->body, inference_output_name(i, n), &t, is_binary(i, n), err);
     }
     json_close(&out->body, ']');
     buffer_putc(&out->body, '}');

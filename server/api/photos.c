@@ -1,11 +1,11 @@
 /* The routes that take a photo. */
 #include <strings.h>
 
-#include "server/api/file_text.h"
 #include "server/api/handlers.h"
 #include "server/api/upload.h"
 #include "server/http/multipart.h"
 #include "server/inference/resolve.h"
+#include "server/protocol/file_text.h"
 #include "server/tasks/vision/photo.h"
 
 typedef struct photo_form {

@@ -5,8 +5,8 @@
 #include "base/json_read.h"
 #include "config/photo_options.h"
 #include "image/decode.h"
-#include "server/api/file_text.h"
 #include "server/http/urlencoded.h"
+#include "server/protocol/file_text.h"
 
 enum { LONGEST_NAME = 255, LONGEST_FIELD = 256, LONGEST_OPTION = 4096 };
 enum { MOST_FIELDS = 4096, MOST_KEPT_FIELDS = 64 };

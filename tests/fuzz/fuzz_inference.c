@@ -141,9 +141,9 @@ static void check_reply(const inference *i, job *j) {
     }
     reply r = {0};
     error err = {0};
-    if (inference_write(i, j, &r, &err)) {
+    if (inference_write(i, &r, &err)) {
         bytes text = buffer_view(&r.body);
-        REQUIRE(r.body.size <= inference_most_bytes(i, j));
+        REQUIRE(r.body.size <= inference_most_bytes(i));
         if (r.headers.size > 0) text.size = strtoull(strchr(r.headers.data, '\0') + 1, NULL, 10);
         REQUIRE(text.size <= r.body.size && is_json(text));
     } else {
@@ -173,9 +173,9 @@ void fuzz_one(bytes input) {
     job_init(&j, &choose_model(take_line(&input))->info, NULL, &(job_events){0});
     exchange x = take_exchange(input);
     body b;
-    inference i = {0};
+    inference i = {.job = &j};
     error err = {0};
-    if (receive(&b, &r, &x, &err) && inference_read(&i, &b, &j, &err)) {
+    if (receive(&b, &r, &x, &err) && inference_read(&i, &b, &err)) {
         body_drop_text(&b);
         for (size_t n = 0; n < j.input_count; n++)
             check_input(j.model, j.inputs[n].index, &j.inputs[n].tensor);

@@ -8,9 +8,9 @@
 #include "base/json_read.h"
 #include "config/photo_options.h"
 #include "fuzz.h"
-#include "server/api/file_text.h"
 #include "server/api/upload.h"
 #include "server/http/url.h"
+#include "server/protocol/file_text.h"
 
 #define BOUNDARY "7MA4YWxkTrZu0gW"
 

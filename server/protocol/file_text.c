@@ -1,4 +1,4 @@
-#include "server/api/file_text.h"
+#include "server/protocol/file_text.h"
 
 #include <ctype.h>
 #include <strings.h>

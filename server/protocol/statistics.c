@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/json_write.h"
-#include "server/api/handlers.h"
+#include "server/protocol/reports.h"
 
 static void put_duration(buffer *out, const char *key, uint64_t count, uint64_t time) {
     buffer_printf(out, "\"%s\":{\"count\":%" PRIu64 ",\"ns\":%" PRIu64 "},", key, count, time);
@@ -51,26 +51,17 @@ static void put_model(buffer *out, const model *m) {
     buffer_puts(out, ",\"response_stats\":{},\"memory_usage\":[]},");
 }
 
-static bool is_named(const call *c, const model *m) {
-    return c->request.model_name.size == 0 ||
-           (bytes_are(buffer_view(&c->request.model_name), m->info.name) &&
-            (!*c->request.model_version || strcmp(c->request.model_version, m->info.version) == 0));
+static bool is_named(const model *m, bytes name, bytes version) {
+    return name.size == 0 || (bytes_are(name, m->info.name) &&
+                              (version.size == 0 || bytes_are(version, m->info.version)));
 }
 
-void handle_statistics(call *c) {
-    const registry *reg = c->api->registry;
-    buffer *out = &c->reply.body;
-    error err;
-    if (c->request.model_name.size > 0 &&
-        !registry_find(reg, buffer_view(&c->request.model_name), bytes_of(c->request.model_version),
-                       &err)) {
-        call_fail(c, &err);
-        return;
-    }
+bool report_statistics(buffer *out, const registry *reg, bytes name, bytes version, error *err) {
+    if (name.size > 0 && !registry_find(reg, name, version, err)) return false;
     buffer_puts(out, "{\"model_stats\":[");
     for (size_t i = 0; i < reg->model_count; i++)
-        if (is_named(c, reg->models[i])) put_model(out, reg->models[i]);
+        if (is_named(reg->models[i], name, version)) put_model(out, reg->models[i]);
     json_close(out, ']');
     buffer_putc(out, '}');
-    call_reply_json(c);
+    return true;
 }

@@ -1,16 +1,6 @@
 /* Triton's repository index: every model's state. */
-#include "base/json_read.h"
 #include "base/json_write.h"
-#include "server/api/handlers.h"
-
-static bool read_index_request(buffer *text, bool *only_ready, error *err) {
-    if (text->size == 0) return true;
-    json_reader r = json_reader_start(text->data, text->size, err);
-    bytes key;
-    for (bool fresh = json_open_object(&r, "the request"); json_next_key(&r, &fresh, &key);)
-        bytes_are(key, "ready") ? json_read_bool(&r, "'ready'", only_ready) : json_skip(&r);
-    return json_reader_finish(&r);
-}
+#include "server/protocol/reports.h"
 
 static void open_entry(buffer *out, const version_set *s) {
     buffer_puts(out, "{\"name\":");
@@ -55,27 +45,9 @@ static void put_version_set(buffer *out, const version_set *s, bool only_ready) 
                                : ",\"state\":\"UNAVAILABLE\",\"reason\":\"unloaded\"},");
 }
 
-static void send_index(request *r) {
-    call *c = call_of(r);
-    const registry *reg = c->api->registry;
-    bool only_ready = false;
-    error err;
-    if (reg->watcher.ended < c->awaited_scan) {
-        request_wait(r, &c->api->registry->waiters, send_index);
-    } else if (read_index_request(&c->body.text, &only_ready, &err)) {
-        buffer_putc(&c->reply.body, '[');
-        for (size_t i = 0; i < reg->set_count; i++)
-            put_version_set(&c->reply.body, reg->sets[i], only_ready);
-        json_close(&c->reply.body, ']');
-        call_reply_json(c);
-    } else {
-        call_fail(c, &err);
-    }
-}
-
-void handle_index(call *c) {
-    registry *reg = c->api->registry;
-    if (reg->options->control == CONTROL_EXPLICIT)
-        c->awaited_scan = watcher_scan_now(&reg->watcher);
-    send_index(&c->request);
+void report_index(buffer *out, const registry *reg, bool only_ready) {
+    buffer_putc(out, '[');
+    for (size_t i = 0; i < reg->set_count; i++)
+        put_version_set(out, reg->sets[i], only_ready);
+    json_close(out, ']');
 }

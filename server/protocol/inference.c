@@ -1,0 +1,93 @@
+#include "server/protocol/inference.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "server/tasks/vision/photo.h"
+
+/* So that it can be turned into nanoseconds, and added to the time. */
+#define LONGEST_PATIENCE (INT64_MAX / 2 / MICROSECOND)
+
+void inference_free(inference *i) {
+    buffer_free(&i->id);
+    free(i->forms);
+}
+
+static bool get_patience(const parameter *p, uint64_t *out, error *err) {
+    uint64_t microseconds;
+    if (!parameter_get_count(p, &microseconds, err)) return false;
+    *out = MIN(microseconds, LONGEST_PATIENCE) * MICROSECOND;
+    return true;
+}
+
+bool inference_set_parameter(inference *i, const parameter *p, error *err) {
+    if (parameter_is(p, "binary_data_output"))
+        return parameter_get_bool(p, &i->binary_by_default, err);
+    if (parameter_is(p, "priority")) return parameter_get_count(p, &i->job->priority, err);
+    if (parameter_is(p, "timeout")) return get_patience(p, &i->job->patience, err);
+    return true;
+}
+
+static bool get_choice(const parameter *p, choice *out, error *err) {
+    *out = p->is_true ? YES : NO;
+    return parameter_get_bool(p, &(bool){0}, err);
+}
+
+bool output_set_parameter(output_form *form, const parameter *p, error *err) {
+    if (parameter_is(p, "binary_data")) return get_choice(p, &form->binary, err);
+    if (parameter_is(p, "classification")) return parameter_get_count(p, &form->classes, err);
+    if (parameter_is(p, "shared_memory_region"))
+        return error_set(err, ERR_INVALID,
+                         "shared memory is not supported; ask for the output as binary data");
+    return true;
+}
+
+bool inference_want_output(inference *i, bytes name, const output_form *form, error *err) {
+    job *j = i->job;
+    const spec_list *specs = &j->model->wire.outputs;
+    size_t index;
+    if (!spec_require(specs, "output", name, &index, err)) return false;
+    if (!job_want_output(j, index))
+        return error_set(err, ERR_INVALID, "output '%.*s' is asked for twice", BYTES_ARG(name));
+    if (form->classes > 0 && specs->items[index].type == TYPE_BYTES)
+        return error_set(err, ERR_INVALID, "output '%.*s' holds no numbers to classify by",
+                         BYTES_ARG(name));
+    if (!i->forms) i->forms = xcalloc(specs->count, sizeof *i->forms);
+    i->forms[j->output_count - 1] = *form;
+    return true;
+}
+
+static bool check_complete(const job *j, error *err) {
+    const spec_list *specs = &j->model->wire.inputs;
+    const recipe *r = &j->model->recipe;
+    for (size_t index = 0, given = 0; index < specs->count; index++) {
+        const tensor_spec *spec = &specs->items[index];
+        if (given < j->input_count && j->inputs[given].index == index)
+            given++;
+        else if (spec->presence == REQUIRED &&
+                 !(photo_is_encoded(j) && (index == r->pixel_mask || index == r->canvas_size)))
+            return error_set(err, ERR_INVALID, "input '%s' (%s %s) is missing from 'inputs'",
+                             spec->name, datatype_name(spec->type), shape_text(&spec->shape).text);
+    }
+    return true;
+}
+
+static void want_usual_outputs(job *j) {
+    const spec_list *specs = &j->model->wire.outputs;
+    for (size_t index = 0; index < specs->count; index++)
+        if (specs->items[index].presence != DEFAULTED) job_want_output(j, index);
+}
+
+bool inference_finish(inference *i, error *err) {
+    if (i->job->output_count == 0) want_usual_outputs(i->job);
+    return check_complete(i->job, err);
+}
+
+const output_form *inference_form(const inference *i, size_t n) {
+    static const output_form usual;
+    return i->forms ? &i->forms[n] : &usual;
+}
+
+const char *inference_output_name(const inference *i, size_t n) {
+    return i->job->model->wire.outputs.items[i->job->wanted[n]].name;
+}

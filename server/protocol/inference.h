@@ -1,0 +1,37 @@
+/* What an inference request asks for, whatever its transport: which reads the message, and tells
+ * these functions what it found. They check that against the model, and fill the job. For any one
+ * thread. */
+#pragma once
+
+#include "server/protocol/parameter.h"
+#include "server/scheduler/job.h"
+
+typedef enum choice { UNSAID, NO, YES } choice;
+
+typedef struct output_form {
+    choice binary;  /* REST's: gRPC has nothing else */
+    size_t classes; /* if not 0, the classification extension's top k */
+} output_form;
+
+/* Zero it, and set `job`. */
+typedef struct inference {
+    job *job;
+    buffer id;
+    bool binary_by_default;
+    output_form *forms; /* in the order of the job's outputs; NULL if it named none */
+    bool borrows;       /* its reply may, from the job's outputs */
+} inference;
+
+void inference_free(inference *i);
+
+/* Both pass over a parameter that they do not know. */
+bool inference_set_parameter(inference *i, const parameter *p, error *err);
+bool output_set_parameter(output_form *form, const parameter *p, error *err);
+
+bool inference_want_output(inference *i, bytes name, const output_form *form, error *err);
+/* When the whole message has been read. */
+bool inference_finish(inference *i, error *err);
+
+/* Of the job's `n`th output. */
+const output_form *inference_form(const inference *i, size_t n);
+const char *inference_output_name(const inference *i, size_t n);
