@@ -2,6 +2,7 @@
 #include "config/hints_processor.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -118,7 +119,9 @@ static bool check_values(const processor *p, error *err) {
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         const char *keys = rules[i].keys;
         for (bytes key; take_word(&keys, " ", &key);) {
-            json_t *value = json_object_getn(p->keys, key.data, key.size);
+            char *name = xstrndup(key.data, key.size);
+            json_t *value = json_object_get(p->keys, name);
+            free(name);
             if (value && !json_is_null(value) && !rules[i].suits(value))
                 return error_set(err, ERR_INVALID, "'%.*s' in its " ORIGIN " must %s",
                                  BYTES_ARG(key), rules[i].wanted);

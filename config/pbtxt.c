@@ -106,9 +106,10 @@ static bool read_fields(parser *p, json_t *object, char closer, int depth) {
         if (name.size == 0) return fail(p, closer ? "a field's name or '}'" : "a field's name");
         if (!take(p, ':') && (!peek(p) || !strchr("{[<", peek(p)))) return fail(p, "':'");
 
-        json_t *values = json_object_getn(object, name.data, name.size);
-        if (!values)
-            json_object_setn_new_nocheck(object, name.data, name.size, values = json_array());
+        char *key = xstrndup(name.data, name.size);
+        json_t *values = json_object_get(object, key);
+        if (!values) json_object_set_new_nocheck(object, key, values = json_array());
+        free(key);
         if (!(take(p, '[') ? read_list(p, values, depth) : read_value(p, values, depth)))
             return false;
         if (!take(p, ',')) take(p, ';');

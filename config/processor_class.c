@@ -184,9 +184,11 @@ processor processor_from_file(json_t *file, const json_t *config, const char *pa
     }
     /* A step that the class lacks is off. */
     const char *unread = c ? c->unread : NULL;
-    for (bytes key; take_word(&unread, " ", &key);)
-        if (bytes_start_with(key, bytes_of("do_")))
-            json_object_setn_new(p.keys, key.data, key.size, json_false());
+    for (bytes key; take_word(&unread, " ", &key);) {
+        char *name = xstrndup(key.data, key.size);
+        if (bytes_start_with(key, bytes_of("do_"))) json_object_set_new(p.keys, name, json_false());
+        free(name);
+    }
     if (!c) guess_class(&p);
     return p;
 }

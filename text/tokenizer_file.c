@@ -30,7 +30,9 @@ static void read_tree(reading *r, json_t *parent, bytes key) {
         json_fail_with(&r->json, "invalid JSON at byte %zu, in '%.*s': %s",
                        (size_t)(r->json.at - r->json.start) + used, BYTES_ARG(key), fault.text);
     } else {
-        json_object_setn_new_nocheck(parent, key.data, key.size, value);
+        char *name = xstrndup(key.data, key.size);
+        json_object_set_new_nocheck(parent, name, value);
+        free(name);
         r->json.at += used;
         r->tree_text_left -= used + key.size;
     }
