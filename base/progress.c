@@ -1,6 +1,7 @@
 #include "base/progress.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -8,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/log.h"
 
 #define WIPE_LINE "\r\033[K"
 #define BAR_INTERVAL (100 * MILLISECOND)
@@ -25,7 +27,7 @@ struct progress {
     uint64_t started, shown, interval;
 };
 
-static bool bar_is_shown;
+static bool bar_is_shown, uses_log;
 
 short_text size_text(uint64_t size) {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
@@ -104,11 +106,27 @@ static void draw_bar(const progress *p) {
     buffer_free(&line);
 }
 
+void progress_say(const char *format, ...) {
+    char line[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    progress_clear();
+    if (uses_log)
+        log_info("%s", line);
+    else
+        fprintf(stderr, "%s\n", line);
+}
+
+void progress_use_log(void) {
+    uses_log = true;
+}
+
 static void print_line(const progress *p, bool ended) {
     buffer figures = {0};
     put_figures(&figures, p, ended);
-    progress_clear();
-    fprintf(stderr, "%s: %s\n", p->label, buffer_text(&figures));
+    progress_say("%s: %s", p->label, buffer_text(&figures));
     buffer_free(&figures);
 }
 
@@ -116,7 +134,8 @@ progress *progress_start(const char *label, progress_unit unit, uint64_t done, u
     const char *terminal = getenv("TERM");
     progress *p = xmalloc(sizeof *p);
     *p = (progress){.label = xstrdup(label), .unit = unit, .done = done, .total = total};
-    p->on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    p->on_terminal =
+        !uses_log && isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
     p->interval = p->on_terminal ? BAR_INTERVAL : FIRST_LINE_INTERVAL;
     p->started = p->shown = clock_now();
     if (p->on_terminal) draw_bar(p);

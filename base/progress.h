@@ -15,6 +15,11 @@ void progress_update(progress *p, uint64_t done);
 /* Leaves a last line, and frees `p`. Accepts NULL. */
 void progress_end(progress *p);
 
+/* A line about the job as a whole. */
+void progress_say(const char *format, ...) PRINTF_LIKE(1);
+/* From now on each line goes through the log, for a reader that takes nothing else. */
+void progress_use_log(void);
+
 /* Wipes the bar, if one is shown, so that a message can be written. The next update redraws it. */
 void progress_clear(void);
 

@@ -9,8 +9,8 @@ find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h
           PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 find_library(ONNXRUNTIME_LIBRARY onnxruntime HINTS ${ONNXRUNTIME_ROOT}/lib ${fetched}/lib)
 if(NOT ONNXRUNTIME_INCLUDE_DIR OR NOT ONNXRUNTIME_LIBRARY)
-    message(FATAL_ERROR "ONNX Runtime 1.24 or later was not found. Run ./dev build, which fetches "
-                        "it, or pass -DONNXRUNTIME_ROOT=FOLDER.")
+    message(FATAL_ERROR "ONNX Runtime 1.24 or later was not found. Pass "
+                        "-DONNXRUNTIME_ROOT=FOLDER, or fetch it as docs/contributing.md says.")
 endif()
 
 file(STRINGS ${ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_c_api.h api REGEX "^#define ORT_API_VERSION ")

@@ -7,6 +7,19 @@ install(TARGETS inferd inferd-runner inferd-decoder DESTINATION ${home})
 file(CREATE_LINK ../${home}/inferd ${CMAKE_CURRENT_BINARY_DIR}/inferd SYMBOLIC)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/inferd DESTINATION bin)
 
+# It looks there too for what `inferd get-runtime` runs, and for a photo to suggest.
+install(PROGRAMS ../scripts/get-runtime DESTINATION ${home}/scripts)
+install(FILES ../scripts/common.sh ../scripts/cuda_builds.sh ../scripts/runtimes.sh
+              ../scripts/wheels.sh ../scripts/wheels.txt DESTINATION ${home}/scripts)
+file(RELATIVE_PATH examples /${home} /${CMAKE_INSTALL_DATADIR}/inferd/examples)
+file(CREATE_LINK ${examples} ${CMAKE_CURRENT_BINARY_DIR}/examples SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/examples DESTINATION ${home})
+if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+    foreach(folder scripts examples)
+        file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
+    endforeach()
+endif()
+
 # install_reference(FORM PATH): installs what `inferd --help=FORM` prints.
 function(install_reference form path)
     set(file ${CMAKE_CURRENT_BINARY_DIR}/inferd.${form})

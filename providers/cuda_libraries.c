@@ -11,7 +11,7 @@
 
 #define CUDNN "libcudnn.so.9"
 #define PROVIDER "libonnxruntime_providers_cuda.so"
-#define GET_A_CUDA_BUILD "name a CUDA build of it with --runtime; './dev run --gpu' installs one"
+#define GET_A_CUDA_BUILD "run 'inferd get-runtime cuda', or name a CUDA build with --runtime"
 
 typedef struct inspection {
     report *report;
@@ -51,7 +51,7 @@ static void *require(inspection *in, const char *name) {
     snprintf(
         in->cure, sizeof in->cure,
         "install %s CUDA %d, or add their folder to LD_LIBRARY_PATH, or the one that holds pip's "
-        "nvidia/ to PYTHONPATH; './dev run --gpu' installs a matching set",
+        "nvidia/ to PYTHONPATH; 'inferd get-runtime cuda' fetches a matching set",
         package, in->major);
     void *library = report_library(in->report, name, in->folders, in->cure);
     if (!library) look_for_other_major(in, name);
@@ -79,8 +79,8 @@ static void check_cudart(inspection *in, void *library, int driver_version) {
     report_problem(in->report,
                    (finding){.topic = "driver",
                              .text = err.text,
-                             .cure = "upgrade the driver, or name a build for the older "
-                                     "CUDA with --runtime"});
+                             .cure = "upgrade the driver, or name a build for the older CUDA with "
+                                     "--runtime; 'inferd get-runtime cuda' fetches one that fits"});
 }
 
 /* The ".9.10.2" of the file behind the links, or "" if its name does not tell. The caller frees it.

@@ -44,8 +44,8 @@ bool plugin_probe_file(const plugin *p, const backend *b, report *r) {
         report_ok("plugin", "%s", path);
     } else {
         char *text = xasprintf("%s was not found", p->file);
-        char *cure = xasprintf("install the package onnxruntime-ep-%s, and name its folder with "
-                               "--plugin-path; './dev run --device %s' does both",
+        char *cure = xasprintf("run 'inferd get-runtime %s', or install the package "
+                               "onnxruntime-ep-%s and name its folder with --plugin-path",
                                p->name, p->name);
         report_problem(
             r, (finding){

@@ -1,5 +1,5 @@
-# Which of Microsoft's CUDA builds of ONNX Runtime fits a machine. ./dev asks before it installs one,
-# and the CUDA image as it starts. Whoever sources this defines say().
+# Which of Microsoft's CUDA builds of ONNX Runtime fits a machine. It is asked before one is
+# installed, and as the CUDA image starts. Whoever sources this defines say().
 
 # The best comes first. Kernels for X.Y also run on a later X.Z, and PTX on anything later.
 # Machine  Release  CUDA  Least driver  PTX   Kernels, by compute capability

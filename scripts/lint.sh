@@ -50,7 +50,7 @@ lint_biome() {
 }
 
 lint_shellcheck() {
-    shellcheck --external-sources --check-sourced dev .ci/run scripts/{include-cycles,perf_analyzer} \
+    shellcheck --external-sources --check-sourced dev .ci/run scripts/{get-runtime,include-cycles,perf_analyzer} \
         docker/{prepare,inferd-cuda} packaging/{deb,gpu-kit,tarball,rootfs} tests/gpu_kit/run \
         packaging/debian/{postinst,prerm,postrm}
 }

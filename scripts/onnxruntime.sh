@@ -1,8 +1,7 @@
 # ONNX Runtime for the CPU: from $ONNXRUNTIME_ROOT or the system, else fetched. What is fetched is
-# the library of a current release, with the header of the oldest that works, so that the compiler
-# refuses any call that the oldest lacks.
+# the library of the release in runtimes.sh, with the header of the oldest that works, so that the
+# compiler refuses any call that the oldest lacks.
 
-readonly ort_version=1.32.0
 readonly ort_oldest=1.24.2 ort_oldest_api=24
 readonly ort_header_sums=(
     '9ed0d7054a4e74249467365b25b415d36f51a44a6349e2a994a1812e4723d1e2  onnxruntime_c_api.h'

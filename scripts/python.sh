@@ -25,6 +25,11 @@ need_python() {
     done
 }
 
+need_pip() {
+    need_packages pip
+    need_python
+}
+
 pip_install() {
     "$venv/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@"
 }

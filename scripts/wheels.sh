@@ -1,9 +1,6 @@
-# Wheels that are unpacked for their files, and not installed. scripts/wheels.txt has their sums.
+# Wheels that are unpacked for their files, and not installed. wheels.txt has their sums.
 
-need_pip() {
-    need_packages pip
-    need_python
-}
+readonly wheel_sums=${BASH_SOURCE[0]%/*}/wheels.txt
 
 # pinned NAME==VERSION...
 # Prints them as requirements that pip holds to their sums.
@@ -12,8 +9,8 @@ pinned() {
     for wheel; do
         awk -v wheel="$wheel" '
             $1 == wheel { sums = sums " --hash=sha256:" $3 }
-            END { if (!sums) exit 1; print wheel sums }' scripts/wheels.txt ||
-            { say "scripts/wheels.txt has no sum for $wheel." && return 1; }
+            END { if (!sums) exit 1; print wheel sums }' "$wheel_sums" ||
+            { say "$wheel_sums has no sum for $wheel." && return 1; }
     done
 }
 

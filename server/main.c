@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "server/cli/commands.h"
+#include "server/cli/model_arguments.h"
 #include "server/cli/reference.h"
 #include "server/event/background_work.h"
 #include "server/event/loop.h"
@@ -16,7 +17,8 @@
 #include "server/runners/process.h"
 
 static const command commands[] = {
-    {"serve", "[PATH...]", "Serve models over HTTP.", FOR_SERVE, command_serve, LOG_INFO},
+    {"serve", "[PATH...]", "Serve models over HTTP, from disk or by name.", FOR_SERVE,
+     command_serve, LOG_INFO},
     {"cutout", "INPUT...", "Remove the backgrounds of files, folders, or - for standard input.",
      FOR_CUTOUT, command_cutout, LOG_WARNING},
     {"run", "TASK INPUT...", "Do a task, such as detect or embed, on photos or on files of lines.",
@@ -27,6 +29,8 @@ static const command commands[] = {
      command_inspect, LOG_WARNING},
     {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor,
      LOG_ERROR},
+    {"get-runtime", "DEVICE", "Download ONNX Runtime for cuda, webgpu or openvino, with pip.", 0,
+     command_get_runtime, LOG_WARNING},
     {"health", "", "Exit with 0 if the local server is ready.", FOR_HEALTH, command_health,
      LOG_ERROR},
 };
@@ -43,7 +47,9 @@ static int print_help(FILE *out, const command *only) {
         if (!only || c == only)
             fprintf(out, "  inferd %s %-*s%s\n", c->name, 18 - (int)strlen(c->name), c->arguments,
                     c->summary);
-    fputs("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n",
+    if (only && !only->bit) return EXIT_SUCCESS;
+    fputs("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n"
+          "In its place, hf:OWNER/REPO or a name that 'inferd pull' lists is pulled, once.\n",
           out);
     if (!only || only->bit == FOR_RUN)
         fprintf(out, "A TASK is one of: %s.\n", command_task_names());
@@ -84,6 +90,7 @@ static int run(const command *c, options *o) {
     if (o->path_count == 0 && needs_path)
         return fail_usage(c, c->bit == FOR_RUN      ? "name a TASK and an INPUT"
                              : c->bit == FOR_CUTOUT ? "name an INPUT"
+                             : !c->bit              ? "name a DEVICE"
                                                     : "name a PATH");
     if (o->path_count > 0 && !*c->arguments) return fail_usage(c, "this command takes no PATH");
     if (o->log_level == LOG_INFO) o->log_level = c->usual_level;
@@ -94,7 +101,9 @@ static int run(const command *c, options *o) {
 
     loop_open();
     signals_open(process_kill_all);
-    int status = start_threads(c, o) ? c->run(o) : EXIT_FAILURE;
+    int status = !start_threads(c, o)  ? EXIT_FAILURE
+                 : c->bit & FOR_MODELS ? model_arguments_run(c, o)
+                                       : c->run(o);
     signals_close();
     loop_close();
     return status;

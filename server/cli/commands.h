@@ -7,7 +7,7 @@ enum { EXIT_USAGE = 2 };
 
 typedef struct command {
     const char *name, *arguments, *summary; /* `arguments` as in --help: "[PATH...]" */
-    command_bit bit;
+    command_bit bit;                        /* 0 if it takes no options */
     int (*run)(const options *o);
     log_level usual_level;
 } command;
@@ -17,6 +17,7 @@ int command_inspect(const options *o);
 int command_pull(const options *o);
 int command_health(const options *o);
 int command_doctor(const options *o);
+int command_get_runtime(const options *o);
 int command_cutout(const options *o);
 int command_run(const options *o);
 

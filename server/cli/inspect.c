@@ -2,13 +2,10 @@
 #include <stdlib.h>
 
 #include "base/json_write.h"
-#include "config/photo_options.h"
 #include "server/cli/commands.h"
 #include "server/cli/examiners.h"
 #include "server/cli/example.h"
 #include "server/event/signals.h"
-#include "server/http/listener.h"
-#include "server/http/url.h"
 #include "server/inference/describe.h"
 #include "server/models/registry.h"
 #include "server/scheduler/tuning.h"
@@ -64,15 +61,7 @@ static void put_specs(buffer *out, const char *title, const spec_list *specs) {
         buffer_printf(out, "  and %zu weights that a request may override\n", defaults);
 }
 
-static void put_photo_request(buffer *out, const model_info *m, image_task task,
-                              const char *server) {
-    buffer_printf(out, "curl --data-binary @photo.jpg %s/v2/models/", server);
-    url_encode(out, bytes_of(m->name));
-    buffer_printf(out, "/%s%s\n", image_task_names[task],
-                  photo_result_is_json(task, &(photo_options){0}) ? "" : " -o result.png");
-}
-
-static void put_photos(buffer *out, const model *m, const char *server) {
+static void put_photos(buffer *out, const model *m, const example_server *server) {
     const image_settings *s = &m->info.settings.image;
     if (!image_origin(s, "layout") && !m->info.settings.image_object) return;
     buffer_puts(out, "\nPhotos\n");
@@ -100,11 +89,11 @@ static void put_photos(buffer *out, const model *m, const char *server) {
         buffer_putc(out, '\n');
     } else {
         buffer_puts(out, "To try: ");
-        put_photo_request(out, &m->info, s->task, server);
+        example_put_photo(out, &m->info, server);
     }
 }
 
-static void put_texts(buffer *out, const model_info *m, const char *server) {
+static void put_texts(buffer *out, const model_info *m, const example_server *server) {
     const text_recipe *r = &m->text;
     if (!r->is_meant_for_text) return;
     buffer_puts(out, "\nText\n");
@@ -123,9 +112,8 @@ static void put_texts(buffer *out, const model_info *m, const char *server) {
     if (text_recipe_put_guess(&guess, r))
         buffer_printf(out, "  A guess: %s\n", buffer_text(&guess));
     buffer_free(&guess);
-    buffer_printf(out, "  To try: curl %s/v2/models/", server);
-    url_encode(out, bytes_of(m->name));
-    buffer_printf(out, "/%s -d '%s'\n", text_task_names[r->task], text_task_example(r->task));
+    buffer_puts(out, "  To try: ");
+    example_put_text(out, m, server);
 }
 
 static void put_paths(buffer *out, const model *m) {
@@ -175,7 +163,8 @@ static void put_request(buffer *out, const model *m, const char *request) {
                   request);
 }
 
-static void put_text(buffer *out, const model *m, const char *server, const char *request) {
+static void put_text(buffer *out, const model *m, const example_server *server,
+                     const char *request) {
     put_name(out, m->info.name, 0);
     buffer_printf(out, ", version %s, from ", m->info.version);
     put_name(out, m->info.origin, 0);
@@ -213,8 +202,7 @@ static void put_json(buffer *out, const registry *reg, const model *m, const cha
 }
 
 static void report(const registry *reg, const options *o) {
-    bool everywhere = strcmp(o->host, "0.0.0.0") == 0 || strcmp(o->host, "::") == 0;
-    origin server = origin_of(false, everywhere ? "localhost" : o->host, (unsigned)o->port);
+    example_server server = example_server_at(o, (unsigned)o->port);
     buffer out = {0}, request = {0};
     for (size_t i = 0; i < reg->model_count; i++) {
         if (reg->models[i]->deployment.state != MODEL_READY || reg->models[i]->source.is_step)
@@ -222,13 +210,13 @@ static void report(const registry *reg, const options *o) {
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
         request.size = 0;
         if (reg->models[i]->info.recipe.is_ocr_pipeline)
-            put_photo_request(&request, &reg->models[i]->info, TASK_OCR, server.text);
+            example_put_photo(&request, &reg->models[i]->info, &server);
         else
-            example_put_request(&request, &reg->models[i]->info, server.text);
+            example_put_tensors(&request, &reg->models[i]->info, &server);
         if (o->json)
             put_json(&out, reg, reg->models[i], buffer_text(&request));
         else
-            put_text(&out, reg->models[i], server.text, buffer_text(&request));
+            put_text(&out, reg->models[i], &server, buffer_text(&request));
     }
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);

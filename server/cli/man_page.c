@@ -12,7 +12,9 @@ static const char opening[] =
     ".SH DESCRIPTION\n"
     "inferd answers the Open Inference Protocol with tensors, and photos with cut-outs, classes\n"
     "or boxes. A \\fIPATH\\fR is a repository of models, one model's folder, or an .onnx or .ort\n"
-    "file.\n";
+    "file. In its place, \\fBhf:\\fIOWNER\\fB/\\fIREPO\\fR or a name that \\fBinferd pull\\fR "
+    "lists\n"
+    "is pulled, once.\n";
 
 static const char about_options[] =
     ".SH OPTIONS\n"

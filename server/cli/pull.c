@@ -14,10 +14,10 @@
 static void print_entry(const options *o, const catalogue_entry *e, int name_width,
                         int licence_width) {
     char *folder = pull_find(o, e->name);
-    printf("%-*s  %7s  %-8s  %-*s  %s%s%s%s\n", name_width, e->name, size_text(e->size).text,
+    printf("%-*s  %7s  %-8s  %-*s  %s%s%s%s%s\n", name_width, e->name, size_text(e->size).text,
            e->task, licence_width, e->licence, e->non_commercial ? "NON-COMMERCIAL. " : "",
            e->summary, strcmp(e->name, PULL_DEFAULT_REMOVER) == 0 ? " (default)" : "",
-           folder ? " (pulled)" : "");
+           e->untried ? " (untried)" : "", folder ? " (pulled)" : "");
     free(folder);
 }
 
@@ -33,8 +33,10 @@ static void print_catalogue(const options *o, const catalogue *c) {
         print_entry(o, e, name_width, licence_width);
 
     char *repository = pull_repository(o);
-    printf("\n'inferd pull NAME' or 'inferd pull hf:OWNER/REPO[@REVISION][:FILE]' puts a model in\n"
-           "%s\n",
+    printf("\nAn untried model has not been pulled from its source and run by this catalogue's "
+           "authors.\n"
+           "'inferd serve NAME' or 'inferd serve hf:OWNER/REPO[@REVISION][:FILE]' serves a model.\n"
+           "Like 'inferd pull', it first puts it in %s\n",
            repository);
     free(repository);
 }

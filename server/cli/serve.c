@@ -4,19 +4,23 @@
 #include "server/api/api.h"
 #include "server/cli/commands.h"
 #include "server/cli/examiners.h"
+#include "server/cli/invitation.h"
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/event/systemd.h"
 #include "server/http/listener.h"
 
-static httpd *start_listening(api *a, bool for_metrics, const options *o, error *err) {
-    int listener = listener_open(o->host, (unsigned)(for_metrics ? o->metrics_port : o->port), err);
+/* Sets `port` to the one that was taken. */
+static httpd *start_listening(api *a, bool for_metrics, unsigned *port, const options *o,
+                              error *err) {
+    int listener = listener_open(o->host, *port, err);
     httpd_plan plan = (for_metrics ? api_metrics_plan : api_plan)(a, o);
     httpd *h = listener >= 0 ? httpd_open(listener, &plan, err) : NULL;
     if (!h) return NULL;
+    *port = listener_port(listener);
     log_info("%s on %s",
              for_metrics ? "metrics are also" : "inferd " INFERD_VERSION " is listening",
-             origin_of(plan.tls, o->host, listener_port(listener)).text);
+             origin_of(plan.tls, o->host, *port).text);
     if (!for_metrics && a->credentials.keys.count == 0 && !listener_is_loopback(listener))
         log_warning("anyone who can reach %s can use this server; ask for a key with "
                     "--api-key-file",
@@ -24,7 +28,7 @@ static httpd *start_listening(api *a, bool for_metrics, const options *o, error 
     return h;
 }
 
-static void announce(const registry *reg) {
+static void announce(const registry *reg, unsigned port) {
     size_t ready = registry_count(reg, MODEL_READY), failed = registry_count(reg, MODEL_FAILED);
     if (failed > 0)
         log_warning("serving %zu of %zu models; /v2/health/ready stays 503 for the rest", ready,
@@ -32,6 +36,7 @@ static void announce(const registry *reg) {
     else if (!signals_want_stop())
         log_info("ready: %zu model%s on ONNX Runtime %s", ready, plural(ready),
                  registry_runtime_version(reg));
+    if (!signals_want_stop()) invitation_print(reg, port);
 }
 
 static bool wants_stop(void *context) {
@@ -63,6 +68,7 @@ int command_serve(const options *o) {
     request_core core;
     api a;
     httpd *h = NULL, *metrics = NULL;
+    unsigned port = (unsigned)o->port, metrics_port = (unsigned)o->metrics_port;
     error err;
     request_core_open(&core, &reg, o, o->timeout);
     api_init(&a, &core);
@@ -74,11 +80,11 @@ int command_serve(const options *o) {
 
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
     bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
-              (h = start_listening(&a, false, o, &err)) &&
-              (!o->metrics_port || (metrics = start_listening(&a, true, o, &err))) &&
+              (h = start_listening(&a, false, &port, o, &err)) &&
+              (!metrics_port || (metrics = start_listening(&a, true, &metrics_port, o, &err))) &&
               registry_load(&reg, pipeline_examiners, &err);
     if (ok) {
-        announce(&reg);
+        announce(&reg, port);
         if (!signals_want_stop()) systemd_notify("READY=1");
         loop_run_until(wants_stop, NULL, FOREVER);
         drain(&a, h, o);

@@ -46,18 +46,20 @@ static bool read_entry(const char *name, json_t *object, catalogue_entry *out, e
 
     const char *sum;
     json_int_t size;
-    int non_commercial = false;
+    int non_commercial = false, untried = false;
     json_error_t problem;
-    if (json_unpack_ex(object, &problem, JSON_STRICT, "{s:s, s:I, s:s, s:s, s?b, s?s, s?s, s?o}",
-                       "source", &out->source, "size", &size, "sha256", &sum, "licence",
-                       &out->licence, "non_commercial", &non_commercial, "task", &out->task,
-                       "summary", &out->summary, "settings", &out->settings) != 0)
+    if (json_unpack_ex(object, &problem, JSON_STRICT,
+                       "{s:s, s:I, s:s, s:s, s?b, s?b, s?s, s?s, s?o}", "source", &out->source,
+                       "size", &size, "sha256", &sum, "licence", &out->licence, "non_commercial",
+                       &non_commercial, "untried", &untried, "task", &out->task, "summary",
+                       &out->summary, "settings", &out->settings) != 0)
         return error_set(err, ERR_INVALID,
                          "%s; an entry has source, size, sha256 and licence, and may have "
-                         "non_commercial, task, summary and settings",
+                         "non_commercial, untried, task, summary and settings",
                          problem.text);
     out->size = (uint64_t)size;
     out->non_commercial = non_commercial;
+    out->untried = untried;
 
     if (size <= 0) return error_set(err, ERR_INVALID, "'size' must be the number of bytes");
     if (!sha256_parse(bytes_of(sum), &out->sum))
@@ -78,6 +80,7 @@ static bool find_steps(const catalogue *c, catalogue_entry *pipeline, error *err
             pipeline->steps[pipeline->step_count++] = e;
             pipeline->size += e->size;
             pipeline->non_commercial |= e->non_commercial;
+            pipeline->untried |= e->untried;
             names[i] = NULL;
             break;
         }

@@ -12,6 +12,7 @@ enum { MOST_PULLED_STEPS = 3 };
 typedef struct catalogue_entry {
     const char *name, *task, *summary, *licence;
     bool non_commercial;
+    bool untried;       /* nobody is known to have pulled it from its source and run it */
     const char *source; /* a URL, an hf: reference, or NULL for a pipeline */
     uint64_t size;      /* a pipeline's is that of its steps */
     sha256 sum;

@@ -1,60 +1,29 @@
 #include "server/pull/hub.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "server/client/url_parts.h"
 #include "server/http/url.h"
 #include "server/pull/names.h"
 
-#define USUAL_ENDPOINT "https://huggingface.co"
 #define LARGEST_LISTING (64 * MIB)
 
 enum { MOST_CHOICES_SHOWN = 8 };
 
-/* Without the blanks and line ends that come with a pasted value. NULL if nothing is left. */
-static char *read_variable(const char *name) {
-    const char *value = getenv(name);
-    if (!value) return NULL;
-    value += strspn(value, " \t\r\n");
-    size_t size = strlen(value);
-    while (size > 0 && isspace((unsigned char)value[size - 1]))
-        size--;
-    return size > 0 ? xstrndup(value, size) : NULL;
-}
-
-bool hub_is_offline(void) {
-    static const char *const truths[] = {"1", "true", "yes", "on"};
-    const char *value = getenv("HF_HUB_OFFLINE");
-    for (size_t i = 0; value && i < COUNT_OF(truths); i++)
-        if (strcasecmp(value, truths[i]) == 0) return true;
-    return false;
-}
-
-static bool read_environment(hub *h, error *err) {
-    if (!(h->endpoint = read_variable("HF_ENDPOINT"))) h->endpoint = xstrdup(USUAL_ENDPOINT);
-    for (size_t size = strlen(h->endpoint); size > 0 && h->endpoint[size - 1] == '/';)
-        h->endpoint[--size] = '\0';
-    if (!url_is_web(h->endpoint))
-        return error_set(err, ERR_INVALID, "HF_ENDPOINT must start with https:// or http://");
-
-    if (!(h->token = read_variable("HF_TOKEN"))) h->token = read_variable("HUGGING_FACE_HUB_TOKEN");
-    for (const char *c = h->token; c && *c; c++)
-        if (!isgraph((unsigned char)*c))
-            return error_set(err, ERR_INVALID, "HF_TOKEN holds more than a token; copy it again");
-    h->web.home = h->endpoint;
-    h->web.token = h->token;
-    return true;
+static const char *cure_for_token(const hub_environment *e) {
+    return !e->token ? "run 'hf auth login', or set HF_TOKEN, with a token that may read it"
+           : e->token_file
+               ? "check that the token that 'hf auth login' saved is valid and may read it"
+               : "check that HF_TOKEN is valid and may read it";
 }
 
 /* Rewords the failure of a request, if the hub refused it. `path` is NULL for the listing. */
 static bool explain(const hub *h, const answer *a, const char *path, error *err) {
     const char *repo = h->reference->repo;
-    bytes code = bytes_of(a->error_code), host = url_host(h->endpoint);
-    const char *token_cure = h->token ? "check that HF_TOKEN is valid and may read it"
-                                      : "set HF_TOKEN to a token that may read it";
+    bytes code = bytes_of(a->error_code), host = url_host(h->environment.endpoint);
+    const char *token_cure = cure_for_token(&h->environment);
     if (bytes_are(code, "GatedRepo"))
         return error_set(err, ERR_INVALID, "%s is gated; accept its terms at %.*s/%s, and %s", repo,
                          BYTES_ARG(host), repo, token_cure);
@@ -117,19 +86,31 @@ static bool read_listing(hub *h, bytes text, error *err) {
     return error_set(err, ERR_UNAVAILABLE,
                      "%.*s did not answer as a model hub does; check HF_ENDPOINT, and whether the "
                      "network wants you to sign in",
-                     BYTES_ARG(url_host(h->endpoint)));
+                     BYTES_ARG(url_host(h->environment.endpoint)));
+}
+
+/* A saved token expires unnoticed, and the hub then refuses even what it gives to anyone. */
+static bool get_listing(hub *h, const char *url, sink *body, answer *a, error *err) {
+    if (web_get(&h->web, url, body, a, err)) return true;
+    if (a->status != 401 || !h->environment.token_file) return false;
+    h->web.token = NULL;
+    if (!web_get(&h->web, url, body, a, err)) return false;
+    log_warning("going on without the token in %s, which the hub refuses; run 'hf auth login'",
+                h->environment.token_file);
+    return true;
 }
 
 bool hub_open(hub *h, http_client *c, const hub_reference *reference, error *err) {
-    *h = (hub){.reference = reference, .web.client = c};
-    if (!read_environment(h, err)) return false;
+    *h = (hub){.reference = reference};
+    if (!hub_environment_read(&h->environment, err)) return false;
+    h->web = (web){.client = c, .home = h->environment.endpoint, .token = h->environment.token};
 
     buffer url = {0}, text = {0};
-    buffer_printf(&url, "%s/api/models/%s/revision/", h->endpoint, reference->repo);
+    buffer_printf(&url, "%s/api/models/%s/revision/", h->environment.endpoint, reference->repo);
     url_encode(&url, bytes_of(reference->revision));
     sink body = {.store = store_listing, .context = &text};
     answer a;
-    bool ok = web_get(&h->web, buffer_text(&url), &body, &a, err)
+    bool ok = get_listing(h, buffer_text(&url), &body, &a, err)
                   ? read_listing(h, buffer_view(&text), err)
                   : explain(h, &a, NULL, err);
     buffer_free(&text);
@@ -139,8 +120,7 @@ bool hub_open(hub *h, http_client *c, const hub_reference *reference, error *err
 
 void hub_close(hub *h) {
     json_decref(h->listing);
-    free(h->endpoint);
-    free(h->token);
+    hub_environment_free(&h->environment);
 }
 
 bool hub_has(const hub *h, const char *path) {
@@ -202,7 +182,8 @@ const char *hub_choose_model(const hub *h, error *err) {
 
 bool hub_describe(const hub *h, const char *path, remote_file *out, error *err) {
     buffer url = {0};
-    buffer_printf(&url, "%s/%s/resolve/%s/", h->endpoint, h->reference->repo, h->commit);
+    buffer_printf(&url, "%s/%s/resolve/%s/", h->environment.endpoint, h->reference->repo,
+                  h->commit);
     url_encode_path(&url, bytes_of(path));
     *out = (remote_file){.url = buffer_text(&url)};
 

@@ -3,20 +3,18 @@
 
 #include <jansson.h>
 
+#include "server/pull/hub_environment.h"
 #include "server/pull/reference.h"
 #include "server/pull/stage.h"
 
 typedef struct hub {
     const hub_reference *reference;
-    web web; /* carries HF_TOKEN */
-    char *endpoint, *token;
+    hub_environment environment;
+    web web; /* carries the token */
     json_t *listing;
     const char *commit;  /* all files are taken from it, so that they match */
     const char *licence; /* NULL if the repository states none */
 } hub;
-
-/* Whether HF_HUB_OFFLINE is on. */
-bool hub_is_offline(void);
 
 /* Fetches the list of files. Close `h` whether this succeeds or not. */
 bool hub_open(hub *h, http_client *c, const hub_reference *reference, error *err);

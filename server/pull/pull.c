@@ -1,20 +1,16 @@
 #include "server/pull/pull.h"
 
-#include <limits.h>
 #include <stdlib.h>
-#include <uv.h>
 
 #include "base/file.h"
+#include "config/user_folder.h"
 #include "server/pull/hub.h"
 #include "server/pull/pull_files.h"
 
 char *pull_repository(const options *o) {
     if (o->repository && *o->repository) return xstrdup(o->repository);
-    const char *data = getenv("XDG_DATA_HOME");
-    if (data && *data == '/') return path_join(data, "inferd/models");
-    char home[PATH_MAX];
-    bool has_home = uv_os_homedir(home, &(size_t){sizeof home}) == 0 && *home;
-    return has_home ? path_join(home, ".local/share/inferd/models") : xstrdup("models");
+    char *usual = user_data_path("models");
+    return usual ? usual : xstrdup("models");
 }
 
 char *pull_find(const options *o, const char *reference) {

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "graph/external_data.h"
 #include "server/client/url_parts.h"
 #include "server/pull/names.h"
@@ -15,8 +16,10 @@ static const char *licence_of(const pull_plan *plan, const char *stated) {
 }
 
 static void announce(const pull_plan *plan, const char *url, const char *licence) {
-    fprintf(stderr, "Pulling %s from %.*s (licence: %s)\n", plan->name, BYTES_ARG(url_host(url)),
-            licence);
+    progress_say("Pulling %s from %.*s (licence: %s)", plan->name, BYTES_ARG(url_host(url)),
+                 licence);
+    if (plan->entry && plan->entry->untried)
+        progress_say("The catalogue marks it untried: it has not been pulled from there and run");
     if (plan->entry ? plan->entry->non_commercial : strstr(licence, "-nc") != NULL)
         log_warning("%s is for NON-COMMERCIAL use only", plan->name);
 }
@@ -84,7 +87,7 @@ static bool add_config(const hub *h, stage *s, const char *model, const char *na
 static bool files_from_hub(const pull_plan *plan, const hub *h, stage *s, error *err) {
     const char *model = hub_choose_model(h, err), *licence = licence_of(plan, h->licence);
     if (!model) return false;
-    announce(plan, h->endpoint, licence);
+    announce(plan, h->environment.endpoint, licence);
 
     remote_file file;
     bool ok = hub_describe(h, model, &file, err);

@@ -3,18 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "server/event/loop.h"
-
-/* The one that an installed inferd carries, else the one that it was built with. */
-static const char *default_runtime(void) {
-    static char *carried;
-    if (!carried) carried = path_beside_program("onnxruntime/libonnxruntime.so");
-    return path_is_file(carried) ? carried : INFERD_DEFAULT_RUNTIME;
-}
+#include "server/runners/default_runtime.h"
 
 process_plan devices_plan(const device_set *s, runner_role what, provider_id provider) {
     const options *o = s->options;
+    const char *runtime = o->runtime ? o->runtime : default_runtime(&o->device_choice);
     return (process_plan){.inputs = s->inputs,
                           .config = {.role = what,
                                      .provider = provider,
@@ -25,7 +19,7 @@ process_plan devices_plan(const device_set *s, runner_role what, provider_id pro
                                      .kept_memory = options_kept_memory(o),
                                      .memory_limit = o->memory_limit,
                                      .pinned_memory = o->pinned_memory,
-                                     .runtime = o->runtime ? o->runtime : default_runtime(),
+                                     .runtime = runtime,
                                      .plugin_path = o->plugin_path ? o->plugin_path : "",
                                      .provider_options = o->provider_options}};
 }

@@ -72,7 +72,7 @@ def cpu(store: Store, mirror: str) -> Image:
 def cuda_image(store: Store, mirror: str) -> Image:
     if shutil.disk_usage(store.folder).free < 25 * 10**9:
         pytest.skip("needs 25 GB of free disk, because vfs copies every layer whole")
-    script = "source scripts/providers.sh; echo ${cuda_wheels[13]}"
+    script = "source scripts/runtimes.sh; echo ${cuda_wheels[13]}"
     nvidia = output_of("bash", "-c", script, cwd=ROOT).split()
     wheels = offer_wheels(store.folder / "wheels", CPU_WHEEL, "onnxruntime-gpu==1.32.0", *nvidia)
     return store.build("cuda", mirror, "--build-arg=CUDA_BUILDS=1.32.0", *wheels)

@@ -27,6 +27,7 @@ TESTED_ELSEWHERE = {
     r"\./dev gpu-kit|tar -xf gpu-kit|gpu-kit/run": "test_gpu_kit.py",
     r"\./dev run --gpu": "test_cuda_libraries.py",
     r"\./dev run --device": "test_plugins.py",
+    r"inferd get-runtime": "test_get_runtime.py",
     r"inferd pull pp-ocrv6": "test_pull_pipeline.py",
     r"curl .*/pp-ocrv6/ocr": "test_ocr_real_models.py",
     r"cmake ": "test_packages.py",

@@ -51,7 +51,7 @@ def offers(shell: str, line: str, folder: Path) -> set[str]:
 
 
 def commands() -> set[str]:
-    return set(re.findall(r"^  inferd (\w+)", run("--help").stdout, re.M))
+    return set(re.findall(r"^  inferd ([\w-]+)", run("--help").stdout, re.M))
 
 
 def flags(*command: str) -> set[str]:
@@ -80,7 +80,7 @@ def test_the_man_page_is_sound_and_whole() -> None:
     text = re.sub(".\b", "", output_of("mandoc", "-Tascii", input=page))
     assert complaints == ""
     assert flags() <= set(text.split())
-    assert commands() <= set(re.findall(r"inferd (\w+)", text))
+    assert commands() <= set(re.findall(r"inferd ([\w-]+)", text))
 
 
 def test_an_unknown_form_is_wrong_usage() -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import ssl
 import threading
 from collections.abc import Callable, Iterator
@@ -19,11 +20,12 @@ COMMIT = "c0ffee" + "0" * 34
 # What would make a pull differ from one machine to another. Empty counts as unset.
 NEUTRAL = dict.fromkeys(
     [
-        *["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_OFFLINE", "no_proxy", "NO_PROXY"],
+        *["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_DISABLE_IMPLICIT_TOKEN"],
+        *["HF_HUB_OFFLINE", "no_proxy", "NO_PROXY"],
         *["http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"],
     ],
     "",
-)
+) | {"HF_TOKEN_PATH": os.devnull}
 
 
 def sha256(content: bytes) -> str:
@@ -109,11 +111,14 @@ class Hub:
         self.revisions = {"main", COMMIT}
         self.licence: str | list[str] = "mit"
         self.gate: str | None = None  # the token that opens it
+        self.expired: str | None = None  # a token that is refused whatever is asked
         self.faults: list[Fault] = []
         self.honours_ranges = True
 
     def answer_at_front(self, seen: Seen) -> Answer:
         parts = [unquote(part) for part in urlsplit(seen.target).path.split("/")[1:]]
+        if self.expired and seen.headers.get("Authorization") == f"Bearer {self.expired}":
+            return Answer(401)
         if parts[0] == "cache":
             return Answer(200, body=self.blobs[parts[1]])
         is_listing = parts[:2] == ["api", "models"]
