@@ -89,6 +89,9 @@ const setting option_table[] = {
      .help = "Serve HTTPS with this PEM certificate and its chain. Read again on SIGHUP."},
     {"tls-key", SETTING_TEXT, AT(tls_key), .argument = "FILE", .commands = FOR_SERVE | FOR_HEALTH,
      .help = "The certificate's private key, as PEM with no passphrase."},
+    {"allow-client-shm", SETTING_SWITCH, AT(allow_client_shm), .commands = FOR_SERVE,
+     .help = "Lets clients on this host pass tensors in shared memory, and so read and write "
+             "whatever this user can in /dev/shm."},
     {"max-connections", SETTING_COUNT, AT(max_connections), .min = 1, .commands = FOR_SERVE,
      .help = "Open connections; more get 503, except for health checks. By default, as many as fit in a quarter of the memory, up to 16384."},
     {"idle-timeout", SETTING_SECONDS, AT(idle_timeout), "120", MILLISECOND, .commands = FOR_SERVE,
@@ -162,6 +165,12 @@ const setting option_table[] = {
      .commands = FOR_ALL, .help = "Form of the log on standard error."},
     {"access-log", SETTING_SWITCH, AT(access_log), .commands = FOR_SERVE,
      .help = "Log every request, whatever the level."},
+    {"otlp-endpoint", SETTING_TEXT, AT(otlp_endpoint), .argument = "URL", .commands = FOR_SERVE,
+     .help = "Send requests' spans to this OpenTelemetry collector, as OTLP over HTTP. By default, "
+             "$OTEL_EXPORTER_OTLP_ENDPOINT."},
+    {"trace-config", SETTING_LIST, AT(trace_config), .argument = "KEY=VALUE", .commands = FOR_SERVE,
+     .help = "A setting for tracing in Triton's words, such as rate=100 for one request in a "
+             "hundred. May be repeated."},
     {"live", SETTING_SWITCH, AT(live), .commands = FOR_HEALTH,
      .help = "Have health ask only whether the server answers, and not whether it is ready."},
     {"json", SETTING_SWITCH, AT(json), .commands = FOR_INSPECT | FOR_DOCTOR,

@@ -59,7 +59,8 @@ typedef struct options {
     uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;
     uint64_t max_connections, idle_timeout, client_timeout;
     char *api_key_file, *tls_cert, *tls_key;
-    bool access_log, live;
+    bool access_log, live, allow_client_shm;
+    char *otlp_endpoint, *trace_config;
     uint64_t instances, max_batch;
     batching_mode batching;
     log_level log_level;

@@ -42,7 +42,6 @@ static const triton_flag flags[] = {
     {.name = "rate-limit"},
     {.name = "reuse-http-port"},
     {.name = "strict-model-config"},
-    {.name = "trace-config"},
 };
 
 const triton_flag *triton_flag_find(bytes name) {

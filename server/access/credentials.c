@@ -17,6 +17,7 @@ static void take_keys(credentials *c) {
     }
     keys_free(&c->keys);
     c->keys = c->reload.keys;
+    if (c->keys_changed) c->keys_changed(c);
     log_info("SIGHUP: read %zu API key%s", c->keys.count, plural(c->keys.count));
 }
 
@@ -78,4 +79,8 @@ void credentials_close(credentials *c) {
 
 bool credentials_check(const credentials *c, const char *authorization, error *err) {
     return c->keys.count == 0 || keys_check(&c->keys, authorization, err);
+}
+
+uint64_t credentials_caller(const credentials *c, const char *authorization) {
+    return c->keys.count > 0 && c->options->allow_client_shm ? key_holder(authorization) : 0;
 }

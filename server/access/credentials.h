@@ -20,6 +20,8 @@ typedef struct credentials {
     key_set keys;     /* empty if none is needed */
     certificate *tls; /* NULL for plain HTTP */
     credentials_reload reload;
+    /* Told when the keys have been read again, unless it is NULL. */
+    void (*keys_changed)(struct credentials *c);
 } credentials;
 
 bool credentials_open(credentials *c, const options *o, error *err);
@@ -28,3 +30,6 @@ void credentials_close(credentials *c);
 
 /* Takes an Authorization header, or NULL. Succeeds too if no key is needed. */
 bool credentials_check(const credentials *c, const char *authorization, error *err);
+/* For a request's `caller`, from a header that has passed. It is 0 unless there are keys and also
+ * shared memory, which alone tells their holders apart. */
+uint64_t credentials_caller(const credentials *c, const char *authorization);

@@ -61,16 +61,36 @@ static bool holds(const key_set *keys, const digest *given) {
     return matches > 0;
 }
 
-bool keys_check(const key_set *keys, const char *authorization, error *err) {
-    if (!authorization || strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0)
-        return error_set(err, ERR_UNAUTHORIZED,
-                         "an API key is needed; send the header 'Authorization: Bearer KEY'");
+static bytes key_in(const char *authorization) {
     bytes key = bytes_of(authorization + strlen(SCHEME));
     key = bytes_after(key, strspn(key.data, BLANKS));
     while (key.size > 0 && isblank((unsigned char)key.data[key.size - 1]))
         key.size--;
+    return key;
+}
+
+bool keys_check(const key_set *keys, const char *authorization, error *err) {
+    if (!authorization || strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0)
+        return error_set(err, ERR_UNAUTHORIZED,
+                         "an API key is needed; send the header 'Authorization: Bearer KEY'");
     digest given;
-    return digest_of(key, &given, err) &&
+    return digest_of(key_in(authorization), &given, err) &&
            (holds(keys, &given) ||
             error_set(err, ERR_UNAUTHORIZED, "the API key is not one that this server accepts"));
+}
+
+static uint64_t holder_of(const digest *d) {
+    return d->words[0] | 1;
+}
+
+uint64_t key_holder(const char *authorization) {
+    digest given = {0};
+    digest_of(key_in(authorization), &given, &(error){0});
+    return holder_of(&given);
+}
+
+bool keys_have_holder(const key_set *keys, uint64_t holder) {
+    for (size_t i = 0; i < keys->count; i++)
+        if (holder_of(&keys->digests[i]) == holder) return true;
+    return false;
 }

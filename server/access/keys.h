@@ -14,3 +14,7 @@ void keys_free(key_set *keys);
 
 /* Takes an Authorization header, or NULL. How long it takes says nothing of any key. */
 bool keys_check(const key_set *keys, const char *authorization, error *err);
+
+/* A number other than 0 that stands for the key in a header that has passed. */
+uint64_t key_holder(const char *authorization);
+bool keys_have_holder(const key_set *keys, uint64_t holder);

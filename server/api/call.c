@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "server/api/call_trace.h"
 #include "server/api/cors.h"
 #include "server/api/cross_site.h"
 #include "server/api/timing.h"
@@ -11,6 +12,7 @@
 
 static void answer(call *c, reply *r) {
     cors_add_headers(c->api->registry->options->cors, c->exchange, r);
+    call_trace_reply(c, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
 }
@@ -129,12 +131,19 @@ bool call_check_key(const call *c, error *err) {
                              err);
 }
 
+static bool identify(call *c, error *err) {
+    const char *authorization = exchange_header(c->exchange, "Authorization");
+    if (!credentials_check(&c->api->credentials, authorization, err)) return false;
+    c->request.caller = credentials_caller(&c->api->credentials, authorization);
+    return true;
+}
+
 /* That there is no such route, only a holder of a key may learn. */
-static bool admit(const call *c, error *err) {
+static bool admit(call *c, error *err) {
     const route *r = c->route;
     if (r && route_is(r, IS_PROBE)) return true;
     return exchange_check_room(c->exchange, err) &&
-           ((r && route_is(r, IS_PUBLIC)) || call_check_key(c, err)) && r;
+           ((r && route_is(r, IS_PUBLIC)) || identify(c, err)) && r;
 }
 
 static bool find_model(call *c, route_match match, error *err) {
@@ -154,6 +163,7 @@ void call_begin(api *a, exchange *x) {
     call *c = xmalloc(sizeof *c);
     *c = (call){.api = a, .exchange = x, .route = r};
     request_begin(&c->request, a->core, &from_core, r && route_is(r, RUNS_MODEL));
+    call_trace_begin(c);
     exchange_own(x, &from_client, c);
 
     bool ok = cross_site_check(a->registry->options, x, r, &err);

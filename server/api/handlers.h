@@ -31,6 +31,14 @@ void handle_unload(call *c);
 /* metrics.c */
 void handle_metrics(call *c);
 
+/* shared_memory.c */
+void handle_region_status(call *c);
+void handle_region_register(call *c);
+void handle_region_unregister(call *c);
+void handle_cuda_status(call *c);
+void handle_cuda_register(call *c);
+void handle_cuda_unregister(call *c);
+
 /* page.c, page_routes.c */
 void handle_page(call *c);
 void handle_page_file(call *c);

@@ -88,6 +88,10 @@ static bool read_fields(json_reader *r, json_input *in, const bytes *binary) {
         if (!in->seen[which])
             json_fail_with(r, "%s has no '%s'", in->input.name.data ? "it" : "an input",
                            field_names[which]);
+    if (input_is_shared(&in->input))
+        return in->seen[DATA] || in->is_binary
+                   ? json_fail(r, "it has both data and the parameter 'shared_memory_region'")
+                   : !r->failed;
     /* As OpenVINO Model Server's clients send a photo. */
     if (!in->seen[DATA] && !in->is_binary && binary->size > 0) {
         in->is_binary = true;

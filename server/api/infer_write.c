@@ -6,7 +6,7 @@
 
 static bool is_binary(const inference *i, size_t n) {
     choice said = inference_form(i, n)->binary;
-    return said == UNSAID ? i->binary_by_default : said == YES;
+    return !output_is_shared(i, n) && (said == UNSAID ? i->binary_by_default : said == YES);
 }
 
 static size_t classes_of(const inference *i, size_t n) {
@@ -17,11 +17,13 @@ size_t inference_writing_cost(const inference *i) {
     enum { TEXT_PER_BYTE = 3, COPIED_PER_BYTE = 16 };
     const job *j = i->job;
     size_t cost = 0;
-    for (size_t n = 0; n < j->output_count; n++)
+    for (size_t n = 0; n < j->output_count; n++) {
+        if (output_is_shared(i, n)) continue;
         if (!is_binary(i, n) || classes_of(i, n) > 0)
             cost += j->outputs[n].size * TEXT_PER_BYTE;
         else if (!i->borrows)
             cost += j->outputs[n].size / COPIED_PER_BYTE;
+    }
     return cost;
 }
 
@@ -36,22 +38,23 @@ size_t inference_most_bytes(const inference *i) {
             most += 2 * output_most_made(i, n);
         else if (is_binary(i, n))
             most += i->borrows ? MIN(t.size, WORTH_LENDING) : t.size;
-        else
+        else if (!output_is_shared(i, n))
             most += json_data_most(&t);
     }
     return most;
 }
 
-static bool put_output(buffer *out, const char *name, const tensor *t, bool binary, error *err) {
+static bool put_output(buffer *out, const inference *i, size_t n, const tensor *t, error *err) {
+    const char *name = inference_output_name(i, n);
     buffer_puts(out, "{\"name\":");
     json_put_string(out, bytes_of(name));
     buffer_putc(out, ',');
     json_put_form(out, t->type, &t->shape);
-    if (binary) {
+    if (is_binary(i, n)) {
         buffer_puts(out, ",\"parameters\":{\"binary_data_size\":");
         json_put_unsigned(out, t->size);
         buffer_putc(out, '}');
-    } else {
+    } else if (!output_is_shared(i, n)) {
         buffer_puts(out, ",\"data\":");
         if (!json_put_data(out, t))
             return error_set(err, ERR_INVALID,
@@ -100,8 +103,7 @@ bool inference_write(const inference *i, reply *out, error *err) {
     open_response(&out->body, i, j->model);
     for (size_t n = 0; ok && n < j->output_count; n++) {
         tensor t;
-        ok = output_make(i, n, &classes[n], &t, err) &&
-             put_output(&out->body, inference_output_name(i, n), &t, is_binary(i, n), err);
+        ok = output_make(i, n, &classes[n], &t, err) && put_output(&out->body, i, n, &t, err);
     }
     json_close(&out->body, ']');
     buffer_putc(&out->body, '}');

@@ -4,6 +4,8 @@
 #include "server/api/device_metrics.h"
 #include "server/api/handlers.h"
 #include "server/api/triton_metrics.h"
+#include "server/inference/regions.h"
+#include "server/inference/trace.h"
 
 static uint64_t count_requests(const model *m) {
     return m->deployment.stats->latency.count;
@@ -169,6 +171,21 @@ static void expose_budgets(exposition *e, lane_set *all) {
     expose_count(e, budget_used(&all->pixels));
 }
 
+static void expose_regions(exposition *e, const region_table *t) {
+    expose_family(e, "inferd_shared_memory_regions", "gauge", "Clients' regions that are open.");
+    expose_count(e, regions_count(t));
+}
+
+static void expose_spans(exposition *e, span_counts spans) {
+    expose_family(e, "inferd_spans_sent_total", "counter", "Spans that the collector took.");
+    expose_count(e, spans.sent);
+    expose_family(e, "inferd_spans_dropped_total", "counter", "Spans that were lost.");
+    expose_label(e, "reason", "queue_full");
+    expose_count(e, spans.crowded_out);
+    expose_label(e, "reason", "collector");
+    expose_count(e, spans.undelivered);
+}
+
 static void expose_server(exposition *e, const api *a) {
     expose_family(e, "inferd_http_responses_total", "counter", "Responses on all routes.");
     for (unsigned status = 0; status < STATUS_LIMIT; status++) {
@@ -200,6 +217,8 @@ void handle_metrics(call *c) {
     expose_arenas(&e, reg);
     expose_memory(&e);
     expose_budgets(&e, &c->api->core->lanes);
+    if (c->api->core->regions) expose_regions(&e, c->api->core->regions);
+    if (c->api->core->tracer) expose_spans(&e, tracer_counts(c->api->core->tracer));
     expose_server(&e, c->api);
     if (reg->options->triton_metrics) expose_triton_metrics(&e, reg);
     buffer_free(&e.labels);

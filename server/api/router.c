@@ -33,7 +33,7 @@ static bool matches(const char *pattern, const char *path, route_match *out) {
     if (blank) {
         bool is_model = strncmp(blank, MODEL, strlen(MODEL)) == 0;
         if (!take_text(&path, pattern, (size_t)(blank - pattern)) ||
-            !(is_model ? take_model(&path, out) : take_segment(&path, &(bytes){0})))
+            !(is_model ? take_model(&path, out) : take_segment(&path, &out->other)))
             return false;
         pattern = strchr(blank, '}') + 1;
         if (*pattern == ':' && !give_back(&path, pattern, out)) return false;

@@ -19,16 +19,16 @@ enum {
 
 typedef struct route {
     const char *method;
-    const char *pattern; /* {model} stands for a name, and perhaps /versions/N; {file} for any */
+    const char *pattern; /* {model} stands for a name, and perhaps /versions/N; others for any */
     void (*handle)(call *c);
     unsigned traits;
     image_task task;
     dialect dialect; /* of its errors */
 } route;
 
-/* Both are percent-encoded, and empty if absent. */
+/* Each is percent-encoded, and empty if absent. */
 typedef struct route_match {
-    bytes model, version;
+    bytes model, version, other;
 } route_match;
 
 /* Also fails for a path that other methods have; route_put_methods() lists those. */

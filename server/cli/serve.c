@@ -9,6 +9,8 @@
 #include "server/event/signals.h"
 #include "server/event/systemd.h"
 #include "server/http/listener.h"
+#include "server/inference/regions.h"
+#include "server/inference/trace.h"
 
 /* Sets `port` to the one that was taken. */
 static httpd *start_listening(api *a, bool for_metrics, unsigned *port, const options *o,
@@ -57,10 +59,26 @@ static void drain(api *a, httpd *h, const options *o) {
         log_warning("--drain-timeout has passed; requests that are still open get 503");
 }
 
-/* exit() would have libuv wait for the threads of its pool. */
-static _Noreturn void leave_the_disk_behind(int status) {
-    log_warning("a disk does not answer; exiting without waiting for it");
+/* exit() would have libuv wait for the threads of its pool, and take libraries from under others.
+ */
+static _Noreturn void leave_behind(const char *what, int status) {
+    log_warning("%s does not answer; exiting without waiting for it", what);
+    log_flush();
     _exit(status);
+}
+
+static bool holds_a_key(void *keys, uint64_t caller) {
+    return keys_have_holder(keys, caller);
+}
+
+/* Nobody could unregister the regions of a key that has been withdrawn. */
+static void on_keys_changed(credentials *c) {
+    regions_drop_strangers(CONTAINER_OF(c, api, credentials)->core->regions, holds_a_key, &c->keys);
+}
+
+static void allow_shared_memory(api *a) {
+    a->core->regions = regions_create();
+    a->credentials.keys_changed = on_keys_changed;
 }
 
 int command_serve(const options *o) {
@@ -72,11 +90,13 @@ int command_serve(const options *o) {
     error err;
     request_core_open(&core, &reg, o, o->timeout);
     api_init(&a, &core);
-    if (!credentials_open(&a.credentials, o, &err)) {
+    if (!credentials_open(&a.credentials, o, &err) || !tracer_open(&core.tracer, o, &err)) {
         log_error("%s", err.text);
+        credentials_close(&a.credentials);
         request_core_close(&core);
         return EXIT_FAILURE;
     }
+    if (o->allow_client_shm) allow_shared_memory(&a);
 
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
     bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
@@ -97,7 +117,9 @@ int command_serve(const options *o) {
     request_core_stop(&core, &(error){ERR_UNAVAILABLE, "the server is shutting down"});
     doctor_run_close(&a.doctor_run);
     int status = registry_close(&reg) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (!background_is_idle()) leave_the_disk_behind(status);
+    if (!tracer_close(core.tracer)) leave_behind("the collector of spans", status);
+    if (!background_is_idle()) leave_behind("a disk", status);
+    regions_destroy(core.regions);
     request_core_close(&core);
     credentials_close(&a.credentials);
     return status;

@@ -1,6 +1,7 @@
 #include "server/client/libcurl.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 static bool load(libcurl *out, error *err) {
     void *library = dlopen("libcurl.so.4", RTLD_NOW);
@@ -25,4 +26,13 @@ const libcurl *libcurl_load(error *err) {
     static bool loaded;
     if (!loaded) loaded = load(&functions, err);
     return loaded ? &functions : NULL;
+}
+
+const char *libcurl_ca_file(void) {
+    static const char *const names[] = {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *path = getenv(names[i]);
+        if (path && *path) return path;
+    }
+    return NULL;
 }

@@ -14,7 +14,11 @@
     X(easy_getinfo)                                                                                \
     X(easy_strerror)                                                                               \
     X(easy_reset)                                                                                  \
-    X(easy_cleanup)
+    X(easy_unescape)                                                                               \
+    X(easy_cleanup)                                                                                \
+    X(slist_append)                                                                                \
+    X(slist_free_all)                                                                              \
+    X(free)
 
 typedef struct libcurl {
 #define X(name) __typeof__(curl_##name) *(name);
@@ -24,3 +28,6 @@ typedef struct libcurl {
 
 /* It stays loaded. */
 const libcurl *libcurl_load(error *err);
+/* The trusted certificates that the environment names, or NULL. The curl program and Python's
+ * clients read those variables; the library does not. */
+const char *libcurl_ca_file(void);

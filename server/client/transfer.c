@@ -110,16 +110,6 @@ static int on_tick(void *context, curl_off_t due, curl_off_t got, curl_off_t to_
     return d->gave_up;
 }
 
-/* The curl program and Python's clients read these; the library does not. */
-static const char *certificate_file(void) {
-    static const char *const names[] = {"CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *path = getenv(names[i]);
-        if (path && *path) return path;
-    }
-    return NULL;
-}
-
 static void prepare(http_client *c, const char *url, const char *token, delivery *d) {
 #define SET(option, value) c->curl->easy_setopt(c->handle, CURLOPT_##option, value)
     c->curl->easy_reset(c->handle);
@@ -135,7 +125,7 @@ static void prepare(http_client *c, const char *url, const char *token, delivery
         SET(HTTPAUTH, CURLAUTH_BEARER);
         SET(XOAUTH2_BEARER, token);
     }
-    if (certificate_file()) SET(CAINFO, certificate_file());
+    if (libcurl_ca_file()) SET(CAINFO, libcurl_ca_file());
 
     SET(NOSIGNAL, 1L);
     SET(CONNECTTIMEOUT, (long)(c->was_answered ? CONNECT_LIMIT : FIRST_CONNECT_LIMIT));

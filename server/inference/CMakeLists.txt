@@ -1,1 +1,1 @@
-add_layer(inference USES models)
+add_layer(inference USES models client)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "server/event/loop.h"
+#include "server/inference/trace.h"
 #include "server/scheduler/dispatch.h"
 
 /* About 50 microseconds of parsing, which is what a trip to the pool and back costs. */
@@ -106,6 +107,7 @@ void request_begin_child(request *r, request *parent, const bound_step *step,
     r->holds_gate = parent->holds_gate;
     request_hold(parent);
     list_append(&parent->children, &r->link);
+    if (parent->trace) r->trace = trace_begin_step(parent->trace, &step->model->info);
     use_model(r, step->model, step->steps);
 }
 
@@ -140,6 +142,7 @@ void request_hold(request *r) {
 void request_release(request *r) {
     assert(on_loop_thread());
     if (--r->holds > 0) return;
+    if (r->trace) trace_finish(r->trace, r->began_at, r->received_at);
     LIST_EACH (&r->attachments, attachment, link, a) {
         a->clear(a->data);
         free(a);
@@ -156,7 +159,10 @@ void request_release(request *r) {
     if (parent) request_release(parent);
 }
 
-static void end(request *r, error_kind ending) {
+/* `err` is NULL for success. */
+static void end(request *r, const error *err) {
+    error_kind ending = err ? err->kind : ERR_NONE;
+    if (r->trace) trace_note_end(r->trace, r->model ? &r->model->info : NULL, err);
     atomic_store_explicit(&r->is_over, true, memory_order_relaxed);
     list_remove(&r->link);
     upload_end(&r->upload);
@@ -166,7 +172,7 @@ static void end(request *r, error_kind ending) {
 void request_succeed(request *r, size_t held) {
     if (r->job) request_count_jobs(r);
     assert(r->holds == 1);
-    end(r, ERR_NONE);
+    end(r, NULL);
     charge_release(&r->pixels);
     charge_force(&r->bytes, held);
     if (held == 0) return;
@@ -199,7 +205,7 @@ void request_fail(request *r, const error *err) {
     bool is_overdue = err->kind == ERR_DEADLINE || err->kind == ERR_UNAVAILABLE;
     if (r->job && is_given_up) queue_note_loss(r->job);
     if (r->parent) r->parent->child_failed = true;
-    end(r, err->kind);
+    end(r, err);
     r->events->failed(r, err);
     stop_waiting(r);
     LIST_EACH (&r->jobs, request_job, link, j)

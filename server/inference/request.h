@@ -24,6 +24,10 @@ typedef struct request_core {
     list uploads;     /* that are moving */
     uv_timer_t *deadline;
     size_t unpaid_outputs; /* ensemble_account.c's */
+
+    /* Whoever opens the core may set these, and then closes them after it. NULL is off. */
+    struct region_table *regions;
+    struct tracer *tracer;
 } request_core;
 
 typedef struct request request;
@@ -51,6 +55,9 @@ typedef struct request_job {
 struct request {
     request_core *core;
     uint64_t began_at, received_at; /* the latter is 0 until all of it has arrived */
+    /* A transport sets these two as soon as it can. */
+    uint64_t caller;     /* stands for its API key; see regions.h */
+    struct trace *trace; /* NULL unless it is traced */
     buffer model_name;
     char model_version[24]; /* "" if it names none */
     model *model;           /* NULL until it is found */

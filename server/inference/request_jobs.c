@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "server/inference/request.h"
+#include "server/inference/trace.h"
 #include "server/scheduler/dispatch.h"
 
 /* A pipeline's own job never runs, so it takes its times from those that do. */
@@ -54,6 +55,7 @@ static void count_step(const request_job *step) {
 static void on_job_done(job *j) {
     request *r = owner_of(j)->request;
     owner_of(j)->is_out = false;
+    if (r->trace && !(r->steps && j == r->job)) trace_note_job(r->trace, j);
     if (j->queued_at) job_free_inputs(j);
     if (j->outcome) note_run(r, j, &j->outcome->times);
     if (r->steps && j != r->job) count_step(owner_of(j));

@@ -2,6 +2,7 @@
 #include "server/protocol/infer.h"
 
 #include "server/inference/parts.h"
+#include "server/protocol/shared_tensors.h"
 #include "server/tasks/vision/photo.h"
 
 typedef struct infer_state {
@@ -21,10 +22,14 @@ inference *inference_of(const request *r) {
     return &state_of(r)->inference;
 }
 
-static void with_room(request *r) {
+static void write_reply(request *r) {
     const infer_state *s = state_of(r);
     request_do(r, s->transport->writing_cost(&s->inference), s->transport->write,
                s->transport->send);
+}
+
+static void with_room(request *r) {
+    shared_tensors_store(r, write_reply);
 }
 
 static void after_run(request *r) {
@@ -39,11 +44,15 @@ static void run(request *r) {
     request_run(r, after_run);
 }
 
-static void after_reading(request *r) {
+static void with_inputs(request *r) {
     if (photo_is_encoded(r->job))
         photo_decode_input(r, run);
     else
         run(r);
+}
+
+static void after_reading(request *r) {
+    shared_tensors_fetch(r, inference_of(r), with_inputs);
 }
 
 void infer_start(request *r, const infer_transport *transport, size_t reading_cost) {

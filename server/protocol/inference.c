@@ -10,6 +10,7 @@
 
 void inference_free(inference *i) {
     buffer_free(&i->id);
+    buffer_free(&i->shared_inputs);
     free(i->forms);
 }
 
@@ -36,10 +37,14 @@ static bool get_choice(const parameter *p, choice *out, error *err) {
 bool output_set_parameter(output_form *form, const parameter *p, error *err) {
     if (parameter_is(p, "binary_data")) return get_choice(p, &form->binary, err);
     if (parameter_is(p, "classification")) return parameter_get_count(p, &form->classes, err);
-    if (parameter_is(p, "shared_memory_region"))
-        return error_set(err, ERR_INVALID,
-                         "shared memory is not supported; ask for the output as binary data");
-    return true;
+    return place_set_parameter(&form->place, p, err);
+}
+
+static bool check_shared_output(const output_form *form, error *err) {
+    if (form->classes > 0 || form->binary == YES)
+        return error_set(err, ERR_INVALID, "'shared_memory_region' cannot go with '%s'",
+                         form->classes > 0 ? "classification" : "binary_data");
+    return place_check(&form->place, err);
 }
 
 bool inference_want_output(inference *i, bytes name, const output_form *form, error *err) {
@@ -52,6 +57,8 @@ bool inference_want_output(inference *i, bytes name, const output_form *form, er
     if (form->classes > 0 && specs->items[index].type == TYPE_BYTES)
         return error_set(err, ERR_INVALID, "output '%.*s' holds no numbers to classify by",
                          BYTES_ARG(name));
+    if (place_is_given(&form->place) && !check_shared_output(form, err))
+        return error_within(err, "output '%.*s'", BYTES_ARG(name));
     if (!i->forms) i->forms = xcalloc(specs->count, sizeof *i->forms);
     i->forms[j->output_count - 1] = *form;
     return true;
@@ -90,4 +97,8 @@ const output_form *inference_form(const inference *i, size_t n) {
 
 const char *inference_output_name(const inference *i, size_t n) {
     return i->job->model->wire.outputs.items[i->job->wanted[n]].name;
+}
+
+bool output_is_shared(const inference *i, size_t n) {
+    return place_is_given(&inference_form(i, n)->place);
 }

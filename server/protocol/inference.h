@@ -3,7 +3,7 @@
  * thread. */
 #pragma once
 
-#include "server/protocol/parameter.h"
+#include "server/protocol/shared_place.h"
 #include "server/scheduler/job.h"
 
 typedef enum choice { UNSAID, NO, YES } choice;
@@ -11,6 +11,7 @@ typedef enum choice { UNSAID, NO, YES } choice;
 typedef struct output_form {
     choice binary;  /* REST's: gRPC has nothing else */
     size_t classes; /* if not 0, the classification extension's top k */
+    shared_place place;
 } output_form;
 
 /* Zero it, and set `job`. */
@@ -18,8 +19,9 @@ typedef struct inference {
     job *job;
     buffer id;
     bool binary_by_default;
-    output_form *forms; /* in the order of the job's outputs; NULL if it named none */
-    bool borrows;       /* its reply may, from the job's outputs */
+    output_form *forms;   /* in the order of the job's outputs; NULL if it named none */
+    bool borrows;         /* its reply may, from the job's outputs */
+    buffer shared_inputs; /* each an `input` whose data is yet to be fetched */
 } inference;
 
 void inference_free(inference *i);
@@ -35,3 +37,5 @@ bool inference_finish(inference *i, error *err);
 /* Of the job's `n`th output. */
 const output_form *inference_form(const inference *i, size_t n);
 const char *inference_output_name(const inference *i, size_t n);
+/* Then the reply has its name, type and shape, but not its data. */
+bool output_is_shared(const inference *i, size_t n);

@@ -37,10 +37,7 @@ bool input_add_dimension(input *in, int64_t size, error *err) {
 bool input_set_parameter(input *in, const parameter *p, error *err) {
     if (parameter_is(p, "content_type"))
         in->is_base64 = p->kind == PARAMETER_TEXT && bytes_are(p->text, "base64");
-    if (parameter_is(p, "shared_memory_region"))
-        return error_set(err, ERR_INVALID,
-                         "shared memory is not supported; send the tensor as binary data");
-    return true;
+    return place_set_parameter(&in->place, p, err);
 }
 
 const tensor_spec *input_spec(const input *in) {
@@ -60,17 +57,23 @@ bool input_check_form(const input *in, error *err) {
     return holds_files(in) || model_accepts(model_of(in), input_spec(in), &in->tensor, err);
 }
 
-bool input_check_data(const input *in, error *err) {
-    const tensor *t = &in->tensor;
+/* This reads no data, except that of strings. */
+static bool check_size(const tensor *t, error *err) {
     size_t count = tensor_count(t);
-    if (t->type == TYPE_BYTES && !tensor_is_whole(t))
+    if (tensor_is_whole(t)) return true;
+    if (t->type == TYPE_BYTES)
         return error_set(err, ERR_INVALID,
                          "its %zu bytes are not %zu string%s, each a 4-byte length and its bytes",
                          t->size, count, plural(count));
-    if (!tensor_is_whole(t))
-        return error_set(err, ERR_INVALID, "%s of shape %s takes %zu bytes, but it has %zu",
-                         datatype_name(t->type), shape_text(&t->shape).text,
-                         count * datatype_width(t->type), t->size);
+    return error_set(err, ERR_INVALID, "%s of shape %s takes %zu bytes, but it has %zu",
+                     datatype_name(t->type), shape_text(&t->shape).text,
+                     count * datatype_width(t->type), t->size);
+}
+
+bool input_check_data(const input *in, error *err) {
+    const tensor *t = &in->tensor;
+    size_t count = tensor_count(t);
+    if (!check_size(t, err)) return false;
     /* Anything else in a C++ bool is undefined behaviour. */
     for (size_t i = 0; t->type == TYPE_BOOL && i < count; i++)
         if (((const uint8_t *)t->data)[i] > 1)
@@ -136,8 +139,26 @@ bool input_add_to_job(input *in, error *err) {
            error_set(err, ERR_INVALID, "it is given twice");
 }
 
+/* The job has it from now on, but empty, since the copy may be far more work than the message. */
+static bool put_off(input *in, error *err) {
+    tensor promised = {in->tensor.type, in->tensor.shape, .size = in->place.size};
+    if (!place_check(&in->place, err) || !input_check_form(in, err) ||
+        (promised.type != TYPE_BYTES && !check_size(&promised, err)) || !input_add_to_job(in, err))
+        return false;
+    in->name = bytes_of(input_spec(in)->name);
+    buffer_append(&in->inference->shared_inputs, in, sizeof *in);
+    return true;
+}
+
 bool input_finish(input *in, error *err) {
+    if (input_is_shared(in)) return put_off(in, err);
     return decode_strings(in, err) && input_add_to_job(in, err);
+}
+
+bool input_finish_shared(input *in, error *err) {
+    if (!input_check_data(in, err) || !decode_strings(in, err)) return false;
+    job_set_input(in->inference->job, in->index, &in->tensor);
+    return true;
 }
 
 bool input_blame(const input *in, error *err) {

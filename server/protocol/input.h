@@ -11,6 +11,7 @@ typedef struct input {
     tensor tensor;
     bool is_text; /* its data came as JSON, so a file in it can only be base64 */
     bool is_base64;
+    shared_place place;
 } input;
 
 /* First describe it, in any order. */
@@ -22,7 +23,12 @@ bool input_set_parameter(input *in, const parameter *p, error *err);
 
 const tensor_spec *input_spec(const input *in);
 
-/* Then give it data, in one of three ways. The first is for data that the caller makes itself, in
+/* One that lies in shared memory is given no data: go on to input_finish(). */
+static inline bool input_is_shared(const input *in) {
+    return place_is_given(&in->place);
+}
+
+/* Else give it data, in one of three ways. The first is for data that the caller makes itself, in
  * room from job_alloc(). The others take it in the protocol's binary layout: what is lent lies in
  * the arena of inputs, and stays there until the job has run. */
 bool input_check_form(const input *in, error *err);
@@ -35,5 +41,7 @@ bool input_check_data(const input *in, error *err);
 bool input_finish(input *in, error *err);
 /* The same for data that is to be taken as it is. */
 bool input_add_to_job(input *in, error *err);
+/* For one of `shared_inputs`, once its tensor has been copied to room from job_alloc(). */
+bool input_finish_shared(input *in, error *err);
 /* Puts its name, if it has one by now, before an error of any of these. Yields false. */
 bool input_blame(const input *in, error *err);

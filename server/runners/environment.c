@@ -23,9 +23,9 @@ static bool has_login(const char *value) {
 }
 
 static bool looks_secret(const char *entry) {
-    static const char *const endings[] = {"AUTH",     "CREDENTIAL", "CREDENTIALS", "KEY",
-                                          "KEYS",     "PASS",       "PASSPHRASE",  "PASSWD",
-                                          "PASSWORD", "SECRET",     "SECRETS",     "TOKEN"};
+    static const char *const endings[] = {
+        "AUTH",       "CREDENTIAL", "CREDENTIALS", "HEADERS", "KEY",     "KEYS", "PASS",
+        "PASSPHRASE", "PASSWD",     "PASSWORD",    "SECRET",  "SECRETS", "TOKEN"};
     size_t name_size = strcspn(entry, "=");
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (has_word_ending(entry, name_size, endings[i])) return true;

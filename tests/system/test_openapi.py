@@ -97,6 +97,7 @@ def working_parts(path: str) -> dict[str, Any]:
     """What makes a request to the path succeed, as arguments of a schemathesis case."""
     action = path.rpartition("/")[2]
     names = {"model": MODEL_FOR.get(action, "luma_nchw"), "version": "1", "file": "main.js"}
+    names["region"] = "frames"
     body = EXAMPLES / "digit.json" if action == "infer" else IMAGES / "reference.png"
     parts: dict[str, Any] = {
         "path_parameters": {k: v for k, v in names.items() if f"{{{k}}}" in path}
@@ -129,6 +130,10 @@ def test_each_success_is_as_described(schema: Any, showroom: Server) -> None:
     refusals = {("GET", probe): 503 for probe in ("/v2/health/ready", "/ping", "/health")}
     # And it has several text models.
     refusals["GET", "/api/remove"] = refusals["GET", "/info"] = 400
+    # Shared memory is off. test_shared_memory.py holds its successes against the description.
+    refusals |= {(method, path): 400 for method, path in OPERATIONS if "/v2/systemshared" in path}
+    refusals["POST", "/v2/cudasharedmemory/region/{region}/register"] = 400
+    refusals["GET", "/v2/cudasharedmemory/region/{region}/status"] = 404
     for method, path in OPERATIONS:
         parts = working_parts(path)
         if method == "GET":
