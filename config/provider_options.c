@@ -16,6 +16,7 @@ static const struct {
     {"enable_cuda_graph", GRAPHS, true},
     {"enableGraphCapture", GRAPHS, true},
     {"device_id", "--device chooses devices", false},
+    {"profile_prefix", "it would write a file; use 'inferd inspect --profile'", false},
     {"has_user_compute_stream", POINTER, true},
     {"user_compute_stream", POINTER, true},
     {"gpu_external_alloc", POINTER, true},

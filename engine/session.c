@@ -38,6 +38,7 @@ struct session {
     bool must_shrink; /* its next run is to bring the arena back under its cap */
     size_t graphs;
     uint64_t runs;
+    uint64_t traced_runs; /* 0 unless it is being profiled */
     error spoiled_by;
 };
 
@@ -73,6 +74,22 @@ void session_destroy(session *s) {
     free(s);
 }
 
+static bool begin_trace(session *s, OrtSessionOptions *options, error *err) {
+    const char *prefix = pairs_find(s->provider_options, bytes_of(PROFILE_PREFIX));
+    const char *runs = pairs_find(s->provider_options, bytes_of(PROFILE_RUNS));
+    s->traced_runs = prefix && runs ? strtoull(runs, NULL, 10) : 0;
+    return s->traced_runs == 0 || ort_ok(ort->EnableProfiling(options, prefix), err);
+}
+
+static void count_run(session *s) {
+    if (++s->runs != s->traced_runs) return;
+    OrtAllocator *allocator = s->backend->runtime.allocator;
+    char *file;
+    error ignored; /* the front will miss the file */
+    if (ort_ok(ort->SessionEndProfiling(s->loaded, allocator, &file), &ignored))
+        allocator->Free(allocator, file);
+}
+
 static bool load_graph(session *s, bool captures, error *err) {
     const runtime *rt = &s->backend->runtime;
     OrtSessionOptions *options = s->setups[captures].options;
@@ -80,6 +97,7 @@ static bool load_graph(session *s, bool captures, error *err) {
         !backend_attach(s->backend, options, s->provider_options, captures, err))
         return false;
     s->setups[captures].attached = true;
+    if (!begin_trace(s, options, err)) return false;
     if (ort_ok(ort->CreateSession(rt->env, s->path, options, &s->loaded), err)) return true;
     if (!diagnose_load(s->path, rt->version, err)) err->kind = ERR_UNSUPPORTED;
     return false;
@@ -208,7 +226,7 @@ static bool run(session *s, const feed *f, OrtValue **outputs, error *err) {
         /* A run that fails early shrinks nothing. */
         s->must_shrink = status;
     }
-    s->runs++;
+    count_run(s);
     return judge_run(s, status, err);
 }
 
@@ -231,8 +249,9 @@ bool session_run(session *s, const feed *f, OrtValue **outputs, run_times *times
 
 bool session_run_bound(session *s, OrtIoBinding *io, OrtRunOptions *graph, error *err) {
     assert(on_owner_thread(s) && !session_spoiled_by(s));
-    s->runs += !graph;
-    return judge_run(s, ort->RunWithBinding(s->loaded, graph ? graph : s->run_options, io), err);
+    OrtStatus *status = ort->RunWithBinding(s->loaded, graph ? graph : s->run_options, io);
+    if (!graph) count_run(s);
+    return judge_run(s, status, err);
 }
 
 /* Nothing interrupts these: a capture that is cut short is kept, and replayed as it is. */

@@ -28,6 +28,10 @@ typedef struct runner_config {
 #define SINGLE_THREADED "session.single_threaded"
 /* Likewise: it has a pool of threads of its own. */
 #define OWN_POOL "session.own_pool"
+/* Likewise: ONNX Runtime traces so many runs, and the last ends only when the trace is whole, in a
+ * file whose path begins with the prefix. */
+#define PROFILE_RUNS "session.profile_runs"
+#define PROFILE_PREFIX "session.profile_prefix"
 
 void runner_config_put(buffer *b, const runner_config *in);
 /* The texts point into the message. The caller frees the options. */
