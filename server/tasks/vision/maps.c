@@ -135,6 +135,11 @@ static bool read_classes(const sighting *s, const map_shape *map, image *out, er
     return ok;
 }
 
+bool result_read_classes(const sighting *s, image *out, error *err) {
+    map_shape map;
+    return find_map(s, &map, err) && read_classes(s, &map, out, err);
+}
+
 static void put_extents(buffer *out, const sighting *s, const image *classes) {
     class_extent extents[SEGMENT_MAX_CLASSES];
     segment_measure(classes, extents);

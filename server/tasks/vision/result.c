@@ -38,6 +38,13 @@ image_encoding result_encoding(const photo_options *o) {
                                       : ENCODING_PNG;
 }
 
+const tensor *result_finest_map(const sighting *s) {
+    const tensor *finest = s->outputs;
+    for (size_t i = 1; i <= s->model->recipe.rival_count; i++)
+        if (s->outputs[i].size > finest->size) finest = &s->outputs[i];
+    return finest;
+}
+
 bool result_make(image_task task, const sighting *s, result *out, error *err) {
     static bool (*const makers[TASK_COUNT])(const sighting *, result *, error *) = {
         [TASK_CUTOUT] = make_cutout,    [TASK_MASK] = make_cutout,
@@ -47,8 +54,7 @@ bool result_make(image_task task, const sighting *s, result *out, error *err) {
     };
     out->media_type = "application/json";
     sighting finest = *s;
-    for (size_t i = 1; is_map(task) && i <= s->model->recipe.rival_count; i++)
-        if (s->outputs[i].size > finest.outputs->size) finest.outputs = &s->outputs[i];
+    if (is_map(task)) finest.outputs = result_finest_map(s);
     return makers[task](&finest, out, err) ||
            (err->kind == ERR_INVALID && error_within(err, "model '%s'", s->model->name));
 }

@@ -36,6 +36,11 @@ uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels)
 /* Any task but TASK_TRANSFORM, which takes many runs. */
 bool result_make(image_task task, const sighting *s, result *out, error *err);
 
+/* For a task whose answer covers the photo: the output that it is read from. */
+const tensor *result_finest_map(const sighting *s);
+/* From the first output: each pixel's class, or 1 where a mask has its subject. */
+bool result_read_classes(const sighting *s, image *out, error *err);
+
 /* The rest is for vision/. */
 
 bool make_cutout(const sighting *s, result *out, error *err);
