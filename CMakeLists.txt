@@ -33,6 +33,7 @@ include(cmake/Embed.cmake)
 include(cmake/Hardening.cmake)
 include(cmake/Layer.cmake)
 include(cmake/OnnxRuntime.cmake)
+include(cmake/Protobuf.cmake)
 
 add_subdirectory(base)
 add_subdirectory(graph)

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
@@ -7,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 bool file_read(const char *path, size_t limit, buffer *out, error *err) {
     FILE *file = fopen(path, "rbe");
@@ -67,6 +70,17 @@ bool path_is_file(const char *path) {
 bool path_is_folder(const char *path) {
     struct stat file;
     return stat(path, &file) == 0 && S_ISDIR(file.st_mode);
+}
+
+bool path_stays_inside(const char *path) {
+    for (const char *c = path; *c; c++)
+        if (iscntrl((unsigned char)*c) || *c == '\\') return false;
+    for (const char *part = path;; part++) {
+        size_t size = strcspn(part, "/");
+        if (strspn(part, ".") == size) return false;
+        part += size;
+        if (*part == '\0') return utf8_valid(bytes_of(path));
+    }
 }
 
 const char *path_name(const char *path) {

@@ -17,6 +17,9 @@ void path_remove_tree(const char *path);
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
 
+/* A relative path of printable UTF-8 that cannot leave the folder that it starts in. */
+bool path_stays_inside(const char *path);
+
 /* The part after the last slash. */
 const char *path_name(const char *path);
 /* The caller frees these. */

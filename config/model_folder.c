@@ -26,17 +26,28 @@ static bool read_own_file(const char *folder, model_settings *out, error *err) {
     return ok;
 }
 
-bool model_folder_read_settings(const char *folder, const options *defaults, model_settings *out,
-                                error *err) {
+static bool read_triton_file(const char *folder, const options *defaults, model_settings *out,
+                             error *err) {
+    char *path = path_join(folder, TRITON_FILE);
+    bool ok = (triton_read(path, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
+              (model_settings_check(out, err) || error_within(err, "%s", path));
+    free(path);
+    return ok;
+}
+
+static bool read_given_config(const char *config, const options *defaults, model_settings *out,
+                              error *err) {
+    return (triton_read_json(config, defaults, out, err) && model_settings_check(out, err)) ||
+           error_within(err, "the config in the request");
+}
+
+bool model_folder_read_settings(const char *folder, const char *config, const options *defaults,
+                                model_settings *out, error *err) {
     model_settings_init(out, defaults);
     if (!folder) return true;
-
-    char *pbtxt = path_join(folder, TRITON_FILE);
-    bool ok = (triton_read(pbtxt, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
-              (model_settings_check(out, err) || error_within(err, "%s", pbtxt)) &&
-              read_own_file(folder, out, err);
-    free(pbtxt);
-    return ok;
+    return (config ? read_given_config(config, defaults, out, err)
+                   : read_triton_file(folder, defaults, out, err)) &&
+           read_own_file(folder, out, err);
 }
 
 /* Without `file`, they are its lines as they stand. */
@@ -62,9 +73,10 @@ static bool read_labels(const char *folder, model_settings *s, error *err) {
            err->kind == ERR_NOT_FOUND;
 }
 
-bool model_folder_read(const char *folder, const options *defaults, model_settings *out,
-                       error *err) {
-    if (!model_folder_read_settings(folder, defaults, out, err) || !read_labels(folder, out, err))
+bool model_folder_read(const char *folder, const char *config, const options *defaults,
+                       model_settings *out, error *err) {
+    if (!model_folder_read_settings(folder, config, defaults, out, err) ||
+        !read_labels(folder, out, err))
         return false;
     if (folder) hub_files_read(folder, &out->hub);
     return true;

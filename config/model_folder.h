@@ -6,12 +6,13 @@
 #include "config/model_settings.h"
 
 bool model_folder_has_settings(const char *folder);
-/* The server's defaults, overridden by config.pbtxt and then by inferd.json. */
-bool model_folder_read_settings(const char *folder, const options *defaults, model_settings *out,
-                                error *err);
+/* The server's defaults, overridden by config.pbtxt and then by inferd.json. Unless it is NULL,
+ * `config` is Triton's JSON, and takes the place of the first. */
+bool model_folder_read_settings(const char *folder, const char *config, const options *defaults,
+                                model_settings *out, error *err);
 /* Those, the labels, and Hugging Face's files. */
-bool model_folder_read(const char *folder, const options *defaults, model_settings *out,
-                       error *err);
+bool model_folder_read(const char *folder, const char *config, const options *defaults,
+                       model_settings *out, error *err);
 
 /* The same for a model file that is named by its own path, less config.pbtxt, which describes a
  * repository's folder. The files are those beside it; or, if there are none and it lies in onnx/ or

@@ -65,9 +65,8 @@ void model_info_free(model_info *m) {
     operator_summary_free(&m->operators);
 }
 
-bool model_has_batch_axis(const model_info *m) {
-    if (m->settings.triton.decides_batch_axis) return m->settings.triton.max_batch_size > 0;
-    if (m->rows_coupled || !signature_has_rows(&m->signature)) return false;
+static bool takes_rows(const model_info *m) {
+    if (!signature_has_rows(&m->signature)) return false;
     /* With only one axis, Triton's config would have no dimensions left to list. */
     for (size_t i = 0; i < m->signature.inputs.count; i++) {
         const tensor_spec *spec = &m->signature.inputs.items[i];
@@ -75,6 +74,20 @@ bool model_has_batch_axis(const model_info *m) {
             return false;
     }
     return true;
+}
+
+bool model_has_batch_axis(const model_info *m) {
+    if (m->settings.triton.decides_batch_axis) return m->settings.triton.max_batch_size > 0;
+    return !m->rows_coupled && takes_rows(m);
+}
+
+bool model_gave_rows(const model_info *m, const tensor *output, int64_t rows_sent) {
+    const shape *s = &output->shape;
+    if (s->rank == 0 || model_has_batch_axis(m)) return s->rank > 0;
+    if (m->settings.triton.decides_batch_axis || s->dims[0] < 2) return false;
+    /* One value for each place is a list of scores, such as [1000] or [1000,1,1], unless each has
+     * come from a row. */
+    return tensor_count(output) > (size_t)s->dims[0] || (s->dims[0] == rows_sent && takes_rows(m));
 }
 
 bool model_takes_tensors(const model_info *m, error *err) {

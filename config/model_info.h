@@ -38,6 +38,9 @@ void model_info_free(model_info *m);
 
 /* Whether clients should see the first axis as Triton's batch dimension. */
 bool model_has_batch_axis(const model_info *m);
+/* Whether an output is to be ranked row by row: it has a batch dimension, or has several rows all
+ * the same, with no config to deny it. */
+bool model_gave_rows(const model_info *m, const tensor *output, int64_t rows_sent);
 /* An OCR pipeline does not. */
 bool model_takes_tensors(const model_info *m, error *err);
 /* Checks a tensor against one of the inputs in `wire`, and against max_batch_size. */

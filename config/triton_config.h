@@ -24,6 +24,7 @@ typedef struct triton_config {
     bool decides_batch_axis;
     uint64_t max_batch_size; /* above 0, every tensor has a first axis that `dims` leaves out */
     port_list inputs, outputs;
+    json_t *said;   /* all of it, as pbtxt.h holds it; NULL if there is no config */
     buffer ignored; /* the fields that inferd does not implement, with commas between */
 } triton_config;
 

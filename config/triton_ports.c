@@ -15,6 +15,7 @@ static void free_ports(port_list *ports) {
 void triton_config_free(triton_config *t) {
     free_ports(&t->inputs);
     free_ports(&t->outputs);
+    json_decref(t->said);
     buffer_free(&t->ignored);
 }
 

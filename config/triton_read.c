@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "config/ensemble_read.h"
 #include "config/pbtxt.h"
+#include "config/triton_json.h"
+#include "config/triton_schema.h"
 
 #define MOST_MICROSECONDS (UINT64_MAX / MICROSECOND / 4)
 
@@ -18,7 +20,8 @@ static void ignore(model_settings *s, const char *what, const char *name) {
 static void refuse_the_impossible(fields *f, json_t *root) {
     static const char *const keys[] = {"sequence_batching", "batch_input", "batch_output"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (json_object_get(root, keys[i])) fields_fail(f, "inferd does not implement %s", keys[i]);
+        if (json_array_size(json_object_get(root, keys[i])) > 0)
+            fields_fail(f, "inferd does not implement %s", keys[i]);
     if (field_flag(f, field_message(f, root, "model_transaction_policy", 0), "decoupled"))
         fields_fail(f, "inferd does not implement decoupled models");
 }
@@ -191,6 +194,15 @@ static void read_optimization(fields *f, json_t *optimization, model_settings *s
     read_accelerators(f, field_message(f, optimization, "execution_accelerators", 0), s);
 }
 
+/* Any other parameter is for clients, who read it in /config. */
+static bool is_for_tritons_backend(const char *key) {
+    static const char *const starts[] = {"intra_op_",   "inter_op_", "execution_mode",
+                                         "enable_mem_", "memory.",   "session."};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (bytes_start_with(bytes_of(key), bytes_of(starts[i]))) return true;
+    return false;
+}
+
 static void read_parameter(const char *key, const char *value, model_settings *s) {
     static const char *const searches[] = {"EXHAUSTIVE", "HEURISTIC", "DEFAULT"};
     unsigned long number = strtoul(value, NULL, 10);
@@ -202,7 +214,7 @@ static void read_parameter(const char *key, const char *value, model_settings *s
         set_option(s, "cuda", key, value);
     else if (strcmp(key, "enable_mem_pattern") == 0)
         set_option(s, "session", key, value);
-    else
+    else if (is_for_tritons_backend(key))
         ignore(s, "the parameter ", key);
 }
 
@@ -230,20 +242,32 @@ static void read_root(fields *f, json_t *root, const options *server, model_sett
         ensemble_read(f, root, &s->triton, &s->pipeline);
     else
         read_execution(f, root, server, s);
+    field_drop(f, root, "parameters");
+    schema_drop_defaults(SCHEMA_ROOT, root);
     fields_list_left(root, "", &s->triton.ignored);
+}
+
+/* Takes over `root`, which is NULL if it could not be parsed. */
+static bool read_tree(json_t *root, const options *server, model_settings *out, error *err) {
+    if (!root) return false;
+    schema_name_enums(SCHEMA_ROOT, root);
+    out->triton.said = json_deep_copy(root);
+    fields f = {.taken = json_array(), .err = err};
+    read_root(&f, root, server, out);
+    json_decref(f.taken);
+    json_decref(root);
+    return !f.failed;
 }
 
 bool triton_read(const char *path, const options *server, model_settings *out, error *err) {
     buffer text = {0};
-    if (!text_file_read(path, &text, err)) {
-        buffer_free(&text);
-        return false;
-    }
-    json_t *root = pbtxt_parse(buffer_text(&text), err);
-    fields f = {.taken = json_array(), .err = err, .failed = !root};
-    if (root) read_root(&f, root, server, out);
-    json_decref(f.taken);
-    json_decref(root);
+    bool ok = text_file_read(path, &text, err) &&
+              (read_tree(pbtxt_parse(buffer_text(&text), err), server, out, err) ||
+               error_within(err, "%s", path));
     buffer_free(&text);
-    return !f.failed || error_within(err, "%s", path);
+    return ok;
+}
+
+bool triton_read_json(const char *text, const options *server, model_settings *out, error *err) {
+    return read_tree(triton_json_read(text, err), server, out, err);
 }

@@ -58,27 +58,43 @@ static int compare_name(const void *key, const void *item) {
     return bytes_compare(*(const bytes *)key, bytes_of((*(version_set *const *)item)->name));
 }
 
-static void fail_unknown(const registry *reg, bytes name, error *err) {
+static void suggest_name(const registry *reg, bytes name, error *err) {
     suggestion nearest = {.wrong = name};
     for (size_t i = 0; i < reg->set_count; i++)
         suggestion_offer(&nearest, reg->sets[i]->name);
+    error fault = *err;
     if (nearest.best)
-        error_format(err, ERR_NOT_FOUND, "there is no model '%.*s'; did you mean '%s'?",
-                     BYTES_ARG(name), nearest.best);
+        error_format(err, fault.kind, "%s; did you mean '%s'?", fault.text, nearest.best);
     else
-        error_format(err, ERR_NOT_FOUND,
-                     "there is no model '%.*s'; POST /v2/repository/index lists the models",
-                     BYTES_ARG(name));
+        error_format(err, fault.kind, "%s; POST /v2/repository/index lists the models", fault.text);
 }
 
-version_set *registry_find_versions(const registry *reg, bytes name, error *err) {
+static version_set *search(const registry *reg, bytes name) {
     version_set *const *found =
         reg->set_count == 0
             ? NULL
             : (version_set *const *)bsearch(&name, (const void *)reg->sets, reg->set_count,
                                             sizeof(version_set *), compare_name);
-    if (!found) fail_unknown(reg, name, err);
     return found ? *found : NULL;
+}
+
+version_set *registry_find_versions(const registry *reg, bytes name, error *err) {
+    version_set *s = search(reg, name);
+    if (s) return s;
+    error_format(err, ERR_NOT_FOUND, "there is no model '%.*s'", BYTES_ARG(name));
+    suggest_name(reg, name, err);
+    return NULL;
+}
+
+/* Triton's words, which its clients look for. */
+#define UNKNOWN_MODEL "Request for unknown model: "
+
+version_set *registry_find_requested(const registry *reg, bytes name, error *err) {
+    version_set *s = search(reg, name);
+    if (s) return s;
+    error_format(err, ERR_NOT_FOUND, UNKNOWN_MODEL "'%.*s' is not found", BYTES_ARG(name));
+    suggest_name(reg, name, err);
+    return NULL;
 }
 
 version_set *registry_only_set(const registry *reg) {
@@ -92,20 +108,21 @@ version_set *registry_only_set(const registry *reg) {
 }
 
 model *registry_find(const registry *reg, bytes name, bytes version, error *err) {
-    const version_set *s = registry_find_versions(reg, name, err);
+    const version_set *s = registry_find_requested(reg, name, err);
     model *m = s ? version_set_find(s, version) : NULL;
     if (m || !s) return m;
 
     const model *usual = version_set_find(s, (bytes){0});
     if (usual)
         error_format(err, ERR_NOT_FOUND,
-                     "model '%s' has no version '%.*s' loaded; its highest is %s", s->name,
+                     UNKNOWN_MODEL "'%s' version %.*s is not found; its highest is %s", s->name,
                      BYTES_ARG(version), usual->info.version);
     else if (s->wanted)
         error_format(err, ERR_UNAVAILABLE, "model '%s' is still loading", s->name);
     else
         error_format(err, ERR_UNAVAILABLE,
-                     "model '%s' is not loaded; POST /v2/repository/models/NAME/load loads it",
+                     UNKNOWN_MODEL
+                     "'%s' is not loaded; POST /v2/repository/models/NAME/load loads it",
                      s->name);
     return NULL;
 }

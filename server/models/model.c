@@ -156,6 +156,7 @@ model *model_create(model_host *host, const model_source *source, model_stats *s
     deployment_init(&m->deployment);
     list_append(&host->models, &m->in_host);
 
+    if (source->warning) log_write(LOG_WARNING, m->info.name, "%s", source->warning);
     if (source->problem) {
         error err;
         error_format(&err, ERR_INVALID, "%s", source->problem);

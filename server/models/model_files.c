@@ -80,10 +80,13 @@ static bool fail_changed(error *err) {
 
 bool model_files_prepare(const model_source *source, const file_policy *policy, model_info *m,
                          char **snapshot, error *err) {
-    model_source now = {
-        .folder = source->folder, .file = source->file, .is_named = source->is_named};
-    bool is_read = now.is_named ? model_folder_read_around(now.file, m->options, &m->settings, err)
-                                : model_folder_read(now.folder, m->options, &m->settings, err);
+    model_source now = {.folder = source->folder,
+                        .file = source->file,
+                        .config = source->config,
+                        .is_named = source->is_named};
+    bool is_read = now.is_named
+                       ? model_folder_read_around(now.file, m->options, &m->settings, err)
+                       : model_folder_read(now.folder, now.config, m->options, &m->settings, err);
     if (!is_read) return false;
     bool is_pipeline = m->settings.pipeline.kind != PIPELINE_NONE;
     if (is_pipeline && now.is_named)

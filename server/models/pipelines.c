@@ -118,7 +118,13 @@ static availability find_step(const registry *reg, const model *pipeline, const 
     if (m) {
         deployment_check_open(&m->deployment, err);
     } else {
-        registry_find(reg, bytes_of(s->name), bytes_of(version), err);
+        const model *highest = version_set_find(s, (bytes){0});
+        if (highest)
+            error_format(err, ERR_NOT_FOUND,
+                         "model '%s' has no version '%s' loaded; its highest is %s", s->name,
+                         version, highest->info.version);
+        else
+            error_format(err, ERR_UNAVAILABLE, "model '%s' is not loaded", s->name);
         if (step->version == 0 && s->wanted)
             error_prepend(err, "its model_version is 0 or left out, and -1 would be the highest");
     }

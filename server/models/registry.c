@@ -155,7 +155,14 @@ static void take_scan(registry *reg, scan *found) {
     set_count(reg, count);
 }
 
-static void on_scan(void *owner, scan *found) {
+static void before_scan(void *owner, scan *next) {
+    const registry *reg = owner;
+    for (size_t i = 0; i < reg->set_count; i++)
+        if (reg->sets[i]->config)
+            pairs_set(&next->configs, bytes_of(reg->sets[i]->name), bytes_of(reg->sets[i]->config));
+}
+
+static void after_scan(void *owner, scan *found) {
     registry *reg = owner;
     take_scan(reg, found);
     if (!found->is_first && found->complaint.kind != ERR_NONE &&
@@ -251,7 +258,8 @@ bool registry_open(registry *reg, const options *o, registry_purpose purpose, er
                              .skips_trials = purpose == REGISTRY_HURRIES,
                              .changed = on_model_changed};
     list_init(&reg->host.models);
-    watcher_open(&reg->watcher, o, watches, on_scan, reg);
+    static const watcher_events events = {before_scan, after_scan};
+    watcher_open(&reg->watcher, o, watches, &events, reg);
     if (!find_models(reg, err) || !open_snapshots(reg, err) ||
         !(reg->inputs = shared_arena_create(ARENA_WRITER, err)) ||
         !shared_arena_set_aside(reg->inputs, o->pinned_memory, err))

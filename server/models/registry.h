@@ -74,6 +74,8 @@ size_t registry_count(const registry *reg, model_state state);
 bool registry_check_ready(const registry *reg, error *err);
 
 version_set *registry_find_versions(const registry *reg, bytes name, error *err);
+/* The same for a name in a request, which Triton's clients expect to fail in its words. */
+version_set *registry_find_requested(const registry *reg, bytes name, error *err);
 /* The only model, leaving aside the steps that a pipeline has brought with it; or NULL. */
 version_set *registry_only_set(const registry *reg);
 /* `version` is empty for the highest that is served. */

@@ -31,6 +31,7 @@ void version_set_destroy(version_set *s) {
         source_free(&v->source);
     }
     free(s->versions);
+    free(s->config);
     free(s->name);
     free(s);
 }

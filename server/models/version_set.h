@@ -26,6 +26,7 @@ typedef struct version_set {
     bool is_only_a_step; /* it is wanted because a pipeline was */
     uint64_t used_at;
     uint64_t awaited_scan; /* a request to load it is waiting for the scan with this number */
+    char *config;          /* that the latest such request gave, for scans to use; or NULL */
 
     /* The registry's: where it was last seen. */
     size_t root;

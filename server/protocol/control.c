@@ -2,23 +2,49 @@
 
 #include <stdlib.h>
 
+enum { LONGEST_CONFIG = 256 * KIB };
+
 /* For a request that waits for the registry more than once. */
 typedef struct errand {
+    request *request;
     uint64_t awaited_scan;
     request_step *after_scan, *next;
+
+    /* For loading. Either config may be NULL. */
+    char *config, *earlier_config;
+    bool has_given_config, has_loaded;
 } errand;
 
-static void clear_errand(void *e) {
-    (void)e;
+static version_set *find_versions(const request *r, error *err) {
+    return registry_find_requested(r->core->registry, buffer_view(&r->model_name), err);
+}
+
+static bool has_config(const version_set *s, const char *config) {
+    return s->config && config ? strcmp(s->config, config) == 0 : s->config == config;
+}
+
+/* A config that did not load is taken back, or the next load on demand would fail by it too. */
+static void clear_errand(void *state) {
+    errand *e = state;
+    version_set *s =
+        e->has_given_config && !e->has_loaded ? find_versions(e->request, &(error){0}) : NULL;
+    if (s && has_config(s, e->config)) {
+        free(s->config);
+        s->config = e->earlier_config;
+        watcher_scan_now(&e->request->core->registry->watcher);
+    } else {
+        free(e->earlier_config);
+    }
+    free(e->config);
 }
 
 static errand *errand_of(const request *r) {
     return request_attachment(r, clear_errand);
 }
 
-static const errand *start_scan(request *r, request_step *after_scan, request_step *next) {
+static errand *start_errand(request *r, request_step *after_scan, request_step *next) {
     errand *e = request_attach(r, sizeof *e, clear_errand);
-    *e = (errand){watcher_scan_now(&r->core->registry->watcher), after_scan, next};
+    *e = (errand){.request = r, .after_scan = after_scan, .next = next};
     return e;
 }
 
@@ -30,10 +56,6 @@ static void await_scan(request *r) {
         errand_of(r)->after_scan(r);
 }
 
-static version_set *find_versions(const request *r, error *err) {
-    return registry_find_versions(r->core->registry, buffer_view(&r->model_name), err);
-}
-
 bool control_check_mode(const options *o, error *err) {
     return o->control == CONTROL_EXPLICIT || o->control == CONTROL_ON_DEMAND ||
            error_set(err, ERR_UNAVAILABLE,
@@ -41,14 +63,21 @@ bool control_check_mode(const options *o, error *err) {
                      "--model-control-mode explicit");
 }
 
+static bool set_config(control_order *order, const parameter *p, error *err) {
+    if (!parameter_get_text(p, &order->config, err)) return false;
+    if (order->config.size > LONGEST_CONFIG)
+        return error_set(err, ERR_TOO_LARGE, "'config' may have up to %d bytes", LONGEST_CONFIG);
+    return order->config.size == 0 || !memchr(order->config.data, '\0', order->config.size) ||
+           error_set(err, ERR_INVALID, "'config' holds a NUL, so it is not JSON");
+}
+
 bool control_set_parameter(control_order *order, const parameter *p, error *err) {
     /* Triton's "dependents" are a pipeline's steps. */
     if (parameter_is(p, "unload_dependents")) order->unloads_steps = p->is_true;
+    if (parameter_is(p, "config")) return set_config(order, p, err);
     /* Whoever could send a model could run any graph, and read any file as its weights. */
-    if (parameter_is(p, "config") || bytes_start_with(p->name, bytes_of("file:")))
-        return error_set(err, ERR_INVALID,
-                         "a request cannot carry a config or files; put them in the repository");
-    return true;
+    return !bytes_start_with(p->name, bytes_of("file:")) ||
+           error_set(err, ERR_INVALID, "a request cannot carry files; put them in the repository");
 }
 
 static bool check_loaded(const version_set *s, error *err) {
@@ -78,14 +107,24 @@ static bool is_settled(const registry *reg, const version_set *s) {
     return settled;
 }
 
+static bool check_config_stands(const version_set *s, const errand *e, error *err) {
+    return has_config(s, e->config) ||
+           error_set(err, ERR_INVALID,
+                     "model '%s' failed to load as asked: another request changed its config",
+                     s->name);
+}
+
 static void await_load(request *r) {
     registry *reg = r->core->registry;
+    errand *e = errand_of(r);
     error err;
     const version_set *s = find_versions(r, &err);
+    if (!s) error_prepend(&err, "failed to load '%.*s'", BYTES_ARG(buffer_view(&r->model_name)));
     if (s && !is_settled(reg, s))
         request_wait(r, &reg->waiters, await_load);
-    else if (s && check_loaded(s, &err) && check_steps_loaded(reg, s, &err))
-        errand_of(r)->next(r);
+    else if ((e->has_loaded = s && check_loaded(s, &err) && check_steps_loaded(reg, s, &err) &&
+                              check_config_stands(s, e, &err)))
+        e->next(r);
     else
         request_fail(r, &err);
 }
@@ -98,12 +137,6 @@ static void ask_with_steps(const registry *reg, version_set *s) {
     free((void *)steps.items);
 }
 
-static void load_scanned(request *r) {
-    version_set *s = find_versions(r, &(error){0});
-    if (s) ask_with_steps(r->core->registry, s);
-    await_load(r);
-}
-
 static void rescan_with_steps(const registry *reg, version_set *s, uint64_t scan_number) {
     set_list steps = registry_list_steps(reg, s);
     for (size_t i = 0; i < steps.count; i++)
@@ -112,12 +145,34 @@ static void rescan_with_steps(const registry *reg, version_set *s, uint64_t scan
     free((void *)steps.items);
 }
 
-void control_load(request *r, const control_order *order, request_step *next) {
-    (void)order;
+static void scan_for_load(request *r) {
+    errand *e = errand_of(r);
     version_set *s = find_versions(r, &(error){0});
-    const errand *e = start_scan(r, load_scanned, next);
-    if (s) rescan_with_steps(r->core->registry, s, e->awaited_scan);
+    e->awaited_scan = watcher_scan_now(&r->core->registry->watcher);
+    if (s) {
+        e->earlier_config = s->config;
+        e->has_given_config = true;
+        s->config = e->config ? xstrdup(e->config) : NULL;
+        rescan_with_steps(r->core->registry, s, e->awaited_scan);
+    }
     await_scan(r);
+}
+
+static void load_scanned(request *r) {
+    version_set *s = find_versions(r, &(error){0});
+    /* A model that this scan has only just found was read without the config. */
+    if (s && errand_of(r)->config && !errand_of(r)->has_given_config) {
+        scan_for_load(r);
+        return;
+    }
+    if (s) ask_with_steps(r->core->registry, s);
+    await_load(r);
+}
+
+void control_load(request *r, const control_order *order, request_step *next) {
+    errand *e = start_errand(r, load_scanned, next);
+    if (order->config.size > 0) e->config = xstrndup(order->config.data, order->config.size);
+    scan_for_load(r);
 }
 
 void control_unload(request *r, const control_order *order, request_step *next) {
@@ -129,6 +184,8 @@ void control_unload(request *r, const control_order *order, request_step *next) 
         return;
     }
     s->wanted = s->required = false;
+    free(s->config);
+    s->config = NULL;
     if (order->unloads_steps) registry_unload_steps(reg, s);
     registry_review_soon(reg);
     request_wait(r, &reg->waiters, next);
@@ -140,6 +197,6 @@ void control_await_index(request *r, request_step *next) {
         next(r);
         return;
     }
-    start_scan(r, next, NULL);
+    start_errand(r, next, NULL)->awaited_scan = watcher_scan_now(&r->core->registry->watcher);
     await_scan(r);
 }

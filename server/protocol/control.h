@@ -8,6 +8,7 @@
 /* What the parameters ask for. Zeroed, nothing. */
 typedef struct control_order {
     bool unloads_steps;
+    bytes config; /* Triton's JSON, to load with in the place of config.pbtxt; borrowed */
 } control_order;
 
 /* Ask first: it fails unless --model-control-mode allows such requests. */

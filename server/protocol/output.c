@@ -26,25 +26,25 @@ typedef struct ranking {
     size_t rows, width, count;
 } ranking;
 
-static ranking ranking_of(const model_info *m, const tensor *t, size_t wanted) {
-    bool by_rows = model_has_batch_axis(m) && t->shape.rank > 0;
+static ranking ranking_of(const job *j, const tensor *t, size_t wanted) {
+    bool by_rows = model_gave_rows(j->model, t, j->rows);
     size_t rows = by_rows ? (size_t)t->shape.dims[0] : 1, width = tensor_count(t) / MAX(rows, 1);
     return (ranking){by_rows, rows, width, MIN(wanted, width)};
 }
 
-static size_t most_for_classes(const model_info *m, const line_list *labels, const tensor *t,
+static size_t most_for_classes(const job *j, const line_list *labels, const tensor *t,
                                size_t wanted) {
     enum { LONGEST_FLOAT = 80, LONGEST_DOUBLE = 350 }; /* as %f, with an index */
     size_t label = 0;
     for (size_t n = 0; n < labels->count; n++)
         label = MAX(label, strlen(labels->items[n]));
-    ranking top = ranking_of(m, t, wanted);
+    ranking top = ranking_of(j, t, wanted);
     return top.rows * top.count * ((t->type == TYPE_FP64 ? LONGEST_DOUBLE : LONGEST_FLOAT) + label);
 }
 
-static tensor classify(const model_info *m, const line_list *labels, const tensor *t, size_t wanted,
+static tensor classify(const job *j, const line_list *labels, const tensor *t, size_t wanted,
                        buffer *storage) {
-    ranking top = ranking_of(m, t, wanted);
+    ranking top = ranking_of(j, t, wanted);
     size_t *best = xcalloc(top.count, sizeof *best);
     for (size_t row = 0; top.count > 0 && row < top.rows; row++) {
         rank_highest(t, row * top.width, top.width, best, top.count);
@@ -61,7 +61,7 @@ size_t output_most_made(const inference *i, size_t n) {
     size_t wanted = inference_form(i, n)->classes;
     if (wanted == 0) return 0;
     tensor t = job_output_on_wire(i->job, n);
-    return most_for_classes(i->job->model, job_output_labels(i->job, n), &t, wanted);
+    return most_for_classes(i->job, job_output_labels(i->job, n), &t, wanted);
 }
 
 bool output_make(const inference *i, size_t n, buffer *storage, tensor *out, error *err) {
@@ -69,6 +69,6 @@ bool output_make(const inference *i, size_t n, buffer *storage, tensor *out, err
     *out = job_output_on_wire(i->job, n);
     if (wanted == 0) return true;
     if (!buffer_try_reserve(storage, output_most_made(i, n), err)) return false;
-    *out = classify(i->job->model, job_output_labels(i->job, n), out, wanted, storage);
+    *out = classify(i->job, job_output_labels(i->job, n), out, wanted, storage);
     return true;
 }

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "base/text.h"
-
 static bool is_plain(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
 }
@@ -18,17 +16,6 @@ bool name_is_plain(bytes name) {
 
 bool name_suits_model(const char *name) {
     return name_is_plain(bytes_of(name)) && name[strspn(name, "0123456789")] != '\0';
-}
-
-bool path_stays_inside(const char *path) {
-    for (const char *c = path; *c; c++)
-        if (iscntrl((unsigned char)*c) || *c == '\\') return false;
-    for (const char *part = path;; part++) {
-        size_t size = strcspn(part, "/");
-        if (strspn(part, ".") == size) return false;
-        part += size;
-        if (*part == '\0') return utf8_valid(bytes_of(path));
-    }
 }
 
 bool path_is_model(const char *path) {

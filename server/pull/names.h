@@ -1,7 +1,7 @@
 /* Checks of the names that a catalogue, a hub or a model gives, before they reach a path or URL. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/file.h"
 
 enum { LONGEST_NAME = 200 };
 
@@ -9,7 +9,5 @@ enum { LONGEST_NAME = 200 };
 bool name_is_plain(bytes name);
 /* Also one that a scan of the repository takes for a model, and not for a version. */
 bool name_suits_model(const char *name);
-/* A relative path of printable UTF-8 that cannot leave the folder that it starts in. */
-bool path_stays_inside(const char *path);
 /* Whether it ends in .onnx or .ort. */
 bool path_is_model(const char *path);

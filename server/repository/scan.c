@@ -25,7 +25,11 @@ void scan_watch(const scan *s, const char *folder) {
 void scan_add(scan *s, model_source source, uint64_t shared_print) {
     if ((s->count & (s->count - 1)) == 0)
         s->sources = xrealloc(s->sources, MAX(2 * s->count, 1), sizeof source);
+    const char *config = pairs_find(&s->configs, bytes_of(source.name));
+    if (config) source.config = xstrdup(config);
     source_take_prints(&source, shared_print);
+    if (config && !source.folder)
+        source_spoil(&source, "it is a lone file, and only a model with a folder takes a config");
     s->sources[s->count++] = source;
 }
 
@@ -176,11 +180,11 @@ static void add_step(scan *s, const char *repository, const char *name, size_t r
     }
 }
 
-static void add_steps(scan *s, const char *folder, size_t root) {
+static void add_steps(scan *s, const char *folder, const char *config, size_t root) {
     char *repository = ends_in_dots(folder) ? path_join(folder, "..") : path_folder(folder);
     model_settings settings;
     scan_watch(s, repository);
-    if (model_folder_read_settings(folder, s->options, &settings, &(error){0}))
+    if (model_folder_read_settings(folder, config, s->options, &settings, &(error){0}))
         for (size_t i = 0; i < settings.pipeline.step_count; i++)
             add_step(s, repository, settings.pipeline.steps[i].model, root);
     model_settings_free(&settings);
@@ -194,7 +198,7 @@ static void add_steps_of_named_folders(scan *s) {
         char *named = path_trimmed(s->options->paths[each.root]);
         if (each.folder && (each.is_step || strcmp(each.folder, named) == 0)) {
             s->roots[each.root].hides_steps |= each.problem && !each.file;
-            if (each.is_pipeline) add_steps(s, each.folder, each.root);
+            if (each.is_pipeline) add_steps(s, each.folder, each.config, each.root);
         }
         free(named);
     }
@@ -267,6 +271,7 @@ void scan_free(scan *s) {
         source_free(&s->sources[i]);
     free(s->sources);
     free(s->roots);
+    pairs_free(&s->configs);
     s->sources = NULL;
     s->roots = NULL;
     s->count = 0;

@@ -16,6 +16,7 @@ typedef struct scan {
     const options *options;
     int inotify;   /* is told of each folder that is looked into; or -1 */
     bool is_first; /* so it warns of folders that it skips, and may complain of finding nothing */
+    pair_list configs; /* from requests, by model; see model_source */
 
     /* What was found: sorted by name, and a model's versions from the highest down. */
     model_source *sources;

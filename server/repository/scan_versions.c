@@ -11,16 +11,28 @@
 typedef struct model_folder {
     scan *scan;
     const char *path, *name;
+    const char *config; /* from a request, or NULL */
     uint64_t shared_print;
     model_settings settings;
     error problem; /* with the settings */
 } model_folder;
 
+/* Takes over `path`. As in Triton, it may be a folder that holds the model and its weights. */
+static char *model_file_at(char *path) {
+    if (path_is_file(path)) return path;
+    char *inner = path_join(path, "model.onnx");
+    free(path);
+    if (path_is_file(inner)) return inner;
+    free(inner);
+    return NULL;
+}
+
 static char *model_file_in(const char *folder, const char *given) {
-    const char *const names[] = {given ? given : "model.onnx", "model.ort", "model.onnx/model.onnx",
-                                 (HUB_FOLDER "/model.onnx")};
-    for (size_t i = 0; i < (given ? 1 : COUNT_OF(names)); i++) {
-        char *file = path_join(folder, names[i]);
+    static const char *const usual[] = {"model.onnx", "model.ort", "model.onnx/model.onnx",
+                                        (HUB_FOLDER "/model.onnx")};
+    if (given) return model_file_at(path_join(folder, given));
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        char *file = path_join(folder, usual[i]);
         if (path_is_file(file)) return file;
         free(file);
     }
@@ -70,25 +82,41 @@ static int64_t number_of(const struct dirent *entry) {
     return strtoll(entry->d_name, NULL, 10);
 }
 
+/* Of folders with one number, such as 1 and 01, the plainest comes first. */
 static int highest_first(const struct dirent **a, const struct dirent **b) {
-    return (number_of(*a) < number_of(*b)) - (number_of(*a) > number_of(*b));
+    int order = (number_of(*a) < number_of(*b)) - (number_of(*a) > number_of(*b));
+    return order ? order : (int)strlen((*a)->d_name) - (int)strlen((*b)->d_name);
+}
+
+static void warn_of_zeros(model_source *source, const char *name, bool is_used) {
+    if (source->warning || strcmp(name, source->version) == 0) return;
+    source->warning =
+        is_used ? xasprintf("takes its version %s from the folder %s, which Triton would skip for "
+                            "its leading zero; rename it",
+                            source->version, name)
+                : xasprintf("skips its folder %s, since another also holds version %s", name,
+                            source->version);
 }
 
 /* A folder with no model in it yet takes no place among the latest. Returns how many had one. */
 static size_t add_versions(const model_folder *f, struct dirent **entries, int count) {
-    size_t rank = 0;
+    scan *s = f->scan;
+    size_t rank = 0, first = s->count;
     for (int i = 0; i < count; i++) {
         char *folder = path_join(f->path, entries[i]->d_name);
         int64_t number = number_of(entries[i]);
-        bool wanted = path_is_folder(folder) && (i == 0 || number != number_of(entries[i - 1])) &&
-                      version_policy_selects(&f->settings.versions, number, rank);
-        if (wanted) {
-            scan_watch(f->scan, folder);
+        bool is_twin = s->count > first && s->sources[s->count - 1].number == number;
+        bool is_wanted = !is_twin && path_is_folder(folder) &&
+                         version_policy_selects(&f->settings.versions, number, rank);
+        if (is_wanted) {
+            scan_watch(s, folder);
             char *file = file_of_version(f, folder);
             bool is_whole = file || is_pipeline(f);
             rank += is_whole;
             add_version(f, number, file, is_whole || f->settings.versions.latest == 0);
         }
+        if (is_wanted || is_twin)
+            warn_of_zeros(&s->sources[s->count - 1], entries[i]->d_name, is_wanted);
         free(folder);
     }
     return rank;
@@ -115,9 +143,12 @@ static void add_what_there_is(model_folder *f, struct dirent **entries, int coun
 }
 
 static void open_folder(model_folder *f, scan *s, const char *path, const char *name) {
-    *f = (model_folder){
-        .scan = s, .path = path, .name = name, .shared_print = source_shared_print(path)};
-    if (model_folder_read_settings(path, s->options, &f->settings, &f->problem))
+    *f = (model_folder){.scan = s,
+                        .path = path,
+                        .name = name,
+                        .config = pairs_find(&s->configs, bytes_of(name)),
+                        .shared_print = source_shared_print(path)};
+    if (model_folder_read_settings(path, f->config, s->options, &f->settings, &f->problem))
         f->problem.kind = ERR_NONE;
 }
 
@@ -174,7 +205,7 @@ size_t scan_only_model(scan *s, const char *folder, const char *name) {
 
 static void add_stand_in(const model_folder *f) {
     model_source source = source_of(f, 1, NULL, true);
-    source.stands_in = true;
+    source.stands_in = !f->config; /* a wrong one must not unload what is served */
     if (!source.problem)
         source.problem =
             xasprintf("%s holds a model's settings, but no version folder and no %s", f->path,
@@ -183,10 +214,11 @@ static void add_stand_in(const model_folder *f) {
 }
 
 bool scan_unfinished_folder(scan *s, const char *folder, const char *name, bool only_if_broken) {
-    if (!model_folder_has_settings(folder)) return false;
+    if (!pairs_find(&s->configs, bytes_of(name)) && !model_folder_has_settings(folder))
+        return false;
     model_folder f;
     open_folder(&f, s, folder, name);
-    bool counts = !only_if_broken || f.problem.kind != ERR_NONE;
+    bool counts = !only_if_broken || f.config || f.problem.kind != ERR_NONE;
     if (counts) add_stand_in(&f);
     model_settings_free(&f.settings);
     return counts;

@@ -23,6 +23,8 @@ model_source source_copy(const model_source *s) {
     copy.folder = copy_or_null(s->folder);
     copy.file = copy_or_null(s->file);
     copy.problem = copy_or_null(s->problem);
+    copy.warning = copy_or_null(s->warning);
+    copy.config = copy_or_null(s->config);
     return copy;
 }
 
@@ -31,6 +33,8 @@ void source_free(model_source *s) {
     free(s->folder);
     free(s->file);
     free(s->problem);
+    free(s->warning);
+    free(s->config);
 }
 
 /* FNV-1a. */
@@ -119,6 +123,7 @@ uint64_t source_shared_print(const char *folder) {
 void source_take_prints(model_source *s, uint64_t shared) {
     char *beside = s->file ? path_folder(s->file) : NULL;
     s->print = s->problem ? mix(shared, s->problem, strlen(s->problem)) : shared;
+    if (s->config) s->print = mix(s->print, s->config, strlen(s->config));
     s->surroundings = beside ? print_of_path(beside) : 0;
     if (s->folder && beside && strncmp(s->file, s->folder, strlen(s->folder)) == 0 &&
         strchr(s->file + strlen(s->folder) + 1, '/'))

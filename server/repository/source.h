@@ -10,6 +10,8 @@ typedef struct model_source {
     char *folder;     /* where its settings are; NULL for a lone file */
     char *file;       /* NULL if there is none */
     char *problem;    /* why it cannot load, if that is already plain */
+    char *warning;    /* for the log, when it is loaded; or NULL */
+    char *config;     /* what a request has put in the place of its config.pbtxt; or NULL */
     bool selected;    /* by its version policy; else it is listed only for its problem */
     bool is_named;    /* it is a lone file that the options name, so the files around it count */
     bool stands_in;   /* its folder has settings, but no version and no model file */

@@ -48,7 +48,7 @@ static void after_scan(background_work *c) {
     watcher *w = CONTAINER_OF(c, watcher, background);
     w->ended++;
     w->last_cost = w->cost;
-    if (w->timer) w->handler(w->owner, &w->scan);
+    if (w->timer) w->tell->after_scan(w->owner, &w->scan);
     scan_free(&w->scan);
     if (!w->timer && w->inotify >= 0) close(w->inotify);
     poll_later(w);
@@ -60,6 +60,7 @@ static void on_due(uv_timer_t *timer) {
     w->begun++;
     w->due = FOREVER;
     w->scan = (scan){.options = w->options, .inotify = w->inotify, .is_first = w->begun == 1};
+    w->tell->before_scan(w->owner, &w->scan);
     background_start(&w->background, run_scan, after_scan);
 }
 
@@ -72,9 +73,10 @@ static void on_events(uv_poll_t *poll, int status, int events) {
     watcher_scan_within(w, MAX(GATHER, SHARE_FOR_EVENTS * w->last_cost));
 }
 
-void watcher_open(watcher *w, const options *o, bool watches, scan_handler *handler, void *owner) {
+void watcher_open(watcher *w, const options *o, bool watches, const watcher_events *tell,
+                  void *owner) {
     *w = (watcher){.options = o,
-                   .handler = handler,
+                   .tell = tell,
                    .owner = owner,
                    .watches = watches,
                    .inotify = watches ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,

@@ -7,12 +7,14 @@
 
 typedef struct watcher watcher;
 
-/* `found` may take sources out of the scan. */
-typedef void scan_handler(void *owner, scan *found);
+typedef struct watcher_events {
+    void (*before_scan)(void *owner, scan *next); /* may fill its `configs` */
+    void (*after_scan)(void *owner, scan *found); /* may take its sources */
+} watcher_events;
 
 struct watcher {
     const options *options;
-    scan_handler *handler;
+    const watcher_events *tell;
     void *owner;
     bool watches;
     int inotify;
@@ -27,7 +29,8 @@ struct watcher {
 };
 
 /* It scans at once. After that, unless it `watches`, it scans only when asked. */
-void watcher_open(watcher *w, const options *o, bool watches, scan_handler *handler, void *owner);
+void watcher_open(watcher *w, const options *o, bool watches, const watcher_events *tell,
+                  void *owner);
 /* It must stay where it is until background work is finished. */
 void watcher_close(watcher *w);
 

@@ -1,6 +1,7 @@
 /* Every file that a person or a model's maker writes: config.pbtxt, inferd.json, the hub's hints,
  * labels, API keys, --config, and the command line. The input is a folder, as in folder.h; "graph"
- * stands for the model, as in graph.h, and "arguments" has one a line.
+ * stands for the model, as in graph.h, "request" is the config in a request to load it, and
+ * "arguments" has one a line.
  *
  * What is accepted is within its limits, and gives a model that can be described. Any photo lies on
  * its canvas, which is no larger than what is charged for. A text file reads the same with a byte
@@ -81,8 +82,9 @@ static void check_model(bytes graph) {
     model m = {0};
     const model_settings *s = &m.info.settings;
     error err = {0};
+    char *config = folder_find("request").data ? copy_text(folder_find("request")) : NULL;
     graph_read(graph, &m.info.signature);
-    if (model_folder_read("model", &defaults, &m.info.settings, &err)) {
+    if (model_folder_read("model", config, &defaults, &m.info.settings, &err)) {
         REQUIRE(s->instances <= MAX_INSTANCES && s->max_batch >= 1 && s->max_batch <= MAX_BATCH);
         REQUIRE(s->queue_limit > 0 && (s->versions.latest > 0 || s->versions.named.size > 0));
         if (s->pipeline.kind != PIPELINE_NONE)
@@ -95,6 +97,7 @@ static void check_model(bytes graph) {
         REQUIRE(is_explained(&err));
     }
     graph_free(&m);
+    free(config);
 }
 
 static void check_options(bytes lines) {

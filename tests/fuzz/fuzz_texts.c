@@ -216,7 +216,7 @@ void fuzz_one(bytes input) {
     error err = {0};
     folder_holds(input);
     graph_read(folder_find("graph"), &m.info.signature);
-    if (model_folder_read("model", &defaults, &m.info.settings, &err) &&
+    if (model_folder_read("model", NULL, &defaults, &m.info.settings, &err) &&
         text_model_read(&m.source, &m.info, &err) && graph_learn(&m)) {
         text_model_learn(&m.info, false, &(error){0});
         check_recipe(&m.info.text);

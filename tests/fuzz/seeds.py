@@ -176,6 +176,14 @@ def settings_seeds() -> Seeds:
     for dims in "-1 4", "4", "-1":
         graph = f"in x FP32 {dims}\noptional b FP32 1\nout y FP32 {dims}\nout z INT64 -1"
         yield folder({"graph": graph, "config.pbtxt": ENSEMBLE})
+    override = {
+        "maxBatchSize": "4",
+        "input": [{"name": "x", "data_type": 11, "dims": ["2", 2], "reshape": {"shape": [4]}}],
+        "parameters": {"names": {"string_value": "a"}},
+        "dynamic_batching": {"priority_queue_policy": {"1": {"timeout_action": "DELAY"}}},
+        "model_metrics": {"metric_control": [{"histogram_options": {"buckets": [0.5]}}]},
+    }
+    yield folder({"graph": "in x FP32 -1 4\nout y FP32 -1 4", "request": override})
     for kind, keys in [
         ("DPT", {"keep_aspect_ratio": True, "ensure_multiple_of": 14, "do_pad": True}),
         ("Detr", {"size": {"max_height": 9, "max_width": 9}, "pad_size": 12}),

@@ -40,6 +40,51 @@ def test_without_a_batch_axis_or_labels_the_whole_tensor_is_ranked(server: Serve
     assert reply.output().tolist() == [b"3.000000:1", b"2.000000:2", b"1.000000:0"]
 
 
+@pytest.fixture(scope="module")
+def unbatched(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    root = tmp_path_factory.mktemp("models")
+    coupled = """(float[batch,3] input0) => (float[batch,3] output0, float[batch] best) {
+        least = ReduceMin<axes = [0]>(input0)
+        output0 = Sub(input0, least)
+        best = ReduceMax<axes = [1], keepdims = 0>(output0)
+    }"""
+    write_folder(root / "coupled", coupled)
+    (write_folder(root / "remarked", coupled) / "config.pbtxt").write_text('backend: "onnxruntime"')
+    (write_folder(root / "flat", coupled) / "config.pbtxt").write_text("max_batch_size: 0")
+    for name, shape in [("fixed", "[2,3]"), ("column", "[3,1,1]")]:
+        graph = f"(float{shape} input0) => (float{shape} output0) {{ output0 = Identity(input0) }}"
+        write_folder(root / name, graph)
+    with serving(root) as server:
+        yield server
+
+
+ROWS = [[0, 4, 1], [2, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("model", "scores", "expected"),
+    [
+        ("coupled", ROWS, [[b"4.000000:1"], [b"2.000000:0"]]),
+        ("remarked", ROWS, [[b"4.000000:1"], [b"2.000000:0"]]),
+        ("fixed", ROWS, [[b"4.000000:1"], [b"2.000000:0"]]),
+        ("coupled", ROWS[:1], [b"0.000000:0"]),
+        ("column", [[[1]], [[3]], [[2]]], [b"3.000000:1"]),
+        ("flat", ROWS[::-1], [b"4.000000:4"]),
+    ],
+)
+def test_rows_are_mixed_only_where_a_config_says_that_there_are_none(
+    unbatched: Server, model: str, scores: object, expected: object
+) -> None:
+    reply = unbatched.infer(model, {"input0": fp32(scores)}, outputs=top(1))
+    assert reply.output().tolist() == expected
+
+
+def test_one_value_for_each_row_is_no_list_of_scores(unbatched: Server) -> None:
+    wanted = [{"name": "best", "parameters": {"classification": 1}}]
+    reply = unbatched.infer("coupled", {"input0": fp32(ROWS)}, outputs=wanted)
+    assert reply.output().tolist() == [[b"4.000000:0"], [b"2.000000:0"]]
+
+
 @pytest.mark.parametrize("count", [-1, 1.5, "three"])
 def test_count_must_be_a_natural_number(server: Server, count: object) -> None:
     reply = server.infer("identity_fp32", {"input0": fp32([1])}, outputs=top(count))

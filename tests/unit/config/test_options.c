@@ -91,7 +91,7 @@ TEST(a_model_overrides_the_options_that_it_names) {
     WRITE("model/labels.txt", "cat\ndog\n");
 
     model_settings s;
-    assert_true(model_folder_read("model", &parsed, &s, &err));
+    assert_true(model_folder_read("model", NULL, &parsed, &s, &err));
 
     assert_int_equal(s.instances, 3);
     assert_int_equal(s.max_batch, 8);
