@@ -15,3 +15,6 @@ typedef struct external_files {
  * and is left for ONNX Runtime to refuse. Free `out` even if this fails. */
 bool external_files_find(const char *path, external_files *out, error *err);
 void external_files_free(external_files *files);
+
+/* Whether the name keeps to the model's folder. */
+bool external_file_stays_inside(const char *name);

@@ -18,6 +18,7 @@ typedef struct outline {
     buffer packed;
     unsigned depth;
     bool only_external_data; /* and the messages that lead to it */
+    bool checks_all;         /* even what can hold nothing of use */
     error *err;              /* filled by whichever call fails */
 } outline;
 

@@ -123,7 +123,7 @@ static bool copy_fields(cursor c, const ProtobufCMessageDescriptor *type) {
         if (!f.known) continue;
         bool is_bulk = !keeps_values && holds_values(f.known);
         /* A tree ensemble's lists are millions of fields, and nothing of use follows them. */
-        if (is_bulk && is_attribute) return true;
+        if (is_bulk && is_attribute && !c.outline->checks_all) return true;
         if (is_bulk || (only_leads && f.known->type != PROTOBUF_C_TYPE_MESSAGE)) continue;
         if (!copy_field(c.outline, &f)) return false;
     }

@@ -87,6 +87,15 @@ static void note_factor(const onnx_graph *g, const onnx_node *product, const cha
     }
 }
 
+/* graph/rewrite/ makes these of a MatMul, and the model should be taken for what it was. */
+static const char *original_type(const onnx_graph *g, const onnx_node *node, size_t place) {
+    if (node_is_among(node, "Mul") && node->n_input > 0) {
+        const onnx_node *scaled = find_producer(g, node->input[0], &place);
+        if (scaled && node_is_among(scaled, "MatMulIntegerToFloat")) return "MatMul";
+    }
+    return node_is_among(node, "MatMulNBits") ? "MatMul" : node->op_type;
+}
+
 static void note_ending(const onnx_graph *g, const char *output, operator_summary *out) {
     buffer ending = {0};
     size_t place = g->n_node, length = 0;
@@ -95,7 +104,7 @@ static void note_ending(const onnx_graph *g, const char *output, operator_summar
         if (!node_is_among(node, MOVERS)) {
             if (length == 0 && node_is_among(node, "Mul"))
                 note_factor(g, node, output, &out->factors);
-            buffer_printf(&ending, "%.*s ", LONGEST_TYPE, node->op_type);
+            buffer_printf(&ending, "%.*s ", LONGEST_TYPE, original_type(g, node, place));
             length++;
         }
         node = step_back(g, node, &place);

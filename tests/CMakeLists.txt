@@ -1,4 +1,5 @@
 add_subdirectory(fuzz)
+add_subdirectory(system/rewrite)
 add_subdirectory(system/runtime)
 add_subdirectory(system/tokenize)
 add_subdirectory(twins)

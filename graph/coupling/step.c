@@ -6,10 +6,6 @@ bool step_is(const step *s, const char *op_type) {
     return strcmp(s->node->op_type, op_type) == 0;
 }
 
-bool domain_is_standard(const char *domain) {
-    return !*domain || strcmp(domain, "ai.onnx") == 0;
-}
-
 bool step_has(const step *s, size_t input) {
     return input < s->node->n_input && s->inputs[input];
 }

@@ -42,7 +42,6 @@ typedef struct rule {
 } rule;
 
 bool step_is(const step *s, const char *op_type);
-bool domain_is_standard(const char *domain);
 
 bool step_has(const step *s, size_t input);
 /* One that is left out is a scalar. */

@@ -88,10 +88,6 @@ static bool copy_file(const char *source, const char *target, error *err) {
     return ok;
 }
 
-static bool stays_inside(const char *name) {
-    return *name != '/' && strncmp(name, "../", 3) != 0 && !strstr(name, "/../");
-}
-
 /* One that is missing, or that lies outside, is left for ONNX Runtime to complain of. */
 static bool copy_weights(const char *model_file, const char *copy, const char *folder, error *err) {
     external_files weights;
@@ -100,7 +96,8 @@ static bool copy_weights(const char *model_file, const char *copy, const char *f
     for (size_t i = 0; ok && i < weights.count; i++) {
         char *source = path_join(origin, weights.names[i]),
              *target = path_join(folder, weights.names[i]);
-        if (stays_inside(weights.names[i]) && path_is_file(source) && !path_is_file(target))
+        if (external_file_stays_inside(weights.names[i]) && path_is_file(source) &&
+            !path_is_file(target))
             ok = copy_file(source, target, err);
         free(source);
         free(target);
