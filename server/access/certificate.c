@@ -89,8 +89,11 @@ certificate *certificate_read(const char *chain_path, const char *key_path, erro
     return NULL;
 }
 
-certificate *certificate_lend(certificate *c, gnutls_session_t session) {
+void certificate_present(const certificate *c, gnutls_session_t session) {
     gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, c->pair);
+}
+
+certificate *certificate_hold(certificate *c) {
     c->references++;
     return c;
 }

@@ -12,7 +12,8 @@ typedef struct certificate certificate;
 
 /* Reads two PEM files, which may be the same one. */
 certificate *certificate_read(const char *chain_path, const char *key_path, error *err);
-/* Has a session present them, and returns a reference that must outlive it. */
-certificate *certificate_lend(certificate *c, gnutls_session_t session);
+/* For any thread. They must be held for as long as the session lasts. */
+void certificate_present(const certificate *c, gnutls_session_t session);
+certificate *certificate_hold(certificate *c);
 /* Accepts NULL. */
 void certificate_release(certificate *c);

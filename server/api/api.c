@@ -11,10 +11,11 @@ static void begin(void *context, exchange *x) {
 }
 
 httpd_plan api_plan(api *a, const options *o) {
+    a->connections.most = a->metrics_connections.most = o->max_connections;
     return (httpd_plan){.timeout = o->timeout,
                         .idle_timeout = o->idle_timeout,
                         .client_timeout = o->client_timeout,
-                        .max_connections = o->max_connections,
+                        .connections = &a->connections,
                         .access_log = o->access_log,
                         .tls = a->credentials.tls ? &a->credentials.tls : NULL,
                         .begin = begin,
@@ -34,5 +35,6 @@ static void begin_if_metrics(void *context, exchange *x) {
 httpd_plan api_metrics_plan(api *a, const options *o) {
     httpd_plan plan = api_plan(a, o);
     plan.begin = begin_if_metrics;
+    plan.connections = &a->metrics_connections;
     return plan;
 }

@@ -95,10 +95,8 @@ static void on_aborted(void *owner, const error *why) {
     call_fail(owner, why);
 }
 
-static void on_piece(void *owner, bytes data) {
-    call *c = owner;
-    error err;
-    if (!body_append(&c->body, data, &err)) call_fail(c, &err);
+static bool on_piece(void *owner, bytes data, error *err) {
+    return body_append(&((call *)owner)->body, data, err);
 }
 
 static void handle(request *r) {
@@ -117,8 +115,13 @@ static bool needs_model(const call *c) {
     return c->request.model_name.size > 0 && route_is(c->route, NEEDS_READY_MODEL);
 }
 
-static void on_received(void *owner) {
+static void on_received(void *owner, const error *err) {
     call *c = owner;
+    if (!request_take_back(&c->request)) return;
+    if (err) {
+        call_fail(c, err);
+        return;
+    }
     c->request.received_at = clock_now();
     if (needs_model(c))
         request_await_model(&c->request, settle_body);
@@ -164,12 +167,15 @@ void call_begin(api *a, exchange *x) {
     *c = (call){.api = a, .exchange = x, .route = r};
     request_begin(&c->request, a->core, &from_core, r && route_is(r, RUNS_MODEL));
     call_trace_begin(c);
-    exchange_own(x, &from_client, c);
 
     bool ok = cross_site_check(a->registry->options, x, r, &err);
-    if (ok && cors_is_preflight(a->registry->options->cors, x))
+    if (ok && cors_is_preflight(a->registry->options->cors, x)) {
         call_reply(c);
-    else if (!ok || !admit(c, &err) || !find_model(c, match, &err) ||
-             !body_open(&c->body, &c->request, x, r, &err))
+    } else if (ok && admit(c, &err) && find_model(c, match, &err) &&
+               body_open(&c->body, &c->request, x, r, &err)) {
+        request_hold(&c->request); /* while an I/O thread fills its body */
+        exchange_own(x, &from_client, c);
+    } else {
         call_fail(c, &err);
+    }
 }

@@ -14,7 +14,8 @@ typedef struct api {
     registry *registry;
     credentials credentials;
     bool draining;
-    uint64_t responses[STATUS_LIMIT];
+    connection_limit connections, metrics_connections;
+    _Atomic uint64_t responses[STATUS_LIMIT];
     doctor_run doctor_run;
 } api;
 

@@ -99,7 +99,7 @@ int command_serve(const options *o) {
     if (o->allow_client_shm) allow_shared_memory(&a);
 
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
-    bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
+    bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) && io_threads_open(1, &err) &&
               (h = start_listening(&a, false, &port, o, &err)) &&
               (!metrics_port || (metrics = start_listening(&a, true, &metrics_port, o, &err))) &&
               registry_load(&reg, pipeline_examiners, &err);
@@ -114,6 +114,7 @@ int command_serve(const options *o) {
 
     httpd_close(h);
     httpd_close(metrics);
+    io_threads_close();
     request_core_stop(&core, &(error){ERR_UNAVAILABLE, "the server is shutting down"});
     doctor_run_close(&a.doctor_run);
     int status = registry_close(&reg) && ok ? EXIT_SUCCESS : EXIT_FAILURE;

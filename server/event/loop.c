@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 static _Thread_local bool is_loop_thread;
+static _Thread_local uv_loop_t *adopted;
 
 void loop_open(void) {
     is_loop_thread = true;
@@ -75,6 +76,14 @@ bool on_loop_thread(void) {
     return is_loop_thread;
 }
 
+uv_loop_t *loop_current(void) {
+    return adopted ? adopted : uv_default_loop();
+}
+
+void loop_adopt(uv_loop_t *loop) {
+    adopted = loop;
+}
+
 typedef struct stop_condition {
     bool (*done)(void *context);
     void *context;
@@ -114,7 +123,7 @@ void *loop_new_handle(uv_handle_type type, void *owner) {
 
 uv_timer_t *loop_new_timer(void *owner) {
     uv_timer_t *timer = loop_new_handle(UV_TIMER, owner);
-    uv_timer_init(uv_default_loop(), timer);
+    uv_timer_init(loop_current(), timer);
     return timer;
 }
 

@@ -1,33 +1,60 @@
-/* Who may connect. Beyond the limit, a few spare connections are still accepted, each for one
- * request: that is how a probe gets its answer, and anyone else the reason. For the loop. */
+/* Who may connect, whatever the protocol. The main thread accepts clients, counts them, and hands
+ * each to an I/O thread. Beyond the limit, a few spare connections are still accepted, each for one
+ * request: that is how a probe gets its answer, and anyone else the reason. */
 #pragma once
 
-#include "server/http/connection.h"
+#include <sys/socket.h>
 
-typedef struct admission {
-    const connection_set *connections;
-    shard_set *shards;
-    int listener;
-    uv_poll_t *knocks;
-    uv_timer_t *pause;
-    size_t ceiling; /* descriptors from here on go to spare connections only */
-    list spares;    /* oldest first */
-    size_t spare_count, most_spares;
-    uint64_t quiet_until;
-} admission;
+#include "server/access/certificate.h"
+#include "server/event/io_threads.h"
 
-/* Takes over `listener`, and hands its clients to `shards`. */
-void admission_open(admission *a, int listener, const connection_set *connections,
-                    shard_set *shards);
+typedef struct admission admission;
+
+/* Several listeners may share one. */
+typedef struct connection_limit {
+    size_t most, count;
+} connection_limit;
+
+/* It lasts until the main thread hears of admission_leave(), and so for all earlier letters. */
+typedef struct client_socket {
+    int fd;
+    struct sockaddr_storage address;
+    socklen_t address_size;
+    size_t thread;
+    certificate *certificate; /* as of its arrival; NULL without TLS */
+    void *connection;         /* the I/O thread's to use */
+
+    /* Private. */
+    admission *admission;
+    letter letter; /* that takes it to its thread, and back */
+    bool has_left; /* the I/O thread's */
+    uint64_t opened;
+    list spare_link;
+    bool is_evicted;
+    size_t holds;
+} client_socket;
+
+typedef struct admission_plan {
+    connection_limit *limit;
+    certificate *const *tls; /* where the current one is kept; NULL for none */
+    /* Both are called on the socket's I/O thread. The first takes over the descriptor. */
+    void (*connect)(void *context, client_socket *s);
+    /* A spare must make way for others: tell its client why, if that can be done, and close it. */
+    void (*evict)(client_socket *s, const error *why);
+    void *context;
+} admission_plan;
+
+/* Takes over `listener`. */
+admission *admission_open(int listener, const admission_plan *plan);
 /* Closes the listener. The rest goes on working for the connections that are open. */
+void admission_stop(admission *a);
+bool admission_is_empty(const admission *a);
+/* It must be stopped, and empty. */
 void admission_close(admission *a);
 
-/* For a connection that has just been created, and one that is about to be destroyed. */
-void admission_enter(admission *a, connection *c);
-void admission_leave(admission *a, connection *c);
 /* Fails for a spare connection, unless there is room for it by now. */
-bool admission_check(admission *a, connection *c, error *err);
+bool admission_check(client_socket *s, error *err);
+bool admission_is_spare(const client_socket *s);
 
-static inline bool admission_is_spare(const connection *c) {
-    return !list_empty(&c->spare_link);
-}
+/* For its I/O thread, in the callback that closes the descriptor. */
+void admission_leave(client_socket *s);

@@ -45,26 +45,34 @@ void connection_enter(connection *c, phase next) {
     list_append(&c->set->phases[next], &c->link);
 }
 
-connection *connection_create(connection_set *set, shard *s, struct MHD_Connection *library) {
-    connection *c = xmalloc(sizeof *c);
-    *c = (connection){
-        .set = set,
-        .shard = s,
-        .library = library,
-        .socket = MHD_get_connection_info(library, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd,
-        .phase = PHASE_IDLE,
-        .opened = loop_time()};
-    list_init(&c->link);
-    list_init(&c->spare_link);
-    hangups_add(&set->hangups, c->socket, &c->hangup);
-    if (set->plan->tls) {
-        c->session =
-            MHD_get_connection_info(library, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
-        c->certificate = certificate_lend(*set->plan->tls, c->session);
-    }
-    connection_enter(c, c->session ? PHASE_HANDSHAKE : PHASE_IDLE);
+void connection_create(connection_set *set, shard *s, client_socket *client) {
+    connection *c = client->connection = xmalloc(sizeof *c);
+    *c = (connection){.set = set, .shard = s, .client = client, .socket = client->fd};
+    /* Before any whose socket was closed unstarted, and had the same number. */
+    list_insert_before(set->phases[PHASE_UNSTARTED].next, &c->link);
     set->count++;
     s->connection_count++;
+    MHD_add_connection(s->pump.library, client->fd, connection_peer(c), client->address_size);
+    pump_wake(&s->pump);
+}
+
+static connection *find_unstarted(connection_set *set, int socket) {
+    LIST_EACH (&set->phases[PHASE_UNSTARTED], connection, link, c)
+        if (c->socket == socket) return c;
+    abort();
+}
+
+connection *connection_start(connection_set *set, struct MHD_Connection *library) {
+    connection *c = find_unstarted(
+        set, MHD_get_connection_info(library, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    c->library = library;
+    hangups_add(&set->hangups, c->socket, &c->hangup);
+    if (c->client->certificate) {
+        c->session =
+            MHD_get_connection_info(library, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+        certificate_present(c->client->certificate, c->session);
+    }
+    connection_enter(c, c->session ? PHASE_HANDSHAKE : PHASE_IDLE);
     return c;
 }
 
@@ -72,9 +80,14 @@ void connection_destroy(connection *c) {
     c->set->count--;
     c->shard->connection_count--;
     leave_phase(c);
-    hangups_remove(&c->set->hangups, &c->hangup);
-    certificate_release(c->certificate);
+    if (c->library) hangups_remove(&c->set->hangups, &c->hangup);
+    admission_leave(c->client);
     free(c);
+}
+
+void connections_drop_unstarted(connection_set *set) {
+    LIST_EACH (&set->phases[PHASE_UNSTARTED], connection, link, c)
+        connection_destroy(c);
 }
 
 connection *connection_of(struct MHD_Connection *library) {
@@ -82,7 +95,7 @@ connection *connection_of(struct MHD_Connection *library) {
 }
 
 const struct sockaddr *connection_peer(const connection *c) {
-    return MHD_get_connection_info(c->library, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    return (const struct sockaddr *)&c->client->address;
 }
 
 void connection_check_handshake(connection *c) {

@@ -1,5 +1,5 @@
-/* One client's socket, and all those of a server by what they are doing. libmicrohttpd owns the
- * socket, and says when a connection begins and ends. For the loop. */
+/* One client's socket, and all those of a site by what they are doing. libmicrohttpd owns the
+ * socket, and says when a connection begins and ends. For its I/O thread. */
 #pragma once
 
 #include <microhttpd.h>
@@ -13,10 +13,11 @@
 #define LEAST_LINGER (2 * SECOND)
 
 typedef enum phase {
+    PHASE_UNSTARTED, /* libmicrohttpd has yet to say that it has taken it */
     PHASE_HANDSHAKE,
     PHASE_IDLE,
     PHASE_HEADERS,
-    PHASE_BUSY,    /* an exchange keeps the time */
+    PHASE_BUSY,    /* a transaction keeps the time */
     PHASE_REFUSED, /* answered before its headers were whole */
     PHASE_CUT,     /* libmicrohttpd is about to notice */
     PHASE_COUNT,
@@ -34,16 +35,15 @@ typedef struct connection {
     connection_set *set;
     shard *shard;
     struct MHD_Connection *library;
+    client_socket *client;
     int socket;
     hangup hangup;
     phase phase;
-    uint64_t opened, since;
+    uint64_t since;
     list link;                         /* among those in its phase */
-    list spare_link;                   /* admission's; empty unless it is over the limit */
     size_t url_size, least_parameters; /* of its latest request */
 
     gnutls_session_t session; /* NULL without TLS */
-    certificate *certificate;
 } connection;
 
 /* Borrows `plan`. Sets errno if it fails, and then needs no closing. */
@@ -52,7 +52,11 @@ void connections_close(connection_set *set);
 /* Changes whenever a request or a reply in that shard moves a TLS record. */
 uint64_t connections_count_records(const connection_set *set, const shard *s);
 
-connection *connection_create(connection_set *set, shard *s, struct MHD_Connection *library);
+/* Gives the socket to libmicrohttpd, which starts the connection by its next run, or else has
+ * closed the socket without a word. */
+void connection_create(connection_set *set, shard *s, client_socket *client);
+connection *connection_start(connection_set *set, struct MHD_Connection *library);
+void connections_drop_unstarted(connection_set *set);
 void connection_destroy(connection *c);
 connection *connection_of(struct MHD_Connection *library);
 const struct sockaddr *connection_peer(const connection *c);

@@ -1,4 +1,4 @@
-/* How long a connection with no exchange may stay as it is. libmicrohttpd's own timeout is of no
+/* How long a connection with no transaction may stay as it is. libmicrohttpd's own timeout is of no
  * use for that, because every byte that trickles in starts it again. */
 #pragma once
 

@@ -1,5 +1,13 @@
-/* One request and its response. Its owner hears of the body piece by piece, and must reply exactly
- * once. It may do so at any moment, and then hears no more and must forget the exchange. */
+/* One request and its response, on their way between an I/O thread and the main thread.
+ *
+ *      I/O thread                   main thread
+ *      the head has arrived    -->  the plan's begin(), which replies or owns the exchange
+ *      a large body may come   <--  it is owned
+ *      the body has ended      -->  received()
+ *      the reply is sent       <--  exchange_reply()
+ *
+ * A small body is gathered without waiting, so most requests cross once each way. The owner must
+ * reply exactly once. It may do so at any moment, and must then forget the exchange. */
 #pragma once
 
 #include "server/http/reply.h"
@@ -7,15 +15,21 @@
 typedef struct exchange exchange;
 
 typedef struct exchange_events {
-    void (*piece)(void *owner, bytes data);
-    void (*received)(void *owner);
-    /* The client has left, the deadline has passed, or the server is closing: reply now. */
+    /* On either thread. Failing ends the body, with that error. */
+    bool (*piece)(void *owner, bytes data, error *err);
+    /* The body has ended, and is whole if `err` is NULL. This comes even after the reply, and until
+     * it does, what piece() uses must last and be left alone. */
+    void (*received)(void *owner, const error *err);
+    /* Since then the client has left, the deadline has passed, or the server is closing. */
     void (*aborted)(void *owner, const error *why);
 } exchange_events;
 
 #define UNKNOWN_LENGTH UINT64_MAX
 
+/* Only in begin(). */
 void exchange_own(exchange *x, const exchange_events *events, void *owner);
+/* Only in begin(). Fails if the connection is beyond the limit, and so closes after the reply. */
+bool exchange_check_room(exchange *x, error *err);
 /* Takes over what `r` holds. */
 void exchange_reply(exchange *x, reply *r);
 
@@ -31,40 +45,31 @@ typedef void parameter_taker(void *context, bytes name, bytes value);
 void exchange_query(const exchange *x, parameter_taker *take, void *context);
 /* What the client says its body holds. */
 uint64_t exchange_length(const exchange *x);
-uint64_t exchange_age(const exchange *x);
 
-/* Fails if the connection is beyond the limit. It is then closed after the reply. */
-bool exchange_check_room(exchange *x, error *err);
 /* At the debug level, with the request's id and trace. */
 void exchange_log_failure(const exchange *x, const error *err);
 
-/* The rest is for httpd.c, which passes on what libmicrohttpd reports. */
+/* The rest is for the I/O thread. */
 
-struct admission;
-struct connection;
+struct client_socket;
+struct request_head;
+struct httpd_plan;
 
-/* All the exchanges of a server. */
-typedef struct exchange_set exchange_set;
+typedef struct exchange_origin {
+    const struct httpd_plan *plan;
+    struct client_socket *socket;
+    const struct request_head *head; /* borrowed until the reply */
+    /* Only for a body that is large, or whose client waits to be asked for it. */
+    void (*owned)(void *context);
+    /* Takes over what `r` holds, and forgets the exchange. */
+    void (*replied)(void *context, reply *r, bool ends_connection);
+    void *context;
+} exchange_origin;
 
-#define CHECK_EXCHANGES_EVERY (20 * MILLISECOND)
-
-exchange_set *exchanges_create(struct admission *a);
-/* It must be empty. */
-void exchanges_destroy(exchange_set *set);
-size_t exchanges_count(const exchange_set *set);
-/* Whether some hover, and the others wait too; see waiting.h. */
-bool exchanges_only_hover(const exchange_set *set);
-/* Ends those whose deadline has passed, or whose client is slow or has left. */
-void exchanges_check(exchange_set *set);
-/* From now on, each reply closes its connection. */
-void exchanges_drain(exchange_set *set);
-void exchanges_abort(exchange_set *set, const error *why);
-
-/* The calls of the access handler. False closes the connection. */
-bool exchange_on_headers(exchange_set *set, struct connection *c, const char *method,
-                         const char *target, const char *version, exchange **out);
-void exchange_on_piece(exchange *x, bytes data);
-/* When the body has ended, and then until there is a reply. */
-bool exchange_on_whole(exchange *x);
-/* Frees it. */
-void exchange_on_end(exchange *x, bool completed);
+exchange *exchange_start(const exchange_origin *origin);
+/* Whether so much more of the body should wait until the exchange is owned or has its reply. */
+bool exchange_is_full(const exchange *x, size_t more);
+void exchange_feed(exchange *x, bytes data);
+void exchange_end_body(exchange *x);
+/* Has the owner reply soon. Only the first call counts. */
+void exchange_abort(exchange *x, const error *why);

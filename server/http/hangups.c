@@ -22,7 +22,7 @@ static void on_events(uv_poll_t *poll, int status, int ready) {
 bool hangups_open(hangup_watch *w) {
     list_init(&w->half_closed);
     if ((w->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0) return false;
-    uv_poll_init(uv_default_loop(), w->poll = loop_new_handle(UV_POLL, w), w->epoll);
+    uv_poll_init(loop_current(), w->poll = loop_new_handle(UV_POLL, w), w->epoll);
     uv_poll_start(w->poll, UV_READABLE, on_events);
     return true;
 }

@@ -1,5 +1,6 @@
 /* Notes when a client closes its side of a socket, without reading from it. libmicrohttpd does not
- * watch a suspended connection, and misses a FIN that arrives together with data. For the loop. */
+ * watch a suspended connection, and misses a FIN that arrives together with data. For one thread.
+ */
 #pragma once
 
 #include "base/list.h"

@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/log.h"
+#include "server/http/access_log.h"
+#include "server/http/header_list.h"
 #include "server/http/trace.h"
+
+#define NO_VALUE "true"
 
 enum {
     LONGEST_URL = 8 * KIB,
@@ -14,7 +19,7 @@ enum {
 };
 
 typedef struct reader {
-    head *head;
+    request_head *head;
     size_t count, size, codings, hosts, traceparents;
     bool has_length;
     const char *fault;
@@ -34,25 +39,47 @@ static bool is_token(bytes name) {
     return true;
 }
 
+/* libmicrohttpd 0.9.75 leaves the blanks after a value. */
 static bytes without_last_blanks(bytes value) {
     while (value.size > 0 && isblank((unsigned char)value.data[value.size - 1]))
         value.size--;
     return value;
 }
 
-/* libmicrohttpd 0.9.75 leaves the blanks after a value, and they are not ours to overwrite. */
-static bytes trim(reader *r, bytes raw) {
-    bytes value = without_last_blanks(raw);
-    if (value.size == raw.size) return raw;
-    pair_list *trimmed = &r->head->trimmed;
-    if (!pairs_find(trimmed, raw)) pairs_set(trimmed, raw, value);
-    return bytes_of(pairs_find(trimmed, raw));
+/* Returns the copy of the value. There is room for it, so earlier ones do not move. */
+static bytes keep(request_head *h, const char *name, bytes value) {
+    header_list_put(&h->texts, bytes_of(name), value);
+    return (bytes){h->texts.data + h->texts.size - 1 - value.size, value.size};
 }
 
-const char *head_find(const head *h, struct MHD_Connection *library, const char *name) {
-    const char *raw = MHD_lookup_connection_value(library, MHD_HEADER_KIND, name);
-    const char *trimmed = raw && h->trimmed.count ? pairs_find(&h->trimmed, bytes_of(raw)) : NULL;
-    return trimmed ? trimmed : raw;
+static enum MHD_Result measure(void *context, enum MHD_ValueKind kind, const char *key,
+                               size_t key_size, const char *text, size_t text_size) {
+    (void)kind, (void)key;
+    *(size_t *)context += key_size + (text ? text_size : strlen(NO_VALUE)) + 2;
+    return MHD_YES;
+}
+
+static enum MHD_Result read_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+                                      size_t key_size, const char *text, size_t text_size) {
+    (void)kind, (void)key_size, (void)text_size;
+    keep(((reader *)context)->head, key, bytes_of(text ? text : NO_VALUE));
+    return MHD_YES;
+}
+
+const char *head_find(const request_head *h, const char *name) {
+    const char *found, *value;
+    for (bytes rest = h->headers; header_list_take(&rest, &found, &value);)
+        if (strcasecmp(found, name) == 0) return value;
+    return NULL;
+}
+
+void head_log_failure(const request_head *h, const error *err) {
+    if (!log_shows(LOG_DEBUG)) return;
+    access_log_failure(&(access_record){.method = h->method,
+                                        .path = h->path,
+                                        .request_id = h->request_id,
+                                        .traceparent = h->traceparent},
+                       err);
 }
 
 static void read_length(reader *r, bytes value) {
@@ -79,7 +106,7 @@ static enum MHD_Result read_header(void *context, enum MHD_ValueKind kind, const
     r->size += key_size + text_size + strlen(": \r\n");
     if (++r->count > MOST_HEADERS || r->size > MOST_HEADER_BYTES) return MHD_NO;
 
-    bytes name = {key, key_size}, value = trim(r, bytes_of(text));
+    bytes name = {key, key_size}, value = keep(r->head, key, without_last_blanks(bytes_of(text)));
     bool had_blanks = value.size < text_size;
     if (is_named(name, "Content-Length")) {
         read_length(r, value);
@@ -106,7 +133,7 @@ static enum MHD_Result read_header(void *context, enum MHD_ValueKind kind, const
 
 /* A whole URL, as a client sends to a proxy, overrides Host (RFC 9112, 3.2.2). */
 static void read_target(reader *r, const char *target) {
-    head *h = r->head;
+    request_head *h = r->head;
     h->path = target;
     if (!starts_with(bytes_of(target), "http://") && !starts_with(bytes_of(target), "https://"))
         return;
@@ -143,12 +170,25 @@ static unsigned check_sizes(const reader *r, size_t url_size, error *err) {
     return MHD_HTTP_REQUEST_HEADER_FIELDS_TOO_LARGE;
 }
 
-unsigned head_read(struct MHD_Connection *library, request_line line, head *out, error *err) {
+static bytes keep_all(struct MHD_Connection *library, enum MHD_ValueKind kind,
+                      MHD_KeyValueIteratorN read, reader *r) {
+    size_t start = r->head->texts.size;
+    MHD_get_connection_values_n(library, kind, read, r);
+    return bytes_after(buffer_view(&r->head->texts), start);
+}
+
+unsigned head_read(struct MHD_Connection *library, request_line line, request_head *out,
+                   error *err) {
     bool is_old = strcmp(line.version, MHD_HTTP_VERSION_1_0) == 0;
-    *out = (head){.takes_interim = !is_old};
+    *out = (request_head){.takes_interim = !is_old};
     reader r = {.head = out};
-    MHD_get_connection_values_n(library, MHD_HEADER_KIND, read_header, &r);
-    read_target(&r, line.target);
+    size_t size = strlen(line.method) + strlen(line.target) + 2;
+    MHD_get_connection_values_n(library, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, measure, &size);
+    out->method = buffer_reserve(&out->texts, size);
+    const char *target = keep(out, line.method, bytes_of(line.target)).data;
+    out->query = keep_all(library, MHD_GET_ARGUMENT_KIND, read_parameter, &r);
+    out->headers = keep_all(library, MHD_HEADER_KIND, read_header, &r);
+    read_target(&r, target);
     if (r.codings > 0) {
         out->is_chunked = true;
         if (r.has_length)
@@ -161,6 +201,6 @@ unsigned head_read(struct MHD_Connection *library, request_line line, head *out,
     return MHD_HTTP_BAD_REQUEST;
 }
 
-void head_free(head *h) {
-    pairs_free(&h->trimmed);
+void head_free(request_head *h) {
+    buffer_free(&h->texts);
 }

@@ -4,26 +4,26 @@
 
 #include <microhttpd.h>
 
-#include "base/error.h"
-#include "base/pairs.h"
+#include "base/buffer.h"
 
-/* The texts last as long as both this and the request. */
-typedef struct head {
-    const char *path;
-    bytes host;         /* empty if there is none, or more than one */
-    uint64_t length;    /* less than UINT64_MAX */
-    bool is_chunked;    /* and so of no known length */
-    bool takes_interim; /* a 1xx reply, which HTTP/1.0 does not know */
+/* It has its own copy of the texts, which any thread may read, even after the client has left. */
+typedef struct request_head {
+    const char *method, *path;
+    bytes headers, query; /* as in header_list.h; the latter is still percent-encoded */
+    bytes host;           /* empty if there is none, or more than one */
+    uint64_t length;      /* less than UINT64_MAX */
+    bool is_chunked;      /* and so of no known length */
+    bool takes_interim;   /* a 1xx reply, which HTTP/1.0 does not know */
     bool expects_continue;
     bool needs_continue;    /* and libmicrohttpd has not understood that */
     const char *request_id; /* NULL unless the client sent a sane one */
     bytes traceparent;
-    pair_list trimmed; /* values that end in blanks, each with a copy that does not */
-} head;
+    buffer texts;
+} request_head;
 
 typedef struct request_line {
-    const char *target, *version; /* the first without its query */
-    size_t url_size;              /* with it */
+    const char *method, *target, *version; /* the target without its query */
+    size_t url_size;                       /* with it */
 } request_line;
 
 /* For a URL that libmicrohttpd has yet to split. It will find at least `*least` parameters. */
@@ -31,8 +31,11 @@ bool head_check_query(const char *url, size_t *least, error *err);
 
 /* Returns 0, or the status with which to refuse the request and close the connection. Free `out`
  * either way. */
-unsigned head_read(struct MHD_Connection *library, request_line line, head *out, error *err);
-void head_free(head *h);
+unsigned head_read(struct MHD_Connection *library, request_line line, request_head *out,
+                   error *err);
+void head_free(request_head *h);
 
 /* The first header of that name, or NULL. */
-const char *head_find(const head *h, struct MHD_Connection *library, const char *name);
+const char *head_find(const request_head *h, const char *name);
+/* At the debug level, with the request's id and trace. */
+void head_log_failure(const request_head *h, const error *err);

@@ -1,4 +1,4 @@
-/* The HTTP server: libmicrohttpd with no thread of its own, driven by the loop. */
+/* The HTTP server: a listener, and a site on each I/O thread. For the main thread. */
 #pragma once
 
 #include "server/http/exchange.h"
@@ -12,6 +12,6 @@ httpd *httpd_open(int listener, const httpd_plan *plan, error *err);
 /* Takes no more connections, and ends each open one after its next reply. */
 void httpd_stop_accepting(httpd *h);
 /* Whether every request has been answered, and no open connection looks about to send one. */
-bool httpd_is_drained(const httpd *h);
+bool httpd_is_drained(httpd *h);
 /* Aborts what is left, and runs the loop briefly to let those replies out. Accepts NULL. */
 void httpd_close(httpd *h);

@@ -1,7 +1,9 @@
 /* What an HTTP server is told by its owner. */
 #pragma once
 
-#include "server/access/certificate.h"
+#include <stdatomic.h>
+
+#include "server/http/admission.h"
 
 struct exchange;
 
@@ -9,11 +11,11 @@ enum { STATUS_LIMIT = 600 };
 
 typedef struct httpd_plan {
     uint64_t timeout, idle_timeout, client_timeout;
-    size_t max_connections;
+    connection_limit *connections;
     bool access_log;
     certificate *const *tls; /* where the current ones are kept; NULL for plain HTTP */
     /* A request's headers have arrived. This must call exchange_own() or exchange_reply(). */
     void (*begin)(void *context, struct exchange *x);
     void *context;
-    uint64_t *responses; /* STATUS_LIMIT counters, by status */
+    _Atomic uint64_t *responses; /* STATUS_LIMIT counters, by status */
 } httpd_plan;

@@ -44,7 +44,7 @@ static void run(uv_check_t *check) {
 }
 
 void pump_open(pump *p, struct MHD_Daemon *library, rest_chooser *rest, void *context) {
-    uv_loop_t *loop = uv_default_loop();
+    uv_loop_t *loop = loop_current();
     *p = (pump){.library = library,
                 .rest = rest,
                 .context = context,

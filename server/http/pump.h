@@ -1,4 +1,4 @@
-/* Runs libmicrohttpd from the loop: once a turn, and only when it has something to do. */
+/* Runs libmicrohttpd from its thread's loop: once a turn, and only when it has something to do. */
 #pragma once
 
 #include <microhttpd.h>

@@ -1,4 +1,4 @@
-/* Answers a client whose headers are not whole, and which therefore has no exchange. */
+/* Answers a client whose headers are not whole, and which therefore has no transaction. */
 #pragma once
 
 #include "server/http/connection.h"

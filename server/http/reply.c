@@ -5,11 +5,10 @@
 
 #include "base/json_write.h"
 #include "base/number.h"
+#include "server/http/header_list.h"
 
 void reply_put_header(reply *r, const char *name, bytes value) {
-    buffer_append(&r->headers, name, strlen(name) + 1);
-    buffer_append(&r->headers, value.data, value.size);
-    buffer_putc(&r->headers, '\0');
+    header_list_put(&r->headers, bytes_of(name), value);
 }
 
 void reply_put_number(reply *r, const char *name, uint64_t value) {

@@ -13,8 +13,8 @@ typedef struct reply {
     buffer headers; /* name, NUL, value, NUL, ... */
     buffer body;
 
-    /* Large data is sent from where it lies. `release` is called once all has been sent, or never
-     * will be. */
+    /* Large data is sent from where it lies. `release` is called on the main thread once all has
+     * been sent, or never will be. */
     buffer loans;
     void (*release)(void *lender);
     void *lender;

@@ -2,20 +2,39 @@
 
 #include <stdlib.h>
 
+#include "server/http/header_list.h"
+
 #define ID_HEADER "X-Request-Id"
 
-/* Cuts the next name and value off a reply's headers. */
-static bool take_header(bytes *rest, const char **name, const char **value) {
-    if (rest->size == 0) return false;
-    *name = rest->data;
-    *value = *name + strlen(*name) + 1;
-    *rest = bytes_after(*rest, (size_t)(*value - *name) + strlen(*value) + 1);
-    return true;
+/* What libmicrohttpd may still be sending. Only the main thread may release what is lent. */
+typedef struct kept_reply {
+    letter letter;
+    reply reply;
+} kept_reply;
+
+static kept_reply *keep(reply *r) {
+    kept_reply *kept = xmalloc(sizeof *kept);
+    kept->reply = (reply){.body = r->body, .release = r->release, .lender = r->lender};
+    r->body = (buffer){0};
+    r->release = NULL;
+    return kept;
 }
 
-static void free_kept(void *kept) {
-    reply_free(kept);
+static void free_kept(letter *l) {
+    kept_reply *kept = CONTAINER_OF(l, kept_reply, letter);
+    reply_free(&kept->reply);
     free(kept);
+}
+
+static void give_back(void *context) {
+    kept_reply *kept = context;
+    buffer_free(&kept->reply.body);
+    post_to_main(&kept->letter, free_kept);
+}
+
+void response_discard(reply *r) {
+    if (r->release) give_back(keep(r));
+    reply_free(r);
 }
 
 static struct MHD_Response *create_with_loans(reply *r) {
@@ -28,13 +47,10 @@ static struct MHD_Response *create_with_loans(reply *r) {
     }
     pieces[count++] = (struct MHD_IoVec){r->body.data + done, r->body.size - done};
 
-    reply *kept = xmalloc(sizeof *kept);
-    *kept = (reply){.body = r->body, .release = r->release, .lender = r->lender};
-    r->body = (buffer){0};
-    r->release = NULL;
+    kept_reply *kept = keep(r);
     struct MHD_Response *response =
-        MHD_create_response_from_iovec(pieces, (unsigned)count, free_kept, kept);
-    if (!response) free_kept(kept);
+        MHD_create_response_from_iovec(pieces, (unsigned)count, give_back, kept);
+    if (!response) give_back(kept);
     free(pieces);
     return response;
 }
@@ -53,13 +69,14 @@ enum MHD_Result response_queue(connection *c, reply *r, const char *request_id) 
     if (response) {
         const char *name, *value;
         if (r->content_type) MHD_add_response_header(response, "Content-Type", r->content_type);
-        for (bytes rest = {r->headers.data, r->headers.size}; take_header(&rest, &name, &value);)
+        for (bytes rest = {r->headers.data, r->headers.size};
+             header_list_take(&rest, &name, &value);)
             MHD_add_response_header(response, name, value);
         MHD_add_response_header(response, ID_HEADER, request_id);
         result = MHD_queue_response(c->library, r->status, response);
         MHD_destroy_response(response);
     }
-    reply_free(r);
+    response_discard(r);
     return result;
 }
 
@@ -79,11 +96,11 @@ void response_interject(connection *c, reply *r, const char *request_id) {
     buffer_printf(&out, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Length: %zu\r\n", r->status,
                   MHD_get_reason_phrase_for(r->status), r->body.size);
     if (r->content_type) buffer_printf(&out, "Content-Type: %s\r\n", r->content_type);
-    for (bytes rest = {r->headers.data, r->headers.size}; take_header(&rest, &name, &value);)
+    for (bytes rest = {r->headers.data, r->headers.size}; header_list_take(&rest, &name, &value);)
         buffer_printf(&out, "%s: %s\r\n", name, value);
     buffer_printf(&out, ID_HEADER ": %s\r\n\r\n", request_id);
     buffer_append(&out, r->body.data, r->body.size);
     say_last(c, buffer_view(&out));
     buffer_free(&out);
-    reply_free(r);
+    response_discard(r);
 }

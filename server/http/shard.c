@@ -34,17 +34,11 @@ void shards_close(shard_set *set) {
         stop(s);
 }
 
-static shard *choose(shard_set *set) {
+shard *shards_choose(shard_set *set) {
     LIST_EACH (&set->members, shard, link, s)
         if (s->handshake_count < MOST_HANDSHAKES) return s;
     shard *fresh = start(set);
     return fresh ? fresh : CONTAINER_OF(set->members.prev, shard, link);
-}
-
-void shards_add(shard_set *set, int socket, const struct sockaddr *peer, socklen_t size) {
-    shard *s = choose(set);
-    MHD_add_connection(s->pump.library, socket, peer, size);
-    pump_wake(&s->pump);
 }
 
 void shards_trim(shard_set *set) {

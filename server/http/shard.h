@@ -1,4 +1,4 @@
-/* The instances of libmicrohttpd among which a server's connections are spread. For the loop.
+/* The instances of libmicrohttpd among which a site's connections are spread. For its I/O thread.
  *
  * libmicrohttpd retries each unfinished TLS handshake at every run, and its manual gives no way to
  * suspend one. So a shard takes only a few at a time, and clients that stall in theirs cannot slow
@@ -28,8 +28,8 @@ bool shards_open(shard_set *set);
 /* Closes every connection, none of which may be suspended. */
 void shards_close(shard_set *set);
 
-/* Takes over `socket`. */
-void shards_add(shard_set *set, int socket, const struct sockaddr *peer, socklen_t size);
+/* For a new connection. */
+shard *shards_choose(shard_set *set);
 /* Stops those that are empty, but for the first. */
 void shards_trim(shard_set *set);
 bool shards_are_asleep(const shard_set *set);

@@ -7,3 +7,5 @@
 bool tcp_delivered(int socket, uint64_t *out);
 /* Whether a few bytes can be sent whole. */
 bool tcp_has_room(int socket);
+/* Whether bytes wait to be read. */
+bool tcp_has_input(int socket);

@@ -7,6 +7,12 @@
 
 enum { MOST_HOVERING = 128 };
 
+void waiting_suspend(waiting_room *room, waiter *w, connection *c) {
+    room->suspended_count++;
+    w->state = SUSPENDED;
+    MHD_suspend_connection(c->library);
+}
+
 void waiting_continue(waiting_room *room, waiter *w, connection *c) {
     if (w->state == HOVERING) {
         if (loop_time() - w->since < LONGEST_HOVER) return;
@@ -19,9 +25,7 @@ void waiting_continue(waiting_room *room, waiter *w, connection *c) {
             return;
         }
     }
-    room->suspended_count++;
-    w->state = SUSPENDED;
-    MHD_suspend_connection(c->library);
+    waiting_suspend(room, w, c);
 }
 
 void waiting_end(waiting_room *room, waiter *w, connection *c) {

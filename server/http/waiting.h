@@ -1,4 +1,4 @@
-/* The time between a whole request and its reply. For the loop.
+/* The time that a request waits for the main thread. For its connection's I/O thread.
  *
  * Suspending a connection and resuming it takes three system calls, which is a sixth of all that a
  * small request costs. So a request first hovers: libmicrohttpd keeps its connection, and asks for
@@ -22,6 +22,8 @@ typedef struct waiter {
 
 /* Only from libmicrohttpd's access handler, each time that it asks for the reply in vain. */
 void waiting_continue(waiting_room *room, waiter *w, connection *c);
+/* The same where it would not ask again, but go on. */
+void waiting_suspend(waiting_room *room, waiter *w, connection *c);
 /* Has it ask again. Accepts one that is not waiting. */
 void waiting_end(waiting_room *room, waiter *w, connection *c);
 

@@ -12,10 +12,11 @@ typedef struct upload {
     list link;         /* among those that are moving */
     size_t rest, mark; /* what had arrived at `marked_at` */
     uint64_t heard_at, marked_at;
+    bool is_over;
 } upload;
 
 void upload_init(upload *u);
-/* Fails if the rest of it will not fit beside the rests of those in `moving`. */
+/* Fails if the rest of it will not fit beside the rests of those in `moving`. For any thread. */
 bool upload_note(upload *u, list *moving, const charge *c, size_t arrived, size_t declared,
                  error *err);
 /* Accepts being called again. */

@@ -24,7 +24,7 @@ REPLACES(MHD_get_connection_values_n, list_headers);
 
 int list_headers(struct MHD_Connection *c, enum MHD_ValueKind kind, MHD_KeyValueIteratorN visit,
                  void *context) {
-    for (size_t i = 0; i < c->count; i++)
+    for (size_t i = 0; (kind & MHD_HEADER_KIND) && i < c->count; i++)
         if (!visit(context, kind, c->names[i], strlen(c->names[i]), c->values[i],
                    strlen(c->values[i])))
             break;
@@ -38,7 +38,7 @@ static void split_headers(char *lines, struct MHD_Connection *out) {
     }
 }
 
-static void check_framing(const struct MHD_Connection *c, const head *h) {
+static void check_framing(const struct MHD_Connection *c, const request_head *h) {
     for (size_t i = 0; i < c->count; i++) {
         if (strcasecmp(c->names[i], "Transfer-Encoding") == 0)
             REQUIRE(h->is_chunked && strcasecmp(c->values[i], "chunked") == 0);
@@ -61,9 +61,10 @@ static void check_trace(bytes header) {
     REQUIRE(is_printable(trace.trace_id) && is_printable(trace.parent_id));
 }
 
-static void check_target(const head *h, const char *target) {
-    REQUIRE(strcmp(h->path, "/") == 0 || lies_within(bytes_of(h->path), bytes_of(target)));
-    if (h->path != target) REQUIRE(*h->path == '/');
+static void check_target(const request_head *h, const char *target) {
+    REQUIRE(strcmp(h->path, "/") == 0 || strstr(target, h->path));
+    if (strcmp(h->path, target) != 0) REQUIRE(*h->path == '/');
+    REQUIRE(h->method == h->texts.data);
 }
 
 /* A host that is taken for a listed one begins with its name, and is itself a list that has it. */
@@ -83,10 +84,10 @@ static void check_host(bytes host) {
 static void check_headers(char *lines, const char *target, const char *version) {
     struct MHD_Connection library = {0};
     split_headers(lines, &library);
-    head h;
+    request_head h;
     error err = {0};
     unsigned refusal =
-        head_read(&library, (request_line){target, version, strlen(target)}, &h, &err);
+        head_read(&library, (request_line){"GET", target, version, strlen(target)}, &h, &err);
     if (refusal) {
         REQUIRE(refusal / 100 == 4 && is_explained(&err));
     } else {
