@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,8 +16,8 @@ import psutil
 from . import CORES, BenchError, Unavailable
 from .chart import draw
 from .contest import Contest
-from .peers import PEERS
-from .report import goals_table, loop_thread, render, setting
+from .peers import PEERS, is_triton
+from .report import goals_table, in_order, render, setting
 from .results import Section
 from .server import Server
 from .workloads import WORKLOADS
@@ -46,6 +47,8 @@ def guest(text: str) -> Server:
         raise argparse.ArgumentTypeError("it takes NAME=http://127.0.0.1:PORT, on this machine")
     if name in ["", "inferd", *(peer.name for peer in PEERS)]:
         raise argparse.ArgumentTypeError("give it a name of its own")
+    if is_triton(name) and "(" not in name:
+        raise argparse.ArgumentTypeError("name its backend too, as in 'Triton (ONNX Runtime)'")
     return Server(name, f"http://{parts.netloc}")
 
 
@@ -64,7 +67,7 @@ def parse_options() -> argparse.Namespace:
     )
     add("--rounds", type=positive, default=3, help="turns per server (%(default)s)")
     add("--seconds", type=positive, default=2, help="per turn (%(default)s)")
-    add("--markdown", type=Path, metavar="FILE", help="write the results, and a chart beside them")
+    add("--markdown", type=Path, metavar="FILE", help="write the goals, and a chart beside them")
     return parser.parse_args()
 
 
@@ -102,16 +105,16 @@ def main() -> None:
         sections.append(section)
         sound &= worked
 
-    goals = [goal for section in sections for goal in section.goals]
-    loop = loop_thread(sections)
+    goals = in_order([goal for section in sections for goal in section.goals])
     method = setting(contest, shlex.join(["./dev", "bench", *sys.argv[1:]]))
     verdicts = Section("Goals", "", [goals_table(goals)])
-    print("\n".join(render(each) for each in [loop, method, verdicts] if each.tables[0].rows))
+    print("\n".join(render(each) for each in [method, verdicts] if each.tables[0].rows))
     if options.markdown:
         chart = options.markdown.with_suffix(".svg")
         chart.write_text(draw(goals))
         verdicts.summary = f"![inferd against its peers]({chart.name})"
-        options.markdown.write_text("\n".join(map(render, [verdicts, method, *sections, loop])))
+        rest = [replace(s, tables=[]) if s.goals and not s.has_detail else s for s in sections]
+        options.markdown.write_text("\n".join(map(render, [verdicts, method, *rest])))
     sys.exit(0 if sound else "bench: a workload FAILED")
 
 

@@ -1,12 +1,13 @@
-"""The goals as an SVG bar chart, with a pair of bars for each."""
+"""The goals against peers as an SVG bar chart, with a pair of bars for each."""
 
 import math
 from html import escape
 
+from .peers import PEERS, is_triton
 from .results import Bound, Goal, show
 
 COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, MARGIN = 2, 430, 88, 20
-LABEL_WIDTH, BAR_WIDTH, BAR_HEIGHT = 84, 250, 14
+LABEL_WIDTH, BAR_WIDTH, BAR_HEIGHT = 150, 190, 14
 
 # It has a background of its own, because a page's theme need not be the browser's.
 STYLE = """
@@ -56,8 +57,12 @@ def panel(goal: Goal, index: int) -> str:
     return "\n".join(parts)
 
 
+def is_peer(name: str) -> bool:
+    return is_triton(name) or name.startswith(tuple(peer.name for peer in PEERS))
+
+
 def draw(goals: list[Goal]) -> str:
-    measured = [goal for goal in goals if math.isfinite(goal.ratio)]
+    measured = [goal for goal in goals if math.isfinite(goal.ratio) and is_peer(goal.rival)]
     width = COLUMNS * PANEL_WIDTH
     height = MARGIN + PANEL_HEIGHT * math.ceil(len(measured) / COLUMNS)
     parts = [

@@ -121,3 +121,10 @@ def as_u2net(selfie: onnx.ModelProto, *, heavy: bool) -> onnx.ModelProto:
     if heavy:
         graph.add("Abs", graph.add("Add", mask, ballast(graph)))
     return graph.finish(REMBG_SHAPE, [1, 1, 320, 320], selfie.opset_import[0].version)
+
+
+def first_values(shape: list[int], count: int) -> onnx.ModelProto:
+    graph = Graph()
+    start, end, axis = (graph.constant([each], np.int64) for each in (0, count, 1))
+    graph.add("Slice", graph.add("Flatten", "x"), start, end, axis)
+    return graph.finish(["batch", *shape], ["batch", count])

@@ -12,23 +12,28 @@ from .cases import Case
 from .load import Figures
 
 TRY_OUT_SECONDS = 0.5
+# More texts of one length than any server finds among 32 of mixed lengths.
+LIKE_TEXTS = 4
 
 
 @dataclass(frozen=True)
 class Callers:
-    """A thread for each of `sessions`, which runs `rows` requests at a time."""
+    """A thread for each of `sessions`, which runs `rows` copies of each request at a time."""
 
     case: Case
     sessions: list[InferenceSession]
     rows: int = 1
 
     def call(self, session: InferenceSession, seconds: float) -> list[float]:
-        inputs = self.case.exchanges[0].inputs
-        batch = {name: np.repeat(values, self.rows, axis=0) for name, values in inputs.items()}
+        batches = [
+            {name: np.repeat(values, self.rows, axis=0) for name, values in each.inputs.items()}
+            for each in self.case.exchanges
+        ]
         times = [time.perf_counter()]
         while times[-1] < times[0] + seconds:
-            session.run(None, batch)
-            times.append(time.perf_counter())
+            for batch in batches:
+                session.run(None, batch)
+                times.append(time.perf_counter())
         return list(np.diff(times))
 
     def measure(self, seconds: float) -> Figures:
@@ -55,6 +60,8 @@ def best_callers(case: Case, connections: int) -> Callers:
     """Every core for a lone request, spinning if that is quicker; else a core for each caller."""
     if connections > 1:
         rows = max(1, connections // CORES) if case.model.gains_from_batching else 1
+        if len(case.exchanges) > 1:
+            rows = LIKE_TEXTS
         return Callers(case, [open_session(case, 1)] * CORES, rows)
     choices = [Callers(case, [open_session(case, CORES, spinning=each)]) for each in (True, False)]
     return min(choices, key=lambda callers: callers.measure(TRY_OUT_SECONDS).p50_ms)

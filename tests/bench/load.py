@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import resource
 import shutil
 import subprocess
 from dataclasses import astuple, dataclass
@@ -22,8 +23,8 @@ class Figures:
     p50_ms: float = math.nan
     p99_ms: float = math.nan
     cpu_ms: float = math.nan
-    # The part of cpu_ms that the main thread spends, which in inferd runs the front's loop.
-    loop_ms: float = math.nan
+    client_cpu_ms: float = math.nan
+    count: float = math.nan
 
 
 def medians(rounds: list[Figures]) -> Figures:
@@ -56,11 +57,16 @@ def run_wrk(
         return dict(json.loads(run_client("wrk", arguments, seconds).splitlines()[-1]))
 
 
+def cpu_seconds_of_clients() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def wrk(server: Server, case: Case, connections: int, seconds: int) -> Figures:
     requests = [exchange.request.on_the_wire() for exchange in case.exchanges]
-    cpu, loop = server.cpu_seconds(), server.main_thread_seconds()
+    cpu, client = server.cpu_seconds(), cpu_seconds_of_clients()
     totals = run_wrk(server, requests, connections, seconds)
-    cpu, loop = server.cpu_seconds() - cpu, server.main_thread_seconds() - loop
+    cpu, client = server.cpu_seconds() - cpu, cpu_seconds_of_clients() - client
     count = totals["requests"]
     if totals["error_statuses"] or totals["socket_errors"] or not count:
         raise BenchError(f"{server.name} failed under {connections} connections: {totals}")
@@ -71,7 +77,8 @@ def wrk(server: Server, case: Case, connections: int, seconds: int) -> Figures:
         p50_ms=totals["p50_us"] / 1e3,
         p99_ms=totals["p99_us"] / 1e3,
         cpu_ms=cpu * 1e3 / count,
-        loop_ms=loop * 1e3 / count,
+        client_cpu_ms=client * 1e3 / count,
+        count=count,
     )
 
 

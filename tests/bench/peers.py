@@ -6,7 +6,7 @@ import shutil
 import socket
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from .servers.protocol import DATATYPES
 
 HOST = "127.0.0.1"
 HERE = Path(__file__).parent
+BARE = "bare socket"
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,22 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def inferd(model: Model, port: int, _: Path) -> Command:
-    return Command([BUILD / "inferd", "serve", model.folder, "--port", port])
+def inferd(model: Model, port: int, _: Path, flags: Sequence[object] = ()) -> Command:
+    return Command([BUILD / "inferd", "serve", model.folder, "--port", port, *flags])
+
+
+def bare_socket(reply: bytes) -> Peer:
+    """Runs no model: it reads each request, and sends `reply`."""
+
+    def command(_: Model, port: int, scratch: Path) -> Command:
+        (scratch / "reply").write_bytes(reply)
+        return Command([BUILD / "tests/bench/bare_server", port, scratch / "reply"])
+
+    return Peer(BARE, command)
+
+
+def is_triton(name: str) -> bool:
+    return name.startswith("Triton")
 
 
 def fastapi(processes: int) -> Callable[[Model, int, Path], Command]:
@@ -183,11 +198,11 @@ PILLOW = Peer(
     "process, with ONNX Runtime on every core",
 )
 TRITON = Peer(
-    "Triton",
+    "Triton (Python backend)",
     triton,
     "triton",
     ("nvidia-pytriton",),
-    "The wheel's `tritonserver` with the Python backend, the only one it ships; an instance per "
+    "The wheel's `tritonserver` with the only backend that it ships; an instance per "
     "core with one ONNX Runtime thread; dynamic batching up to 64 where the model has a batch "
     "axis; no metrics",
 )

@@ -11,7 +11,7 @@ import psutil
 from . import BUILD, CORES
 from .contest import Contest
 from .environments import installed
-from .peers import PEERS
+from .peers import PEERS, is_triton
 from .results import Goal, Section, Table, show
 
 WIDTH = 100
@@ -40,6 +40,7 @@ def setting(contest: Contest, command: str) -> Section:
             table.rows.append(
                 [peer.name, versions, environment.version("onnxruntime"), peer.tuning]
             )
+    table.rows += [[guest.name, "", "", "Started by the caller"] for guest in contest.guests]
     limit = "A one-thread caller per core under load; every core for one request"
     table.rows.append(["in process", "", version("onnxruntime"), limit])
     return Section(
@@ -52,18 +53,9 @@ def setting(contest: Contest, command: str) -> Section:
     )
 
 
-def loop_thread(sections: list[Section]) -> Section:
-    table = Table(["Work", "Requests/s", "Loop µs/request", "Requests/s that fill the loop"])
-    for section in sections:
-        if (figures := section.busiest) and figures.loop_ms > 0:
-            cost = figures.loop_ms
-            table.rows.append([section.title, figures.per_second, 1e3 * cost, 1e3 / cost])
-    return Section(
-        "The loop thread",
-        "The CPU time of the front's one loop thread under load, and so the rate at which it would "
-        "become the limit, however many cores or GPUs ran the model.",
-        [table],
-    )
+def in_order(goals: list[Goal]) -> list[Goal]:
+    """Triton leads, since it is the hardest to beat."""
+    return sorted(goals, key=lambda goal: not is_triton(goal.rival))
 
 
 def goals_table(goals: list[Goal]) -> Table:

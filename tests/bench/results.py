@@ -61,8 +61,8 @@ class Section:
     tables: list[Table] = field(default_factory=list)
     goals: list[Goal] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # inferd's figures under the section's heaviest load, for the table of the loop thread.
-    busiest: Figures | None = None
+    # Whether its tables say more than its goals, and so belong in the written report too.
+    has_detail: bool = False
 
 
 FIGURE_COLUMNS = ["Requests/s", "p50 ms", "p99 ms", "CPU ms/request"]

@@ -42,6 +42,10 @@ class Reply:
     body: bytes
     headers: HTTPMessage
 
+    def on_the_wire(self) -> bytes:
+        lines = "".join(f"{name}: {value}\r\n" for name, value in self.headers.items())
+        return f"HTTP/1.1 200 OK\r\n{lines}\r\n".encode() + self.body
+
 
 @dataclass(frozen=True)
 class Server:
@@ -64,9 +68,6 @@ class Server:
         return Reply(body, response.headers)
 
     def cpu_seconds(self) -> float:
-        return math.nan
-
-    def main_thread_seconds(self) -> float:
         return math.nan
 
 
@@ -94,10 +95,6 @@ class Child(Server):
         """User and system time of the whole process tree so far."""
         times = [process.cpu_times() for process in self.processes()]
         return float(sum(t.user + t.system + t.children_user + t.children_system for t in times))
-
-    def main_thread_seconds(self) -> float:
-        pid = self.process.pid
-        return int(Path(f"/proc/{pid}/task/{pid}/schedstat").read_text().split()[0]) / 1e9
 
     def rss_mb(self) -> float:
         return float(sum(process.memory_info().rss for process in self.processes()) / 1e6)

@@ -10,6 +10,7 @@ from .supervisor import Step
 
 MOST_RUN_RATIO = 1.1
 MOST_CAPTURED_RATIO = 0.7
+LEAST_THROUGHPUT = 0.9
 MOST_RECOVERY_SECONDS = 5
 # A timing stands for a path if this share of its runs took it.
 LEAST_SHARE = 0.95
@@ -75,6 +76,25 @@ def capture_goal(records: list[Record], model: str) -> Row:
     return goal, "**missed**", "it did not run captured" if was_timed and plain else "not measured"
 
 
+def throughput_goal(records: list[Record], model: str) -> Row:
+    """inferd's batches are no larger than those in process, and each side has its best path."""
+    goal = f"Under load, {model} reaches {LEAST_THROUGHPUT:.0%} of its throughput in process"
+    ours, theirs = (
+        max(
+            (r for r in select(records, "timing", model=model, by=by) if r["load"] > 1),
+            key=lambda r: r["per_second"],
+            default=None,
+        )
+        for by in ("inferd", "ONNX Runtime")
+    )
+    if not ours or not theirs:
+        return goal, "**missed**", "not measured"
+    share = ours["per_second"] / theirs["per_second"]
+    rates = f"{ours['per_second']:.0f} a second to {theirs['per_second']:.0f}"
+    figures = f"{share:.0%}: {rates}, in batches of at most {theirs['load']}"
+    return goal, verdict(LEAST_THROUGHPUT, share), figures
+
+
 def recovery_goal(records: list[Record]) -> Row:
     goal = f"A runner is back within {MOST_RECOVERY_SECONDS} s of a kill"
     for kill in select(records, "recovery", signal="SIGKILL"):
@@ -84,9 +104,11 @@ def recovery_goal(records: list[Record]) -> Row:
 
 
 def goals(records: list[Record]) -> list[Row]:
+    resnets = [model for model in MODELS if model.startswith("resnet50")]
     return [
         *(run_goal(records, model) for model in MODELS),
-        *(capture_goal(records, model) for model in MODELS if model.startswith("resnet50")),
+        *(capture_goal(records, model) for model in resnets),
+        *(throughput_goal(records, model) for model in resnets),
         recovery_goal(records),
     ]
 

@@ -118,7 +118,8 @@ def in_process(settings: Settings, name: str) -> None:
     files = Path(settings.scratch, "x"), Path(settings.scratch, "y")
     x.tofile(files[0])
     failures = []
-    for rows, path in [*((1, path) for path in PATH_FLAGS), (settings.rows(name), "bound")]:
+    full = [(settings.rows(name), path) for path in ("captured", "bound")]
+    for rows, path in [*((1, path) for path in PATH_FLAGS), *full]:
         arguments = settings.runtime, machine.provider_library, model.file, path, rows, seconds
         command = list(map(str, [PROGRAMS / "in_process", *arguments, *files]))
         result = subprocess.run(command, env=machine.environment(), stdout=subprocess.PIPE)

@@ -84,7 +84,7 @@ def check_whole_run(run):
         assert timed == served | direct
         for by, path, *_, runs in run.rows(model):
             assert by != "inferd" or path == "captured" or "captured" not in runs
-    assert len(run.rows("Goals")) == 7
+    assert len(run.rows("Goals")) == 9
 
 
 def test_the_archive_is_at_most_60_mib():

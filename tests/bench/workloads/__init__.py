@@ -18,6 +18,7 @@ from . import (
     tensor_json,
     tensors,
     texts,
+    threads,
     tokenizing,
 )
 
@@ -42,6 +43,7 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "impatient": contention.impatient,
     "memory": contention.memory,
     "neighbour": contention.neighbour,
+    "threads": threads.shared_threads,
     "growth": growth.growth,
     "json": tensor_json.tensor_json,
     "tokenizing": tokenizing.tokenizing,

@@ -42,7 +42,7 @@ def repository(count: int) -> Step:
 
 
 def growth(contest: Contest) -> Section:
-    table = Table(["Work", *FIGURE_COLUMNS, "Loop µs/request", "PSS MB", "CPU growth"])
+    table = Table(["Work", *FIGURE_COLUMNS, "PSS MB", "CPU growth"])
     section = Section(
         "Growth",
         "inferd alone, in turns of one second. The second row of each pair has ten times the body, "
@@ -67,6 +67,6 @@ def growth(contest: Contest) -> Section:
             }
             for label, figures in found.items():
                 factor = figures.cpu_ms / next(iter(found.values())).cpu_ms
-                rest = 1e3 * figures.loop_ms, servers[label].pss_mb(), factor
+                rest = servers[label].pss_mb(), factor
                 table.rows.append([label, *figure_cells(figures), *rest])
     return section

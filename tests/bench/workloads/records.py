@@ -18,7 +18,7 @@ from ..models import Model
 from ..peers import INFERD, MLSERVER, Command, Peer, mlserver
 from ..results import FIGURE_COLUMNS, Section, Table, figure_cells
 from ..server import Reply, Request
-from .tensors import Trial, best_peer, warm_up
+from .tensors import Trial, warm_up
 
 RECORDS = 64
 
@@ -93,7 +93,7 @@ def boosted(contest: Contest) -> Section:
                 trial.figures[name] = medians(rounds)
                 table.rows.append([trial.connections, name, *figure_cells(trial.figures[name])])
     section.tables.append(table)
-    busy, rival = best_peer(trials[-1:], lambda figures: figures.per_second)
-    section.busiest = busy.of(INFERD.name)
+    busy = trials[-1]
+    rival = busy.best_peer()
     section.goals = [busy.throughput_goal("Records, 32 connections", 5, rival)]
     return section

@@ -13,9 +13,9 @@ from ..cases import Case, make_case, noise
 from ..contest import Contest, excusing
 from ..in_process import best_callers
 from ..load import Figures, medians, perf_analyzer, wrk
-from ..peers import FASTAPI, INFERD, MLSERVER, TRITON, Peer
+from ..peers import BARE, FASTAPI, INFERD, MLSERVER, TRITON, Peer, bare_socket, is_triton
 from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
-from ..server import Server
+from ..server import Server, serving
 from ..servers.protocol import Tensors
 
 LIMIT = "in process"
@@ -37,6 +37,17 @@ class Trial:
     def of(self, name: str) -> Figures:
         return self.figures.get(name, Figures())
 
+    def best(self, is_rival: Callable[[str], bool], nobody: str) -> str:
+        rivals = [name for name in self.figures if is_rival(name)]
+        return max(rivals, key=lambda name: self.of(name).per_second, default=nobody)
+
+    def best_peer(self) -> str:
+        return self.best(lambda name: name not in (INFERD.name, LIMIT), "the best peer")
+
+    def triton_goal(self, work: str, target: float) -> Goal:
+        """Against the quickest Triton that took part."""
+        return self.throughput_goal(work, target, self.best(is_triton, TRITON.name))
+
     def throughput_goal(self, work: str, target: float, rival: str) -> Goal:
         ours, theirs = self.of(INFERD.name).per_second, self.of(rival).per_second
         return Goal(work, "requests/s", Bound.AT_LEAST, target, rival, ours, theirs)
@@ -53,6 +64,11 @@ def warm_up(server: Server, case: Case, connections: int) -> None:
     exchanges = case.exchanges * max(1, connections // len(case.exchanges))
     with ThreadPoolExecutor(connections) as pool:
         list(pool.map(lambda exchange: exchange.verify(server), exchanges))
+
+
+def admits(trial: Trial, guest: Server) -> bool:
+    """perf_analyzer needs Triton's extensions."""
+    return bool(trial.peers) and (trial.client is wrk or is_triton(guest.name))
 
 
 def compare(contest: Contest, section: Section, case: Case, *trials: Trial) -> None:
@@ -75,26 +91,37 @@ def compare(contest: Contest, section: Section, case: Case, *trials: Trial) -> N
             turns: dict[str, Callable[[], Figures]] = {
                 server.name: partial(trial.client, server, case, trial.connections, contest.seconds)
                 for server in servers
-                if server.name in invited or (server in contest.guests and trial.client is wrk)
+                if server.name in invited or (server in contest.guests and admits(trial, server))
             }
             if trial.with_limit:
                 callers = best_callers(case, trial.connections)
                 turns[LIMIT] = partial(callers.measure, contest.seconds)
-            if trial.client is perf_analyzer and TRITON.name not in turns:
+            if trial.client is perf_analyzer and not any(map(is_triton, turns)):
                 continue
             for name, rounds in contest.take_turns(turns, section).items():
                 trial.figures[name] = medians(rounds)
                 row = [client, trial.connections, name, *figure_cells(trial.figures[name])]
                 table.rows.append(row)
     section.tables.append(table)
-    section.busiest = busiest.of(INFERD.name)
 
 
-def best_peer(trials: list[Trial], merit: Callable[[Figures], float]) -> tuple[Trial, str]:
-    """With the trial in which it did best, so that inferd is compared under the same client."""
-    entries = [(trial, name) for trial in trials for name in trial.figures if name != INFERD.name]
-    nobody = (trials[0], "the best peer")
-    return max(entries, key=lambda entry: merit(entry[0].of(entry[1])), default=nobody)
+def note_the_best_possible(section: Section, case: Case, *trials: Trial) -> None:
+    """No server can spare a request its run, or the client and the kernel their copies."""
+    with serving(INFERD, case.model) as server:
+        reply = server.ask(case.exchanges[0].request)
+    with serving(bare_socket(reply.on_the_wire()), case.model) as server:
+        for trial in trials:
+            bare, limit = wrk(server, case, trial.connections, 1), trial.of(LIMIT)
+            if trial.connections == 1:
+                cost, most = f"{bare.p50_ms:.3f} ms", f"{limit.p50_ms + bare.p50_ms:.3g} ms"
+            else:
+                cpu_ms = bare.cpu_ms + bare.client_cpu_ms
+                rate = 1e3 / (1e3 / limit.per_second + cpu_ms / CORES)
+                cost, most = f"{cpu_ms:.3f} ms of CPU time", f"{rate:.0f} requests/s"
+            section.notes.append(
+                f"At {trial.connections}, a {BARE} and its client take {cost} a request, so no "
+                f"server could do better than {most}."
+            )
 
 
 def tiny_case() -> Case:
@@ -104,12 +131,13 @@ def tiny_case() -> Case:
 def tiny(contest: Contest) -> Section:
     section = Section("Tiny MLP", "A 4-16-3 perceptron, sent one row as JSON.")
     peers = [FASTAPI, TRITON, MLSERVER]
-    lone, busy = [Trial(1, peers)], [Trial(32, peers), Trial(32, [TRITON], perf_analyzer)]
-    compare(contest, section, tiny_case(), *lone, *busy)
-    trial, rival = best_peer(busy, lambda figures: figures.per_second)
-    section.goals.append(trial.throughput_goal("Tiny MLP, 32 connections", 4, rival))
-    trial, rival = best_peer(lone, lambda figures: -figures.p50_ms)
-    section.goals.append(trial.latency_goal("Tiny MLP, one connection", 0.6, rival))
+    lone, busy = Trial(1, peers), Trial(32, peers)
+    compare(contest, section, tiny_case(), lone, busy)
+    section.goals = [
+        busy.triton_goal("Tiny MLP, 32 connections", 3),
+        busy.throughput_goal("Tiny MLP, 32 connections", 4, FASTAPI.name),
+        lone.latency_goal("Tiny MLP, one connection", 0.6, lone.best_peer()),
+    ]
     return section
 
 
@@ -124,7 +152,8 @@ def wide(contest: Contest) -> Section:
     compare(contest, section, make_case(models.wide(), {"x": noise(1, 768)}), by_wrk, by_analyzer)
     section.goals = [
         by_wrk.throughput_goal("Wide MLP, 32 connections", 6, FASTAPI.name),
-        by_analyzer.throughput_goal("Wide MLP, perf_analyzer", 1, TRITON.name),
+        by_wrk.triton_goal("Wide MLP, 32 connections", 1),
+        by_analyzer.triton_goal("Wide MLP, perf_analyzer", 1),
     ]
     return section
 
@@ -132,7 +161,9 @@ def wide(contest: Contest) -> Section:
 def against_the_limit(contest: Contest, section: Section, case: Case, *peers: Peer) -> Section:
     lone, busy = Trial(1, [], with_limit=True), Trial(FEW, list(peers), with_limit=True)
     compare(contest, section, case, lone, busy)
+    note_the_best_possible(section, case, lone, busy)
     section.goals = [
+        busy.triton_goal(f"{section.title}, {FEW} connections", 1),
         busy.throughput_goal(f"{section.title}, {FEW} connections", 0.92, LIMIT),
         lone.latency_goal(f"{section.title}, one connection", 1.05, LIMIT),
     ]
@@ -156,7 +187,7 @@ def resnet50(contest: Contest) -> Section:
         "that the requests cut off at the end of one count for less.",
     )
     case = make_case(models.resnet50(), {"x": noise(1, 3, 224, 224)}, binary=True)
-    return against_the_limit(replace(contest, seconds=2 * contest.seconds), section, case)
+    return against_the_limit(replace(contest, seconds=2 * contest.seconds), section, case, TRITON)
 
 
 def selfie_json(contest: Contest) -> Section:
@@ -164,10 +195,14 @@ def selfie_json(contest: Contest) -> Section:
         "Selfie model as JSON",
         "196,608 floats in and 65,536 out, as flat JSON; the request is as Python writes it.",
     )
-    trial = Trial(FEW, [FASTAPI])
+    trial = Trial(FEW, [FASTAPI, TRITON], with_limit=True)
     case = make_case(models.selfie(), {"input_1:0": noise(1, 256, 256, 3)})
     compare(contest, section, case, trial)
-    section.goals = [trial.throughput_goal("Selfie model, flat JSON", 3, FASTAPI.name)]
+    note_the_best_possible(section, case, trial)
+    section.goals = [
+        trial.triton_goal("Selfie model, flat JSON", 1),
+        trial.throughput_goal("Selfie model, flat JSON", 3, FASTAPI.name),
+    ]
     return section
 
 
@@ -185,9 +220,10 @@ def minilm(contest: Contest) -> Section:
     section = Section(
         "MiniLM",
         "all-MiniLM-L6-v2, sent 64 texts of 8 to 128 tokens (log-uniform, median 32) as binary "
-        "tensors. inferd has padded batching on, and each answer is checked against a lone run.",
+        "tensors. inferd has padded batching on, and each answer is checked against a lone run. "
+        "In process, every text runs in a batch of four of its own length.",
     )
-    trial = Trial(32, [FASTAPI])
+    trial = Trial(32, [FASTAPI], with_limit=True)
     compare(contest, section, make_case(models.minilm(), *texts(64, 8, 128), binary=True), trial)
     section.goals = [trial.throughput_goal("MiniLM, mixed lengths", 1.5, FASTAPI.name)]
     return section
