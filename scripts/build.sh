@@ -6,7 +6,8 @@ build_dir() {
 
 configure() {
     local preset=$1 testing=OFF options
-    install_packages formats || say "Going on without TIFF, HEIC or AVIF."
+    { install_packages formats && install_packages codecs; } ||
+        say "Going on without TIFF, HEIC or AVIF."
     need_onnxruntime
     # Someone who only wants the server is not made to install the test library.
     has_library cmocka && testing=ON

@@ -54,18 +54,10 @@ want_deployment_tools() {
     want_program docker-compose bin fetch_from_conda docker-compose
 }
 
-fetch_debian() {
-    ((EUID == 0)) || return
-    say "Making a Debian 12 to build the images on"
-    /usr/sbin/debootstrap --variant=minbase bookworm "$1" >/dev/null &&
-        rm -f "$1"/var/cache/apt/archives/*.deb
-}
-
 want_container_tools() {
     want_deployment_tools
-    install_packages containers || say "Going on without them."
-    [[ -d $deps/debian ]] || install_folder "$deps/debian" fetch_debian ||
-        say "Going on without images, which take root and debootstrap."
+    install_packages containers bootstrap || say "Going on without them."
+    want_distribution debian-12 fetch_debian bookworm
     want_program etcd bin fetch_from_conda etcd
     want_program kube-apiserver bin fetch_from_conda kubernetes-server
 }

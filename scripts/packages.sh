@@ -26,6 +26,8 @@ build            libprotobuf-c-dev   has_library libprotobuf-c
 build            protobuf-c-compiler has_command protoc-c
 formats          libtiff-dev         has_library libtiff-4
 formats          libheif-dev         has_library libheif
+codecs           libheif-plugin-dav1d has_heif_codec dav1d
+codecs           libheif-plugin-libde265 has_heif_codec libde265
 download         curl                has_command curl
 download         ca-certificates     has_certificates
 pip              python3-venv        has_python_module ensurepip
@@ -50,8 +52,12 @@ shells           zsh                 has_command zsh
 shells           fish                has_command fish
 shells           mandoc              has_command mandoc
 containers       buildah             has_command buildah
-containers       debootstrap         test -x /usr/sbin/debootstrap
 containers       lintian             has_command lintian
+bootstrap        debootstrap         test -x /usr/sbin/debootstrap
+bootstrap        git                 has_command git
+arm64            mmdebstrap          has_command mmdebstrap
+arm64            gcc-aarch64-linux-gnu has_command aarch64-linux-gnu-gcc
+arm64            libc6-dev-arm64-cross test -d /usr/aarch64-linux-gnu/include
 lint             git                 has_command git
 lint             shellcheck          has_command shellcheck
 fuzz             clang               has_command clang
@@ -69,6 +75,12 @@ has_library() {
 
 has_header() {
     cc -E -x c -include "$1" /dev/null &>/dev/null
+}
+
+# Older builds of libheif have their codecs linked in, and no such folder.
+has_heif_codec() {
+    local folders=(/usr/lib/*/libheif/plugins)
+    [[ ! -d ${folders[0]} || -f ${folders[0]}/libheif-$1.so ]]
 }
 
 has_shared_object() {

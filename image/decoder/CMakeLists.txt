@@ -25,4 +25,11 @@ optional_reader(HEIF libheif>=1.12 heif.c nclx.c)
 
 # The decoder is looked for beside the running program, and the unit tests lie elsewhere.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/unit)
-file(CREATE_LINK ../../inferd-decoder ${PROJECT_BINARY_DIR}/tests/unit/inferd-decoder SYMBOLIC)
+set(beside_tests ${PROJECT_BINARY_DIR}/tests/unit/inferd-decoder)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+    file(GENERATE OUTPUT ${beside_tests} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
+         CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:inferd-decoder>' \"$@\"\n")
+else()
+    file(CREATE_LINK ../../inferd-decoder ${beside_tests} SYMBOLIC)
+endif()

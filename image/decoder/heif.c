@@ -2,7 +2,9 @@
  * An EXIF orientation beside those only repeats them. */
 #include <endian.h>
 #include <libheif/heif.h>
+#include <stdlib.h>
 
+#include "base/file.h"
 #include "image/colour.h"
 #include "image/decoder/nclx.h"
 #include "image/decoder/reader.h"
@@ -14,6 +16,10 @@ static struct heif_image_handle *primary;
 
 static void load_codecs(void) {
 #if LIBHEIF_NUMERIC_VERSION >= 0x010d0000
+    /* The tarball carries its own, which fit the libheif that it carries. */
+    char *carried = path_beside_program("heif-plugins");
+    if (path_is_folder(carried)) setenv("LIBHEIF_PLUGIN_PATH", carried, 1);
+    free(carried);
     heif_init(NULL);
 #endif
 }

@@ -30,6 +30,7 @@ TARGETS = {
     "clients": "other projects' clients and exporters",
     "ocr": "RapidOCR, and minutes",
     "containers": "minutes, to build images and start a Kubernetes API server",
+    "distributions": "root and many minutes, to build on other systems",
 }
 # These begin first, or one worker would be left with them at the end.
 LONGEST = {"page", "providers", "run_paths", "openapi", "endurance", "repository_faults", "manual"}

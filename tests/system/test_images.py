@@ -16,10 +16,10 @@ import pytest
 
 from harness.client import HOST
 from harness.containers import Container, Image, Store, started
-from harness.main_job import check_main_job
-from harness.pictures import png_of, send_photo
-from harness.places import DEPS, EXAMPLES, IMAGES, ROOT, build_setting
+from harness.main_job import check_main_job, check_optional_formats
+from harness.places import EXAMPLES, ROOT, build_setting
 from harness.tools import free_port, output_of
+from harness.trees import bare
 from harness.waiting import PATIENCE, wait_for
 
 pytestmark = pytest.mark.containers
@@ -30,11 +30,10 @@ CPU_WHEEL = "onnxruntime==1.32.0"
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Store]:
-    if os.geteuid() != 0 or not (DEPS / "debian").exists():
-        pytest.skip("needs root, and the Debian that ./dev test --containers makes")
+    base = bare("debian-12")
     folder = tmp_path_factory.mktemp("store")
     try:
-        yield Store(folder, DEPS / "debian")
+        yield Store(folder, base)
     finally:
         shutil.rmtree(folder)
 
@@ -99,9 +98,13 @@ def test_the_cpu_image_is_under_100_mb(cpu: Image) -> None:
     assert size_of(cpu) < 100 * 10**6
 
 
+def test_it_has_no_x265(image: Image) -> None:
+    assert list(image.root.rglob("*x265*")) == []
+
+
 def test_the_cpu_image_lists_its_packages_and_licences(cpu: Image) -> None:
     packages = [file.name for file in (cpu.root / "var/lib/dpkg/status.d").iterdir()]
-    assert {"libc6", "tini", "ca-certificates"} <= set(packages)
+    assert {"libc6", "libheif1", "tini", "ca-certificates"} <= set(packages)
     assert all((cpu.root / "usr/share/doc" / name / "copyright").exists() for name in packages)
     assert "Microsoft" in (cpu.root / "usr/share/doc/inferd/onnxruntime/LICENSE").read_text()
 
@@ -112,8 +115,7 @@ def test_the_cpu_image_has_a_locale_for_text_pipelines(cpu: Image) -> None:
 
 def test_it_serves_with_no_privilege_on_a_read_only_root(container: Container) -> None:
     check_main_job(container)
-    for name in ("scene.tiff", "scene.heic", "scene.avif"):
-        png_of(send_photo(container, "backdrop", "mask", IMAGES / name), "L")
+    check_optional_formats(container)
     processes = [container.init, *container.init.children(recursive=True)]
     assert {process.uids().effective for process in processes} == {65532}
     assert os.statvfs(f"/proc/{container.init.pid}/root").f_flag & os.ST_RDONLY

@@ -1,15 +1,16 @@
 # One program is linked twice, the second time so that the loader sees a processor with no
-# extensions. Where image/vector.h builds no twins there is nothing to compare.
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR INFERD_SANITIZE MATCHES thread)
-    return()
-endif()
+# extensions. Where base/vectorised.h builds no twins, it can only be compared with another build's.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(checksums OBJECT checksums.c)
 target_link_libraries(checksums PUBLIC image)
 add_executable(twin_vector)
-add_executable(twin_portable plain_processor.c)
 target_link_libraries(twin_vector PRIVATE checksums)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 OR INFERD_SANITIZE MATCHES thread)
+    return()
+endif()
+
+add_executable(twin_portable plain_processor.c)
 target_link_libraries(twin_portable PRIVATE checksums)
 target_link_options(twin_portable PRIVATE LINKER:--wrap=__cpu_indicator_init)
 
