@@ -19,7 +19,8 @@ static bool has_audience(const options *o) {
                               strlen(o->paths[i]) > strlen(inside);
     free(inside);
     free(repository);
-    return log_shows(LOG_INFO) && (names_pulled_model || isatty(STDERR_FILENO));
+    bool is_interactive = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    return log_shows(LOG_INFO) && (names_pulled_model || is_interactive);
 }
 
 static bool is_worth_trying(const registry *reg, const model *m) {

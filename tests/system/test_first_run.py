@@ -139,7 +139,7 @@ def test_a_path_gets_a_request_only_at_a_terminal(server: Server) -> None:
     assert "curl" not in server.log
     ours, theirs = pty.openpty()
     command = [INFERD, "serve", "--port=0", ECHO]
-    with subprocess.Popen(command, stderr=theirs, env=environment(None)) as process:
+    with subprocess.Popen(command, stdin=theirs, stderr=theirs, env=environment(None)) as process:
         os.close(theirs)
         with os.fdopen(ours) as terminal:
             request = next(line for line in terminal if line.startswith("curl"))

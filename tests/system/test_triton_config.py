@@ -183,7 +183,9 @@ def test_a_config_in_a_request_holds_until_the_next_load(explicit: Server, root:
 
 
 def test_a_config_in_a_request_chooses_versions(explicit: Server) -> None:
-    assert load(explicit, "adder", {"versionPolicy": {"specific": {"versions": ["1"]}}}).status == 200
+    assert (
+        load(explicit, "adder", {"versionPolicy": {"specific": {"versions": ["1"]}}}).status == 200
+    )
     assert addend_of(explicit, "adder") == 1
     assert explicit.post("/v2/repository/models/adder/unload").status == 200
     explicit.infer("adder", VECTOR).error(503, "Request for unknown model: 'adder'")
