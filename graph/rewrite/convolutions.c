@@ -42,8 +42,14 @@ static edge_state *state_from(const convolutions *c, const onnx_node *node) {
     return &c->states[edge_from(c->edges, node)->id];
 }
 
+/* ONNX Runtime's integer kernel refuses the first, and gets the second wrong. */
+static bool is_unusual_pool(const onnx_node *node) {
+    return node_is(node, "AveragePool") &&
+           (node_attribute(node, "dilations") || node_int(node, "ceil_mode", 0));
+}
+
 static role role_of(const onnx_node *node) {
-    if (!node || !node_has_one_output(node) || !*node_input(node, 0)) return LEAVES_GRID;
+    if (!node || !node_has_one_output(node) || !*node_input(node, 0) || is_unusual_pool(node)) return LEAVES_GRID;
     if (node_is(node, "Identity Dropout") && node->n_input < 3) return VANISHES;
     if (node_is(node, "Flatten MaxPool Reshape Slice Squeeze Transpose Unsqueeze") ||
         (node_is(node, "Resize") && !node_says(node, "mode", "cubic") &&
@@ -113,12 +119,19 @@ static float floor_of(const edges *e, const edge *which) {
     return slope > 0 ? -node_float(gate, "beta", 0.5F) / slope : -INFINITY;
 }
 
-/* Between layers, cutting off the rarest peaks buys finer steps for all other values. After the
- * last layer the peaks may be the answer. */
+/* Where a grid ends on one side. Cutting off the rarest peaks buys finer steps for all other
+ * values, but only one that stands far out is rare. */
+static double cut_peak(double extreme, double usual, double typical) {
+    return MIN(extreme, MAX(usual + (extreme - usual) / 4, 12 * typical));
+}
+
+/* After the last layer, the peaks may be the answer. */
 static grid grid_of(const edges *e, const watch *w, bool may_cut) {
-    double reach = may_cut ? 0.25 : 1;
-    double least = w->usual_least + reach * (w->least - w->usual_least);
-    double most = w->usual_most + reach * (w->most - w->usual_most);
+    double power = 0;
+    for (size_t i = 0; i < w->count; i++)
+        power += w->channels[i].power / (double)w->count;
+    double least = may_cut ? -cut_peak(-w->least, -w->usual_least, sqrt(power)) : w->least;
+    double most = may_cut ? cut_peak(w->most, w->usual_most, sqrt(power)) : w->most;
     least = fmin(fmax(least, floor_of(e, w->edge)), 0);
     double step = MAX((fmax(most, 0) - least) / UINT8_MAX, 1e-12);
     /* A shade short, since ONNX Runtime drops a Clip only if the grid ends before it does. */
@@ -278,8 +291,8 @@ static void write_in_integers(convolutions *c, const onnx_node *node, const edge
     round_to(c->draft, last->output[0], out->grid)->output[0] = (char *)result->name;
 }
 
-/* ONNX Runtime rounds the weights of any layer that it finds between two grids, and coarsely. A Sum
- * of one operand is the cheapest node that it does not see through. */
+/* Unasked, ONNX Runtime gives an integer kernel to any node that it finds between two grids, and
+ * rounds its weights coarsely. A Sum of one operand is the cheapest thing that stops it. */
 static void write_shielded(convolutions *c, const onnx_node *node) {
     const char *copy = DRAFT_VALUE(c->draft, "Sum", node->input[0]);
     draft_set_input(c->draft, draft_copy(c->draft, node), 0, copy);
@@ -293,8 +306,9 @@ bool convolutions_rewrite(convolutions *c, const onnx_node *node) {
         write_in_integers(c, node, result);
         return true;
     }
-    bool needs_shield = node_is(node, "Conv ConvTranspose Gemm") && !plan_layer(c->plan, node) &&
-                        state_into(c, node, 0)->follows_grid && own->leads_to_layer;
+    bool must_be_float = is_unusual_pool(node) ||
+                         (node_is(node, "Conv ConvTranspose Gemm") && !plan_layer(c->plan, node));
+    bool needs_shield = must_be_float && state_into(c, node, 0)->follows_grid && own->leads_to_layer;
     if (needs_shield) write_shielded(c, node);
     return needs_shield;
 }

@@ -5,7 +5,7 @@
 #include "base/half.h"
 #include "base/vectorised.h"
 
-#define REARRANGERS "Identity Reshape Transpose Unsqueeze"
+#define REARRANGERS "Cast Identity Reshape Transpose Unsqueeze"
 enum { MOST_STEPS = 8 };
 
 static const onnx_tensor *stored_on(const edge *which) {
@@ -117,7 +117,7 @@ static bool transpose(weights *w, const onnx_attribute *order, region *memory) {
 }
 
 static bool rearrange(const edges *e, const onnx_node *node, weights *w) {
-    if (node_is(node, "Identity")) return true;
+    if (node_is(node, "Cast Identity")) return node_int(node, "to", ONNX_FLOAT) == ONNX_FLOAT;
     if (node_is(node, "Transpose")) return transpose(w, node_attribute(node, "perm"), e->memory);
     size_t count = 0;
     const int64_t *list = integers_of(e, node, "axes", &count);

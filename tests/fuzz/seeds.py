@@ -6,6 +6,7 @@ The comment that opens fuzz_TARGET.c gives the layout of an input.
 import base64
 import gzip
 import json
+import math
 import re
 import struct
 import sys
@@ -309,12 +310,15 @@ def texts_seeds() -> Seeds:
             yield folder({"graph": graph, "body": body, "output": "\x03AZB" * 8, **files, **common})
 
 
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number % 128 | 128]) + varint(number // 128)
+
+
 def protobuf(*members: tuple[int, int | bytes | str]) -> bytes:
-    """Of fields below 16, and of numbers and lengths below 128."""
     return b"".join(
-        bytes([field << 3, value])
+        varint(field << 3) + varint(value)
         if isinstance(value, int)
-        else bytes([field << 3 | 2, len(value)]) + encoded(value)
+        else varint(field << 3 | 2) + varint(len(encoded(value))) + encoded(value)
         for field, value in members
     )
 
@@ -329,7 +333,29 @@ def one_node(operator: str, *inputs: str) -> bytes:
     return protobuf((7, protobuf((1, node), (5, k), (11, x), (12, protobuf((1, "y"))))))
 
 
+def chain(opset: int, steps: str) -> bytes:
+    """Each step is an operator, its one-letter inputs and its output, as in "Add:ab:c"."""
+    shapes = {"w": [2, 2, 1, 1], "v": [2], "u": [2, 1, 1], "m": [16, 16]}
+    parts = [(11, protobuf((1, "x"))), (12, protobuf((1, "y")))]
+    parts.append((5, protobuf((1, 2), (2, 7), (7, 16), (7, 16), (8, "k"))))
+    for name, dims in shapes.items():
+        values = struct.pack("<f", 0.5) * math.prod(dims)
+        if re.search(rf":\w*{name}", steps):
+            parts.append((5, protobuf(*((1, d) for d in dims), (2, 1), (8, name), (9, values))))
+    for operator, inputs, output in (step.split(":") for step in steps.split()):
+        parts.append((1, protobuf(*((1, name) for name in inputs), (2, output), (4, operator))))
+    return protobuf((1, 7), (7, protobuf(*parts)), (8, protobuf((2, opset))))
+
+
 def onnx_seeds() -> Seeds:
+    for steps in [
+        "Conv:xwv:a BatchNormalization:avvvv:b Relu:b:c Conv:cw:d Add:cd:e Conv:ew:y",
+        "Conv:xw:a Mul:au:b Sigmoid:b:c Mul:bc:d MaxPool:d:e Concat:ee:f Conv:fw:y",
+        "Conv:xw:a Clip:avv:b Resize:bv:c Identity:c:d Conv:dw:e Pad:e:f Softmax:f:y",
+        "Transpose:m:a Reshape:ak:b Gather:mx:c MatMul:cb:d Div:dv:e Gemm:emv:y",
+        "Unsqueeze:vk:a ConvTranspose:xw:b Upsample:ba:c TopK:c:d Dropout:d:e Conv:ew:y",
+    ]:
+        yield from (chain(opset, steps) for opset in (9, 18))
     for source in sorted((ROOT / "graph/coupling").glob("*.c")):
         for operator in re.findall(r'{"(\w+)', source.read_text().partition("_rules[] =")[2]):
             yield from (one_node(operator, *inputs) for inputs in ["xk", "kk", "xxkkk"])

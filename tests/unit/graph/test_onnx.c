@@ -76,6 +76,30 @@ TEST(weights_are_found_as_deep_as_protobuf_allows) {
     buffer_free(&model);
 }
 
+/* The outline stops reading an attribute at a long list, but protobuf-c would not. */
+TEST(a_whole_model_cannot_hide_its_depth_behind_a_list) {
+    enum { TEXT = 4, LONG = 300 };
+    buffer model = {0}, deep = nested(5000), subgraph = {0};
+    buffer_append(&model, (char[LONG]){0}, LONG);
+    wrap(&model, TEXT, 0);
+    buffer_putc(&subgraph, SUBGRAPH << 3 | 2);
+    buffer_append(&subgraph, deep.data + 1, deep.size - 1);
+    buffer_append(&model, subgraph.data, subgraph.size);
+    wrap(&model, ATTRIBUTE, 0);
+    wrap(&model, NODE, 0);
+    wrap(&model, GRAPH, 0);
+    region memory = {0};
+    error err = {0};
+    assert_null(onnx_read_whole(file_of(buffer_view(&model), 0), &memory, &err));
+    assert_mentions(err.text, "over 100 deep");
+    assert_null(onnx_read_whole(file_of(bytes_of(""), 2 * GIB), &memory, &err));
+    assert_mentions(err.text, "external data");
+    region_free(&memory);
+    buffer_free(&model);
+    buffer_free(&deep);
+    buffer_free(&subgraph);
+}
+
 TEST(deeper_nesting_is_refused) {
     buffer model = nested(5000);
     error err = failure_of(file_of(buffer_view(&model), 0));
@@ -166,6 +190,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(weights_are_not_read), /* first, while the peak is low */
         cmocka_unit_test(weights_are_found_as_deep_as_protobuf_allows),
+        cmocka_unit_test(a_whole_model_cannot_hide_its_depth_behind_a_list),
         cmocka_unit_test(deeper_nesting_is_refused),
         cmocka_unit_test(bytes_that_only_look_like_a_name_are_none),
         cmocka_unit_test(a_model_that_is_cut_short_names_no_weights),
