@@ -49,7 +49,8 @@ static bool is_unusual_pool(const onnx_node *node) {
 }
 
 static role role_of(const onnx_node *node) {
-    if (!node || !node_has_one_output(node) || !*node_input(node, 0) || is_unusual_pool(node)) return LEAVES_GRID;
+    if (!node || !node_has_one_output(node) || !*node_input(node, 0) || is_unusual_pool(node))
+        return LEAVES_GRID;
     if (node_is(node, "Identity Dropout") && node->n_input < 3) return VANISHES;
     if (node_is(node, "Flatten MaxPool Reshape Slice Squeeze Transpose Unsqueeze") ||
         (node_is(node, "Resize") && !node_says(node, "mode", "cubic") &&
@@ -308,7 +309,8 @@ bool convolutions_rewrite(convolutions *c, const onnx_node *node) {
     }
     bool must_be_float = is_unusual_pool(node) ||
                          (node_is(node, "Conv ConvTranspose Gemm") && !plan_layer(c->plan, node));
-    bool needs_shield = must_be_float && state_into(c, node, 0)->follows_grid && own->leads_to_layer;
+    bool needs_shield =
+        must_be_float && state_into(c, node, 0)->follows_grid && own->leads_to_layer;
     if (needs_shield) write_shielded(c, node);
     return needs_shield;
 }

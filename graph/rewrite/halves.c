@@ -30,6 +30,7 @@ static const struct follower {
 
 typedef struct edge_state {
     bool is_half;     /* as its node makes it */
+    bool is_raised;   /* to a power */
     const char *half; /* the name of its values in FP16, once they are written */
 } edge_state;
 
@@ -50,15 +51,32 @@ static bool is_operand(const onnx_node *node, size_t input) {
     return false;
 }
 
-static bool stays_small(const halves *h, const edge *which) {
-    const watch *w = calibration_of(h->plan->calibration, which);
+static bool stays_small(const plan *p, const edge *which) {
+    const watch *w = calibration_of(p->calibration, which);
     return !w || MAX(-w->least, w->most) <= MOST_SAFE_HALF;
 }
 
+static bool is_power(const onnx_node *node) {
+    return node_is(node, "Pow") ||
+           (node_is(node, "Mul") && strcmp(node_input(node, 0), node_input(node, 1)) == 0);
+}
+
+static halves begin(const plan *p, region *memory) {
+    const edges *e = &p->edges;
+    halves h = {p, e, REGION_NEW(memory, edge_state, e->count)};
+    for (size_t i = 0; i < e->graph->n_node; i++)
+        if (is_power(e->graph->node[i]))
+            h.states[edge_into(e, e->graph->node[i], 0)->id].is_raised = true;
+    return h;
+}
+
 static bool is_fragile(const halves *h, const onnx_node *node) {
-    if (node_is(node, "Div")) return !weights_into(h->edges, node, 1);
-    /* A square is on its way to a variance or a norm. */
-    if (node_is(node, "Mul")) return strcmp(node_input(node, 0), node_input(node, 1)) == 0;
+    /* A power belongs to a norm or a GELU, and the rest of that stays with it: ONNX Runtime breaks
+     * a graph in fusing a GELU of mixed types. */
+    for (size_t i = 0; i < node->n_input; i++)
+        if (h->states[edge_into(h->edges, node, i)->id].is_raised && node_is(node, "Add Div Mul"))
+            return true;
+    if (node_is(node, "Div") && !weights_into(h->edges, node, 1)) return true;
     if (node_is(node, "Split")) return node->n_output == 0;
     return !node_has_one_output(node);
 }
@@ -76,12 +94,12 @@ static bool takes_halves(const halves *h, const onnx_node *node) {
         bool is_half = h->states[in->id].is_half;
         bool is_bias =
             i == 2 && l && w && w->peak <= MOST_HALF; /* of which a tiny one may vanish */
-        if (w ? !halves_suit(w) && !is_bias : !stays_small(h, in)) return false;
+        if (w ? !halves_suit(w) && !is_bias : !stays_small(h->plan, in)) return false;
         if (!w && !is_half && !l && !node_is(node, "MatMul")) return false;
         has_half |= is_half;
     }
     for (size_t i = 0; i < node->n_output; i++)
-        if (!stays_small(h, edge_named(h->edges, node->output[i]))) return false;
+        if (!stays_small(h->plan, edge_named(h->edges, node->output[i]))) return false;
     return has_half;
 }
 
@@ -95,7 +113,7 @@ static bool lay_out(halves *h, const onnx_node *node) {
 
 void halves_watch(const plan *p) {
     const edges *e = &p->edges;
-    halves h = {p, e, REGION_NEW(e->memory, edge_state, e->count)};
+    halves h = begin(p, e->memory);
     for (size_t i = 0; i < e->graph->n_node; i++) {
         const onnx_node *node = e->graph->node[i];
         if (!lay_out(&h, node)) continue;
@@ -142,7 +160,7 @@ static void write_in_halves(halves *h, draft *d, const onnx_node *node) {
 
 void halves_rewrite(const plan *p, draft *d) {
     const edges *e = &p->edges;
-    halves h = {p, e, REGION_NEW(d->memory, edge_state, e->count)};
+    halves h = begin(p, d->memory);
     for (size_t i = 0; i < e->graph->n_node; i++) {
         const onnx_node *node = e->graph->node[i];
         const edge_state *first = &h.states[edge_into(e, node, 0)->id];
@@ -159,7 +177,7 @@ void halves_rewrite(const plan *p, draft *d) {
  * values are so small that they lose digits. */
 double half_noise(const plan *p, const layer *l) {
     const watch *w = calibration_of(p->calibration, edge_from(&p->edges, l->node));
-    if (!w || !stays_small(&(halves){.plan = p}, w->edge)) return 0;
+    if (!w || !stays_small(p, w->edge)) return 0;
     const channel *c = w->channels;
     double noise = 0x1p-22 / 12 * (MAX(c->power, 0) + LEAST_NORMAL_HALF * LEAST_NORMAL_HALF);
     return noise / (noise + MAX(c->power - c->mean * c->mean, 0));

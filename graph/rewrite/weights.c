@@ -40,13 +40,25 @@ VECTORISED static float peak_of(const float *values, size_t count) {
     return float_from_bits(MIN(most, float_to_bits(INFINITY)));
 }
 
-static bool read_stored(const onnx_tensor *t, weights *w) {
-    if (t->data_type != ONNX_FLOAT || !set_shape(w, t->dims, t->n_dims)) return false;
-    if (w->count != (t->has_raw_data ? t->raw_data.len / sizeof(float) : t->n_float_data))
-        return false;
-    w->values = t->has_raw_data ? (const float *)t->raw_data.data : t->float_data;
-    w->peak = peak_of(w->values, w->count);
-    return true;
+static const float *widen(const onnx_tensor *t, size_t count, region *memory) {
+    if (count != (t->has_raw_data ? t->raw_data.len / sizeof(uint16_t) : t->n_int32_data))
+        return NULL;
+    const uint16_t *raw = (const uint16_t *)t->raw_data.data;
+    float *values = REGION_NEW(memory, float, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = fp16_to_float(t->has_raw_data ? raw[i] : (uint16_t)t->int32_data[i]);
+    return values;
+}
+
+/* Some models halve their files by storing FP16, which they cast to FP32 before any use. */
+static bool read_stored(const onnx_tensor *t, bool is_cast, weights *w, region *memory) {
+    if (!set_shape(w, t->dims, t->n_dims)) return false;
+    if (t->data_type == ONNX_FLOAT16 && is_cast) w->values = widen(t, w->count, memory);
+    if (t->data_type == ONNX_FLOAT &&
+        w->count == (t->has_raw_data ? t->raw_data.len / sizeof(float) : t->n_float_data))
+        w->values = t->has_raw_data ? (const float *)t->raw_data.data : t->float_data;
+    if (w->values) w->peak = peak_of(w->values, w->count);
+    return w->values;
 }
 
 /* A node's second input, or the attribute that it was in older opsets. */
@@ -128,13 +140,16 @@ const weights *weights_of(const edges *e, edge *which) {
     const onnx_tensor *source = weights_source(e, which);
     if (!source || which->weights) return which->weights;
     weights w = {0};
-    if (stored_on(which)) {
-        if (!read_stored(source, &w)) return NULL;
+    const onnx_node *node = which->producer;
+    bool is_cast = node_is(node, "Cast") && node_int(node, "to", 0) == ONNX_FLOAT &&
+                   source->data_type == ONNX_FLOAT16 && stored_on(edge_into(e, node, 0));
+    if (is_cast || stored_on(which)) {
+        if (!read_stored(source, is_cast, &w, e->memory)) return NULL;
     } else {
-        const weights *before = weights_into(e, which->producer, 0);
+        const weights *before = weights_into(e, node, 0);
         if (!before) return NULL;
         w = *before;
-        if (!rearrange(e, which->producer, &w)) return NULL;
+        if (!rearrange(e, node, &w)) return NULL;
     }
     w.is_shared |= which->reads > 1;
     return which->weights = region_copy(e->memory, &w, sizeof w);

@@ -1,5 +1,5 @@
 /* Finds the FP32 constant on an edge, however the exporter gave it: as an initializer or a Constant
- * node, raw or typed, and behind operators that only rearrange it. */
+ * node, raw or typed, and behind operators that only cast or rearrange it. */
 #pragma once
 
 #include "graph/rewrite/edges.h"

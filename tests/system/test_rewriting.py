@@ -291,12 +291,18 @@ def in_a_typed_field(model):
     w.ClearField("raw_data")
 
 
+def as_halves(model):
+    halves = numpy_helper.to_array(model.graph.initializer.pop()).astype("f2")
+    model.graph.initializer.append(numpy_helper.from_array(halves, "halves"))
+    model.graph.node.insert(0, onnx.helper.make_node("Cast", ["halves"], ["w"], to=TensorProto.FLOAT))
+
+
 def as_an_input_too(model):
     model.graph.input.append(onnx.helper.make_tensor_value_info("w", TensorProto.FLOAT, (64, 64)))
 
 
 @pytest.mark.parametrize("precision", ["int8", "fp16"])
-@pytest.mark.parametrize("store", [as_constant_node, in_a_typed_field, as_an_input_too])
+@pytest.mark.parametrize("store", [as_constant_node, in_a_typed_field, as_halves, as_an_input_too])
 def test_weights_are_found_and_stay_shared(trial, store, precision):
     model = model_of(
         f"({TOKENS}) => (float[n,5,64] y)",
@@ -422,6 +428,21 @@ def test_fp16_leaves_the_fragile_in_fp32(trial):
     feeds = [feed | {"mask": (feed["mask"] > -1).astype("f4")} for feed in feeds_for(model)]
     result = trial(model, "fp16", feeds=feeds)
     assert result.in_halves() == {"q", "shape", "k", "scores", "scaled", "mixed"}
+    assert result.error() < 0.005
+
+
+def test_fp16_leaves_a_gelu_that_the_runtime_can_fuse(trial):
+    model = model_of(
+        f"({TOKENS}) => (float[n,5,64] y)",
+        """a = MatMul(x, w) halved = Mul(a, half) cube = Pow(a, three) part = Mul(cube, small)
+           sum = Add(a, part) scaled = Mul(sum, root) t = Tanh(scaled) gate = Add(t, one)
+           gelu = Mul(halved, gate) y = MatMul(gelu, w)""",
+        w=(64, 64),
+        **{"half": np.float32(0.5), "three": np.float32(3), "one": np.float32(1)},
+        **{"small": np.float32(0.044715), "root": np.float32(np.sqrt(2 / np.pi))},
+    )
+    result = trial(model, "fp16")
+    assert result.in_halves() == {"a", "y"}
     assert result.error() < 0.005
 
 
