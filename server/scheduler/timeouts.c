@@ -2,23 +2,31 @@
 
 #include "server/event/loop.h"
 
-/* Also has the timer set for those before it. */
-static job *find_expired(scheduler *s, uint64_t now) {
+/* They still count as waiting, so that one can be cancelled there as it would be in its queue. Also
+ * has the timer set for the others. */
+static void gather_expired(scheduler *s, list *expired) {
+    uint64_t now = clock_now();
     LIST_EACH (&s->line, queue, in_line, q) {
         LIST_EACH (&q->waiting, job, link, j) {
             if (j->patience == 0) continue;
-            if (now - j->queued_at >= j->patience) return j;
-            timeouts_look_at(s, j->queued_at + j->patience);
+            if (now - j->queued_at < j->patience) {
+                timeouts_look_at(s, j->queued_at + j->patience);
+                continue;
+            }
+            list_remove(&j->link);
+            list_append(expired, &j->link);
         }
     }
-    return NULL;
 }
 
 static void look(uv_timer_t *timer) {
     scheduler *s = timer->data;
+    list expired;
+    list_init(&expired);
     s->next_timeout = FOREVER;
-    /* One at a time, since the end of a job may cancel others of its request, and queue more. */
-    for (job *j; (j = find_expired(s, clock_now()));) {
+    gather_expired(s, &expired);
+    /* One at a time, since the end of a job may cancel others of its request. */
+    for (job *j; (j = LIST_FIRST(&expired, job, link));) {
         error err;
         error_format(
             &err, ERR_DEADLINE,
