@@ -46,6 +46,18 @@ set_list registry_list_steps(const registry *reg, const version_set *s) {
     return steps;
 }
 
+/* A pipeline within another is a model too, so one level is enough. */
+void registry_note_steps_used(const registry *reg, uint64_t now) {
+    LIST_EACH (&reg->host.models, model, in_host, m) {
+        if (!m->is_pipeline || m->deployment.dismissed) continue;
+        const pipeline_settings *p = &m->info.settings.pipeline;
+        for (size_t i = 0; i < p->step_count; i++) {
+            version_set *s = set_of_step(reg, &p->steps[i], &(error){0});
+            if (s) s->used_at = now;
+        }
+    }
+}
+
 static bool is_a_step(const registry *reg, const version_set *s) {
     bool found = false;
     for (size_t i = 0; !found && i < reg->set_count; i++) {

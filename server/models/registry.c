@@ -178,12 +178,7 @@ static bool is_busy(const model *m) {
 
 static void unload_the_idle(registry *reg) {
     uint64_t now = clock_now();
-    for (size_t i = 0; i < reg->set_count; i++) {
-        set_list steps = registry_list_steps(reg, reg->sets[i]);
-        for (size_t n = 0; n < steps.count; n++)
-            steps.items[n]->used_at = now;
-        free((void *)steps.items);
-    }
+    registry_note_steps_used(reg, now);
     for (size_t i = 0; i < reg->set_count; i++) {
         version_set *s = reg->sets[i];
         EACH_VERSION (s, v)

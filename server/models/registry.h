@@ -61,6 +61,8 @@ void registry_release_steps(registry *reg);
 /* The steps of a pipeline that has been loaded or tried, at every depth. The caller frees `items`.
  */
 set_list registry_list_steps(const registry *reg, const version_set *s);
+/* Counts the steps of every such pipeline as used. */
+void registry_note_steps_used(const registry *reg, uint64_t now);
 /* For a pipeline that is no longer wanted: unloads the steps that were loaded for it alone. */
 void registry_unload_steps(const registry *reg, const version_set *s);
 
