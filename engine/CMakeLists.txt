@@ -1,6 +1,7 @@
 add_layer(engine
     SOURCES batch.c binding.c binding_cache.c confine.c crash.c describe.c diagnose.c example.c
-            executor.c feed.c session.c spin_wait.c tuner.c value_view.c values.c worker.c
+            executor.c feed.c op_libraries.c session.c spin_wait.c tuner.c value_view.c values.c
+            worker.c
     USES graph providers)
 
 add_executable(inferd-runner main.c locale.c)

@@ -86,8 +86,8 @@ static bool blame_operator(const char *said, const char *runtime, error *err) {
         (strstr(said, "not a registered") && excerpt(said, "Fatal error: ", "(", &name)) ||
         excerpt(said, "No Op registered for ", " ", &name);
     return unknown && FOUND(err,
-                            "operator %.*s is unknown to ONNX Runtime %s; export the model "
-                            "with standard operators only",
+                            "operator %.*s is unknown to ONNX Runtime %s; name its library "
+                            "with --op-library, or export the model with standard operators only",
                             BYTES_ARG(name), runtime);
 }
 

@@ -84,8 +84,11 @@ static bool start(runner *r) {
     if (!message_receive(RUNNER_CONTROL_FD, &r->config_text, &m, NULL)) return false;
 
     bool ok = runner_config_get(&m, &e->config, &err) && open_engine(e, &err);
+    if (ok) confine_privileges();
+    /* Only now, since a library's code runs as it loads. */
+    if (ok && e->config.role == ROLE_SERVE)
+        ok = op_libraries_open(e->config.op_libraries, &e->op_libraries, &err);
     if (ok) {
-        confine_privileges();
         message_begin(&r->reply, MSG_STARTED);
         message_put_text(&r->reply, e->backend.runtime.version ? e->backend.runtime.version : "");
     } else {
@@ -181,6 +184,7 @@ static void stop(runner *r) {
         dismiss(each);
     }
     alarm(0);
+    op_libraries_close(&r->engine.op_libraries);
     backend_close(&r->engine.backend);
     pairs_free(&r->engine.config.provider_options);
     buffer_free(&r->config_text);

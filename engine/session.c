@@ -46,12 +46,17 @@ static bool on_owner_thread(const session *s) {
     return pthread_equal(s->owner, pthread_self());
 }
 
+static bool create_options(const engine *e, OrtSessionOptions **out, error *err) {
+    return ort_ok(ort->CreateSessionOptions(out), err) &&
+           op_libraries_register(&e->op_libraries, *out, err);
+}
+
 session *session_create(const engine *e, const char *path, const pair_list *provider_options,
                         error *err) {
     session *s = xmalloc(sizeof *s);
     *s = (session){.backend = &e->backend, .path = path, .provider_options = provider_options};
-    if (ort_ok(ort->CreateSessionOptions(&s->setups[false].options), err) &&
-        ort_ok(ort->CreateSessionOptions(&s->setups[true].options), err) &&
+    if (create_options(e, &s->setups[false].options, err) &&
+        create_options(e, &s->setups[true].options, err) &&
         ort_ok(ort->CreateRunOptions(&s->run_options), err) &&
         /* A run that names no graph would capture one, and replay it whatever its inputs. */
         (!e->backend.provider->capture_option ||

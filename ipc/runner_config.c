@@ -14,6 +14,7 @@ void runner_config_put(buffer *b, const runner_config *in) {
     message_put(b, in->pinned_memory);
     message_put_text(b, in->runtime);
     message_put_text(b, in->plugin_path);
+    message_put_text(b, in->op_libraries ? in->op_libraries : "");
     pairs_put(b, &in->provider_options);
 }
 
@@ -36,6 +37,7 @@ bool runner_config_get(message *m, runner_config *out, error *err) {
     out->pinned_memory = message_get(m);
     out->runtime = message_get_text(m);
     out->plugin_path = message_get_text(m);
+    out->op_libraries = message_get_text(m);
     pairs_get(m, &out->provider_options);
     return true;
 }

@@ -21,6 +21,7 @@ typedef struct runner_config {
     uint64_t kept_memory;                 /* of freed outputs, for reuse */
     uint64_t memory_limit, pinned_memory; /* 0 if they were not asked for */
     const char *runtime, *plugin_path;
+    const char *op_libraries; /* with commas between; may be NULL */
     pair_list provider_options;
 } runner_config;
 

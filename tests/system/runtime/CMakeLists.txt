@@ -56,3 +56,12 @@ target_link_options(libuncounted_tcp.so PRIVATE -fno-sanitize=all)
 add_stand_in(preload libtroubles.so troubles.c)
 target_compile_options(libtroubles.so PRIVATE -fno-sanitize=all)
 target_link_options(libtroubles.so PRIVATE -fno-sanitize=all)
+
+# For --op-library.
+function(add_operators name step)
+    add_stand_in(operators lib${name}.so operators.c)
+    target_compile_definitions(lib${name}.so PRIVATE DOMAIN="test.${name}" STEP=${step})
+    target_link_libraries(lib${name}.so PRIVATE onnxruntime_header)
+endfunction()
+add_operators(one 1)
+add_operators(ten 10)
