@@ -1,4 +1,5 @@
-/* A library for --op-library. Its one operator is DOMAIN:Step, which adds STEP to a float tensor. */
+/* A library for --op-library. Its one operator is DOMAIN:Step, which adds STEP to a float tensor.
+ */
 #include <onnxruntime_c_api.h>
 #include <stdio.h>
 #include <sys/socket.h>
