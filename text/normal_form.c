@@ -98,7 +98,7 @@ void normal_form_apply(normal_form form, workspace *w, passage in, draft *out) {
             at++;
         /* The last of the ASCII may take the marks that follow. */
         if (at > start && at < in.size) at--;
-        draft_copy(w, out, passage_slice(in, start, at));
+        draft_copy_text(w, out, passage_slice(in, start, at));
 
         parts->size = 0;
         for (start = at; at < in.size && (at == start || !stands_apart(in.data + at));

@@ -95,7 +95,7 @@ rewrite *rewrite_charsmap(charsmap *map) {
 static void strip(const rewrite *r, workspace *w, passage in, draft *out) {
     size_t start = r->strips_left ? white_space_end(passage_text(in), 0) : 0;
     size_t end = r->strips_right ? white_space_start(passage_text(in), in.size) : in.size;
-    draft_copy(w, out, passage_slice(in, start, MAX(start, end)));
+    draft_copy_text(w, out, passage_slice(in, start, MAX(start, end)));
 }
 
 rewrite *rewrite_strip(bool left, bool right) {
@@ -107,7 +107,7 @@ static void prepend(const rewrite *r, workspace *w, passage in, draft *out) {
     bool in_place = r->rule != PREFIX_IF_MISSING_AT_START || in.origins[0] == w->text_start;
     if (r->rule == PREFIX_ALWAYS || (in_place && !bytes_start_with(passage_text(in), prefix)))
         draft_put(w, out, prefix, in.origins[0]);
-    draft_copy(w, out, in);
+    draft_copy_text(w, out, in);
 }
 
 rewrite *rewrite_prefix(bytes prefix, prefix_rule rule) {
@@ -120,10 +120,10 @@ static void replace(const rewrite *r, workspace *w, passage in, draft *out) {
     size_t copied = 0;
     for (match m = {0}; !w->failed && pattern_next(r->pattern, w, passage_text(in), &m);
          copied = m.end) {
-        draft_copy(w, out, passage_slice(in, copied, m.start));
+        draft_copy_text(w, out, passage_slice(in, copied, m.start));
         draft_put(w, out, buffer_view(&r->text), in.origins[MAX(m.end, 1) - 1]);
     }
-    draft_copy(w, out, passage_slice(in, copied, in.size));
+    draft_copy_text(w, out, passage_slice(in, copied, in.size));
 }
 
 rewrite *rewrite_replace(pattern *old, bytes new) {

@@ -107,7 +107,7 @@ size_t tokenizer_template_size(const tokenizer *t, bool pair) {
     return pair ? t->finish.pair.count - 2 : t->finish.single.count - 1;
 }
 
-size_t tokenizer_memory(const tokenizer *t, const encode_order *order) {
+size_t tokenizer_memory(const tokenizer *t, const tokenize_order *order) {
     (void)t;
     size_t size = MIN(order->first.size, TOKENIZER_MAX_TEXT) +
                   (order->pair ? MIN(order->second.size, TOKENIZER_MAX_TEXT) : 0);
@@ -123,7 +123,7 @@ typedef struct side {
 } side;
 
 /* Finds one piece more than there is room for, which shows that a text is too long. */
-static void cut_sides(const tokenizer *t, workspace *w, const encode_order *order, size_t room,
+static void cut_sides(const tokenizer *t, workspace *w, const tokenize_order *order, size_t room,
                       side sides[2]) {
     cut_order cut = {.wanted = room < TOKENIZER_MAX_TEXT * MEMORY_PER_BYTE ? room + 1 : SIZE_MAX,
                      .from_end = order->cut_left,
@@ -176,7 +176,7 @@ static token token_of(const tokenizer *t, const piece *p, bytes text, bool is_fi
     return out;
 }
 
-static void apply_template(const tokenizer *t, const workspace *w, const encode_order *order,
+static void apply_template(const tokenizer *t, const workspace *w, const tokenize_order *order,
                            const side sides[2], token *out) {
     const token_template *form = order->pair ? &t->finish.pair : &t->finish.single;
     for (const template_slot *slot = form->slots; slot < form->slots + form->count; slot++) {
@@ -198,7 +198,7 @@ static void apply_template(const tokenizer *t, const workspace *w, const encode_
     }
 }
 
-bool tokenizer_encode(const tokenizer *t, const encode_order *order, encoding *out, error *err) {
+bool tokenizer_encode(const tokenizer *t, const tokenize_order *order, encoding *out, error *err) {
     side sides[2] = {{.text = order->first}, {.text = order->pair ? order->second : bytes_of("")}};
     size_t marks = order->no_template ? 0 : tokenizer_template_size(t, order->pair);
     if (MAX(sides[0].text.size, sides[1].text.size) > TOKENIZER_MAX_TEXT)

@@ -52,22 +52,22 @@ typedef struct encoding {
     bool truncated;
 } encoding;
 
-typedef struct encode_order {
+typedef struct tokenize_order {
     bytes first, second;
     bool pair;        /* `second` counts, even if it is empty */
     size_t limit;     /* on the tokens, the template's included; 0 for none */
     bool cut_left;    /* keeps the end of a text that is too long, and not its start */
     bool no_template; /* the library's add_special_tokens=False */
     bool lowercase;   /* before all else, as sentence-transformers' do_lower_case asks */
-} encode_order;
+} tokenize_order;
 
 /* The most bytes that tokenizer_encode() holds at once for this order, its result included. Reads
  * only sizes, so it may be called on the loop. */
-size_t tokenizer_memory(const tokenizer *t, const encode_order *order);
+size_t tokenizer_memory(const tokenizer *t, const tokenize_order *order);
 
 /* Of a pair that is too long, the shorter text keeps up to half of the room. Fails with ERR_INVALID
  * for a text that is not UTF-8, or a limit that the template alone exceeds, and with ERR_TOO_LARGE
  * for a text that is beyond TOKENIZER_MAX_TEXT or would outgrow tokenizer_memory(). After a
  * success the caller frees `out`, which holds `count` tokens and no more. */
-bool tokenizer_encode(const tokenizer *t, const encode_order *order, encoding *out, error *err);
+bool tokenizer_encode(const tokenizer *t, const tokenize_order *order, encoding *out, error *err);
 void encoding_free(encoding *e);

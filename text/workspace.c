@@ -68,7 +68,7 @@ void draft_put_char(workspace *w, draft *d, uint32_t c, uint32_t origin) {
     draft_put(w, d, (bytes){text, (size_t)(utf8_write(text, c) - text)}, origin);
 }
 
-void draft_copy(workspace *w, draft *d, passage p) {
+void draft_copy_text(workspace *w, draft *d, passage p) {
     if (p.size == 0 || !draft_reserve(w, d, p.size)) return;
     memcpy(d->data + d->size, p.data, p.size);
     memcpy(d->origins + d->size, p.origins, p.size * sizeof *p.origins);

@@ -84,7 +84,7 @@ static inline void draft_put(workspace *w, draft *d, bytes text, uint32_t origin
 }
 
 void draft_put_char(workspace *w, draft *d, uint32_t c, uint32_t origin);
-void draft_copy(workspace *w, draft *d, passage p);
+void draft_copy_text(workspace *w, draft *d, passage p);
 
 static inline piece *workspace_pieces(const workspace *w) {
     return (piece *)(void *)w->pieces.data;

@@ -14,7 +14,7 @@ enum { ROUNDS = 5 };
 static bool encode_all(const tokenizer *t, buffer *texts, size_t limit, uint64_t *sum, error *err) {
     *sum = 0;
     for (const char *text = buffer_text(texts); text < texts->data + texts->size;) {
-        encode_order order = {.first = bytes_of(text), .limit = limit};
+        tokenize_order order = {.first = bytes_of(text), .limit = limit};
         encoding e;
         if (!tokenizer_encode(t, &order, &e, err)) return false;
         for (size_t i = 0; i < e.count; i++)

@@ -8,7 +8,7 @@
 #include "fuzz.h"
 #include "text/tokenizer.h"
 
-static void check_token(const tokenizer *t, const encode_order *order, const token *k) {
+static void check_token(const tokenizer *t, const tokenize_order *order, const token *k) {
     if (k->source == FROM_TEMPLATE) {
         REQUIRE(!order->no_template);
         return;
@@ -20,7 +20,7 @@ static void check_token(const tokenizer *t, const encode_order *order, const tok
     REQUIRE(utf8_valid((bytes){text.data + k->start, k->end - k->start}));
 }
 
-static void check_encoding(const tokenizer *t, const encode_order *order) {
+static void check_encoding(const tokenizer *t, const tokenize_order *order) {
     error err = {0};
     encoding e;
     if (!tokenizer_encode(t, order, &e, &err)) {
@@ -43,13 +43,13 @@ void fuzz_one(bytes input) {
     buffer_free(&json);
     REQUIRE(t || is_explained(&err));
 
-    encode_order order = {.first = buffer_view(&first),
-                          .second = buffer_view(&second),
-                          .limit = limit,
-                          .pair = options & 1,
-                          .cut_left = options & 2,
-                          .no_template = options & 4,
-                          .lowercase = options & 8};
+    tokenize_order order = {.first = buffer_view(&first),
+                            .second = buffer_view(&second),
+                            .limit = limit,
+                            .pair = options & 1,
+                            .cut_left = options & 2,
+                            .no_template = options & 4,
+                            .lowercase = options & 8};
     if (t) check_encoding(t, &order);
     tokenizer_free(t);
     buffer_free(&first);

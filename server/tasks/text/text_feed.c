@@ -4,7 +4,7 @@
 
 enum { ALIGNMENT = 8 };
 
-static bool encode_charged(request *r, encode_order order, bytes prefix, encoding *out,
+static bool encode_charged(request *r, tokenize_order order, bytes prefix, encoding *out,
                            error *err) {
     const tokenizer *t = r->model->info.text.tokenizer;
     bytes text = order.first;
@@ -58,13 +58,13 @@ static bool is_crowded_out(const encoding *text, size_t prefix_size) {
 bool text_encode(request *r, const text_order *order, bytes prefix, const text_item *item,
                  encoding *out, error *err) {
     const model_info *m = &r->model->info;
-    encode_order how = {.first = item->first,
-                        .second = item->second,
-                        .pair = item->second.data,
-                        .limit = m->text.max_tokens,
-                        .cut_left =
-                            order->cut == CUT_AUTO ? m->text.cuts_start : order->cut == CUT_START,
-                        .lowercase = m->text.lowers_case};
+    tokenize_order how = {.first = item->first,
+                          .second = item->second,
+                          .pair = item->second.data,
+                          .limit = m->text.max_tokens,
+                          .cut_left =
+                              order->cut == CUT_AUTO ? m->text.cuts_start : order->cut == CUT_START,
+                          .lowercase = m->text.lowers_case};
     if (!encode_charged(r, how, prefix, out, err)) return false;
     if (is_crowded_out(out, prefix.size))
         return error_set(err, ERR_INVALID,
@@ -84,7 +84,7 @@ bool text_encode(request *r, const text_order *order, bytes prefix, const text_i
 
 bool text_encode_whole(request *r, bytes prefix, bytes text, bool with_template, encoding *out,
                        error *err) {
-    encode_order how = {
+    tokenize_order how = {
         .first = text, .no_template = !with_template, .lowercase = r->model->info.text.lowers_case};
     return encode_charged(r, how, prefix, out, err);
 }
@@ -92,7 +92,7 @@ bool text_encode_whole(request *r, bytes prefix, bytes text, bool with_template,
 /* As sentence-transformers counts: the prefix alone, less a special token at its end. */
 bool text_count_prefix(request *r, bytes prefix, size_t *out, error *err) {
     const text_recipe *rules = &r->model->info.text;
-    encode_order how = {
+    tokenize_order how = {
         .first = prefix, .limit = rules->max_tokens, .lowercase = rules->lowers_case};
     encoding alone;
     if (!encode_charged(r, how, (bytes){0}, &alone, err)) return false;

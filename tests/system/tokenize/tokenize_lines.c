@@ -1,5 +1,5 @@
 /* tokenize_lines TOKENIZER_JSON: shows the tests all that text/ makes of a text, which no route
- * does. Each line of its input is an encode_order in JSON, and gets a line in reply. */
+ * does. Each line of its input is an tokenize_order in JSON, and gets a line in reply. */
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,13 +12,13 @@ static bytes text_of(json_t *order, const char *key) {
 }
 
 static void answer(const tokenizer *t, json_t *given) {
-    encode_order order = {.first = text_of(given, "first"),
-                          .second = text_of(given, "second"),
-                          .pair = json_object_get(given, "second") != NULL,
-                          .limit = (size_t)json_integer_value(json_object_get(given, "limit")),
-                          .cut_left = json_is_true(json_object_get(given, "cut_left")),
-                          .no_template = json_is_true(json_object_get(given, "no_template")),
-                          .lowercase = json_is_true(json_object_get(given, "lowercase"))};
+    tokenize_order order = {.first = text_of(given, "first"),
+                            .second = text_of(given, "second"),
+                            .pair = json_object_get(given, "second") != NULL,
+                            .limit = (size_t)json_integer_value(json_object_get(given, "limit")),
+                            .cut_left = json_is_true(json_object_get(given, "cut_left")),
+                            .no_template = json_is_true(json_object_get(given, "no_template")),
+                            .lowercase = json_is_true(json_object_get(given, "lowercase"))};
     encoding e;
     error err;
     if (!tokenizer_encode(t, &order, &e, &err)) {

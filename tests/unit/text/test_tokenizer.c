@@ -21,7 +21,7 @@ static tokenizer *tokenizer_with(const char *members) {
     return t;
 }
 
-static error failure_of(const tokenizer *t, encode_order order) {
+static error failure_of(const tokenizer *t, tokenize_order order) {
     error err = {0};
     assert_false(tokenizer_encode(t, &order, &(encoding){0}, &err));
     return err;
@@ -55,7 +55,7 @@ TEST(what_is_cut_off_is_not_read) {
     buffer text = {0};
     for (int i = 0; i < 2000; i++)
         buffer_puts(&text, i == 1000 ? "\xff" : "ab,");
-    encode_order order = {.first = buffer_view(&text)};
+    tokenize_order order = {.first = buffer_view(&text)};
     assert_mentions(failure_of(t, order).text, "not UTF-8");
 
     order.limit = 32;
@@ -77,16 +77,16 @@ TEST(a_text_cannot_outgrow_its_charge) {
     tokenizer *t =
         tokenizer_with("\"normalizer\": {\"type\": \"Sequence\", \"normalizers\": [" THOUSANDFOLD
                        "," THOUSANDFOLD "," THOUSANDFOLD "]},");
-    assert_int_equal(failure_of(t, (encode_order){.first = bytes_of("a")}).kind, ERR_TOO_LARGE);
+    assert_int_equal(failure_of(t, (tokenize_order){.first = bytes_of("a")}).kind, ERR_TOO_LARGE);
     tokenizer_free(t);
 }
 
 TEST(limits_are_stated) {
     tokenizer *t = tokenizer_with("");
-    encode_order tight = {.first = bytes_of("a"), .limit = 1};
+    tokenize_order tight = {.first = bytes_of("a"), .limit = 1};
     assert_mentions(failure_of(t, tight).text, "adds 2 of its own");
     char *huge = xcalloc(TOKENIZER_MAX_TEXT + 1, 1);
-    encode_order vast = {.first = {huge, TOKENIZER_MAX_TEXT + 1}};
+    tokenize_order vast = {.first = {huge, TOKENIZER_MAX_TEXT + 1}};
     assert_mentions(failure_of(t, vast).text, "longer than 16 MiB");
     free(huge);
     tokenizer_free(t);
