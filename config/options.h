@@ -16,6 +16,7 @@ typedef enum command_bit {
     FOR_PULL = 16,
     FOR_RUN = 32,
     FOR_HEALTH = 64,
+    FOR_OPTIMIZE = 128,
     FOR_MODELS = FOR_SERVE | FOR_INSPECT,
     FOR_FILES = FOR_CUTOUT | FOR_RUN,
     FOR_PHOTOS = FOR_SERVE | FOR_FILES,
@@ -75,6 +76,11 @@ typedef struct options {
             *classes;
         bool crop, refine, normalize, masks, columns;
     } files;
+    struct {
+        char *precision, *samples;
+        number_list floor, min_speedup;
+        bool profile;
+    } optimize;
 
     buffer ignored_flags; /* Triton's */
     bool wants_help, wants_version;

@@ -128,18 +128,19 @@ void text_folder_free(text_folder *f) {
     *f = (text_folder){0};
 }
 
-void text_folder_visit(const char *graph, const char *folder,
-                       void (*visit)(const char *path, void *context), void *context) {
+void text_folder_visit(const char *graph, const char *folder, text_file_visitor *visit,
+                       void *context) {
     search_path s = search_open(graph, folder);
     char *tokenizer = find(&s, TOKENIZER_FILE);
     if (tokenizer) {
         json_t *modules = NULL;
         read_json(&s, MODULES_FILE, JSON_ARRAY, &modules, &(error){0});
         char *pooling = text_folder_pooling_file(modules);
-        visit(tokenizer, context);
+        visit(tokenizer, TOKENIZER_FILE, context);
         for (size_t i = 0; i <= COUNT_OF(json_files); i++) {
-            char *path = find(&s, i < COUNT_OF(json_files) ? json_files[i].name : pooling);
-            if (path) visit(path, context);
+            const char *name = i < COUNT_OF(json_files) ? json_files[i].name : pooling;
+            char *path = find(&s, name);
+            if (path) visit(path, name, context);
             free(path);
         }
         free(pooling);

@@ -26,9 +26,11 @@ typedef struct text_folder {
 /* `folder` is the model's, or NULL for a `graph` that is named by its own path. */
 void text_folder_read(const char *graph, const char *folder, text_folder *out);
 void text_folder_free(text_folder *f);
-/* Calls `visit` with every path whose change would change what is read. */
-void text_folder_visit(const char *graph, const char *folder,
-                       void (*visit)(const char *path, void *context), void *context);
+/* Calls `visit` with every path whose change would change what is read, and with the name by which
+ * it was looked for. */
+typedef void text_file_visitor(const char *path, const char *name, void *context);
+void text_folder_visit(const char *graph, const char *folder, text_file_visitor *visit,
+                       void *context);
 
 /* The files that are read with the tokenizer, from 0 until NULL; and the one that `modules`, which
  * may be NULL, adds to them. The caller frees that. */

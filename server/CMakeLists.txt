@@ -14,6 +14,7 @@ add_subdirectory(protocol)
 add_subdirectory(http)
 add_subdirectory(api)
 add_subdirectory(pull)
+add_subdirectory(optimize)
 add_subdirectory(cli)
 
 add_executable(inferd main.c)

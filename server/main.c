@@ -27,6 +27,8 @@ static const command commands[] = {
      FOR_PULL, command_pull, LOG_WARNING},
     {"inspect", "PATH", "Show a model's inputs, its outputs and a request that works.", FOR_INSPECT,
      command_inspect, LOG_WARNING},
+    {"optimize", "PATH", "Write a quicker copy of a model, in INT8 or FP16, and say what it cost.",
+     FOR_OPTIMIZE, command_optimize, LOG_WARNING},
     {"doctor", "", "Check the runtime, the drivers and the GPUs.", FOR_DOCTOR, command_doctor,
      LOG_ERROR},
     {"get-runtime", "DEVICE", "Download ONNX Runtime for cuda, webgpu or openvino, with pip.", 0,

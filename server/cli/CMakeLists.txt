@@ -1,1 +1,1 @@
-add_layer(cli USES api pull)
+add_layer(cli USES api optimize pull)

@@ -20,6 +20,7 @@ int command_doctor(const options *o);
 int command_get_runtime(const options *o);
 int command_cutout(const options *o);
 int command_run(const options *o);
+int command_optimize(const options *o);
 
 /* The tasks of `inferd run`, with spaces between. */
 const char *command_task_names(void);

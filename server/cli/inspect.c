@@ -5,6 +5,8 @@
 #include "server/cli/commands.h"
 #include "server/cli/examiners.h"
 #include "server/cli/example.h"
+#include "server/cli/inspect_profile.h"
+#include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/inference/describe.h"
 #include "server/models/registry.h"
@@ -154,17 +156,17 @@ static void put_steps(buffer *out, const model *m) {
     }
 }
 
-static void put_request(buffer *out, const model *m, const char *request) {
+static void put_request(buffer *out, const model *m, const char *example) {
     buffer_printf(out, "\n%s\n%s",
                   m->is_pipeline ? "A request (these values have not been tried):"
                   : m->info.sample_length
                       ? "A request that works:"
                       : "A request (the model fails on these values; put in real ones):",
-                  request);
+                  example);
 }
 
 static void put_text(buffer *out, const model *m, const example_server *server,
-                     const char *request) {
+                     const char *example) {
     put_name(out, m->info.name, 0);
     buffer_printf(out, ", version %s, from ", m->info.version);
     put_name(out, m->info.origin, 0);
@@ -189,49 +191,64 @@ static void put_text(buffer *out, const model *m, const example_server *server,
     buffer_printf(out, "\nBatching is %s: ", m->deployment.batching.on ? "on" : "off");
     put_name(out, m->deployment.batching.reason, 0);
     buffer_puts(out, ".\n");
-    if (takes_tensors) put_request(out, m, request);
-    if (m->info.recipe.is_ocr_pipeline) buffer_printf(out, "\nTo try: %s", request);
+    if (takes_tensors) put_request(out, m, example);
+    if (m->info.recipe.is_ocr_pipeline) buffer_printf(out, "\nTo try: %s", example);
 }
 
-static void put_json(buffer *out, const registry *reg, const model *m, const char *request) {
+/* The object is left open. */
+static void put_json(buffer *out, const registry *reg, const model *m, const char *example) {
     buffer_putc(out, '{');
     describe_metadata(out, reg, m);
     buffer_printf(out, ",\"version\":\"%s\",\"request\":", m->info.version);
-    json_put_string(out, bytes_of(request));
-    buffer_puts(out, "}\n");
+    json_put_string(out, bytes_of(example));
 }
 
-static void report(const registry *reg, const options *o) {
+/* False if it could not be profiled. */
+static bool put_model(buffer *out, request_core *core, model *m, const example_server *server) {
+    const options *o = m->info.options;
+    buffer example = {0};
+    if (m->info.recipe.is_ocr_pipeline)
+        example_put_photo(&example, &m->info, server);
+    else
+        example_put_tensors(&example, &m->info, server);
+    if (o->json)
+        put_json(out, core->registry, m, buffer_text(&example));
+    else
+        put_text(out, m, server, buffer_text(&example));
+    buffer_free(&example);
+    bool ok = !o->optimize.profile || inspect_profile_put(out, core, m);
+    if (o->json) buffer_puts(out, "}\n");
+    return ok;
+}
+
+static bool report(request_core *core, const options *o) {
+    const registry *reg = core->registry;
     example_server server = example_server_at(o, (unsigned)o->port);
-    buffer out = {0}, request = {0};
-    for (size_t i = 0; i < reg->model_count; i++) {
-        if (reg->models[i]->deployment.state != MODEL_READY || reg->models[i]->source.is_step)
-            continue;
+    buffer out = {0};
+    bool ok = true;
+    for (size_t i = 0; i < reg->model_count && !signals_want_stop(); i++) {
+        model *m = reg->models[i];
+        if (m->deployment.state != MODEL_READY || m->source.is_step) continue;
         if (out.size > 0 && !o->json) buffer_puts(&out, "\n\n");
-        request.size = 0;
-        if (reg->models[i]->info.recipe.is_ocr_pipeline)
-            example_put_photo(&request, &reg->models[i]->info, &server);
-        else
-            example_put_tensors(&request, &reg->models[i]->info, &server);
-        if (o->json)
-            put_json(&out, reg, reg->models[i], buffer_text(&request));
-        else
-            put_text(&out, reg->models[i], &server, buffer_text(&request));
+        ok &= put_model(&out, core, m, &server);
     }
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
-    buffer_free(&request);
+    return ok;
 }
 
 int command_inspect(const options *o) {
     registry reg;
+    request_core core;
     error err;
+    if (o->optimize.samples && !o->optimize.profile)
+        log_warning("--samples has no effect without --profile");
+    request_core_open(&core, &reg, o, FOREVER);
     bool ok = registry_open(&reg, o, REGISTRY_INSPECTS, &err) &&
               registry_load(&reg, pipeline_examiners, &err);
-    if (ok)
-        report(&reg, o);
-    else
-        log_error("%s", err.text);
-    ok = ok && registry_count(&reg, MODEL_FAILED) == 0 && !signals_want_stop();
-    return registry_close(&reg) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (!ok) log_error("%s", err.text);
+    ok = ok && report(&core, o) && registry_count(&reg, MODEL_FAILED) == 0 && !signals_want_stop();
+    ok &= registry_close(&reg);
+    request_core_close(&core);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

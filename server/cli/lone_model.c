@@ -30,8 +30,8 @@ static options options_for(const options *o, const char **path) {
     return one;
 }
 
-static void note_file(const char *path, void *found) {
-    (void)path;
+static void note_file(const char *path, const char *name, void *found) {
+    (void)path, (void)name;
     *(bool *)found = true;
 }
 

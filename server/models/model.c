@@ -50,7 +50,7 @@ static void on_state_changed(deployment *d) {
     if (d->state >= MODEL_READY) m->host->changed(m->host);
 
     if (d->state == MODEL_WARMING) {
-        batching_proof_start(&m->proof, d, &m->info, m->host->skips_trials);
+        batching_proof_start(&m->proof, d, &m->info, m->host->skips_trials || m->runs_like);
     } else if (d->state == MODEL_READY && !m->is_pipeline) {
         m->load_time = clock_now() - m->created_at;
         announce(m);
@@ -68,6 +68,7 @@ static void log_guess(const model_info *m) {
 
 static bool learn(deployment *d, const signature *s, error *err) {
     model_info *m = &model_of(d)->info;
+    if (model_of(d)->runs_like) return model_info_learn(m, s, err);
     if (!model_info_learn(m, s, err) || !text_model_learn(m, model_of(d)->replaces_text, err))
         return false;
     if (m->settings.image_object && m->recipe.problem.kind != ERR_NONE)
@@ -118,6 +119,14 @@ static void warn_of_ignored(const model *m, const char *what, buffer *names) {
         log_write(LOG_WARNING, m->info.name, "has %s, and ignores: %s", what, buffer_text(names));
 }
 
+static void run_like(const model_settings *other, model_settings *s) {
+    s->device_choice = other->device_choice;
+    s->capture = CAPTURE_OFF; /* a replay runs no operator that a trace could show */
+    for (size_t i = 0; i < other->provider_options.count; i++)
+        pairs_suggest(&s->provider_options, other->provider_options.keys[i],
+                      other->provider_options.values[i]);
+}
+
 static void after_preparing(background_work *w) {
     model *m = CONTAINER_OF(w, model, preparation);
     deployment *d = &m->deployment;
@@ -132,6 +141,7 @@ static void after_preparing(background_work *w) {
     warn_of_ignored(m, "fields in its config.pbtxt that inferd does not implement",
                     &s->triton.ignored);
     warn_of_ignored(m, "keys in its inferd.json that are not for a pipeline", &s->pipeline.ignored);
+    if (m->runs_like) run_like(m->runs_like, s);
     m->is_pipeline = s->pipeline.kind != PIPELINE_NONE;
     if (m->is_pipeline) {
         batching_decide(d, (struct batching){.reason = "each step is batched by its own model"});

@@ -39,6 +39,11 @@ typedef struct model {
     uint64_t created_at, load_time;
     bool is_pipeline; /* false until its settings have been read */
 
+    /* Its creator's, to set before the loop next turns. Unless NULL, it is a bare graph that a
+     * command is trying out: it takes its device and provider options from these settings, has no
+     * trial runs, and is not examined for photos or text. */
+    const model_settings *runs_like;
+
     /* pipelines.c's. */
     struct step_set *steps; /* NULL unless it is a pipeline whose steps are all served */
     bool has_asked_for_steps;

@@ -74,11 +74,11 @@ static bool copy_content(int from, int to) {
     return sent == 0;
 }
 
-static bool copy_file(const char *source, const char *target, error *err) {
+bool snapshot_copy_file(const char *source, const char *target, error *err) {
     int from = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (from < 0) return error_set(err, error_kind_or(ERR_INVALID), "cannot read %s: %m", source);
     int to = path_make_parents(target, err)
-                 ? open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                 ? open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
                  : -1;
     bool ok =
         (to >= 0 && copy_content(from, to)) ||
@@ -98,7 +98,7 @@ static bool copy_weights(const char *model_file, const char *copy, const char *f
              *target = path_join(folder, weights.names[i]);
         if (external_file_stays_inside(weights.names[i]) && path_is_file(source) &&
             !path_is_file(target))
-            ok = copy_file(source, target, err);
+            ok = snapshot_copy_file(source, target, err);
         free(source);
         free(target);
     }
@@ -113,7 +113,8 @@ char *snapshot_take(const snapshot_store *s, const char *model_file, error *err)
         error_format(err, ERR_INTERNAL, "cannot write in %s: %m", s->folder);
     } else {
         copy = path_join(folder, path_name(model_file));
-        if (!copy_file(model_file, copy, err) || !copy_weights(model_file, copy, folder, err)) {
+        if (!snapshot_copy_file(model_file, copy, err) ||
+            !copy_weights(model_file, copy, folder, err)) {
             path_remove_tree(folder);
             free(copy);
             copy = NULL;

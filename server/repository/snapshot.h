@@ -23,3 +23,5 @@ void snapshot_store_free(snapshot_store *s);
  */
 char *snapshot_take(const snapshot_store *s, const char *model_file, error *err);
 void snapshot_remove(const char *copied_file);
+/* One file, following links, and making the folders that lead to `target`. */
+bool snapshot_copy_file(const char *source, const char *target, error *err);

@@ -112,7 +112,8 @@ static uint64_t print_of_settings_around(const char *file) {
     return sum;
 }
 
-static void add_print(const char *path, void *sum) {
+static void add_print(const char *path, const char *name, void *sum) {
+    (void)name;
     *(uint64_t *)sum += print_of_path(path);
 }
 

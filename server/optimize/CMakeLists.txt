@@ -1,0 +1,1 @@
+add_layer(optimize USES api)

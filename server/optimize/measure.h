@@ -1,0 +1,39 @@
+/* How far two answers agree, in the terms of their task. For any thread. */
+#pragma once
+
+#include "server/optimize/answer.h"
+
+/* Of one sample. */
+typedef struct comparison {
+    double score;      /* in the measure's own terms */
+    double weight;     /* 0 if neither answer had anything to compare, such as a box */
+    double same_class; /* the share of its rows whose best class is still the first */
+    /* Grows with the square of the difference, and long before the score moves. So it tells which
+     * layers hurt. */
+    double loss;
+    double relevance[2]; /* for a measure that sets samples against each other */
+} comparison;
+
+typedef struct measure {
+    const char *name;
+    const char *meaning; /* follows a figure: "0.97 `meaning`" */
+    double floor, best;
+    comparison (*compare)(const answer *original, const answer *other);
+    /* Has the last word on the scores. May be NULL. */
+    void (*settle)(comparison *all, size_t count);
+    bool counts_same_class;
+} measure;
+
+/* Of several samples. */
+typedef struct agreement {
+    double mean, least, same_class;
+    double standard_error; /* of the mean */
+    double loss;
+    size_t samples; /* that had anything to compare */
+} agreement;
+
+/* `example` is one of the original's answers. */
+const measure *measure_for(answer_form form, const answer *example);
+/* `other` is NULL if the model's outputs could not be read. */
+comparison measure_compare(const measure *m, const answer *original, const answer *other);
+agreement measure_sum_up(const measure *m, comparison *all, size_t count);
