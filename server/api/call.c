@@ -12,7 +12,7 @@
 
 static void answer(call *c, reply *r) {
     cors_add_headers(c->api->registry->options->cors, c->exchange, r);
-    call_trace_reply(c, r);
+    call_trace_reply(&c->request, r);
     exchange_reply(c->exchange, r);
     c->exchange = NULL;
 }
@@ -166,7 +166,7 @@ void call_begin(api *a, exchange *x) {
     call *c = xmalloc(sizeof *c);
     *c = (call){.api = a, .exchange = x, .route = r};
     request_begin(&c->request, a->core, &from_core, r && route_is(r, RUNS_MODEL));
-    call_trace_begin(c);
+    call_trace_begin(&c->request, x, r);
 
     bool ok = cross_site_check(a->registry->options, x, r, &err);
     if (ok && cors_is_preflight(a->registry->options->cors, x)) {

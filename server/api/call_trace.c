@@ -16,26 +16,27 @@ static bool is_standard(const char *method) {
     return false;
 }
 
-void call_trace_begin(call *c) {
-    const exchange *x = c->exchange;
-    tracer *all = c->api->core->tracer;
+void call_trace_begin(request *r, const exchange *x, const route *to) {
+    tracer *all = r->core->tracer;
     trace *t =
         all ? trace_begin(all, header_of(x, "traceparent"), header_of(x, "tracestate")) : NULL;
-    if (!(c->request.trace = t)) return;
+    if (!(r->trace = t)) return;
 
     const char *method = is_standard(exchange_method(x)) ? exchange_method(x) : NULL;
-    const char *pattern = c->route ? c->route->pattern : "";
+    const char *pattern = to ? to->pattern : "";
     trace_set_name(t, "%s%s%s", method ? method : "HTTP", *pattern ? " " : "", pattern);
     trace_set_text(t, "http.request.method", bytes_of(method ? method : "_OTHER"));
     trace_set_text(t, "http.route", bytes_of(pattern));
     trace_set_text(t, "url.path", bytes_of(exchange_path(x)));
-    trace_set_text(t, "url.scheme", bytes_of(c->api->credentials.tls ? "https" : "http"));
+    trace_set_text(t, "inferd.request_id", header_of(x, "X-Request-Id"));
+    bool has_tls = r->core->registry->options->tls_cert;
+    trace_set_text(t, "url.scheme", bytes_of(has_tls ? "https" : "http"));
 }
 
-void call_trace_reply(const call *c, const reply *r) {
-    trace *t = c->request.trace;
+void call_trace_reply(const request *r, const reply *answer) {
+    trace *t = r->trace;
     if (!t) return;
-    unsigned status = r->status ? r->status : 200;
+    unsigned status = answer->status ? answer->status : 200;
     trace_set_number(t, "http.response.status_code", status);
     if (status < 500) return;
     char code[16];
