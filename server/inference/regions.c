@@ -1,18 +1,20 @@
 #include "server/inference/regions.h"
 
 #include <assert.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/json_write.h"
 #include "base/text.h"
+#include "server/inference/guarded_copy.h"
+#include "server/inference/shared_object.h"
+
+/* Mappings take addresses, page tables and time to undo, and a sparse object costs its client
+ * nothing. Other regions are copied through their descriptors. */
+#define LARGEST_MAPPED (64 * MIB)
+#define MOST_MAPPED (256 * MIB)
 
 enum { MOST_REGIONS = 4096, MOST_FOR_A_KEY = 1024 };
 
@@ -21,6 +23,7 @@ struct region_table {
     list leaving; /* unregistered, but still in use */
     list waiters; /* for those */
     size_t count, most;
+    size_t mapped_bytes;
 };
 
 struct region {
@@ -28,12 +31,8 @@ struct region {
     list link;
     uint64_t caller;
     char *name, *key;
-    uint64_t offset, size;
-    int fd;
-    dev_t device;
-    ino_t inode;
+    shared_object object;
     size_t users; /* its name, and each window */
-    uv_fs_t closing;
 };
 
 region_table *regions_create(void) {
@@ -45,24 +44,20 @@ region_table *regions_create(void) {
     list_init(&t->named);
     list_init(&t->leaving);
     list_init(&t->waiters);
+    guarded_copy_prepare();
     return t;
-}
-
-static void free_region(uv_fs_t *closing) {
-    region *g = CONTAINER_OF(closing, region, closing);
-    uv_fs_req_cleanup(closing);
-    free(g->name);
-    free(g->key);
-    free(g);
 }
 
 /* Returns whether that was its last user. */
 static bool let_go(region *g) {
     if (--g->users > 0) return false;
     g->table->count--;
+    if (g->object.mapped) g->table->mapped_bytes -= g->object.size;
     list_remove(&g->link);
-    /* Off the loop, since closing an object that has been unlinked frees all its pages. */
-    uv_fs_close(uv_default_loop(), &g->closing, g->fd, free_region);
+    shared_object_close(&g->object);
+    free(g->name);
+    free(g->key);
+    free(g);
     return true;
 }
 
@@ -152,39 +147,22 @@ static bool check_count(const region_table *t, uint64_t caller, error *err) {
                      t->most, t->most < MOST_REGIONS ? ", or raise its ulimit -n" : "");
 }
 
-static bool same_object(const region *a, const region *b) {
-    return a->device == b->device && a->inode == b->inode;
-}
-
 static bool is_anothers(const list *among, const region *fresh) {
     LIST_EACH (among, region, link, g)
-        if (g->caller != fresh->caller && same_object(g, fresh)) return true;
+        if (g->caller != fresh->caller && shared_objects_are_one(&g->object, &fresh->object))
+            return true;
     return false;
 }
 
-static bool open_object(region *g, error *err) {
-    /* Or a FIFO, or a lease, would hold up the loop. shm_open() follows no link. */
-    g->fd = shm_open(g->key, O_RDWR | O_NONBLOCK | O_NOCTTY, 0);
-    struct stat about;
-    if (g->fd < 0 || fstat(g->fd, &about) < 0)
-        return error_set(err, error_kind_or(ERR_INVALID), "cannot open '%s': %s%s", g->key,
-                         strerror(errno),
-                         errno == ENOENT   ? "; the client must share the server's /dev/shm"
-                         : errno == EACCES ? "; the server's user must be able to read and write it"
-                                           : "");
-    if (!S_ISREG(about.st_mode))
-        return error_set(err, ERR_INVALID, "'%s' is not a shared memory object", g->key);
-    g->device = about.st_dev;
-    g->inode = about.st_ino;
-    if (is_anothers(&g->table->named, g) || is_anothers(&g->table->leaving, g))
+static bool open_object(region *g, const region_order *order, error *err) {
+    region_table *t = g->table;
+    if (!shared_object_open(&g->object, g->key, order->offset, order->size, err)) return false;
+    if (is_anothers(&t->named, g) || is_anothers(&t->leaving, g))
         return error_set(err, ERR_FORBIDDEN, "'%s' is registered under another API key", g->key);
-    uint64_t whole = (uint64_t)about.st_size;
-    /* Subtract, because offset + size can wrap. */
-    return (g->offset <= whole && g->size <= whole - g->offset) ||
-           error_set(err, ERR_INVALID,
-                     "%" PRIu64 " bytes at offset %" PRIu64
-                     " do not fit in '%s', which has %" PRIu64,
-                     g->size, g->offset, g->key, whole);
+    if (order->size <= MIN(LARGEST_MAPPED, MOST_MAPPED - t->mapped_bytes) &&
+        shared_object_map(&g->object))
+        t->mapped_bytes += order->size;
+    return true;
 }
 
 static bool add_region(region_table *t, uint64_t caller, const region_order *order, error *err) {
@@ -193,10 +171,8 @@ static bool add_region(region_table *t, uint64_t caller, const region_order *ord
                   .caller = caller,
                   .name = xstrndup(order->name.data, order->name.size),
                   .key = xstrndup(order->key.data, order->key.size),
-                  .offset = order->offset,
-                  .size = order->size,
                   .users = 1};
-    bool ok = open_object(g, err);
+    bool ok = open_object(g, order, err);
     list_append(&t->named, &g->link);
     t->count++;
     if (!ok) let_go(g);
@@ -255,8 +231,8 @@ bool regions_describe(const request *r, bytes name, buffer *out, error *err) {
         json_put_string(out, bytes_of(g->name));
         buffer_puts(out, ",\"key\":");
         json_put_string(out, bytes_of(g->key));
-        buffer_printf(out, ",\"offset\":%" PRIu64 ",\"byte_size\":%" PRIu64 "},", g->offset,
-                      g->size);
+        buffer_printf(out, ",\"offset\":%" PRIu64 ",\"byte_size\":%" PRIu64 "},", g->object.offset,
+                      g->object.size);
     }
     json_close(out, ']');
     return true;
@@ -269,60 +245,43 @@ bool window_open(region_window *w, const request *r, bytes name, uint64_t offset
     if (!regions_check_allowed(r, err)) return false;
     region *g = name.size > 0 ? find(&r->core->regions->named, r, name) : NULL;
     if (!g) return fail_unknown(name, err);
-    if (offset > g->size || size > g->size - offset)
+    if (offset > g->object.size || size > g->object.size - offset)
         return error_set(err, ERR_INVALID,
                          "%" PRIu64 " bytes at offset %" PRIu64
                          " do not fit in shared memory region '%s', which has %" PRIu64,
-                         size, offset, g->name, g->size);
+                         size, offset, g->name, g->object.size);
     g->users++;
-    *w = (region_window){g, g->offset + offset, size};
+    *w = (region_window){g, offset, size};
     return true;
 }
 
 void window_close(region_window *w) {
+    if (!w->region) return;
     region *g = w->region;
+    region_table *t = g->table;
     w->region = NULL;
-    if (g && let_go(g)) waiters_wake(&g->table->waiters);
+    if (let_go(g)) waiters_wake(&t->waiters);
 }
 
 bool windows_overlap(const region_window *a, const region_window *b) {
-    return same_object(a->region, b->region) &&
-           MAX(a->start, b->start) < MIN(a->start + a->size, b->start + b->size);
+    const shared_object *of_a = &a->region->object, *of_b = &b->region->object;
+    uint64_t from_a = of_a->offset + a->start, from_b = of_b->offset + b->start;
+    return shared_objects_are_one(of_a, of_b) &&
+           MAX(from_a, from_b) < MIN(from_a + a->size, from_b + b->size);
 }
 
-static bool fail_shrunk(const region *g, error *err) {
-    return error_set(err, ERR_INVALID,
-                     "shared memory region '%s' has shrunk since it was registered", g->name);
-}
-
-static bool fail_to_copy(const region *g, error *err) {
-    return error_set(err, ERR_INTERNAL, "cannot copy shared memory region '%s': %s%s", g->name,
-                     strerror(errno), errno == ENOSPC ? "; make /dev/shm larger" : "");
+bool window_is_mapped(const region_window *w) {
+    return w->region->object.mapped;
 }
 
 bool window_read(const region_window *w, size_t at, void *to, size_t size, error *err) {
     assert(at + size <= w->size);
-    for (size_t done = 0; done < size;) {
-        ssize_t got =
-            pread(w->region->fd, (char *)to + done, size - done, (off_t)(w->start + at + done));
-        if (got == 0) return fail_shrunk(w->region, err);
-        if (got < 0 && errno != EINTR) return fail_to_copy(w->region, err);
-        done += (size_t)MAX(got, 0);
-    }
-    return true;
+    return shared_object_read(&w->region->object, w->start + at, to, size, err) ||
+           error_within(err, "shared memory region '%s'", w->region->name);
 }
 
 bool window_write(const region_window *w, size_t at, bytes data, error *err) {
     assert(at + data.size <= w->size);
-    struct stat about;
-    if (fstat(w->region->fd, &about) < 0) return fail_to_copy(w->region, err);
-    /* If it shrinks after this look, pwrite() only grows it again, within what was registered. */
-    if ((uint64_t)about.st_size < w->start + at + data.size) return fail_shrunk(w->region, err);
-    for (size_t done = 0; done < data.size;) {
-        ssize_t put = pwrite(w->region->fd, data.data + done, data.size - done,
-                             (off_t)(w->start + at + done));
-        if (put < 0 && errno != EINTR) return fail_to_copy(w->region, err);
-        done += (size_t)MAX(put, 0);
-    }
-    return true;
+    return shared_object_write(&w->region->object, w->start + at, data, err) ||
+           error_within(err, "shared memory region '%s'", w->region->name);
 }

@@ -1,9 +1,6 @@
 /* System shared memory: the regions that clients have registered, whatever their protocol. Each API
- * key has names of its own, and an object belongs to one key while it is registered.
- *
- * Nothing is mapped: a client can shrink its object at any moment, and touching a mapping would
- * then raise SIGBUS. A region keeps a descriptor, so it also never follows its object's name to
- * another object. Everything is for the loop, except where it says otherwise. */
+ * key has names of its own, and an object belongs to one key while it is registered. Everything is
+ * for the loop, except where it says otherwise. */
 #pragma once
 
 #include "server/inference/request.h"
@@ -45,7 +42,7 @@ bool regions_describe(const request *r, bytes name, buffer *out, error *err);
 /* Bytes of a region that stays open until the window is closed. */
 typedef struct region_window {
     region *region;
-    uint64_t start, size; /* in the object */
+    uint64_t start, size;
 } region_window;
 
 bool window_open(region_window *w, const request *r, bytes name, uint64_t offset, uint64_t size,
@@ -53,7 +50,8 @@ bool window_open(region_window *w, const request *r, bytes name, uint64_t offset
 /* Accepts a zeroed one, and being called again. */
 void window_close(region_window *w);
 bool windows_overlap(const region_window *a, const region_window *b);
+bool window_is_mapped(const region_window *w);
 
-/* For the pool, since a client can keep its object locked. The range must lie in the window. */
+/* For the pool, or if it is mapped for any thread. The range must lie in the window. */
 bool window_read(const region_window *w, size_t at, void *to, size_t size, error *err);
 bool window_write(const region_window *w, size_t at, bytes data, error *err);

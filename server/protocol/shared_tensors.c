@@ -9,6 +9,9 @@
  */
 #define MOST_IN_A_STEP (16 * MIB)
 
+/* Copying is this many times quicker than the parsing that request_do() goes by. */
+enum { COPY_SPEED = 32 };
+
 typedef struct shared_tensor {
     region_window window;
     input *input;  /* or NULL for an output */
@@ -79,10 +82,21 @@ static bool copy_some(request *r, error *err) {
     return true;
 }
 
+static size_t cost_of_the_rest(const copying *c) {
+    size_t cost = 0;
+    for (const shared_tensor *t = c->tensors + c->at; t < c->tensors + c->end; t++) {
+        if (!window_is_mapped(&t->window)) return ALWAYS_HEAVY;
+        datatype type = t->input ? t->input->tensor.type : TYPE_UINT8;
+        bool is_scanned = type == TYPE_BYTES || type == TYPE_BOOL;
+        cost += size_of(c, t) / (is_scanned ? 1 : COPY_SPEED);
+    }
+    return cost;
+}
+
 static void copy_next(request *r) {
     copying *c = copying_of(r);
     if (c->at < c->end) {
-        request_do(r, ALWAYS_HEAVY, copy_some, copy_next);
+        request_do(r, cost_of_the_rest(c), copy_some, copy_next);
         return;
     }
     close_windows(c, c->end);

@@ -17,6 +17,7 @@
 #include "lone_request.h"
 #include "server/api/infer_message.h"
 #include "server/api/route.h"
+#include "server/protocol/input.h"
 
 typedef enum variant { PLAIN, OPTIONALS, RESHAPED, PHOTO, VARIANT_COUNT } variant;
 
@@ -152,13 +153,13 @@ static void check_reply(const inference *i, job *j) {
     reply_free(&r);
 }
 
-static exchange take_exchange(bytes input) {
-    exchange x = {.split = copy_text(take_line(&input))};
-    x.encoding = copy_text(take_line(&input));
-    size_t size = input.size;
-    bytes text = take_section(&input);
+static exchange take_exchange(bytes given) {
+    exchange x = {.split = copy_text(take_line(&given))};
+    x.encoding = copy_text(take_line(&given));
+    size_t size = given.size;
+    bytes text = take_section(&given);
     buffer_append(&x.body, text.data, text.size);
-    buffer_append(&x.body, input.data, input.size);
+    buffer_append(&x.body, given.data, given.size);
     if (!*x.split && text.size < size) {
         free(x.split);
         x.split = xasprintf("%zu", text.size);
@@ -166,16 +167,34 @@ static exchange take_exchange(bytes input) {
     return x;
 }
 
-void fuzz_one(bytes input) {
+/* As if each region held the body, over and over. */
+static bool fetch_shared_inputs(inference *i, bytes held, error *err) {
+    if (!i->shared_inputs.data) return true;
+    input *inputs = (input *)i->shared_inputs.data;
+    for (input *in = inputs; in != inputs + i->shared_inputs.size / sizeof *in; in++) {
+        if (in->place.size > 4 * KIB) return error_set(err, ERR_INVALID, "no region is so large");
+        char *room = job_alloc(i->job, in->place.size, err);
+        if (!room) return false;
+        for (size_t at = 0; at < in->place.size; at++)
+            room[at] = held.data[at % held.size];
+        in->tensor.data = room;
+        in->tensor.size = in->place.size;
+        if (!input_finish_shared(in, err)) return false;
+    }
+    return true;
+}
+
+void fuzz_one(bytes given) {
     request r;
     request_core *core = begin_lone_request(&r, &limits);
     job j;
-    job_init(&j, &choose_model(take_line(&input))->info, NULL, &(job_events){0});
-    exchange x = take_exchange(input);
+    job_init(&j, &choose_model(take_line(&given))->info, NULL, &(job_events){0});
+    exchange x = take_exchange(given);
     body b;
     inference i = {.job = &j};
     error err = {0};
-    if (receive(&b, &r, &x, &err) && inference_read(&i, &b, &err)) {
+    if (receive(&b, &r, &x, &err) && inference_read(&i, &b, &err) &&
+        fetch_shared_inputs(&i, buffer_view(&x.body), &err)) {
         body_drop_text(&b);
         for (size_t n = 0; n < j.input_count; n++)
             check_input(j.model, j.inputs[n].index, &j.inputs[n].tensor);

@@ -130,7 +130,7 @@ def test_each_success_is_as_described(schema: Any, showroom: Server) -> None:
     refusals = {("GET", probe): 503 for probe in ("/v2/health/ready", "/ping", "/health")}
     # And it has several text models.
     refusals["GET", "/api/remove"] = refusals["GET", "/info"] = 400
-    # Shared memory is off. test_shared_memory.py holds its successes against the description.
+    # Shared memory is off. test_shared_memory.py has its successes.
     refusals |= {(method, path): 400 for method, path in OPERATIONS if "/v2/systemshared" in path}
     refusals["POST", "/v2/cudasharedmemory/region/{region}/register"] = 400
     refusals["GET", "/v2/cudasharedmemory/region/{region}/status"] = 404
