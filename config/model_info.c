@@ -17,6 +17,32 @@ static void correct_row_counts(const model_info *m, signature *s) {
         if (spec->shape.rank > 0 && spec->shape.dims[0] == 1) spec->shape.dims[0] = DYNAMIC;
 }
 
+static bool lacks_first_axis(const port_list *ports, const spec_list *specs) {
+    size_t index;
+    for (size_t i = 0; i < ports->count; i++) {
+        const triton_port *port = &ports->items[i];
+        if (port->has_dims && spec_find(specs, bytes_of(port->name), &index) &&
+            !specs->items[index].any_rank &&
+            (port->has_reshape ? port->reshape : port->dims).rank + 1 ==
+                specs->items[index].shape.rank)
+            return true;
+    }
+    return false;
+}
+
+/* Where a config lists only inputs or only outputs, Triton adds a batch if the graph has rows. So
+ * such a config may leave that axis out without a max_batch_size. */
+static void complete_batch_axis(model_settings *s, const signature *graph) {
+    triton_config *t = &s->triton;
+    if (t->max_batch_size > 0 || (t->inputs.count > 0 && t->outputs.count > 0) ||
+        !signature_has_rows(graph) ||
+        !(lacks_first_axis(&t->inputs, &graph->inputs) ||
+          lacks_first_axis(&t->outputs, &graph->outputs)))
+        return;
+    t->decides_batch_axis = true;
+    t->max_batch_size = s->max_batch;
+}
+
 bool model_info_recognizes(const model_info *m, signature *s) {
     correct_row_counts(m, s);
     return signature_equal(s, &m->signature);
@@ -25,6 +51,7 @@ bool model_info_recognizes(const model_info *m, signature *s) {
 bool model_info_learn(model_info *m, const signature *s, error *err) {
     m->signature = *s;
     correct_row_counts(m, &m->signature);
+    complete_batch_axis(&m->settings, &m->signature);
     signature_copy(&m->signature, &m->wire);
     recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
     const error *doubt = &m->settings.label_file.doubt;

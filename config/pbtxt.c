@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
+#include "base/text.h"
 
 enum { MAX_DEPTH = 32 };
 
@@ -36,7 +36,7 @@ static bool fail(const parser *p, const char *expected) {
 }
 
 /* A name or a number. */
-static bytes take_word(parser *p) {
+static bytes take_token(parser *p) {
     peek(p);
     bytes word = {p->at, 0};
     while (isalnum((unsigned char)*p->at) || (*p->at && strchr("_.+-", *p->at)))
@@ -45,15 +45,44 @@ static bytes take_word(parser *p) {
     return word;
 }
 
-/* Protobuf prints each byte beyond ASCII as \303, and also reads \xc3. Stops on the last digit. */
-static char take_escape(parser *p) {
-    bool hex = *p->at == 'x';
-    char digits[4] = {0};
-    size_t count = MIN(strspn(p->at + hex, hex ? "0123456789abcdefABCDEF" : "01234567"), 3U - hex);
-    if (count == 0) return (char)(*p->at == 'n' ? '\n' : *p->at == 't' ? '\t' : *p->at);
-    memcpy(digits, p->at + hex, count);
-    p->at += hex + count - 1;
-    return (char)strtoul(digits, NULL, hex ? 16 : 8);
+#define HEX_DIGITS "0123456789abcdefABCDEF"
+
+/* Up to `most` digits, after `skip` letters. Stops on the last one. False if there is none. */
+static bool take_number(parser *p, size_t skip, int base, size_t most, uint32_t *out) {
+    char digits[9] = {0};
+    size_t count = MIN(strspn(p->at + skip, base == 16 ? HEX_DIGITS : "01234567"), most);
+    if (count == 0) return false;
+    memcpy(digits, p->at + skip, count);
+    p->at += skip + count - 1;
+    *out = (uint32_t)strtoul(digits, NULL, base);
+    return true;
+}
+
+/* Python's json.dumps() writes what lies beyond U+FFFF as two of these. */
+static void take_code_point(parser *p, uint32_t first, buffer *out) {
+    uint32_t second;
+    if (first >> 10 == 0xd800 >> 10 && strncmp(p->at + 1, "\\u", 2) == 0 &&
+        take_number(p, 3, 16, 4, &second))
+        first = 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
+    bool is_character = first <= 0x10ffff && first >> 11 != 0xd800 >> 11;
+    char text[4];
+    buffer_append(out, text, (size_t)(utf8_write(text, is_character ? first : 0xfffd) - text));
+}
+
+/* Protobuf prints each byte beyond ASCII as \303, and also reads \xc3 and \u00e9. Stops on the
+ * escape's last character. */
+static void take_escape(parser *p, buffer *out) {
+    static const char letters[] = "abfnrtv", meanings[] = "\a\b\f\n\r\t\v";
+    char first = *p->at;
+    const char *letter = strchr(letters, first);
+    uint32_t number;
+    if (tolower((unsigned char)first) == 'u' &&
+        take_number(p, 1, 16, first == 'u' ? 4 : 8, &number))
+        take_code_point(p, number, out);
+    else if (first == 'x' ? take_number(p, 1, 16, 2, &number) : take_number(p, 0, 8, 3, &number))
+        buffer_putc(out, (char)number);
+    else
+        buffer_putc(out, (char)(letter ? meanings[letter - letters] : first));
 }
 
 /* Strings that follow each other are one. */
@@ -63,16 +92,29 @@ static bool take_strings(parser *p, buffer *out) {
             bool escaped = *p->at == '\\';
             p->at += escaped;
             if (!*p->at || *p->at == '\n') return fail(p, "the end of a string");
-            buffer_putc(out, (char)(escaped ? take_escape(p) : *p->at));
+            if (escaped)
+                take_escape(p, out);
+            else
+                buffer_putc(out, *p->at);
         }
     }
     return true;
 }
 
+/* So that whoever reads the tree needs only one kind of integer. */
+static bytes in_decimal(bytes word, buffer *storage) {
+    char *end;
+    if (!bytes_start_with(word, bytes_of("0x"))) return word;
+    unsigned long long number = strtoull(word.data, &end, 16);
+    if (end != word.data + word.size) return word;
+    buffer_printf(storage, "%llu", number);
+    return buffer_view(storage);
+}
+
 static bool read_scalar(parser *p, json_t *into) {
     buffer text = {0};
     bool quoted = peek(p) == '"' || peek(p) == '\'', ok = !quoted || take_strings(p, &text);
-    bytes value = quoted ? buffer_view(&text) : take_word(p);
+    bytes value = quoted ? buffer_view(&text) : in_decimal(take_token(p), &text);
     ok = ok && (quoted || value.size > 0 || fail(p, "a value"));
     ok = ok && ((!memchr(value.data, '\0', value.size) &&
                  json_array_append_new(into, json_stringn(value.data, value.size)) == 0) ||
@@ -102,7 +144,7 @@ static bool read_list(parser *p, json_t *into, int depth) {
 
 static bool read_fields(parser *p, json_t *object, char closer, int depth) {
     while (!take(p, closer)) {
-        bytes name = take_word(p);
+        bytes name = take_token(p);
         if (name.size == 0) return fail(p, closer ? "a field's name or '}'" : "a field's name");
         if (!take(p, ':') && (!peek(p) || !strchr("{[<", peek(p)))) return fail(p, "':'");
 

@@ -15,7 +15,7 @@ typedef struct json_input {
     input input;
     bool seen[FIELD_COUNT];
     json_reader at_data; /* for "data" that came before what is needed to read it */
-    bool is_binary;
+    bool is_binary, is_unsized;
     uint64_t binary_size;
 } json_input;
 
@@ -94,7 +94,7 @@ static bool read_fields(json_reader *r, json_input *in, const bytes *binary) {
                    : !r->failed;
     /* As OpenVINO Model Server's clients send a photo. */
     if (!in->seen[DATA] && !in->is_binary && binary->size > 0) {
-        in->is_binary = true;
+        in->is_binary = in->is_unsized = true;
         in->binary_size = binary->size;
     }
     if (in->seen[DATA] == in->is_binary)
@@ -114,10 +114,34 @@ static bool take_binary(input *in, bytes *binary, uint64_t size, error *err) {
     return input_lend_binary(in, data, err);
 }
 
+/* The body is the one string, without its length. */
+static bool take_raw_string(input *in, bytes *binary, error *err) {
+    tensor *t = &in->tensor;
+    t->size = sizeof(uint32_t) + binary->size;
+    char *room = job_alloc(in->inference->job, t->size, err);
+    if (!(t->data = room)) return false;
+    room = mempcpy(room, &(uint32_t){(uint32_t)binary->size}, sizeof(uint32_t));
+    memcpy(room, binary->data, binary->size);
+    binary->size = 0;
+    return input_check_data(in, err);
+}
+
+/* Some of OpenVINO Model Server's clients put no length before the photo either. */
+static bool is_bare_string(const json_input *in, bytes binary) {
+    tensor t = in->input.tensor;
+    t.data = binary.data;
+    t.size = binary.size;
+    return in->is_unsized && t.type == TYPE_BYTES && tensor_count(&t) == 1 && !tensor_is_whole(&t);
+}
+
+static bool read_binary(json_input *in, bytes *binary, error *err) {
+    if (!is_bare_string(in, *binary)) return take_binary(&in->input, binary, in->binary_size, err);
+    return input_check_form(&in->input, err) && take_raw_string(&in->input, binary, err);
+}
+
 bool input_read(json_reader *r, bytes *binary, inference *i) {
     json_input in = {.input.inference = i};
-    if (read_fields(r, &in, binary) &&
-        (!in.is_binary || take_binary(&in.input, binary, in.binary_size, r->err)) &&
+    if (read_fields(r, &in, binary) && (!in.is_binary || read_binary(&in, binary, r->err)) &&
         input_finish(&in.input, r->err))
         return true;
     input_blame(&in.input, r->err);
@@ -136,18 +160,6 @@ static bool choose_raw_shape(const model_info *m, tensor *t, size_t size, error 
     size_t step = tensor_count(t) * datatype_width(t->type);
     if (free_dim && step > 0) *free_dim = (int64_t)(size / step);
     return true;
-}
-
-/* The body is the one string, without its length. */
-static bool take_raw_string(input *in, bytes *binary, error *err) {
-    tensor *t = &in->tensor;
-    t->size = sizeof(uint32_t) + binary->size;
-    char *room = job_alloc(in->inference->job, t->size, err);
-    if (!(t->data = room)) return false;
-    room = mempcpy(room, &(uint32_t){(uint32_t)binary->size}, sizeof(uint32_t));
-    memcpy(room, binary->data, binary->size);
-    binary->size = 0;
-    return input_check_data(in, err);
 }
 
 bool input_read_raw(bytes *binary, inference *i, error *err) {

@@ -121,8 +121,8 @@ model *registry_find(const registry *reg, bytes name, bytes version, error *err)
         error_format(err, ERR_UNAVAILABLE, "model '%s' is still loading", s->name);
     else
         error_format(err, ERR_UNAVAILABLE,
-                     UNKNOWN_MODEL
-                     "'%s' is not loaded; POST /v2/repository/models/NAME/load loads it",
+                     UNKNOWN_MODEL "'%s' has no available versions, as it is not loaded; POST "
+                                   "/v2/repository/models/NAME/load loads it",
                      s->name);
     return NULL;
 }

@@ -247,10 +247,11 @@ def test_tritonclient_sends_files_as_a_batch(echoes: Server, shape: tuple[int, .
     np.testing.assert_allclose(seen, np.vstack([planes(stretched(p)) for p in (WIDE, TALL)]), 1e-6)
 
 
-def test_an_input_with_no_size_takes_the_rest_of_the_body(echoes: Server) -> None:
+@pytest.mark.parametrize("start", [0, 4], ids=["with-length", "bare"])
+def test_an_input_with_no_size_takes_the_rest_of_the_body(echoes: Server, start: int) -> None:
     entry = {"name": "image", "datatype": "BYTES", "shape": [1]}
 
-    reply = echoes.infer("plain", framed({"inputs": [entry]}, pack(as_files(WIDE))))
+    reply = echoes.infer("plain", framed({"inputs": [entry]}, pack(as_files(WIDE))[start:]))
 
     np.testing.assert_allclose(reply.output(), planes(stretched(WIDE)), 1e-6)
     echoes.infer("plain", framed({"inputs": [entry]})).error(400, "binary_data_size")

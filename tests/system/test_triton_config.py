@@ -23,7 +23,7 @@ PAIR = """(float[batch, 4] a, float[batch, 4] b) => (float[batch, 4] sum, float[
 
 # It leaves nothing for a server to complete, and its tensors are not in the graph's order.
 EVERYTHING = r"""
-name: "everything" platform: "onnxruntime_onnx" backend: "onnxruntime" max_batch_size: 5000
+name: "everything" platform: "onnxruntime_onnx" backend: "onnxruntime" max_batch_size: 0x1400
 version_policy { specific { versions: [1] } }
 default_model_filename: "model.onnx"
 input [
@@ -45,7 +45,7 @@ model_warmup { name: "w" inputs { key: "a" value { dims: 4 zero_data: true } } }
 response_cache { enable: true }
 metric_tags { key: "team" value: "vision" }
 parameters { key: "metadata" value { string_value: "{'names': {0: \"caf\303\251\"}}" } }
-parameters { key: "</script>\n" value { string_value: "a" 'b' } }
+parameters { key: "</script>\n" value { string_value: "a\r\a\x41" '\u00e9\U0001f600' } }
 parameters { key: "empty" value { } }
 """
 
@@ -62,6 +62,9 @@ def root(tmp_path_factory: pytest.TempPathFactory) -> Path:
     write_version(root / "everything", PAIR, EVERYTHING)
     (root / "everything/names.txt").write_text("a\nb\nc\nd\n")
     write_version(root / "bare", PAIR)
+    write_version(root / "partial", PAIR, 'output { name: "gap" data_type: TYPE_FP32 dims: 4 }')
+    escaped = json.dumps("\N{GRINNING FACE}")
+    write_version(root / "dumped", PAIR, f'parameters {{ key: "k" value {{ string_value: {escaped} }} }}')
     write_version(root / "pair", PAIR, "max_batch_size: 8")
     write_version(
         root / "defaults",
@@ -134,6 +137,18 @@ def test_what_is_not_said_has_its_default(explicit: Server) -> None:
     }
     # perf_analyzer goes by whether these are there.
     assert not {"sequence_batching", "ensemble_scheduling", "response_cache"} & shown.keys()
+
+
+def test_a_string_may_be_escaped_as_in_json(explicit: Server) -> None:
+    assert config_of(explicit, "dumped")["parameters"] == {"k": {"string_value": "\N{GRINNING FACE}"}}
+
+
+def test_a_config_with_only_outputs_may_imply_a_batch(explicit: Server) -> None:
+    shown = config_of(explicit, "partial")
+    assert shown["max_batch_size"] > 0
+    assert [port["dims"] for port in shown["input"] + shown["output"]] == [[4]] * 3
+    rows = {"a": fp32([[3] * 4] * 2), "b": fp32([[1] * 4] * 2)}
+    assert explicit.infer("partial", rows).output().tolist() == [[2] * 4] * 2
 
 
 def test_metadata_has_the_order_of_the_config(explicit: Server) -> None:
