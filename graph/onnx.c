@@ -104,7 +104,8 @@ bool onnx_visit(ProtobufCMessage *root, const ProtobufCMessageDescriptor *type,
                 bool (*visit)(ProtobufCMessage *message, void *context), void *context) {
     const ProtobufCMessageDescriptor *own = root->descriptor;
     if (own == type && !visit(root, context)) return false;
-    for (const ProtobufCFieldDescriptor *f = own->fields; f < own->fields + own->n_fields; f++) {
+    for (size_t k = 0; k < own->n_fields; k++) {
+        const ProtobufCFieldDescriptor *f = &own->fields[k];
         if (f->type != PROTOBUF_C_TYPE_MESSAGE) continue;
         const char *base = (const char *)root;
         ProtobufCMessage *const *children = (ProtobufCMessage *const *)(base + f->offset);

@@ -93,7 +93,7 @@ static void observe(watch *w, const float *statistics) {
     for (size_t i = 0; i < w->count; i++) {
         channel *c = &w->channels[i];
         channel now = {statistics[LEAST * w->count + i], statistics[MOST * w->count + i],
-                       statistics[MEAN * w->count + i], statistics[POWER * w->count + i]};
+                       statistics[MEAN * w->count + i], fabsf(statistics[POWER * w->count + i])};
         /* ReduceMin and ReduceMax may pass over a NaN. */
         if (!isfinite(now.least + now.most + now.mean + now.power))
             now = (channel){.least = -INFINITY, .most = INFINITY};

@@ -301,12 +301,14 @@ static void write_shielded(convolutions *c, const onnx_node *node) {
 
 bool convolutions_rewrite(convolutions *c, const onnx_node *node) {
     const edge_state *own = state_from(c, node);
-    const edge *result = own->is_rounded ? edge_from(c->edges, node) : result_of(c->edges, node);
-    if (own->is_absorbed) return true;
-    if (own->is_rounded || (result->producer != node && c->states[result->id].is_absorbed)) {
-        write_in_integers(c, node, result);
+    const edge *made = edge_from(c->edges, node);
+    if (own->is_rounded) {
+        write_in_integers(c, own->is_absorbed ? edge_into(c->edges, node, 0)->producer : node,
+                          made);
         return true;
     }
+    /* It waits for its Clip, whose limits may be nodes that lie between the two. */
+    if (c->states[result_of(c->edges, node)->id].is_absorbed) return true;
     bool must_be_float = is_unusual_pool(node) ||
                          (node_is(node, "Conv ConvTranspose Gemm") && !plan_layer(c->plan, node));
     bool needs_shield =

@@ -93,6 +93,7 @@ def residual_network(opset=17):
             normal = BatchNormalization(a, scale, bias, mean, variance)
             active = Relu(normal)
             b = Conv<pads=[1,1,1,1], group=4>(active, wb, bias)
+            most = Constant<value=float {{2.0}}>()
             six = Clip(b, zero, most)
             c = {CONV}(six, wc)
             sum = Add(c, active)
@@ -106,7 +107,6 @@ def residual_network(opset=17):
         **{"scale": np.float32([1, 2, 3, 1]), "bias": (4,), "mean": (4,)},
         variance=np.float32([1, 2, 0.5, 1]),
         zero=np.float32(0),
-        most=np.float32(2),
         twice=np.float32([1, 1, 2, 2]),
     )
 
