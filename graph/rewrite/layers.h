@@ -1,7 +1,7 @@
 /* The nodes that have FP32 weights to rewrite. Their shapes are checked here, once. */
 #pragma once
 
-#include "graph/rewrite/rewriter.h"
+#include "graph/rewrite/method.h"
 #include "graph/rewrite/weights.h"
 
 typedef enum layer_kind {

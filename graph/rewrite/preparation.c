@@ -23,8 +23,7 @@ static bool is_unquantized(ProtobufCMessage *message, void *err) {
 }
 
 static bool is_new_name(const char *name) {
-    return bytes_start_with(bytes_of(name), bytes_of(NEW_NAME_PREFIX)) ||
-           strcmp(name, PROBE_OUTPUT) == 0;
+    return bytes_start_with(bytes_of(name), bytes_of(NEW_NAME_PREFIX));
 }
 
 /* This also keeps new names from meeting old ones. */

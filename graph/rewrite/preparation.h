@@ -2,8 +2,9 @@
  * expect. What it computes stays the same. */
 #pragma once
 
+#include "base/buffer.h"
 #include "graph/rewrite/draft.h"
-#include "graph/rewrite/rewriter.h"
+#include "graph/rewrite/method.h"
 
 /* Adds a line to `notes` for each change that a user could notice. */
 onnx_model *prepare_model(workspace *work, const char *path, precision to, buffer *notes,

@@ -8,17 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-
-typedef enum precision { PRECISION_INT8, PRECISION_FP16 } precision;
-
-typedef enum layer_method {
-    METHOD_FLOAT,     /* left as it is */
-    METHOD_STATIC,    /* INT8 convolution: a scale for each channel, and ranges from the samples */
-    METHOD_PER_TOKEN, /* INT8 matrix product: a scale for each column and for each token */
-    METHOD_BLOCKS,    /* INT8 matrix product: a scale for each block of both; finer, and slower */
-    METHOD_PER_ROW,   /* INT8 table of embeddings: smaller, and no faster */
-    METHOD_FP16,
-} layer_method;
+#include "graph/rewrite/method.h"
 
 enum { MOST_LAYER_METHODS = 3 };
 
@@ -49,7 +39,7 @@ const char *rewriter_notes(const rewriter *r);
 
 /* The probe takes the model's inputs. Its one output is FP32 of shape [1, N], which sums up the
  * whole run: so it must not be batched, and is best given one sample at a time. */
-#define PROBE_OUTPUT "inferd_statistics"
+#define PROBE_OUTPUT "inferd.statistics"
 bool rewriter_write_probe(rewriter *r, const char *path, error *err);
 /* Takes the probe's output for one run. METHOD_STATIC needs at least one; the others are more
  * exact for it. */

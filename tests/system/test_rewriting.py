@@ -67,9 +67,13 @@ class Trial:
         original = session(self.original)
         errors = []
         for feed in self.feeds:
-            for old, new in zip(original.run(None, feed), self.session.run(None, feed), strict=True):
+            for old, new in zip(
+                original.run(None, feed), self.session.run(None, feed), strict=True
+            ):
                 assert (old.shape, old.dtype) == (new.shape, new.dtype)
-                errors.append(np.linalg.norm(new.astype("f8") - old) / np.linalg.norm(old.astype("f8")))
+                errors.append(
+                    np.linalg.norm(new.astype("f8") - old) / np.linalg.norm(old.astype("f8"))
+                )
         return np.max(errors)
 
     def in_halves(self):
@@ -212,7 +216,9 @@ def test_what_follows_the_last_convolution_stays_in_float(trial):
         large=np.full(FILTER, 100, "f4"),
     )
     result = trial(model, "int8")
-    [old], [new] = (s.run(None, result.feeds[0]) for s in (session(result.original), result.session))
+    [old], [new] = (
+        s.run(None, result.feeds[0]) for s in (session(result.original), result.session)
+    )
     assert np.abs(old - new)[:, :4].max() < 0.03
 
 
@@ -294,7 +300,9 @@ def in_a_typed_field(model):
 def as_halves(model):
     halves = numpy_helper.to_array(model.graph.initializer.pop()).astype("f2")
     model.graph.initializer.append(numpy_helper.from_array(halves, "halves"))
-    model.graph.node.insert(0, onnx.helper.make_node("Cast", ["halves"], ["w"], to=TensorProto.FLOAT))
+    model.graph.node.insert(
+        0, onnx.helper.make_node("Cast", ["halves"], ["w"], to=TensorProto.FLOAT)
+    )
 
 
 def as_an_input_too(model):
