@@ -28,8 +28,9 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/unit)
 set(beside_tests ${PROJECT_BINARY_DIR}/tests/unit/inferd-decoder)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
     list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-    file(GENERATE OUTPUT ${beside_tests} FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-         CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:inferd-decoder>' \"$@\"\n")
+    file(GENERATE OUTPUT ${beside_tests}
+         CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:inferd-decoder>' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 else()
     file(CREATE_LINK ../../inferd-decoder ${beside_tests} SYMBOLIC)
 endif()
