@@ -11,7 +11,7 @@ const setting option_table[] = {
     {"port", SETTING_COUNT, AT(port), "8000", .max = 65535, .commands = FOR_MODELS | FOR_HEALTH,
      .help = "Port to listen on; 0 takes a free one, which the log names."},
     {"repository", SETTING_TEXT, AT(repository), .argument = "FOLDER",
-     .commands = FOR_PHOTOS | FOR_PULL | FOR_OPTIMIZE,
+     .commands = FOR_MODELS | FOR_FILES | FOR_PULL | FOR_OPTIMIZE,
      .help = "Where pulled models go, and what is served with no PATH and no ./models. By default, "
              "inferd/models in $XDG_DATA_HOME or ~/.local/share."},
     {"model-control-mode", SETTING_CHOICE, AT(control), "auto",
@@ -36,7 +36,7 @@ const setting option_table[] = {
     {"triton-metrics", SETTING_SWITCH, AT(triton_metrics), "true", .commands = FOR_SERVE,
      .help = "With =false, /metrics leaves out Triton's nv_ names."},
     {"catalogue", SETTING_TEXT, AT(catalogue), .argument = "FILE",
-     .commands = FOR_PULL | FOR_FILES | FOR_OPTIMIZE,
+     .commands = FOR_MODELS | FOR_FILES | FOR_PULL | FOR_OPTIMIZE,
      .help = "A JSON file of models to pull by name, besides the built-in ones."},
     {"add-missing", SETTING_SWITCH, AT(add_missing), .commands = FOR_PULL,
      .help = "Add tokenizer.json and the other files for text to a model that was pulled without "
@@ -45,8 +45,8 @@ const setting option_table[] = {
      .help = "Where models run. auto takes every usable GPU, else the CPU. cpu, cuda, cuda:0,1, "
              "webgpu and openvino are strict."},
     {"runtime", SETTING_TEXT, AT(runtime), .argument = "FILE", .commands = FOR_RUNNERS,
-     .help = "The ONNX Runtime library, 1.24 or later. By default, the one that was installed with "
-             "inferd, else the one that it was built with."},
+     .help = "The ONNX Runtime library, 1.24 or later. By default, the one that get-runtime "
+             "fetched for the device, else the one that inferd was installed or built with."},
     {"plugin-path", SETTING_TEXT, AT(plugin_path), .argument = "FOLDERS", .commands = FOR_RUNNERS,
      .help = "Where to look for plugin providers, before the runtime's folder; separated by "
              "colons."},
