@@ -154,6 +154,7 @@ void io_threads_close(void) {
         pthread_join(t->id, NULL);
         close_loop(t);
     }
+    thread_count = 0;
     read_inbox(own->bell);
     deliver(&own->outboxes[MAIN]);
     mailbox_close(own);

@@ -1,4 +1,4 @@
-/* Runs libmicrohttpd from its thread's loop: once a turn, and only when it has something to do. */
+/* Runs libmicrohttpd from its thread's loop: only when it has something to do. */
 #pragma once
 
 #include <microhttpd.h>
@@ -17,7 +17,8 @@ typedef struct pump {
     bool is_woken;
 
     uv_poll_t *sockets;
-    uv_idle_t *awake; /* active while a run is due, which keeps the loop from sleeping */
+    uv_idle_t *awake;        /* active while a run is due, which keeps the loop from sleeping */
+    uv_prepare_t *early_run; /* spares a reply the wait for a poll */
     uv_check_t *run;
     uv_timer_t *rest_end;
 } pump;
