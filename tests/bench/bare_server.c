@@ -2,16 +2,14 @@
  * bytes of a file. It trusts its client, on loopback. Usage: bare_server PORT REPLY */
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <unistd.h>
 
 #include "base/file.h"
 
 #define LENGTH "Content-Length:"
-
-static buffer reply;
 
 static bool receive(int client, buffer *request, size_t most, int flags) {
     ssize_t size = recv(client, buffer_reserve(request, most + 1), most, flags);
@@ -29,15 +27,23 @@ static bool read_request(int client, buffer *request) {
     return request->size >= size || receive(client, request, size - request->size, MSG_WAITALL);
 }
 
-static void *serve(void *socket) {
-    int client = *(int *)socket;
-    buffer request = {0};
-    while (read_request(client, &request) && send(client, reply.data, reply.size, MSG_NOSIGNAL) > 0)
-        continue;
-    buffer_free(&request);
-    close(client);
-    free(socket);
-    return NULL;
+static void watch(int epoll, int socket) {
+    epoll_ctl(epoll, EPOLL_CTL_ADD, socket, &(struct epoll_event){EPOLLIN, {.fd = socket}});
+}
+
+static _Noreturn void serve(int listener, bytes reply) {
+    int epoll = epoll_create1(0);
+    struct epoll_event events[64];
+    watch(epoll, listener);
+    for (buffer request = {0};;)
+        for (int i = 0, count = epoll_wait(epoll, events, COUNT_OF(events), -1); i < count; i++) {
+            int ready = events[i].data.fd;
+            if (ready == listener)
+                watch(epoll, accept(listener, NULL, NULL));
+            else if (!read_request(ready, &request) ||
+                     send(ready, reply.data, reply.size, MSG_NOSIGNAL) < 0)
+                close(ready);
+        }
 }
 
 static bool listen_on(int listener, const char *port, error *err) {
@@ -52,20 +58,12 @@ static bool listen_on(int listener, const char *port, error *err) {
 
 int main(int argc, char **argv) {
     error err = {ERR_INVALID, "name a PORT and a REPLY"};
+    buffer reply = {0};
     int listener = socket(AF_INET, SOCK_STREAM, 0);
     if (argc != 3 || listener < 0 || !file_read(argv[2], GIB, &reply, &err) ||
         !listen_on(listener, argv[1], &err)) {
         fprintf(stderr, "bare_server: %s\n", err.text);
         return EXIT_FAILURE;
     }
-    for (;;) {
-        pthread_t thread;
-        int *client = xmalloc(sizeof *client);
-        if ((*client = accept(listener, NULL, NULL)) < 0 ||
-            pthread_create(&thread, NULL, serve, client) != 0) {
-            free(client);
-            return EXIT_FAILURE;
-        }
-        pthread_detach(thread);
-    }
+    serve(listener, buffer_view(&reply));
 }

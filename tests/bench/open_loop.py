@@ -1,9 +1,13 @@
-"""Sends requests at a steady rate, however slowly they are answered."""
+"""Sends requests at a steady rate, however slowly they are answered.
 
-import asyncio
+It shares the server's cores, so it does without asyncio.
+"""
+
 import re
+import socket
 import time
 from dataclasses import dataclass, field
+from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -13,8 +17,7 @@ MOST_CONNECTIONS = 4000
 # Few, because each walks all the server's pages, on the cores that are being measured.
 SAMPLES_WHEN_FULL = 6
 BROKEN = 0
-
-Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+LENGTH = re.compile(rb"\ncontent-length: *(\d+)")
 
 
 class Outcome(NamedTuple):
@@ -31,6 +34,23 @@ class Sample(NamedTuple):
 
 
 @dataclass
+class Call:
+    peer: socket.socket
+    due: float
+    unsent: memoryview
+    received: bytes = b""
+
+    def read(self) -> bytes | None:
+        """The reply's head in lower case, once all of the reply has come."""
+        if not (piece := self.peer.recv(1 << 16)):
+            raise ConnectionError
+        self.received += piece
+        head, blank, body = self.received.partition(b"\r\n\r\n")
+        length = LENGTH.search(head := head.lower()) if blank else None
+        return head if length and len(body) >= int(length[1]) else None
+
+
+@dataclass
 class OpenLoop:
     """Times are in seconds from the first request."""
 
@@ -40,61 +60,66 @@ class OpenLoop:
     outcomes: list[Outcome] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     first_refusal: float | None = None
-    idle: list[Connection] = field(default_factory=list)
+    idle: list[socket.socket] = field(default_factory=list)
+    open_calls: DefaultSelector = field(default_factory=DefaultSelector)
     started: float = 0
 
     def now(self) -> float:
         return time.perf_counter() - self.started
 
-    async def exchange(self, message: bytes) -> int:
+    def connect(self) -> socket.socket:
         address = urlsplit(self.server.url)
-        reader, writer = (
-            self.idle.pop()
-            if self.idle
-            else await asyncio.open_connection(address.hostname, address.port)
-        )
-        reusable = False
-        try:
-            writer.write(message)
-            head = (await reader.readuntil(b"\r\n\r\n")).lower()
-            (length,) = re.findall(rb"\ncontent-length: *(\d+)", head)
-            await reader.readexactly(int(length))
-            reusable = b"\nconnection: close" not in head
-            return int(head.split()[1])
-        finally:
-            if reusable:
-                self.idle.append((reader, writer))
-            else:
-                writer.transport.abort()
+        peer = socket.create_connection((address.hostname, address.port or 80))
+        peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        peer.setblocking(False)
+        return peer
 
-    async def send(self, message: bytes, due: float) -> None:
+    def begin(self, message: bytes, due: float) -> None:
+        call = Call(self.idle.pop() if self.idle else self.connect(), due, memoryview(message))
+        self.open_calls.register(call.peer, EVENT_READ | EVENT_WRITE, call)
+        self.go_on(call, EVENT_WRITE)
+
+    def go_on(self, call: Call, events: int) -> None:
         try:
-            status = await self.exchange(message)
-        except (OSError, asyncio.IncompleteReadError):
-            status = BROKEN
-        self.outcomes.append(Outcome(self.now(), status, self.now() - due))
+            if events & EVENT_READ and (head := call.read()):
+                keeps = not call.unsent and b"\nconnection: close" not in head
+                self.end(call, int(head.split()[1]), keeps_connection=keeps)
+            elif events & EVENT_WRITE:
+                call.unsent = call.unsent[call.peer.send(call.unsent) :]
+                if not call.unsent:
+                    self.open_calls.modify(call.peer, EVENT_READ, call)
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.end(call, BROKEN, keeps_connection=False)
+
+    def end(self, call: Call, status: int, *, keeps_connection: bool) -> None:
+        self.open_calls.unregister(call.peer)
+        if keeps_connection:
+            self.idle.append(call.peer)
+        else:
+            call.peer.close()
+        self.outcomes.append(Outcome(self.now(), status, self.now() - call.due))
         if status != 200 and self.first_refusal is None:
             self.first_refusal = self.now()
 
-    async def watch(self, interval: float) -> None:
-        while True:
-            self.samples.append(Sample(self.now(), self.server.pss_mb(), self.server.cpu_seconds()))
-            await asyncio.sleep(interval)
-
-    async def run(self, seconds_when_full: float, most_seconds: float) -> None:
+    def run(self, seconds_when_full: float, most_seconds: float) -> None:
         """Goes on for `seconds_when_full` after the first refusal."""
         message, self.started = self.request.on_the_wire(), time.perf_counter()
-        tasks = {asyncio.create_task(self.watch(seconds_when_full / SAMPLES_WHEN_FULL))}
         for index in range(int(self.rate * most_seconds)):
             due = index / self.rate
-            await asyncio.sleep(due - self.now())
+            while True:
+                for key, events in self.open_calls.select(max(0, due - self.now())):
+                    self.go_on(key.data, events)
+                if self.now() >= due:
+                    break
+            if self.now() >= len(self.samples) * seconds_when_full / SAMPLES_WHEN_FULL:
+                sample = Sample(self.now(), self.server.pss_mb(), self.server.cpu_seconds())
+                self.samples.append(sample)
             if self.now() > (self.first_refusal or most_seconds) + seconds_when_full:
                 break
-            if len(tasks) <= MOST_CONNECTIONS:
-                tasks.add(task := asyncio.create_task(self.send(message, due)))
-                task.add_done_callback(tasks.discard)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        for _, writer in self.idle:
-            writer.transport.abort()
+            if len(self.open_calls.get_map()) < MOST_CONNECTIONS:
+                self.begin(message, due)
+        for peer in [*self.idle, *(key.data.peer for key in self.open_calls.get_map().values())]:
+            peer.close()
+        self.open_calls.close()

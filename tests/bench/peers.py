@@ -55,7 +55,7 @@ def bare_socket(reply: bytes) -> Peer:
 
     def command(_: Model, port: int, scratch: Path) -> Command:
         (scratch / "reply").write_bytes(reply)
-        return Command([BUILD / "tests/bench/bare_server", port, scratch / "reply"])
+        return Command([BUILD / "bare_server", port, scratch / "reply"])
 
     return Peer(BARE, command)
 

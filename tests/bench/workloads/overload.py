@@ -1,6 +1,5 @@
 """Twice the load that inferd can carry."""
 
-import asyncio
 import time
 
 import numpy as np
@@ -28,7 +27,7 @@ def overload(contest: Contest) -> Section:
             OpenLoop(server, exchange.request, 2 * peak.per_second),
             time.process_time(),
         )
-        asyncio.run(load.run(contest.rounds * contest.seconds, MOST_SECONDS))
+        load.run(contest.rounds * contest.seconds, MOST_SECONDS)
         client_share = (time.process_time() - client_cpu) / load.now() / CORES
         exchange.verify(server)
 

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from ..in_process import best_callers
 from ..load import Figures, medians, perf_analyzer, wrk
 from ..peers import BARE, FASTAPI, INFERD, MLSERVER, TRITON, Peer, bare_socket, is_triton
 from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
-from ..server import Server, serving
+from ..server import Child, Server, serving
 from ..servers.protocol import Tensors
 
 LIMIT = "in process"
@@ -105,11 +106,15 @@ def compare(contest: Contest, section: Section, case: Case, *trials: Trial) -> N
     section.tables.append(table)
 
 
-def note_the_best_possible(section: Section, case: Case, *trials: Trial) -> None:
-    """No server can spare a request its run, or the client and the kernel their copies."""
+def serving_bare(case: Case) -> AbstractContextManager[Child]:
     with serving(INFERD, case.model) as server:
         reply = server.ask(case.exchanges[0].request)
-    with serving(bare_socket(reply.on_the_wire()), case.model) as server:
+    return serving(bare_socket(reply.on_the_wire()), case.model)
+
+
+def note_the_best_possible(section: Section, case: Case, *trials: Trial) -> None:
+    """No server can spare a request its run, or the client and the kernel their copies."""
+    with serving_bare(case) as server:
         for trial in trials:
             bare, limit = wrk(server, case, trial.connections, 1), trial.of(LIMIT)
             if trial.connections == 1:
@@ -132,7 +137,10 @@ def tiny(contest: Contest) -> Section:
     section = Section("Tiny MLP", "A 4-16-3 perceptron, sent one row as JSON.")
     peers = [FASTAPI, TRITON, MLSERVER]
     lone, busy = Trial(1, peers), Trial(32, peers)
-    compare(contest, section, tiny_case(), lone, busy)
+    compare(contest, section, case := tiny_case(), lone, busy)
+    with serving_bare(case) as server:
+        rate = wrk(server, case, busy.connections, contest.seconds).per_second
+    section.notes.append(f"A {BARE} answers {rate:,.0f} requests/s.")
     section.goals = [
         busy.triton_goal("Tiny MLP, 32 connections", 3),
         busy.throughput_goal("Tiny MLP, 32 connections", 4, FASTAPI.name),
