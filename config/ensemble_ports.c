@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "config/sequence_ports.h"
+
 static bool may_equal(int64_t a, int64_t b) {
     return a == b || a == DYNAMIC || b == DYNAMIC;
 }
@@ -59,6 +61,11 @@ static bool find_port(const model_info *m, const spec_list *specs, const char *n
     size_t index;
     if (!spec_require(specs, noun, bytes_of(name), &index, err))
         return error_within(err, "%s_map", noun);
+    const triton_config *t = &m->settings.triton;
+    if (specs == &m->wire.inputs ? sequence_fills_input(&t->sequences, index)
+                                 : sequence_keeps_output(t, index))
+        return error_set(err, ERR_INVALID, "%s_map: '%s' is the server's, by sequence_batching",
+                         noun, name);
     *out = (ensemble_port){m, &specs->items[index]};
     return true;
 }

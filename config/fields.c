@@ -71,6 +71,32 @@ bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64
     return text && parse_integer(f, key, text, out);
 }
 
+bool field_number_at(fields *f, json_t *group, const char *key, size_t n, double *out) {
+    const char *text = text_of(f, key, json_array_get(json_object_get(group, key), n));
+    if (!text) {
+        field_drop(f, group, key);
+        return false;
+    }
+    char *end;
+    bool is_true = strcasecmp(text, "true") == 0 || strcmp(text, "t") == 0;
+    double number = strtod(text, &end);
+    *out = is_true ? 1 : number;
+    bool is_number = end > text && (!*end || strcasecmp(end, "f") == 0);
+    if (!is_number && !is_true && strcasecmp(text, "false") != 0 && strcmp(text, "f") != 0)
+        fields_fail(f, "'%s' cannot hold '%s'", key, text);
+    return !f->failed;
+}
+
+bool field_datatype(fields *f, json_t *group, const char *key, datatype *out) {
+    const char *name;
+    if (!field_text(f, group, key, &name)) return false;
+    const char *plain = strcmp(name, "TYPE_STRING") == 0
+                            ? "BYTES"
+                            : name + (strncmp(name, "TYPE_", 5) == 0 ? 5 : 0);
+    if (!datatype_find(bytes_of(plain), out)) fields_fail(f, "'%s' is no %s", name, key);
+    return !f->failed;
+}
+
 bool field_shape(fields *f, json_t *group, const char *key, shape *out) {
     bool present = json_object_get(group, key);
     for (int64_t dim; field_integer_at(f, group, key, out->rank, &dim);

@@ -22,6 +22,9 @@ bool field_integer(fields *f, json_t *group, const char *key, int64_t *out);
 bool field_flag(fields *f, json_t *group, const char *key);
 /* The `n`th of a repeated number, which may be negative. */
 bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64_t *out);
+/* The same of any number, or of a truth as 0 or 1. */
+bool field_number_at(fields *f, json_t *group, const char *key, size_t n, double *out);
+bool field_datatype(fields *f, json_t *group, const char *key, datatype *out);
 bool field_shape(fields *f, json_t *group, const char *key, shape *out);
 /* The `n`th of a repeated message, or NULL. Its own fields are still to be taken. */
 json_t *field_message(fields *f, json_t *group, const char *key, size_t n);

@@ -79,7 +79,8 @@ bool model_folder_read(const char *folder, const char *config, const options *de
         !read_labels(folder, out, err))
         return false;
     if (folder) hub_files_read(folder, &out->hub);
-    return true;
+    return sequence_settings_read_files(&out->triton.sequences, folder, defaults->sequence_bytes,
+                                        err);
 }
 
 const char model_folder_file_names[] =

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "config/padding.h"
 #include "config/recipe_builder.h"
+#include "config/sequence_ports.h"
 
 /* LightGBM's exporter declares one label, whatever the number of rows. Where the operators have
  * shown that every output goes by the rows, they are believed. */
@@ -48,12 +49,27 @@ bool model_info_recognizes(const model_info *m, signature *s) {
     return signature_equal(s, &m->signature);
 }
 
+static void learn_of_sequences(model_info *m) {
+    triton_config *t = &m->settings.triton;
+    recipe_init(&m->recipe);
+    error_format(&m->recipe.problem, ERR_INVALID,
+                 "it keeps state between the requests of a sequence, and takes no photo");
+    hub_files_free(&m->settings.hub);
+    if (!t->decides_batch_axis && sequence_graph_has_batch(&t->sequences, &m->signature))
+        t->max_batch_size = m->settings.max_batch;
+    t->decides_batch_axis = true;
+    if (t->max_batch_size == 0) m->settings.batching = BATCHING_OFF;
+}
+
 bool model_info_learn(model_info *m, const signature *s, error *err) {
     m->signature = *s;
     correct_row_counts(m, &m->signature);
     complete_batch_axis(&m->settings, &m->signature);
     signature_copy(&m->signature, &m->wire);
-    recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
+    if (model_keeps_sequences(m))
+        learn_of_sequences(m);
+    else
+        recipe_work_out(&m->signature, &m->operators, &m->settings, &m->recipe);
     const error *doubt = &m->settings.label_file.doubt;
     if (doubt->kind != ERR_NONE && m->settings.image.task != TASK_OCR)
         log_warning("%s", doubt->text);
@@ -63,6 +79,8 @@ bool model_info_learn(model_info *m, const signature *s, error *err) {
         return false;
     }
     return triton_shape_signature(&m->settings.triton, &m->wire, err) &&
+           (!model_keeps_sequences(m) ||
+            sequence_ports_bind(&m->settings.triton, m->options->sequence_bytes, &m->wire, err)) &&
            table_layout_make(&m->wire, &m->operators, &m->settings.table, &m->table, err) &&
            (!m->settings.padding_object ||
             padding_apply(m->settings.padding_object, &m->signature, err));

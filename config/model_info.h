@@ -36,6 +36,10 @@ bool model_info_recognizes(const model_info *m, signature *s);
 bool model_info_declare(model_info *m, error *err);
 void model_info_free(model_info *m);
 
+static inline bool model_keeps_sequences(const model_info *m) {
+    return m->settings.triton.sequences.is_on;
+}
+
 /* Whether clients should see the first axis as Triton's batch dimension. */
 bool model_has_batch_axis(const model_info *m);
 /* Whether an output is to be ranked row by row: it has a batch dimension, or has several rows all

@@ -50,6 +50,9 @@ const setting option_table[] = {
     {"plugin-path", SETTING_TEXT, AT(plugin_path), .argument = "FOLDERS", .commands = FOR_RUNNERS,
      .help = "Where to look for plugin providers, before the runtime's folder; separated by "
              "colons."},
+    {"op-library", SETTING_LIST, AT(op_libraries), .argument = "FILE", .commands = FOR_RUNNERS,
+     .help = "A library of custom operators for ONNX Runtime, which only runners load. May be "
+             "repeated."},
     {"provider-options", SETTING_PAIRS, AT(provider_options), .argument = "KEY=VALUE,...",
      .commands = FOR_RUNNERS,
      .help = "Options for the execution provider; a prefix such as cuda. ties a key to one."},
@@ -115,10 +118,14 @@ const setting option_table[] = {
      .help = "Bytes that all bodies, inputs and unread replies may hold; more get 503. By default, an eighth of the memory, up to 1GiB."},
     {"image-memory", SETTING_SIZE, AT(image_memory), .min = 1, .commands = FOR_PHOTOS | FOR_OPTIMIZE,
      .help = "Bytes that all decoded photos and their results may hold; more wait their turn. By default, an eighth of the memory, up to 1GiB."},
+    {"max-sequences", SETTING_COUNT, AT(max_sequences), "16384", 1, .commands = FOR_SERVE,
+     .help = "Sequences that one model may have alive; a start beyond that gets 503."},
+    {"sequence-bytes", SETTING_SIZE, AT(sequence_bytes), .min = 1, .commands = FOR_SERVE,
+     .help = "Bytes that the states of all sequences may hold; a start beyond that gets 503. By default, as many as --queue-bytes."},
     {"drain-delay", SETTING_SECONDS, AT(drain_delay), "0", .commands = FOR_SERVE,
      .help = "How long to go on serving, unready, after SIGTERM or SIGINT."},
     {"drain-timeout", SETTING_SECONDS, AT(drain_timeout), "30", .commands = FOR_SERVE,
-     .help = "How long accepted requests then get to finish, after which they get 503."},
+     .help = "How long sequences and accepted requests then get to finish, after which they get 503."},
     {"model", SETTING_TEXT, AT(files.model), .argument = "NAME|PATH", .commands = FOR_FILES,
      .help = "The model for the files. A name is pulled if need be. For cut-outs and OCR, by "
              "default the catalogue's."},

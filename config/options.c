@@ -153,6 +153,7 @@ static bool read_all(command_bit command, char **args, options *out, error *err)
 
 bool options_parse(command_bit command, char **args, options *out, error *err) {
     if (!read_all(command, args, out, err)) return false;
+    if (out->sequence_bytes == 0) out->sequence_bytes = out->queue_bytes;
     out->pinned_memory = (out->pinned_memory + MIB - 1) / MIB * MIB;
     return (device_choice_parse(out->device, &out->device_choice, err) ||
             error_within(err, "--device")) &&

@@ -45,7 +45,7 @@ enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
 #define CONNECTION_MEMORY (128 * KIB)
 
 typedef struct options {
-    char *config, *host, *device, *runtime, *plugin_path;
+    char *config, *host, *device, *runtime, *plugin_path, *op_libraries;
     char *repository, *catalogue, *snapshot_dir, *load_models;
     control_mode control;
     uint64_t poll_interval, idle_unload, metrics_port;
@@ -58,6 +58,7 @@ typedef struct options {
     uint64_t port, threads;
     uint64_t timeout, drain_delay, drain_timeout;
     uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;
+    uint64_t max_sequences, sequence_bytes;
     uint64_t max_connections, idle_timeout, client_timeout;
     char *api_key_file, *tls_cert, *tls_key;
     bool access_log, live, allow_client_shm;

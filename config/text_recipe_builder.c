@@ -119,6 +119,13 @@ void text_recipe_work_out(model_info *m, size_t template_size, size_t pair_templ
     const model_settings *settings = &m->settings;
     const text_folder *files = &settings->text_folder;
     text_recipe *r = &m->text;
+    if (model_keeps_sequences(m)) {
+        error_format(&r->problem, ERR_INVALID,
+                     "it keeps state between the requests of a sequence, and takes no text; send "
+                     "tensors to its /infer");
+        r->cause = r->problem;
+        return;
+    }
     if (m->recipe.takes_images && m->recipe.problem.kind == ERR_NONE) {
         error_format(&r->problem, ERR_INVALID,
                      "it takes photos, and no text; send an image file to its /%s",

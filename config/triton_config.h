@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/signature.h"
+#include "config/sequence_settings.h"
 #include "config/text_file.h"
 
 typedef struct triton_port {
@@ -24,6 +25,7 @@ typedef struct triton_config {
     bool decides_batch_axis;
     uint64_t max_batch_size; /* above 0, every tensor has a first axis that `dims` leaves out */
     port_list inputs, outputs;
+    sequence_settings sequences;
     json_t *said;   /* all of it, as pbtxt.h holds it; NULL if there is no config */
     buffer ignored; /* the fields that inferd does not implement, with commas between */
 } triton_config;
@@ -32,6 +34,8 @@ void triton_config_free(triton_config *t);
 /* NULL if the config does not list it. */
 const triton_port *triton_find_port(const port_list *ports, const char *name);
 
+/* Does the following for one tensor. */
+bool triton_shape_spec(const triton_port *port, bool batched, tensor_spec *spec, error *err);
 /* Turns a copy of the graph's signature into the clients' view. Fails if the two disagree. */
 bool triton_shape_signature(const triton_config *t, signature *s, error *err);
 /* For an ensemble, which has no graph: the signature that its config declares in place of one. */

@@ -15,6 +15,7 @@ static void free_ports(port_list *ports) {
 void triton_config_free(triton_config *t) {
     free_ports(&t->inputs);
     free_ports(&t->outputs);
+    sequence_settings_free(&t->sequences);
     json_decref(t->said);
     buffer_free(&t->ignored);
 }
@@ -57,7 +58,7 @@ static bool fit_graph(shape *inner, const tensor_spec *spec, bool may_narrow) {
     return true;
 }
 
-static bool shape_spec(const triton_port *port, bool batched, tensor_spec *spec, error *err) {
+bool triton_shape_spec(const triton_port *port, bool batched, tensor_spec *spec, error *err) {
     if (port->has_type && port->type != spec->type)
         return error_set(err, ERR_INVALID, "its data_type is %s, but the graph's is %s",
                          datatype_name(port->type), datatype_name(spec->type));
@@ -111,7 +112,7 @@ static bool shape_specs(const port_list *ports, bool batched, const char *noun, 
         const triton_port *port = triton_find_port(ports, spec->name);
         if (!port && ports->count > 0 && *noun == 'o') spec->presence = DEFAULTED;
         if ((batched && !check_batch_axis(spec, err)) ||
-            (port && !shape_spec(port, batched, spec, err)))
+            (port && !triton_shape_spec(port, batched, spec, err)))
             return error_within(err, "%s '%s'", noun, spec->name);
         if (port && spec->presence == DEFAULTED) spec->presence = OPTIONAL;
     }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "config/ensemble_read.h"
 #include "config/pbtxt.h"
+#include "config/sequence_read.h"
 #include "config/triton_json.h"
 #include "config/triton_schema.h"
 
@@ -18,7 +19,7 @@ static void ignore(model_settings *s, const char *what, const char *name) {
 
 /* Going on without these would give other answers than Triton does. */
 static void refuse_the_impossible(fields *f, json_t *root) {
-    static const char *const keys[] = {"sequence_batching", "batch_input", "batch_output"};
+    static const char *const keys[] = {"batch_input", "batch_output"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (json_array_size(json_object_get(root, keys[i])) > 0)
             fields_fail(f, "inferd does not implement %s", keys[i]);
@@ -45,16 +46,10 @@ static bool read_platform(fields *f, json_t *root) {
 }
 
 static void read_port(fields *f, json_t *group, triton_port *port) {
-    const char *name = "", *type, *labels;
+    const char *name = "", *labels;
     if (!field_text(f, group, "name", &name)) fields_fail(f, "an input or an output has no name");
     port->name = xstrdup(name);
-    if ((port->has_type = field_text(f, group, "data_type", &type))) {
-        const char *plain = strcmp(type, "TYPE_STRING") == 0
-                                ? "BYTES"
-                                : type + (strncmp(type, "TYPE_", 5) == 0 ? 5 : 0);
-        if (!datatype_find(bytes_of(plain), &port->type))
-            fields_fail(f, "'%s' is no data_type", type);
-    }
+    port->has_type = field_datatype(f, group, "data_type", &port->type);
     port->has_dims = field_shape(f, group, "dims", &port->dims);
     json_t *reshape = field_message(f, group, "reshape", 0);
     port->has_reshape = reshape;
@@ -222,6 +217,10 @@ static void read_execution(fields *f, json_t *root, const options *server, model
     const char *text = "", *value = "";
     json_t *entry;
     if (field_text(f, root, "default_model_filename", &text) && *text) s->file_name = xstrdup(text);
+    /* Or whoever can write a model's folder could run any code. */
+    if (json_object_get(root, "model_operations"))
+        ignore(s, "model_operations", " (only --op-library loads a library)");
+    field_drop(f, root, "model_operations");
     read_instances(f, root, server, s);
     read_optimization(f, field_message(f, root, "optimization", 0), s);
     EACH_MESSAGE (f, root, "parameters", entry)
@@ -237,6 +236,7 @@ static void read_root(fields *f, json_t *root, const options *server, model_sett
     read_ports(f, root, "input", &s->triton.inputs);
     read_ports(f, root, "output", &s->triton.outputs);
     read_batching(f, root, s);
+    sequence_read(f, root, s);
     read_versions(f, field_message(f, root, "version_policy", 0), &s->versions);
     if (s->pipeline.kind == PIPELINE_ENSEMBLE)
         ensemble_read(f, root, &s->triton, &s->pipeline);

@@ -3,6 +3,7 @@
 #include "base/json_write.h"
 #include "base/sample.h"
 #include "server/api/handlers.h"
+#include "server/inference/sequence.h"
 
 static void send_report(request *r) {
     call *c = call_of(r);
@@ -40,6 +41,7 @@ void handle_example(call *c) {
         buffer_printf(out, ",\"fill\":%s},", sample_constant(spec->type));
     }
     json_close(out, ']');
+    if (takes_sequences(m, c->request.steps)) buffer_puts(out, "," LONE_STEP_PARAMETERS);
     buffer_putc(out, '}');
     call_reply_json(c);
 }

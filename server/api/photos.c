@@ -5,6 +5,7 @@
 #include "server/api/upload.h"
 #include "server/http/multipart.h"
 #include "server/inference/resolve.h"
+#include "server/inference/sequence.h"
 #include "server/protocol/file_text.h"
 #include "server/tasks/vision/photo.h"
 
@@ -130,6 +131,7 @@ static bool read_request(request *r, error *err) {
     photo_form *form = form_of(r);
     photo_upload *u = &form->upload;
     photo_order *order = &form->order;
+    if (r->model && !sequence_check_stateless(r, "photo or text", err)) return false;
     bool is_read = upload_read(&call_of(r)->body.text, buffer_text(&form->content_type), u, err);
     if (u->is_text && r->model) return fail_text(&r->model->info, err);
     /* Hugging Face's client posts to the very URL that it is given. */

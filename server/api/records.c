@@ -5,6 +5,7 @@
 #include "server/api/ignored.h"
 #include "server/inference/parts.h"
 #include "server/inference/resolve.h"
+#include "server/inference/sequence.h"
 #include "server/tasks/table/predictions.h"
 #include "server/tasks/table/records_csv.h"
 #include "server/tasks/table/records_json.h"
@@ -86,6 +87,11 @@ static bool read_records(request *r, error *err) {
 
 void handle_predict(call *c) {
     static const char csv[] = "text/csv";
+    error err;
+    if (!sequence_check_stateless(&c->request, "records", &err)) {
+        call_fail(c, &err);
+        return;
+    }
     const char *type = exchange_header(c->exchange, "Content-Type");
     records *s = request_attach(&c->request, sizeof *s, clear_records);
     s->is_csv = type && strncasecmp(type, csv, strlen(csv)) == 0;

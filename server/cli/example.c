@@ -11,6 +11,7 @@
 #include "config/photo_options.h"
 #include "server/client/url_parts.h"
 #include "server/http/url.h"
+#include "server/inference/sequence.h"
 
 /* More values than this are left for the shell to repeat. */
 enum { MOST_SPELT_OUT = 100 };
@@ -87,7 +88,8 @@ static bool put_input(buffer *out, const tensor_spec *spec, sample how) {
     return count > MOST_SPELT_OUT;
 }
 
-void example_put_tensors(buffer *out, const model_info *m, const example_server *s) {
+void example_put_tensors(buffer *out, const model *loaded, const example_server *s) {
+    const model_info *m = &loaded->info;
     const spec_list *inputs = &m->wire.inputs;
     sample how = {.rows = 1,
                   .length = m->sample_length ? m->sample_length : sample_length(&m->signature, 0)};
@@ -98,6 +100,7 @@ void example_put_tensors(buffer *out, const model_info *m, const example_server 
         if (inputs->items[i].presence == REQUIRED)
             piped |= put_input(&json, &inputs->items[i], how);
     json_close(&json, ']');
+    if (takes_sequences(loaded, loaded->steps)) buffer_puts(&json, "," LONE_STEP_PARAMETERS);
     buffer_putc(&json, '}');
 
     if (piped) buffer_printf(out, "{ printf %%s '%s'\n} | ", buffer_text(&json));
@@ -175,7 +178,8 @@ static void put_record(buffer *out, const model_info *m, const example_server *s
     buffer_putc(out, '\n');
 }
 
-void example_put_request(buffer *out, const model_info *m, const example_server *s) {
+void example_put_request(buffer *out, const model *loaded, const example_server *s) {
+    const model_info *m = &loaded->info;
     const recipe *photos = &m->recipe;
     if (m->text.takes_text) {
         example_put_text(out, m, s);
@@ -184,6 +188,9 @@ void example_put_request(buffer *out, const model_info *m, const example_server 
     } else {
         if (!m->sample_length)
             buffer_puts(out, "# These made-up values may fail; put in real ones.\n");
-        (is_for_records(&m->table) ? put_record : example_put_tensors)(out, m, s);
+        if (is_for_records(&m->table) && !takes_sequences(loaded, loaded->steps))
+            put_record(out, m, s);
+        else
+            example_put_tensors(out, loaded, s);
     }
 }

@@ -1,7 +1,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/json_write.h"
+#include "config/sequence_ports.h"
 #include "server/cli/commands.h"
 #include "server/cli/examiners.h"
 #include "server/cli/example.h"
@@ -61,6 +63,40 @@ static void put_specs(buffer *out, const char *title, const spec_list *specs) {
         put_spec(out, &specs->items[i], width);
     if (shown < specs->count)
         buffer_printf(out, "  and %zu weights that a request may override\n", defaults);
+}
+
+/* Without those that the server fills, or keeps. */
+static void put_ports(buffer *out, const model_info *m, bool are_inputs) {
+    const triton_config *t = &m->settings.triton;
+    const spec_list *all = are_inputs ? &m->wire.inputs : &m->wire.outputs;
+    spec_list shown = {.items = xcalloc(all->count, sizeof *shown.items)};
+    for (size_t i = 0; i < all->count; i++)
+        if (!(are_inputs ? sequence_fills_input(&t->sequences, i) : sequence_keeps_output(t, i)))
+            shown.items[shown.count++] = all->items[i];
+    put_specs(out, are_inputs ? "Inputs" : "Outputs", &shown);
+    free(shown.items);
+}
+
+static void put_sequences(buffer *out, const sequence_settings *s) {
+    buffer_printf(out, "\nSequences\n  Each ends after %g s with no request\n",
+                  clock_seconds(s->idle_time));
+    for (size_t i = 0; i < s->state_count; i++) {
+        const state_tensor *state = &s->states[i];
+        buffer_puts(out, "  ");
+        put_name(out, state->input_name, 0);
+        buffer_printf(out, ", %s %s, is at first ", datatype_name(state->type),
+                      shape_text(&state->shape).text);
+        put_name(out, state->data_file ? state->data_file : "zeros", 0);
+        buffer_puts(out, ", and then the latest ");
+        put_name(out, state->output_name, 0);
+        buffer_putc(out, '\n');
+    }
+    for (size_t kind = 0; kind < CONTROL_KIND_COUNT; kind++) {
+        if (!s->controls[kind].name) continue;
+        buffer_puts(out, "  ");
+        put_name(out, s->controls[kind].name, 0);
+        buffer_printf(out, " is %s\n", control_names[kind]);
+    }
 }
 
 static void put_photos(buffer *out, const model *m, const example_server *server) {
@@ -181,9 +217,10 @@ static void put_text(buffer *out, const model *m, const example_server *server,
     buffer_putc(out, '\n');
     bool takes_tensors = model_takes_tensors(&m->info, &(error){0});
     if (takes_tensors) {
-        put_specs(out, "Inputs", &m->info.wire.inputs);
-        put_specs(out, "Outputs", &m->info.wire.outputs);
+        put_ports(out, &m->info, true);
+        put_ports(out, &m->info, false);
     }
+    if (model_keeps_sequences(&m->info)) put_sequences(out, &m->info.settings.triton.sequences);
     if (m->steps) put_steps(out, m);
     if (!m->steps) put_photos(out, m, server);
     put_texts(out, &m->info, server);
@@ -210,7 +247,7 @@ static bool put_model(buffer *out, request_core *core, model *m, const example_s
     if (m->info.recipe.is_ocr_pipeline)
         example_put_photo(&example, &m->info, server);
     else
-        example_put_tensors(&example, &m->info, server);
+        example_put_tensors(&example, m, server);
     if (o->json)
         put_json(out, core->registry, m, buffer_text(&example));
     else

@@ -55,7 +55,7 @@ void invitation_print(const registry *reg, unsigned port) {
     for (size_t i = 0; i < reg->model_count; i++) {
         const model *m = reg->models[i];
         if (!is_worth_trying(reg, m) || ++count > MOST_SHOWN) continue;
-        example_put_request(&requests, &m->info, &server);
+        example_put_request(&requests, m, &server);
         if (reg->options->log_format == LOG_JSON) {
             log_request(m, &requests);
             requests.size = 0;

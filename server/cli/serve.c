@@ -50,12 +50,21 @@ static bool is_drained(void *context) {
     return httpd_is_drained(context);
 }
 
+static bool has_no_sequences(void *core) {
+    return sequence_table_is_empty(&((request_core *)core)->sequences);
+}
+
 static void drain(api *a, httpd *h, const options *o) {
     a->draining = true;
     systemd_notify("STOPPING=1");
     loop_run_until(NULL, NULL, o->drain_delay);
+    uint64_t began = clock_now();
+    /* Their next steps may need new connections. */
+    sequence_table_drain(&a->core->sequences);
+    if (!has_no_sequences(a->core)) loop_run_until(has_no_sequences, a->core, o->drain_timeout);
+    uint64_t time_left = o->drain_timeout - MIN(clock_now() - began, o->drain_timeout);
     httpd_stop_accepting(h);
-    if (!loop_run_until(is_drained, h, o->drain_timeout))
+    if (!loop_run_until(is_drained, h, time_left))
         log_warning("--drain-timeout has passed; requests that are still open get 503");
 }
 

@@ -5,9 +5,6 @@
 #include "server/inference/ensemble_plan.h"
 #include "server/inference/ensemble_values.h"
 
-/* Copying is this many times quicker than the parsing that request_do() goes by. */
-enum { COPY_SPEED = 16 };
-
 typedef enum step_state { STEP_SKIPPED, STEP_WAITING, STEP_BEGUN } step_state;
 
 typedef struct ensemble_run {

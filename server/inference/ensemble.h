@@ -4,8 +4,6 @@
 
 #include "server/inference/request.h"
 
-typedef void request_runner(request *r, request_step *next);
-
 /* Takes the inputs of the request's first job, and leaves the outputs there. `run_child` is given
  * each child, and may be given one that is to an ensemble in turn. */
 void ensemble_start(request *r, request_runner *run_child, request_step *next);

@@ -45,7 +45,7 @@ static bool has_enough_ready(const deployment *d) {
 static lane_step *next_step(lane *l) {
     if (!list_empty(&l->finishing)) return LIST_FIRST(&l->finishing, lane_step, link);
     if (list_empty(&l->preparing)) return NULL; /* and its model may be gone */
-    if (!is_overloaded(l)) return LIST_FIRST(&l->preparing, lane_step, link);
+    if (l->keeps_order || !is_overloaded(l)) return LIST_FIRST(&l->preparing, lane_step, link);
     if (has_enough_ready(&l->model->deployment)) return NULL;
     return list_owner(&l->preparing, l->preparing.prev, offsetof(lane_step, link));
 }

@@ -17,6 +17,7 @@ typedef struct lane {
     list link;
     model *model; /* NULL for requests that have none */
     size_t users;
+    bool keeps_order; /* its requests run as they came, so the newest must not be read first */
     share bytes, pixels;
     pool_lane turns;
     list preparing, finishing; /* steps before a run, and after one */

@@ -4,6 +4,7 @@
 
 #include "server/inference/ensemble.h"
 #include "server/inference/ensemble_account.h"
+#include "server/inference/sequence.h"
 #include "server/scheduler/batching.h"
 
 /* A model that gets through this much in a brief run is no slower than the joining of its parts. */
@@ -200,11 +201,7 @@ static bool is_worth_cutting(const deployment *d, const job *j) {
            j->bytes / (size_t)j->rows * (size_t)brief < QUICK_AS_A_COPY;
 }
 
-void request_run(request *r, request_step *next) {
-    if (r->steps) {
-        ensemble_start(r, request_run, next);
-        return;
-    }
+static void run_stateless(request *r, request_step *next) {
     const deployment *d = &r->model->deployment;
     job *j = r->job;
     batching_measure(j);
@@ -222,4 +219,20 @@ void request_run(request *r, request_step *next) {
         s->rest[i] = s->whole.inputs[i].tensor;
     j->rows = rows_in_a_part(d, 1);
     request_do(r, cutting_cost(&s->whole), cut_first, run_first);
+}
+
+static void run_now(request *r, request_step *next) {
+    if (r->steps)
+        ensemble_start(r, run_now, next);
+    else if (model_keeps_sequences(&r->model->info))
+        sequence_run(r, next);
+    else
+        run_stateless(r, next);
+}
+
+void request_run(request *r, request_step *next) {
+    if (takes_sequences(r->model, r->steps))
+        sequence_await_turn(r, run_now, next);
+    else
+        run_now(r, next);
 }

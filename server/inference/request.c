@@ -20,6 +20,7 @@ typedef struct attachment {
 void request_core_open(request_core *core, registry *reg, const options *o, uint64_t timeout) {
     *core = (request_core){.registry = reg, .timeout = timeout, .deadline = loop_new_timer(core)};
     lanes_open(&core->lanes, o);
+    sequence_table_open(&core->sequences, reg, o);
     budget_open(&core->others,
                 (budget_terms){BYTES_FOR_OTHERS, SIZE_MAX, "for routes that run no model", 0});
     share_init(&core->all_others, &core->others);
@@ -31,11 +32,13 @@ void request_core_stop(request_core *core, const error *why) {
     for (request *r; (r = LIST_FIRST(&core->open, request, link));)
         request_fail(r, why);
     pool_drain(&core->lanes.pool);
+    sequence_table_stop(&core->sequences);
 }
 
 void request_core_close(request_core *core) {
     assert(list_empty(&core->lanes.lanes));
     lanes_close(&core->lanes);
+    sequence_table_close(&core->sequences);
     budget_close(&core->others);
     loop_free_handle(core->deadline);
 }
@@ -96,6 +99,16 @@ static void use_model(request *r, model *m, step_set *steps) {
 
 void request_use_model(request *r, model *m) {
     use_model(r, m, m->steps);
+}
+
+bool request_change_model(request *r, model *m, error *err) {
+    model *old = r->model;
+    request_give_up_place(r);
+    if (!job_change_model(r->job, &m->info, err)) return false;
+    r->model = model_hold(m);
+    change_lane(r, m);
+    model_release(old);
+    return true;
 }
 
 void request_begin_child(request *r, request *parent, const bound_step *step,
@@ -166,6 +179,7 @@ static void end(request *r, const error *err) {
     atomic_store_explicit(&r->is_over, true, memory_order_relaxed);
     list_remove(&r->link);
     upload_end(&r->upload);
+    if (r->on_end) r->on_end(r, ending);
     if (r->job) stats_count_request(r->model->deployment.stats, ending, clock_now() - r->began_at);
 }
 

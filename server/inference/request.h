@@ -10,6 +10,7 @@
 
 #include "server/event/waiter.h"
 #include "server/inference/lane.h"
+#include "server/inference/sequence_table.h"
 #include "server/inference/upload.h"
 #include "server/models/registry.h"
 
@@ -17,6 +18,7 @@
 typedef struct request_core {
     registry *registry;
     lane_set lanes;
+    sequence_table sequences;
     budget others; /* for requests that run no model, which inference must not shut out */
     share all_others;
     uint64_t timeout; /* or FOREVER */
@@ -33,6 +35,8 @@ typedef struct request_core {
 typedef struct request request;
 
 typedef void request_step(request *r);
+/* A part of a chain, which goes on with `next`. */
+typedef void request_runner(request *r, request_step *next);
 /* May be on a pool thread, so it touches only the request and its models' `info`. */
 typedef bool request_work(request *r, error *err);
 
@@ -68,6 +72,8 @@ struct request {
     /* Others may be waiting for it, or its parent, to give up room that it has waited for or a
      * place at an ensemble's gate. So their pauses must not stop its jobs. */
     bool has_room, holds_gate;
+    /* sequence.c's: called as it succeeds, with ERR_NONE, or fails. May be NULL. */
+    void (*on_end)(request *r, error_kind ending);
 
     /* Private. */
     const request_events *events;
@@ -106,6 +112,8 @@ void request_core_close(request_core *core);
 void request_begin(request *r, request_core *core, const request_events *events, bool runs_model);
 /* Holds the model that it is addressed to, and with a pipeline, its steps as they are now. */
 void request_use_model(request *r, model *m);
+/* Moves it, with its first job filled, to another loading of its model, which is no pipeline. */
+bool request_change_model(request *r, model *m, error *err);
 /* Begins a request to one of a pipeline's steps, whose chain runs beside its parent's. It fails if
  * the parent does, and may use the parent's memory until it is freed. The parent can succeed only
  * after that. */
@@ -134,6 +142,8 @@ static inline bool request_is_over(const request *r) {
 /* Steps. */
 
 #define ALWAYS_HEAVY SIZE_MAX
+/* Copying is this many times quicker than the parsing that request_do() goes by. */
+enum { COPY_SPEED = 16 };
 
 /* Does work on `size` bytes: at once if that is quicker than asking the pool. */
 void request_do(request *r, size_t size, request_work *work, request_step *next);

@@ -1,6 +1,7 @@
 #include "server/inference/resolve.h"
 
 #include "base/clock.h"
+#include "server/inference/sequence.h"
 
 /* NULL unless the request must wait for it. */
 static version_set *set_to_await(const request *r) {
@@ -25,12 +26,14 @@ bool request_find_model(request *r, error *err) {
 
 static void look_again(request *r) {
     error err;
-    if (!request_find_model(r, &err) || (r->job && !request_take_place(r, &err)))
+    if (!request_find_model(r, &err) || (r->job && !request_take_place(r, &err))) {
         request_fail(r, &err);
-    else if (r->model)
+    } else if (r->model) {
+        sequence_note_arrival(r);
         r->with_model(r);
-    else
+    } else {
         request_wait(r, &r->core->registry->waiters, look_again);
+    }
 }
 
 void request_await_model(request *r, request_step *next) {

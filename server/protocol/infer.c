@@ -2,6 +2,7 @@
 #include "server/protocol/infer.h"
 
 #include "server/inference/parts.h"
+#include "server/inference/sequence.h"
 #include "server/protocol/shared_tensors.h"
 #include "server/tasks/vision/photo.h"
 
@@ -64,5 +65,6 @@ void infer_start(request *r, const infer_transport *transport, size_t reading_co
     infer_state *s = request_attach(r, sizeof *s, clear_state);
     s->transport = transport;
     s->inference.job = r->job;
+    s->inference.sequence = sequence_marks_of(r);
     request_do(r, reading_cost, transport->read, after_reading);
 }

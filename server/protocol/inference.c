@@ -21,12 +21,34 @@ static bool get_patience(const parameter *p, uint64_t *out, error *err) {
     return true;
 }
 
+/* A negative number stands for its 64 bits, since some clients have no unsigned ones. */
+static bool get_sequence_id(const parameter *p, sequence_id *out, error *err) {
+    if (p->kind == PARAMETER_INTEGER) {
+        *out = (sequence_id){.number = p->is_negative ? -p->magnitude : p->magnitude};
+        return true;
+    }
+    if (p->kind != PARAMETER_TEXT) return parameter_refuse(p, "a whole number or a string", err);
+    if (p->text.size > sizeof out->text)
+        return error_set(err, ERR_INVALID, "'sequence_id' may have up to %zu bytes",
+                         sizeof out->text);
+    *out = (sequence_id){.size = p->text.size};
+    if (out->size > 0) memcpy(out->text, p->text.data, out->size);
+    return true;
+}
+
+static bool set_sequence_parameter(sequence_marks *marks, const parameter *p, error *err) {
+    if (parameter_is(p, "sequence_id")) return get_sequence_id(p, &marks->id, err);
+    if (parameter_is(p, "sequence_start")) return parameter_get_bool(p, &marks->starts, err);
+    if (parameter_is(p, "sequence_end")) return parameter_get_bool(p, &marks->ends, err);
+    return true;
+}
+
 bool inference_set_parameter(inference *i, const parameter *p, error *err) {
     if (parameter_is(p, "binary_data_output"))
         return parameter_get_bool(p, &i->binary_by_default, err);
     if (parameter_is(p, "priority")) return parameter_get_count(p, &i->job->priority, err);
     if (parameter_is(p, "timeout")) return get_patience(p, &i->job->patience, err);
-    return true;
+    return !i->sequence || set_sequence_parameter(i->sequence, p, err);
 }
 
 static bool get_choice(const parameter *p, choice *out, error *err) {

@@ -3,6 +3,7 @@
  * thread. */
 #pragma once
 
+#include "server/inference/sequence_marks.h"
 #include "server/protocol/shared_place.h"
 #include "server/scheduler/job.h"
 
@@ -17,6 +18,7 @@ typedef struct output_form {
 /* Zero it, and set `job`. */
 typedef struct inference {
     job *job;
+    sequence_marks *sequence; /* NULL if its model keeps none, and so ignores them */
     buffer id;
     bool binary_by_default;
     output_form *forms;   /* in the order of the job's outputs; NULL if it named none */

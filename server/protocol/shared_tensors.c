@@ -9,9 +9,6 @@
  */
 #define MOST_IN_A_STEP (16 * MIB)
 
-/* Copying is this many times quicker than the parsing that request_do() goes by. */
-enum { COPY_SPEED = 32 };
-
 typedef struct shared_tensor {
     region_window window;
     input *input;  /* or NULL for an output */

@@ -118,7 +118,12 @@ static void add_print(const char *path, const char *name, void *sum) {
 }
 
 uint64_t source_shared_print(const char *folder) {
-    return folder ? print_of_folder(AT_FDCWD, folder, 1) : 0;
+    if (!folder) return 0;
+    char *states = path_join(folder, INITIAL_STATE_FOLDER);
+    uint64_t print =
+        print_of_folder(AT_FDCWD, folder, 1) + print_of_folder(AT_FDCWD, states, VERSION_DEPTH);
+    free(states);
+    return print;
 }
 
 void source_take_prints(model_source *s, uint64_t shared) {

@@ -21,6 +21,7 @@ process_plan devices_plan(const device_set *s, runner_role what, provider_id pro
                                      .pinned_memory = o->pinned_memory,
                                      .runtime = runtime,
                                      .plugin_path = o->plugin_path ? o->plugin_path : "",
+                                     .op_libraries = o->op_libraries,
                                      .provider_options = o->provider_options}};
 }
 

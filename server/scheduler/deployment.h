@@ -67,7 +67,8 @@ struct deployment {
     const model_info *model;
     const deployment_events *events;
     model_stats *stats;
-    size_t holders; /* requests, at any stage */
+    size_t holders;   /* requests, at any stage, and sequences */
+    size_t sequences; /* among those; they may well be idle */
     bool dismissed;
 
     /* deployment.c */

@@ -96,6 +96,35 @@ void job_move_inputs(job *from, job *to) {
     from->input_count = from->bytes = 0;
 }
 
+static bool find_namesake(const spec_list *from, const spec_list *to, const char *noun,
+                          size_t *index, error *err) {
+    return spec_require(to, noun, bytes_of(from->items[*index].name), index, err);
+}
+
+bool job_change_model(job *j, const model_info *to, error *err) {
+    job moved;
+    job_init(&moved, to, j->arena, j->events);
+    bool ok = true;
+    for (size_t i = 0; ok && i < j->input_count; i++) {
+        size_t index = j->inputs[i].index;
+        ok = find_namesake(&j->model->wire.inputs, &to->wire.inputs, "input", &index, err);
+        if (ok) job_add_input(&moved, index, &j->inputs[i].tensor);
+    }
+    for (size_t n = 0; ok && n < j->output_count; n++) {
+        size_t index = j->wanted[n];
+        ok = find_namesake(&j->model->wire.outputs, &to->wire.outputs, "output", &index, err);
+        if (ok) job_want_output(&moved, index);
+    }
+    free(ok ? j->inputs : moved.inputs);
+    free(ok ? j->wanted : moved.wanted);
+    if (!ok) return false;
+    j->model = to;
+    j->inputs = moved.inputs;
+    j->wanted = moved.wanted;
+    j->arrived_at = 0;
+    return true;
+}
+
 tensor job_output_on_wire(const job *j, size_t n) {
     const tensor_spec *spec = &j->model->wire.outputs.items[j->wanted[n]];
     tensor t = j->outputs[n];
@@ -120,7 +149,8 @@ size_t job_output_bytes(const job *j) {
 }
 
 bool job_may_lend_outputs(const job *j) {
-    return j->batched_with <= 1 || process_output_bytes() <= options_kept_memory(j->model->options);
+    bool keeps_more = j->batched_with > 1 || (j->outcome && j->outcome->count > j->output_count);
+    return !keeps_more || process_output_bytes() <= options_kept_memory(j->model->options);
 }
 
 bool job_wants_output(const job *j, size_t index) {

@@ -87,12 +87,16 @@ tensor *job_find_input(const job *j, size_t index);
 /* To a job that has none. */
 void job_move_inputs(job *from, job *to);
 
+/* Makes a job that has been filled, and has no place, one for another loading of its model. */
+bool job_change_model(job *j, const model_info *to, error *err);
+
 /* Its `n`th output in the shape that clients see, and the names of its classes. */
 tensor job_output_on_wire(const job *j, size_t n);
 const line_list *job_output_labels(const job *j, size_t n);
 size_t job_output_bytes(const job *j);
 /* Whether a reply may borrow them for as long as its reader takes. A batch's outputs are freed only
- * together, so that keeps its neighbours' too, for which nobody is charged any more. */
+ * together, so that keeps its neighbours' too, or a sequence's state, for which nobody is charged
+ * any more. */
 bool job_may_lend_outputs(const job *j);
 bool job_wants_output(const job *j, size_t index);
 /* False if it is already wanted. */

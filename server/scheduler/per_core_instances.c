@@ -20,7 +20,8 @@ static bool is_affordable(const deployment *d) {
 
 /* Requests that are being read or written need cores too. */
 static bool is_backlogged(const deployment *d) {
-    return MAX(d->queue.waiting_count + d->runs.count, d->holders) >= d->model->options->threads;
+    size_t requests = d->holders - d->sequences;
+    return MAX(d->queue.waiting_count + d->runs.count, requests) >= d->model->options->threads;
 }
 
 /* Texts and pictures of lines differ in length, so few could share a batch, and a slow one is only

@@ -19,12 +19,22 @@ typedef struct batch_stats {
     run_times times;
 } batch_stats;
 
+typedef enum sequence_ending {
+    SEQUENCE_FINISHED,
+    SEQUENCE_RESTARTED,
+    SEQUENCE_EXPIRED,
+    SEQUENCE_FAILED,
+    SEQUENCE_UNLOADED,
+    SEQUENCE_ENDING_COUNT
+} sequence_ending;
+
 typedef struct model_stats {
     size_t sharers;
     uint64_t requests[ERR_KIND_COUNT]; /* by how they ended; ERR_NONE counts the successes */
     uint64_t success_time, failure_time;
     uint64_t rows, last_success_ms, fallbacks;
     uint64_t runs[PATH_COUNT];
+    uint64_t sequences_started, sequences_ended[SEQUENCE_ENDING_COUNT];
     run_times request_times; /* a run's times count once for each request that was in it */
     histogram latency, queue_time, run_time, batch_rows;
 

@@ -65,8 +65,20 @@ static void check_recipe(const model *m) {
         REQUIRE(s->std.values[i] != 0);
 }
 
+static void check_states(const model_info *m) {
+    const sequence_settings *all = &m->settings.triton.sequences;
+    for (size_t i = 0; i < all->state_count; i++) {
+        const state_tensor *s = &all->states[i];
+        REQUIRE(m->wire.inputs.items[s->input].presence == DEFAULTED);
+        REQUIRE(spec_accepts(&m->signature.inputs.items[s->input], &s->initial, &(error){0}));
+        REQUIRE(s->output < m->signature.outputs.count && s->initial.size <= MIB);
+    }
+}
+
 static void name_model(model *m) {
     static site nowhere;
+    static const options usual = {.sequence_bytes = MIB};
+    if (!m->info.options) m->info.options = &usual;
     m->deployment.sites = &nowhere;
     m->deployment.batching.reason = "it was not tried";
     m->info.name = "model";
@@ -92,6 +104,7 @@ bool graph_learn(model *m) {
 
     bool ok = model_info_learn(&m->info, &graph, &err);
     check_recipe(m);
+    if (ok) check_states(&m->info);
     REQUIRE(ok || is_explained(&err));
     if (ok) check_descriptions(m);
     return ok;

@@ -30,7 +30,8 @@ export function draftOf(example) {
     "data": ${dataText(input)}
   }`,
   );
-  return `{\n  "inputs": [${inputs.join(", ")}]\n}`;
+  const marks = example.parameters ? `"parameters": ${JSON.stringify(example.parameters)},\n  ` : "";
+  return `{\n  ${marks}"inputs": [${inputs.join(", ")}]\n}`;
 }
 
 /** Splits it into text, and {value, count} for the inside of each repeated array. */
