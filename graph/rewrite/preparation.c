@@ -4,6 +4,7 @@
 
 #include "graph/onnx.h"
 #include "graph/rewrite/folding.h"
+#include "graph/rewrite/means.h"
 #include "graph/rewrite/model_file.h"
 #include "graph/rewrite/opset.h"
 #include "graph/rewrite/weights.h"
@@ -108,5 +109,6 @@ onnx_model *prepare_model(workspace *work, const char *path, precision to, buffe
                       PER_CHANNEL_OPSET);
         model = opset_raise(work, model, err);
     }
+    if (model) model = means_to_pools(work, model, err);
     return model ? fold_into_convolutions(work, model, err) : NULL;
 }

@@ -25,7 +25,7 @@ struct rewriter {
     onnx_model *model;
     plan plan;
     calibration calibration;
-    bool has_overflowed;
+    bool has_convolutions, has_overflowed;
     layer *layers;
     model_layer *listed; /* the same, as callers see them */
     size_t layer_count;
@@ -45,9 +45,8 @@ static void offer(model_layer *listed, layer_method method) {
 
 /* The head of a convolutional classifier takes little of its time, and tells its family. */
 static bool is_head(const rewriter *r, const layer *l) {
-    const onnx_node *next = edge_from(&r->plan.edges, l->node)->first_reader;
-    return node_is(l->node, "Gemm") && !next && r->layer_count > 0 &&
-           r->layers[r->layer_count - 1].kind == LAYER_CONVOLUTION;
+    return r->has_convolutions && node_is(l->node, "Gemm") &&
+           !edge_from(&r->plan.edges, l->node)->first_reader;
 }
 
 static void offer_int8(const rewriter *r, const layer *l, model_layer *listed) {
@@ -64,6 +63,7 @@ static void offer_int8(const rewriter *r, const layer *l, model_layer *listed) {
 static void consider(rewriter *r, const onnx_node *node) {
     layer *l = &r->layers[r->layer_count];
     if (!layer_recognize(&r->plan.edges, node, l)) return;
+    r->has_convolutions |= l->kind == LAYER_CONVOLUTION;
     model_layer listed = {node_label(node), node->op_type, .weight_count = l->weights->count};
     if (r->to == PRECISION_INT8) offer_int8(r, l, &listed);
     if (r->to == PRECISION_FP16 && halves_suit(l->weights)) offer(&listed, METHOD_FP16);

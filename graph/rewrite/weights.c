@@ -61,9 +61,8 @@ static bool read_stored(const onnx_tensor *t, bool is_cast, weights *w, region *
     return w->values;
 }
 
-/* A node's second input, or the attribute that it was in older opsets. */
-static const int64_t *integers_of(const edges *e, const onnx_node *node, const char *attribute,
-                                  size_t *count) {
+const int64_t *integers_of(const edges *e, const onnx_node *node, const char *attribute,
+                           size_t *count) {
     const onnx_attribute *a = node_attribute(node, attribute);
     const onnx_tensor *t = stored_on(edge_into(e, node, 1));
     if (a) {

@@ -25,3 +25,8 @@ static inline const weights *weights_into(const edges *e, const onnx_node *node,
 const onnx_tensor *weights_source(const edges *e, const edge *which);
 /* A matrix with its two axes swapped. */
 const weights *weights_transposed(const weights *matrix, region *memory);
+
+/* A node's second input, or the attribute that this was in older opsets. NULL, with `*count` left
+ * as it is, unless that is a constant list. */
+const int64_t *integers_of(const edges *e, const onnx_node *node, const char *attribute,
+                           size_t *count);

@@ -351,6 +351,7 @@ def onnx_seeds() -> Seeds:
     for steps in [
         "Conv:xwv:a BatchNormalization:avvvv:b Relu:b:c Conv:cw:d Add:cd:e Conv:ew:y",
         "Conv:xw:a Mul:au:b Sigmoid:b:c Mul:bc:d MaxPool:d:e Concat:ee:f Conv:fw:y",
+        "Conv:xw:a ReduceMean:ak:b Conv:bw:c HardSigmoid:c:d Mul:ad:e Conv:ew:y",
         "Conv:xw:a Clip:avv:b Resize:bv:c Identity:c:d Conv:dw:e Pad:e:f Softmax:f:y",
         "Transpose:m:a Reshape:ak:b Gather:mx:c MatMul:cb:d Div:dv:e Gemm:emv:y",
         "Unsqueeze:vk:a ConvTranspose:xw:b Upsample:ba:c TopK:c:d Dropout:d:e Conv:ew:y",

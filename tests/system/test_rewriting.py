@@ -56,7 +56,7 @@ class Trial:
             rewriter.calibrate(self.feeds)
             self.path = rewriter.write(choices)
             self.layers, self.notes = rewriter.ask().values()
-        self.coupling = rewriter.coupling
+        self.coupling, self.ending = rewriter.coupling, rewriter.ending
         onnx.checker.check_model(self.path, full_check=True)
         self.model = onnx.load(self.path)
         self.session = session(self.path, folder / "fused.onnx")
@@ -198,6 +198,20 @@ def test_the_largest_weights_and_inputs_do_not_saturate(trial, signature, body, 
     assert trial(model, "int8", feeds=feeds).error() < 0.01
 
 
+@pytest.mark.parametrize(("axes", "pools"), [([-1, -2], 1), ([3], 0), ([1, 2, 3], 0)])
+def test_a_mean_over_a_feature_map_is_pooled_in_integers(trial, axes, pools):
+    model = model_of(
+        f"({PICTURES}) => (float[n,4,8,8] y)",
+        f"a = {CONV}(x, w) r = Relu(a) m = ReduceMean(r, axes) b = Mul(r, m) y = {CONV}(b, w)",
+        18,
+        w=FILTER,
+        axes=np.int64(axes),
+    )
+    result = trial(model, "int8")
+    assert result.fused["QLinearGlobalAveragePool"] == pools
+    assert result.error() < 0.04
+
+
 def test_a_channel_of_nothing_but_bias_keeps_it(trial):
     model = model_of(
         f"({PICTURES}) => (float[n,2,8,8] y)",
@@ -267,6 +281,18 @@ def test_the_oldest_runtime_serves_every_method(tmp_path, serve):
         [expected] = session(result.original).run(None, result.feeds[0])
         given = server.infer(name, result.feeds[0]).output()
         assert np.linalg.norm(given - expected) < 0.04 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("method", ["per-token", "blocks"])
+def test_the_ending_still_tells_what_the_model_is(trial, method):
+    weights = {"w": FILTER, "wide": (256, 32), "head": (32, 32), "bias": (32,)}
+    for start, ending in [("Conv<pads=[1,1,1,1]>(x, w)", "Gemm "), ("Relu(x)", "Add MatMul ")]:
+        model = model_of(
+            f"({PICTURES}) => (float[n,32] y)",
+            f"a = {start} f = Flatten(a) b = Gemm(f, wide) y = Gemm(b, head, bias)",
+            **weights,
+        )
+        assert trial(model, "int8", {"b": method, "y": method}).ending.startswith(ending)
 
 
 def test_tokens_unlike_the_samples_are_not_clipped(trial):

@@ -32,6 +32,7 @@ class Rewriter:
     def __init__(self, model: Path, precision: str, folder: Path) -> None:
         self.folder = folder
         self.coupling: str | None = None
+        self.ending = ""
         self.process = subprocess.Popen(
             [BUILD / "rewrite_model", model, precision],
             stdin=subprocess.PIPE,
@@ -68,5 +69,6 @@ class Rewriter:
             (choices or {}).get(layer["name"], next(iter(layer["noise"])))
             for layer in self.ask()["layers"]
         ]
-        self.coupling = self.ask(write=self.folder / "copy.onnx", methods=methods)["coupling"]
+        reply = self.ask(write=self.folder / "copy.onnx", methods=methods)
+        self.coupling, self.ending = reply["coupling"], reply["ending"]
         return self.folder / "copy.onnx"

@@ -11,6 +11,7 @@
 #include "graph/coupling/coupling.h"
 #include "graph/onnx.h"
 #include "graph/rewrite/rewriter.h"
+#include "graph/summary.h"
 
 static bool observe(rewriter *r, const char *path, error *err) {
     buffer floats = {0};
@@ -18,6 +19,16 @@ static bool observe(rewriter *r, const char *path, error *err) {
               rewriter_observe(r, (const float *)floats.data, floats.size / sizeof(float), err);
     buffer_free(&floats);
     return ok;
+}
+
+static void judge(const onnx_model *copy, json_t *reply) {
+    char *coupling = coupling_find(copy);
+    operator_summary summary = {0};
+    graph_summarize(copy, &summary);
+    json_object_set_new(reply, "coupling", coupling ? json_string(coupling) : json_null());
+    json_object_set_new(reply, "ending", json_string(summary.endings.values[0]));
+    operator_summary_free(&summary);
+    free(coupling);
 }
 
 static bool write_copy(rewriter *r, const char *path, json_t *names, json_t *reply, error *err) {
@@ -29,10 +40,8 @@ static bool write_copy(rewriter *r, const char *path, json_t *names, json_t *rep
                0)
             methods[i]++;
     onnx_model *copy = rewriter_write(r, methods, path, err) ? onnx_read(path, err) : NULL;
-    char *coupling = copy ? coupling_find(copy) : NULL;
-    json_object_set_new(reply, "coupling", coupling ? json_string(coupling) : json_null());
     bool ok = copy;
-    free(coupling);
+    if (ok) judge(copy, reply);
     onnx_free(copy);
     free(methods);
     return ok;
