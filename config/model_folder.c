@@ -26,9 +26,16 @@ static bool read_own_file(const char *folder, model_settings *out, error *err) {
     return ok;
 }
 
+static char *triton_file_in(const char *folder, const char *chosen) {
+    char *path = chosen ? xasprintf("%s/" CONFIGS_FOLDER "/%s.pbtxt", folder, chosen) : NULL;
+    if (path && path_is_file(path)) return path;
+    free(path);
+    return path_join(folder, TRITON_FILE);
+}
+
 static bool read_triton_file(const char *folder, const options *defaults, model_settings *out,
                              error *err) {
-    char *path = path_join(folder, TRITON_FILE);
+    char *path = triton_file_in(folder, defaults->model_config_name);
     bool ok = (triton_read(path, defaults, out, err) || err->kind == ERR_NOT_FOUND) &&
               (model_settings_check(out, err) || error_within(err, "%s", path));
     free(path);

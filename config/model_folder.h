@@ -5,6 +5,9 @@
 
 #include "config/model_settings.h"
 
+/* In a model's folder: where --model-config-name chooses from. */
+#define CONFIGS_FOLDER "configs"
+
 bool model_folder_has_settings(const char *folder);
 /* The server's defaults, overridden by config.pbtxt and then by inferd.json. Unless it is NULL,
  * `config` is Triton's JSON, and takes the place of the first. */

@@ -14,40 +14,48 @@
 #define VARIABLE_PREFIX "INFERD_"
 
 static bool is_truth(const char *word) {
-    return word && (strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0);
+    return strcasecmp(word, "true") == 0 || strcasecmp(word, "false") == 0;
 }
 
-/* Finds a flag's value after its equals sign, or in the next argument. */
-static bool take_value(char ***args, bool is_switch, const char **out, error *err) {
-    const char *flag = **args, *equals = strchr(flag, '=');
-    *out = equals ? equals + 1 : is_switch && !is_truth((*args)[1]) ? "true" : *++*args;
+/* Finds a flag's value after its equals sign, or in the next argument. A switch has `is_value`, and
+ * leaves any other argument alone. */
+static bool take_value(char ***args, bool (*is_value)(const char *), const char **out, error *err) {
+    const char *flag = **args, *equals = strchr(flag, '='), *next = (*args)[1];
+    *out = equals ? equals + 1 : is_value && !(next && is_value(next)) ? "true" : *++*args;
     return *out || error_set(err, ERR_INVALID, "%s needs a value", flag);
 }
 
 static bool read_triton_flag(const triton_flag *flag, char ***args, options *out, error *err) {
+    const setting *s = setting_find(option_table, bytes_of(flag->ours ? flag->ours : flag->name));
+    bool is_switch = s ? s->type == SETTING_SWITCH : flag->value_is_optional;
     const char *value;
-    if (!take_value(args, flag->value_is_optional, &value, err)) return false;
-    if (!flag->ours)
-        buffer_printf(&out->ignored_flags, " --%s", flag->name);
-    else if (!*flag->ours)
+    if (!take_value(args, is_switch ? triton_is_truth : NULL, &value, err)) return false;
+    if (flag->refusal)
+        return triton_is_false(value) ||
+               error_set(err, ERR_INVALID, "--%s cannot be honoured, nor safely ignored: %s",
+                         flag->name, flag->refusal);
+    if (s)
+        return setting_parse(s, triton_flag_translate(s->name, value), out, err) ||
+               error_within(err, "--%s", flag->name);
+    if (flag->ours)
         options_add_path(out, value);
-    else if (!setting_parse(setting_find(option_table, bytes_of(flag->ours)),
-                            triton_flag_translate(flag->ours, value), out, err))
-        return error_within(err, "--%s", flag->name);
+    else
+        buffer_printf(&out->ignored_flags, " --%s", flag->name);
     return true;
 }
 
 static bool read_flag(command_bit command, char ***args, options *out, error *err) {
     const char *flag = **args + strspn(**args, "-"), *value;
     bytes name = {flag, strcspn(flag, "=")};
-    if (command == FOR_SERVE && triton_flag_find(name))
-        return read_triton_flag(triton_flag_find(name), args, out, err);
-
     const setting *s = setting_find(option_table, bytes_are(name, "o") ? bytes_of("output") : name);
+    const triton_flag *tritons = command == FOR_SERVE ? triton_flag_find(name) : NULL;
+    if (!tritons && !s && out->as_triton) tritons = triton_flag_complete(name);
+    if (tritons) return read_triton_flag(tritons, args, out, err);
+
     if (!s) return setting_fail_unknown(option_table, "option", "--", name, err);
     if (!(s->commands & command))
         return error_set(err, ERR_INVALID, "--%s does not apply to this command", s->name);
-    return take_value(args, s->type == SETTING_SWITCH, &value, err) &&
+    return take_value(args, s->type == SETTING_SWITCH ? is_truth : NULL, &value, err) &&
            (setting_parse(s, value, out, err) || error_within(err, "--%s", s->name));
 }
 
@@ -136,7 +144,8 @@ enum { USUAL_CONNECTIONS = 16384 };
 
 static bool read_all(command_bit command, char **args, options *out, error *err) {
     size_t memory = memory_budget(""), budget = MIN(memory / 8, GIB);
-    *out = (options){.threads = cpu_budget(""),
+    *out = (options){.as_triton = out->as_triton,
+                     .threads = cpu_budget(""),
                      .queue_bytes = budget,
                      .image_memory = budget,
                      .max_connections = MIN(memory / 4 / CONNECTION_MEMORY, USUAL_CONNECTIONS)};
@@ -151,8 +160,16 @@ static bool read_all(command_bit command, char **args, options *out, error *err)
     return ok && read_overrides(command, args, out, err);
 }
 
-bool options_parse(command_bit command, char **args, options *out, error *err) {
-    if (!read_all(command, args, out, err)) return false;
+static bool check_config_name(const char *name, error *err) {
+    return !name || (*name && !strchr(name, '/')) ||
+           error_set(err, ERR_INVALID, "--model-config-name must be a file's name, less .pbtxt");
+}
+
+static bool parse(command_bit command, bool as_triton, char **args, options *out, error *err) {
+    out->as_triton = as_triton;
+    if (!read_all(command, args, out, err) || !check_config_name(out->model_config_name, err))
+        return false;
+    if (!out->id) out->id = xstrdup(as_triton ? "triton" : "inferd");
     if (out->sequence_bytes == 0) out->sequence_bytes = out->queue_bytes;
     out->pinned_memory = (out->pinned_memory + MIB - 1) / MIB * MIB;
     return (device_choice_parse(out->device, &out->device_choice, err) ||
@@ -160,6 +177,14 @@ bool options_parse(command_bit command, char **args, options *out, error *err) {
            (!out->allowed_hosts || hosts_check(out->allowed_hosts, err) ||
             error_within(err, "--allowed-hosts")) &&
            provider_options_check(&out->provider_options, err);
+}
+
+bool options_parse(command_bit command, char **args, options *out, error *err) {
+    return parse(command, false, args, out, err);
+}
+
+bool options_parse_as_triton(char **args, options *out, error *err) {
+    return parse(FOR_SERVE, true, args, out, err);
 }
 
 void options_free(options *o) {

@@ -49,7 +49,8 @@ typedef struct options {
     char *repository, *catalogue, *snapshot_dir, *load_models;
     control_mode control;
     uint64_t poll_interval, idle_unload, metrics_port;
-    bool strict_readiness, exit_on_error, triton_metrics;
+    bool strict_readiness, exit_on_error, triton_metrics, allow_http, allow_metrics;
+    char *id, *metrics_address, *model_config_name;
     device_choice device_choice; /* `device`, parsed */
     pair_list provider_options;
     uint64_t memory_limit, pinned_memory;
@@ -83,6 +84,7 @@ typedef struct options {
         bool profile;
     } optimize;
 
+    bool as_triton;       /* it was started as tritonserver */
     buffer ignored_flags; /* Triton's */
     bool wants_help, wants_version;
     const char **paths; /* the arguments that are not options */
@@ -93,6 +95,8 @@ extern const setting option_table[];
 
 /* `args` ends with NULL. Free `out` whether this succeeds or not. */
 bool options_parse(command_bit command, char **args, options *out, error *err);
+/* The same for `serve`, when it is started as tritonserver. */
+bool options_parse_as_triton(char **args, options *out, error *err);
 /* How much freed memory each arena may keep, since fresh pages cost several times more. */
 static inline size_t options_kept_memory(const options *o) {
     return MAX(o->queue_bytes / 4, 32 * MIB);

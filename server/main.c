@@ -111,13 +111,15 @@ static int run(const command *c, options *o) {
     return status;
 }
 
-static int parse_and_run(const command *c, char **args) {
+static int parse_and_run(const command *c, char **args, bool as_triton) {
     options o;
     error err;
-    int status = !options_parse(c->bit, args, &o, &err) ? fail_usage(c, err.text)
-                 : o.wants_help                         ? print_help(stdout, c)
-                 : o.wants_version                      ? print_version()
-                                                        : run(c, &o);
+    bool ok =
+        as_triton ? options_parse_as_triton(args, &o, &err) : options_parse(c->bit, args, &o, &err);
+    int status = !ok               ? fail_usage(c, err.text)
+                 : o.wants_help    ? print_help(stdout, c)
+                 : o.wants_version ? print_version()
+                                   : run(c, &o);
     options_free(&o);
     return status;
 }
@@ -129,10 +131,17 @@ static void fill_standard_descriptors(void) {
         if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
 }
 
+static bool is_tritonserver(const char *program) {
+    return strcmp(path_name(program), "tritonserver") == 0;
+}
+
 int main(int argc, char **argv) {
     fill_standard_descriptors();
     /* A limit on file size should fail a write, not end the process. */
     signal(SIGXFSZ, SIG_IGN);
+    /* By a link of that name, or with the whole of Triton's command line after an entry point. */
+    for (int i = 0; i < MIN(argc, 2); i++)
+        if (is_tritonserver(argv[i])) return parse_and_run(&commands[0], argv + i + 1, true);
     if (argc < 2) return print_help(stderr, NULL);
     bytes word = bytes_of(argv[1]);
     if (bytes_are(word, "--version")) return print_version();
@@ -143,13 +152,11 @@ int main(int argc, char **argv) {
                    ? EXIT_SUCCESS
                    : fail_usage(NULL, "--help= takes markdown, man, bash, zsh or fish");
 
-    /* As Triton is started: with flags alone, which in KServe follow the program's name. */
-    if (argv[1][0] == '-' || strcmp(path_name(argv[1]), "tritonserver") == 0)
-        return parse_and_run(&commands[0], argv + 1 + (argv[1][0] != '-'));
+    if (argv[1][0] == '-') return parse_and_run(&commands[0], argv + 1, false);
 
     suggestion nearest = {.wrong = word};
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {
-        if (bytes_are(word, c->name)) return parse_and_run(c, argv + 2);
+        if (bytes_are(word, c->name)) return parse_and_run(c, argv + 2, false);
         suggestion_offer(&nearest, c->name);
     }
     error err;

@@ -117,13 +117,17 @@ static void add_print(const char *path, const char *name, void *sum) {
     *(uint64_t *)sum += print_of_path(path);
 }
 
+static uint64_t print_of_inner_folder(const char *folder, const char *name) {
+    char *path = path_join(folder, name);
+    uint64_t sum = print_of_folder(AT_FDCWD, path, VERSION_DEPTH);
+    free(path);
+    return sum;
+}
+
 uint64_t source_shared_print(const char *folder) {
     if (!folder) return 0;
-    char *states = path_join(folder, INITIAL_STATE_FOLDER);
-    uint64_t print =
-        print_of_folder(AT_FDCWD, folder, 1) + print_of_folder(AT_FDCWD, states, VERSION_DEPTH);
-    free(states);
-    return print;
+    return print_of_folder(AT_FDCWD, folder, 1) + print_of_inner_folder(folder, CONFIGS_FOLDER) +
+           print_of_inner_folder(folder, INITIAL_STATE_FOLDER);
 }
 
 void source_take_prints(model_source *s, uint64_t shared) {

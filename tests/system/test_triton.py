@@ -205,7 +205,7 @@ def test_tritons_flags_and_metrics(serve: Serve, tmp_path: Path) -> None:
     server.infer("m", {"x": fp32([1])}).error(400)
 
     seen = metrics.metrics()
-    assert "--grpc-port --allow-http --disable-auto-complete-config" in server.log
+    assert "--disable-auto-complete-config" in server.log
     for line in [
         'nv_inference_request_success{model="m",version="1"} 1',
         'nv_inference_request_failure{model="m",version="1",reason="OTHER"} 1',

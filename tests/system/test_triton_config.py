@@ -64,7 +64,9 @@ def root(tmp_path_factory: pytest.TempPathFactory) -> Path:
     write_version(root / "bare", PAIR)
     write_version(root / "partial", PAIR, 'output { name: "gap" data_type: TYPE_FP32 dims: 4 }')
     escaped = json.dumps("\N{GRINNING FACE}")
-    write_version(root / "dumped", PAIR, f'parameters {{ key: "k" value {{ string_value: {escaped} }} }}')
+    write_version(
+        root / "dumped", PAIR, f'parameters {{ key: "k" value {{ string_value: {escaped} }} }}'
+    )
     write_version(root / "pair", PAIR, "max_batch_size: 8")
     write_version(
         root / "defaults",
@@ -140,7 +142,9 @@ def test_what_is_not_said_has_its_default(explicit: Server) -> None:
 
 
 def test_a_string_may_be_escaped_as_in_json(explicit: Server) -> None:
-    assert config_of(explicit, "dumped")["parameters"] == {"k": {"string_value": "\N{GRINNING FACE}"}}
+    assert config_of(explicit, "dumped")["parameters"] == {
+        "k": {"string_value": "\N{GRINNING FACE}"}
+    }
 
 
 def test_a_config_with_only_outputs_may_imply_a_batch(explicit: Server) -> None:
