@@ -35,6 +35,9 @@ static bool is_original(ProtobufCMessage *message, void *err) {
         has_new |= is_new_name(g->input[i]->name);
     for (size_t i = 0; i < g->n_initializer; i++)
         has_new |= is_new_name(g->initializer[i]->name);
+    for (size_t i = 0; i < g->n_sparse_initializer; i++)
+        has_new |=
+            g->sparse_initializer[i]->values && is_new_name(g->sparse_initializer[i]->values->name);
     for (size_t i = 0; i < g->n_node; i++)
         for (size_t k = 0; k < g->node[i]->n_output; k++)
             has_new |= is_new_name(g->node[i]->output[k]);
