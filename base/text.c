@@ -19,6 +19,15 @@ bool utf8_valid(bytes text) {
     return true;
 }
 
+void utf8_put_mended(buffer *out, bytes text) {
+    for (size_t size; text.size > 0; text = bytes_after(text, MAX(size, 1))) {
+        if ((size = utf8_next(text)) > 0)
+            buffer_append(out, text.data, size);
+        else
+            buffer_puts(out, "\xef\xbf\xbd");
+    }
+}
+
 char *utf8_write(char *out, uint32_t code_point) {
     return out + utf8proc_encode_char((int32_t)code_point, (uint8_t *)out);
 }

@@ -7,6 +7,8 @@
 size_t utf8_next(bytes text);
 size_t utf8_read(bytes text, uint32_t *code_point);
 bool utf8_valid(bytes text);
+/* Appends it with U+FFFD for each byte that is not UTF-8. */
+void utf8_put_mended(buffer *out, bytes text);
 /* Writes up to four bytes, and returns their end. */
 char *utf8_write(char *out, uint32_t code_point);
 /* Whether it is a letter or a number, of any script. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -140,12 +141,22 @@ static bool read_overrides(command_bit command, char **args, options *out, error
     return read_environment(out, err) && read_arguments(command, args, out, err);
 }
 
-enum { USUAL_CONNECTIONS = 16384 };
+enum { USUAL_CONNECTIONS = 16384, MOST_USUAL_IO_THREADS = 16, DESCRIPTORS_FOR_IO_THREAD = 128 };
+
+/* Each takes up to ten descriptors, which must not crowd out the connections. */
+static size_t usual_io_threads(void) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    size_t wanted = MIN(cpu_budget("") / 2, MOST_USUAL_IO_THREADS);
+    return MAX(MIN(wanted, files.rlim_max / DESCRIPTORS_FOR_IO_THREAD), 1);
+}
 
 static bool read_all(command_bit command, char **args, options *out, error *err) {
     size_t memory = memory_budget(""), budget = MIN(memory / 8, GIB);
     *out = (options){.as_triton = out->as_triton,
                      .threads = cpu_budget(""),
+                     .io_threads = usual_io_threads(),
+                     .grpc_port = NO_PORT,
                      .queue_bytes = budget,
                      .image_memory = budget,
                      .max_connections = MIN(memory / 4 / CONNECTION_MEMORY, USUAL_CONNECTIONS)};

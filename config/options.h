@@ -44,6 +44,8 @@ enum { MAX_INSTANCES = 256, MAX_BATCH = 4096 };
  * large bodies slow; and clears all of it after every request, so more makes small ones slow. */
 #define CONNECTION_MEMORY (128 * KIB)
 
+#define NO_PORT UINT64_MAX
+
 typedef struct options {
     char *config, *host, *device, *runtime, *plugin_path, *op_libraries;
     char *repository, *catalogue, *snapshot_dir, *load_models;
@@ -56,11 +58,14 @@ typedef struct options {
     uint64_t memory_limit, pinned_memory;
     bool device_buffers;
     capture_mode capture;
+    uint64_t grpc_port; /* or NO_PORT */
+    char *grpc_address, *grpc_server_cert, *grpc_server_key;
+    bool allow_grpc, grpc_use_ssl;
     uint64_t port, threads;
     uint64_t timeout, drain_delay, drain_timeout;
     uint64_t max_body, max_pixels, max_output, queue_limit, queue_bytes, image_memory;
     uint64_t max_sequences, sequence_bytes;
-    uint64_t max_connections, idle_timeout, client_timeout;
+    uint64_t io_threads, max_connections, idle_timeout, client_timeout;
     char *api_key_file, *tls_cert, *tls_key;
     bool access_log, live, allow_client_shm;
     char *otlp_endpoint, *trace_config;

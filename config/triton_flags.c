@@ -16,7 +16,6 @@ static const triton_flag flags[] = {
 
     {"http-restricted-api", .refusal = USE_KEYS},
     {"grpc-restricted-protocol", .refusal = USE_KEYS},
-    {"grpc-use-ssl", .refusal = "give --tls-cert and --tls-key, which hold on every port"},
     {"grpc-use-ssl-mutual", .refusal = "inferd does not check clients' certificates"},
 
     {"disable-auto-complete-config", .value_is_optional = true},
@@ -55,6 +54,7 @@ static const triton_flag flags[] = {
     {.name = "grpc-root-cert"},
     {.name = "grpc-server-cert"},
     {.name = "grpc-server-key"},
+    {.name = "grpc-use-ssl"},
     {.name = "host-policy"},
     {.name = "http-header-forward-pattern"},
     {.name = "http-thread-count"},

@@ -40,6 +40,8 @@ endif()
 install(FILES ../docker/systemd/inferd.service DESTINATION lib/systemd/system)
 install(FILES ../README.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
+install(FILES ../config/model_config.proto ../server/grpc/health.proto ../server/grpc/inference.proto
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/inferd/proto)
 install(DIRECTORY ../examples DESTINATION ${CMAKE_INSTALL_DATADIR}/inferd
         PATTERN *.py EXCLUDE PATTERN __pycache__ EXCLUDE)
 

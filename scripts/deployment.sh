@@ -49,6 +49,7 @@ want_deployment_tools() {
     want_program haproxy usr/sbin fetch_haproxy
     want_program prometheus usr/bin fetch_prometheus
     want_program hadolint bin fetch_hadolint
+    want_program grpcurl bin fetch_from_conda grpcurl
     want_program helm bin fetch_from_conda kubernetes-helm
     want_program actionlint bin fetch_from_conda actionlint
     want_program docker-compose bin fetch_from_conda docker-compose

@@ -7,6 +7,7 @@ build            cmake               has_command cmake
 build            ninja-build         has_command ninja
 build            pkg-config          has_command pkg-config
 build            libmicrohttpd-dev   has_library libmicrohttpd
+build            libnghttp2-dev      has_library libnghttp2
 build            libgnutls28-dev     has_library gnutls
 build            libjansson-dev      has_library jansson
 build            libuv1-dev          has_library libuv
@@ -65,6 +66,7 @@ fuzz             llvm                has_command llvm-symbolizer
 fuzz             python3             has_command python3
 libfuzzer        libclang-rt-dev     has_libfuzzer
 bench            wrk                 has_command wrk
+bench            nghttp2-client      has_command h2load
 gpu-kit          xz-utils            has_command xz
 namespaces       iproute2            has_command ip
 '

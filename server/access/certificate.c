@@ -50,27 +50,33 @@ static bool read_chain(const char *path, chain *out, error *err) {
     buffer text = {0};
     bool ok = text_file_read(path, &text, err) && parse_chain(path, &text, out, err);
     buffer_free(&text);
-    return ok || error_within(err, "--tls-cert");
+    return ok;
 }
 
 static bool read_key(const char *path, gnutls_x509_privkey_t out, error *err) {
     buffer text = {0};
     bool ok = text_file_read(path, &text, err) && parse_key(path, &text, out, err);
     buffer_free(&text);
-    return ok || error_within(err, "--tls-key");
+    return ok;
 }
 
-static bool join(certificate *c, chain *certificates, gnutls_x509_privkey_t key, error *err) {
+static bool join(certificate *c, const certificate_files *files, chain *certificates,
+                 gnutls_x509_privkey_t key, error *err) {
     int failure = gnutls_certificate_set_x509_key(c->pair, certificates->links,
                                                   (int)certificates->count, key);
     if (failure == GNUTLS_E_CERTIFICATE_KEY_MISMATCH)
-        return error_set(err, ERR_INVALID,
-                         "--tls-key is not the key of the first certificate in --tls-cert");
-    return failure >= 0 || error_set(err, ERR_INVALID, "cannot use --tls-cert and --tls-key: %s",
-                                     gnutls_strerror(failure));
+        return error_set(err, ERR_INVALID, "%s is not the key of the first certificate in %s",
+                         files->key_flag, files->chain_flag);
+    return failure >= 0 || error_set(err, ERR_INVALID, "cannot use %s and %s: %s",
+                                     files->chain_flag, files->key_flag, gnutls_strerror(failure));
 }
 
-certificate *certificate_read(const char *chain_path, const char *key_path, error *err) {
+certificate *certificate_read(const certificate_files *files, error *err) {
+    if (!files->chain || !files->key) {
+        error_format(err, ERR_INVALID, "TLS needs both %s and %s, which may name the same file",
+                     files->chain_flag, files->key_flag);
+        return NULL;
+    }
     certificate *c = xcalloc(1, sizeof *c);
     c->references = 1;
     chain certificates = {0};
@@ -78,8 +84,11 @@ certificate *certificate_read(const char *chain_path, const char *key_path, erro
     bool ok = gnutls_certificate_allocate_credentials(&c->pair) == 0 &&
               gnutls_x509_privkey_init(&key) == 0;
     if (!ok) error_format(err, ERR_INTERNAL, "cannot start GnuTLS");
-    ok = ok && read_chain(chain_path, &certificates, err) && read_key(key_path, key, err) &&
-         join(c, &certificates, key, err);
+    ok = ok &&
+         (read_chain(files->chain, &certificates, err) ||
+          error_within(err, "%s", files->chain_flag)) &&
+         (read_key(files->key, key, err) || error_within(err, "%s", files->key_flag)) &&
+         join(c, files, &certificates, key, err);
 
     gnutls_x509_privkey_deinit(key);
     for (unsigned i = 0; i < certificates.count; i++)

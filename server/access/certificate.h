@@ -10,8 +10,13 @@
 
 typedef struct certificate certificate;
 
-/* Reads two PEM files, which may be the same one. */
-certificate *certificate_read(const char *chain_path, const char *key_path, error *err);
+/* Two PEM files, which may be the same one, and the flags that name them. */
+typedef struct certificate_files {
+    const char *chain, *key;
+    const char *chain_flag, *key_flag;
+} certificate_files;
+
+certificate *certificate_read(const certificate_files *files, error *err);
 /* For any thread. They must be held for as long as the session lasts. */
 void certificate_present(const certificate *c, gnutls_session_t session);
 certificate *certificate_hold(certificate *c);

@@ -2,12 +2,28 @@
 
 #include "server/event/signals.h"
 
+static certificate *read_common(const options *o, error *err) {
+    return certificate_read(
+        &(certificate_files){o->tls_cert, o->tls_key, "--tls-cert", "--tls-key"}, err);
+}
+
+static certificate *read_grpcs(const options *o, error *err) {
+    return certificate_read(&(certificate_files){o->grpc_server_cert, o->grpc_server_key,
+                                                 "--grpc-server-cert", "--grpc-server-key"},
+                            err);
+}
+
+static bool grpc_has_its_own(const options *o) {
+    return o->grpc_use_ssl && (o->grpc_server_cert || o->grpc_server_key || !o->tls_cert);
+}
+
 static void read_again(background_work *w) {
     credentials *c = CONTAINER_OF(w, credentials, reload.background);
     const options *o = c->options;
     credentials_reload *r = &c->reload;
     if (o->api_key_file) keys_read(&r->keys, o->api_key_file, &r->keys_failure);
-    if (o->tls_cert) r->tls = certificate_read(o->tls_cert, o->tls_key, &r->tls_failure);
+    if (o->tls_cert) r->tls = read_common(o, &r->tls_failure);
+    if (grpc_has_its_own(o)) r->grpc_tls = read_grpcs(o, &r->grpc_tls_failure);
 }
 
 static void take_keys(credentials *c) {
@@ -21,13 +37,13 @@ static void take_keys(credentials *c) {
     log_info("SIGHUP: read %zu API key%s", c->keys.count, plural(c->keys.count));
 }
 
-static void take_certificate(credentials *c) {
-    if (!c->reload.tls) {
-        log_error("SIGHUP: keeping the old TLS certificate: %s", c->reload.tls_failure.text);
+static void take_certificate(certificate **current, certificate *fresh, const error *failure) {
+    if (!fresh) {
+        log_error("SIGHUP: keeping the old TLS certificate: %s", failure->text);
         return;
     }
-    certificate_release(c->tls);
-    c->tls = c->reload.tls;
+    certificate_release(*current);
+    *current = fresh;
     log_info("SIGHUP: read the TLS certificate");
 }
 
@@ -36,7 +52,9 @@ static void reload(void *context);
 static void after_reading(background_work *w) {
     credentials *c = CONTAINER_OF(w, credentials, reload.background);
     if (c->keys.count > 0) take_keys(c);
-    if (c->tls) take_certificate(c);
+    if (c->tls) take_certificate(&c->tls, c->reload.tls, &c->reload.tls_failure);
+    if (c->grpc_tls)
+        take_certificate(&c->grpc_tls, c->reload.grpc_tls, &c->reload.grpc_tls_failure);
     bool again = c->reload.again;
     c->reload = (credentials_reload){0};
     if (again) reload(c);
@@ -44,7 +62,7 @@ static void after_reading(background_work *w) {
 
 static void reload(void *context) {
     credentials *c = context;
-    if (c->keys.count == 0 && !c->tls) {
+    if (c->keys.count == 0 && !c->tls && !c->grpc_tls) {
         log_info("SIGHUP: there is no key or certificate to read");
     } else if (c->reload.under_way) {
         c->reload.again = true;
@@ -56,11 +74,11 @@ static void reload(void *context) {
 
 static bool read_files(credentials *c, error *err) {
     const options *o = c->options;
-    if (!o->tls_cert != !o->tls_key)
-        return error_set(err, ERR_INVALID,
-                         "TLS needs both --tls-cert and --tls-key, which may name the same file");
-    return (!o->api_key_file || keys_read(&c->keys, o->api_key_file, err)) &&
-           (!o->tls_cert || (c->tls = certificate_read(o->tls_cert, o->tls_key, err)));
+    if (!o->grpc_use_ssl && (o->grpc_server_cert || o->grpc_server_key))
+        log_warning("--grpc-server-cert and --grpc-server-key do nothing without --grpc-use-ssl");
+    return (!(o->tls_cert || o->tls_key) || (c->tls = read_common(o, err))) &&
+           (!grpc_has_its_own(o) || (c->grpc_tls = read_grpcs(o, err))) &&
+           (!o->api_key_file || keys_read(&c->keys, o->api_key_file, err));
 }
 
 bool credentials_open(credentials *c, const options *o, error *err) {
@@ -75,6 +93,7 @@ void credentials_close(credentials *c) {
     signals_on_hangup(NULL, NULL);
     keys_free(&c->keys);
     certificate_release(c->tls);
+    certificate_release(c->grpc_tls);
 }
 
 bool credentials_check(const credentials *c, const char *authorization, error *err) {

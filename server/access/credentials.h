@@ -1,4 +1,4 @@
-/* Who is let in: the API keys and the TLS certificate, both read again on SIGHUP. */
+/* Who is let in: the API keys and the TLS certificates, all read again on SIGHUP. */
 #pragma once
 
 #include "config/options.h"
@@ -11,14 +11,15 @@ typedef struct credentials_reload {
     background_work background;
     bool under_way, again;
     key_set keys;
-    certificate *tls;
-    error keys_failure, tls_failure;
+    certificate *tls, *grpc_tls;
+    error keys_failure, tls_failure, grpc_tls_failure;
 } credentials_reload;
 
 typedef struct credentials {
     const options *options;
-    key_set keys;     /* empty if none is needed */
-    certificate *tls; /* NULL for plain HTTP */
+    key_set keys;          /* empty if none is needed */
+    certificate *tls;      /* NULL for plain HTTP */
+    certificate *grpc_tls; /* NULL unless gRPC has one of its own, as Triton gives it */
     credentials_reload reload;
     /* Told when the keys have been read again, unless it is NULL. */
     void (*keys_changed)(struct credentials *c);

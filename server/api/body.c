@@ -4,9 +4,6 @@
 
 #include "base/json_read.h"
 
-/* Routes that run no model read their bodies on the loop thread, and some need no key. */
-#define MOST_WITHOUT_MODEL (256 * KIB)
-
 static bool fail_too_large(const body *b, error *err) {
     return error_set(err, ERR_TOO_LARGE, "the body is over the limit of %zu bytes (%s)", b->limit,
                      b->limit_reason);

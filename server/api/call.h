@@ -5,6 +5,7 @@
 #include "server/api/body.h"
 #include "server/api/router.h"
 #include "server/http/httpd.h"
+#include "server/protocol/rpc_status.h"
 #include "server/runners/doctor_run.h"
 
 /* What all calls share. */
@@ -15,7 +16,7 @@ typedef struct api {
     credentials credentials;
     bool draining;
     connection_limit connections, metrics_connections;
-    _Atomic uint64_t responses[STATUS_LIMIT];
+    _Atomic uint64_t responses[STATUS_LIMIT], grpc_responses[RPC_STATUS_LIMIT];
     doctor_run doctor_run;
 } api;
 

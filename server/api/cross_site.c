@@ -2,27 +2,8 @@
 
 #include <strings.h>
 
-#include "config/hosts.h"
+#include "server/access/allowed_hosts.h"
 #include "server/api/cors.h"
-
-/* Kubernetes asks by the pod's address, `inferd health` by --host, and HAProxy with no Host. A page
- * can make a browser send none of those for a name of its own. */
-static bool is_probing(const options *o, const exchange *x) {
-    bytes host = exchange_host(x);
-    return host_is_fixed(host) || hosts_include(o->host, host) ||
-           (host.size == 0 && !exchange_header(x, "Host"));
-}
-
-static bool check_host(const options *o, const exchange *x, const route *r, error *err) {
-    bytes host = exchange_host(x);
-    if (!o->allowed_hosts || hosts_include(o->allowed_hosts, host) ||
-        (r && route_is(r, IS_PROBE) && is_probing(o, x)))
-        return true;
-    if (host.size == 0)
-        return error_set(err, ERR_INVALID, "the request needs one Host header (--allowed-hosts)");
-    return error_set(err, ERR_FORBIDDEN, "the host '%.*s' is not one of --allowed-hosts",
-                     BYTES_ARG(host));
-}
 
 /* A browser's own verdict holds even where a proxy rewrites Host, but it is sent only to HTTPS and
  * to localhost. The scheme is not compared, since a proxy may have ended TLS. */
@@ -44,6 +25,7 @@ static bool check_origin(const options *o, const exchange *x, error *err) {
 }
 
 bool cross_site_check(const options *o, const exchange *x, const route *r, error *err) {
-    return check_host(o, x, r, err) &&
+    return allowed_hosts_check(o, exchange_host(x), exchange_header(x, "Host"),
+                               r && route_is(r, IS_PROBE), err) &&
            (!r || !route_is(r, CHANGES_STATE) || check_origin(o, x, err));
 }

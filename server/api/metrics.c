@@ -195,6 +195,12 @@ static void expose_server(exposition *e, const api *a) {
         expose_label(e, "code", code);
         expose_count(e, a->responses[status]);
     }
+    expose_family(e, "inferd_grpc_responses_total", "counter", "gRPC calls, by their status.");
+    for (rpc_status status = 0; status < RPC_STATUS_LIMIT; status++) {
+        if (a->grpc_responses[status] == 0) continue;
+        expose_label(e, "code", rpc_status_name(status));
+        expose_count(e, a->grpc_responses[status]);
+    }
     expose_family(e, "inferd_log_lines_dropped_total", "counter",
                   "Lines of the front's log that standard error did not take.");
     expose_count(e, log_dropped_lines());

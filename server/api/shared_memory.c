@@ -1,9 +1,9 @@
-/* The routes of Triton's shared memory extensions. There is never a CUDA region, but clients of the
- * system's kind ask about those too, and stop at an error. */
+/* The routes of Triton's shared memory extensions. */
 #include "server/api/handlers.h"
 #include "server/api/json_parameters.h"
 #include "server/http/url.h"
 #include "server/inference/regions.h"
+#include "server/protocol/cuda_regions.h"
 
 static void clear_name(void *state) {
     buffer_free(state);
@@ -61,21 +61,17 @@ void handle_region_unregister(call *c) {
 }
 
 void handle_cuda_status(call *c) {
-    bytes name = region_name(c);
-    if (name.size == 0) {
-        buffer_puts(&c->reply.body, "[]");
-        call_reply_json(c);
+    error err;
+    if (!cuda_regions_find(region_name(c), &err)) {
+        call_fail(c, &err);
         return;
     }
-    error err;
-    error_format(&err, ERR_NOT_FOUND, "Unable to find cuda shared memory region: '%.*s'",
-                 BYTES_ARG(name));
-    call_fail(c, &err);
+    buffer_puts(&c->reply.body, "[]");
+    call_reply_json(c);
 }
 
 void handle_cuda_register(call *c) {
-    call_fail(c, &(error){ERR_INVALID, "CUDA shared memory is not supported; use system shared "
-                                       "memory, with --allow-client-shm"});
+    call_fail(c, &cuda_regions_refusal);
 }
 
 void handle_cuda_unregister(call *c) {

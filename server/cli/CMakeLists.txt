@@ -1,1 +1,1 @@
-add_layer(cli USES api optimize pull)
+add_layer(cli USES api grpc optimize pull)

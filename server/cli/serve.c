@@ -5,6 +5,7 @@
 #include "server/cli/commands.h"
 #include "server/cli/examiners.h"
 #include "server/cli/invitation.h"
+#include "server/cli/serve_grpc.h"
 #include "server/event/loop.h"
 #include "server/event/signals.h"
 #include "server/event/systemd.h"
@@ -15,7 +16,7 @@
 /* Sets `port` to the one that was taken. */
 static httpd *start_listening(api *a, bool for_metrics, unsigned *port, const options *o,
                               error *err) {
-    int listener = listener_open(o->host, *port, err);
+    int listener = listener_open(o->host, *port, for_metrics ? "--metrics-port" : "--port", err);
     httpd_plan plan = (for_metrics ? api_metrics_plan : api_plan)(a, o);
     httpd *h = listener >= 0 ? httpd_open(listener, &plan, err) : NULL;
     if (!h) return NULL;
@@ -41,20 +42,26 @@ static void announce(const registry *reg, unsigned port) {
     if (!signals_want_stop()) invitation_print(reg, port);
 }
 
+typedef struct transports {
+    httpd *rest;
+    grpc_server *grpc;
+} transports;
+
 static bool wants_stop(void *context) {
     (void)context;
     return signals_want_stop();
 }
 
 static bool is_drained(void *context) {
-    return httpd_is_drained(context);
+    const transports *t = context;
+    return grpc_is_drained(t->grpc) && httpd_is_drained(t->rest);
 }
 
 static bool has_no_sequences(void *core) {
     return sequence_table_is_empty(&((request_core *)core)->sequences);
 }
 
-static void drain(api *a, httpd *h, const options *o) {
+static void drain(api *a, transports *t, const options *o) {
     a->draining = true;
     systemd_notify("STOPPING=1");
     loop_run_until(NULL, NULL, o->drain_delay);
@@ -63,8 +70,9 @@ static void drain(api *a, httpd *h, const options *o) {
     sequence_table_drain(&a->core->sequences);
     if (!has_no_sequences(a->core)) loop_run_until(has_no_sequences, a->core, o->drain_timeout);
     uint64_t time_left = o->drain_timeout - MIN(clock_now() - began, o->drain_timeout);
-    httpd_stop_accepting(h);
-    if (!loop_run_until(is_drained, h, time_left))
+    httpd_stop_accepting(t->rest);
+    grpc_stop_accepting(t->grpc);
+    if (!loop_run_until(is_drained, t, time_left))
         log_warning("--drain-timeout has passed; requests that are still open get 503");
 }
 
@@ -95,6 +103,7 @@ int command_serve(const options *o) {
     request_core core;
     api a;
     httpd *h = NULL, *metrics = NULL;
+    grpc_server *grpc = NULL;
     unsigned port = (unsigned)o->port, metrics_port = (unsigned)o->metrics_port;
     error err;
     request_core_open(&core, &reg, o, o->timeout);
@@ -108,19 +117,21 @@ int command_serve(const options *o) {
     if (o->allow_client_shm) allow_shared_memory(&a);
 
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
-    bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) && io_threads_open(1, &err) &&
+    bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
+              io_threads_open(o->io_threads, &err) &&
               (h = start_listening(&a, false, &port, o, &err)) &&
               (!metrics_port || (metrics = start_listening(&a, true, &metrics_port, o, &err))) &&
-              registry_load(&reg, pipeline_examiners, &err);
+              serve_grpc(&a, &grpc, &err) && registry_load(&reg, pipeline_examiners, &err);
     if (ok) {
         announce(&reg, port);
         if (!signals_want_stop()) systemd_notify("READY=1");
         loop_run_until(wants_stop, NULL, FOREVER);
-        drain(&a, h, o);
+        drain(&a, &(transports){h, grpc}, o);
     } else {
         log_error("%s", err.text);
     }
 
+    grpc_close(grpc);
     httpd_close(h);
     httpd_close(metrics);
     io_threads_close();
@@ -129,6 +140,7 @@ int command_serve(const options *o) {
     int status = registry_close(&reg) && ok ? EXIT_SUCCESS : EXIT_FAILURE;
     if (!tracer_close(core.tracer)) leave_behind("the collector of spans", status);
     if (!background_is_idle()) leave_behind("a disk", status);
+    grpc_free(grpc);
     regions_destroy(core.regions);
     request_core_close(&core);
     credentials_close(&a.credentials);

@@ -26,6 +26,7 @@ void access_log_write(const access_record *r) {
         {"method", .value = clipped(r->method)},
         {"path", .value = clipped(r->path)},
         number("status", status, number_write_unsigned(status, r->status)),
+        {"grpc_status", .value = clipped(r->grpc_status)},
         number("bytes_in", received, number_write_unsigned(received, r->received)),
         number("bytes_out", sent, number_write_unsigned(sent, r->sent)),
         number("duration_ms", duration, number_write_milliseconds(duration, r->duration)),

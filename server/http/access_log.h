@@ -11,7 +11,8 @@ typedef struct access_record {
     const char *method, *path, *user_agent; /* each may be NULL */
     const char *request_id;
     bytes traceparent;
-    unsigned status;
+    unsigned status;         /* for gRPC, what REST would have answered */
+    const char *grpc_status; /* or NULL */
     uint64_t received, sent, duration;
     bool cut_short; /* the client did not get all of the reply */
 } access_record;

@@ -37,13 +37,16 @@ static const struct addrinfo *prefer_v4(const struct addrinfo *addresses) {
     return addresses;
 }
 
-static const char *cure_for(int cause) {
-    switch (cause) {
-        case EADDRINUSE: return "; stop what is using it, or choose another with --port";
-        case EACCES: return "; choose a --port above 1023";
-        case EADDRNOTAVAIL: return "; --host must be an address of this machine";
-        default: return "";
-    }
+static void explain(const char *host, unsigned port, const char *flag, error *err) {
+    char cure[80] = "";
+    int cause = errno;
+    if (cause == EADDRINUSE)
+        snprintf(cure, sizeof cure, "; stop what is using it, or choose another with %s", flag);
+    if (cause == EACCES) snprintf(cure, sizeof cure, "; choose a %s above 1023", flag);
+    if (cause == EADDRNOTAVAIL)
+        snprintf(cure, sizeof cure, "; --host must be an address of this machine");
+    error_format(err, ERR_INTERNAL, "cannot listen on %s port %u: %s%s", host, port,
+                 strerror(cause), cure);
 }
 
 static struct addrinfo *resolve(const char *host, unsigned port, error *err) {
@@ -55,13 +58,11 @@ static struct addrinfo *resolve(const char *host, unsigned port, error *err) {
     return failure ? NULL : addresses;
 }
 
-int listener_open(const char *host, unsigned port, error *err) {
+int listener_open(const char *host, unsigned port, const char *flag, error *err) {
     struct addrinfo *addresses = resolve(host, port, err);
     if (!addresses) return -1;
     int fd = listen_at(prefer_v4(addresses));
-    if (fd < 0)
-        error_format(err, ERR_INTERNAL, "cannot listen on %s port %u: %m%s", host, port,
-                     cure_for(errno));
+    if (fd < 0) explain(host, port, flag, err);
     freeaddrinfo(addresses);
     return fd;
 }

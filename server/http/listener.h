@@ -9,7 +9,7 @@ typedef struct origin {
 } origin;
 origin origin_of(bool tls, const char *host, unsigned port);
 
-/* Returns a socket that does not block, or -1. */
-int listener_open(const char *host, unsigned port, error *err);
+/* Returns a socket that does not block, or -1. An error names `flag` as what sets the port. */
+int listener_open(const char *host, unsigned port, const char *flag, error *err);
 unsigned listener_port(int socket);
 bool listener_is_loopback(int socket);

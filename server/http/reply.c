@@ -40,6 +40,21 @@ size_t reply_size(const reply *r) {
     return size;
 }
 
+bytes reply_piece_at(const reply *r, size_t offset) {
+    const loan *loans = (const loan *)r->loans.data;
+    size_t end = r->body.size;
+    for (size_t i = 0; i < r->loans.size / sizeof *loans; i++) {
+        if (offset < loans[i].at) {
+            end = loans[i].at;
+            break;
+        }
+        if (offset - loans[i].at < loans[i].data.size)
+            return bytes_after(loans[i].data, offset - loans[i].at);
+        offset -= loans[i].data.size;
+    }
+    return (bytes){buffer_view(&r->body).data + offset, end - offset};
+}
+
 void reply_free(reply *r) {
     if (r->release) r->release(r->lender);
     buffer_free(&r->headers);

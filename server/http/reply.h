@@ -32,6 +32,8 @@ void reply_add_header(reply *r, const char *name, const char *format, ...) PRINT
 /* Adds to the body, copying only what is small. */
 void reply_lend(reply *r, bytes data);
 size_t reply_size(const reply *r);
+/* The bytes from `offset` on, as far as they lie together. */
+bytes reply_piece_at(const reply *r, size_t offset);
 void reply_free(reply *r);
 
 unsigned status_of_error(error_kind kind);

@@ -5,13 +5,12 @@
 #include "server/http/access_log.h"
 #include "server/http/exchange.h"
 #include "server/http/head.h"
+#include "server/http/pace.h"
 #include "server/http/response.h"
 #include "server/http/tcp.h"
 
 /* To keep a connection alive, this much of an unwanted body is read before the reply goes out. */
 #define WORTH_DISCARDING MIB
-/* Bytes a second, over each --client-timeout, below which a client is given up on. */
-#define SLOWEST_PACE 1024
 
 typedef enum stage {
     STAGE_HEADERS, /* which lasts only if the client waits to be asked for its body */
@@ -34,9 +33,8 @@ struct transaction {
     stage stage;
     waiter waiter;
 
-    /* The stage at the last check, when its pace is judged next, and the bytes moved till then. */
-    stage seen;
-    uint64_t judge_at, moved;
+    stage seen; /* at the last check */
+    pace pace;  /* in that stage */
 
     exchange *exchange; /* NULL once there is a reply */
     bool is_owned, ends_connection, was_cut_short;
@@ -224,23 +222,13 @@ void transaction_end(transaction *t, bool completed) {
         finish(t);
 }
 
-static bool pace_is_due(const transaction *t, uint64_t now) {
-    return t->seen != t->stage || now >= t->judge_at;
-}
-
 static bool keeps_pace(transaction *t, uint64_t moved, uint64_t now) {
-    if (!pace_is_due(t, now)) return true;
-    uint64_t period = t->plan->client_timeout;
-    bool kept =
-        t->seen != t->stage || (double)(moved - t->moved) >= SLOWEST_PACE * clock_seconds(period);
-    t->moved = moved;
-    t->judge_at = now + period;
-    return kept;
+    return pace_is_kept(&t->pace, moved, t->plan->client_timeout, now);
 }
 
 /* Where the kernel does not count, only the deadline holds. */
 static bool reader_keeps_pace(transaction *t, uint64_t now) {
-    if (!pace_is_due(t, now)) return true;
+    if (!pace_is_due(&t->pace, now)) return true;
     uint64_t delivered;
     bool is_known = tcp_delivered(t->connection->socket, &delivered);
     return keeps_pace(t, delivered, now) || !is_known;
@@ -263,6 +251,7 @@ static void give_up_slow(transaction *t) {
 }
 
 static void check(transaction *t, uint64_t now) {
+    if (t->seen != t->stage) t->pace = (pace){0};
     if (t->stage == STAGE_SENDING) {
         /* A reply that was made at the last moment must still get out. */
         if (t->seen != STAGE_SENDING)

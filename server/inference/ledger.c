@@ -109,7 +109,7 @@ bool charge_resize(charge *c, size_t size, error *err) {
 
 void charge_force(charge *c, size_t size) {
     set_size(c, size, false);
-    budget_grant(c->share->budget);
+    if (on_loop_thread()) budget_grant(c->share->budget);
 }
 
 void charge_stop_waiting(charge *c) {

@@ -15,6 +15,10 @@
 /* No more than this is part of what any connection costs, and is never refused. */
 #define CHARGE_FREE (16 * KIB)
 
+/* The largest message of a request that runs no model. Those are read on the loop, and some need no
+ * key. */
+#define MOST_WITHOUT_MODEL (256 * KIB)
+
 typedef struct budget_terms {
     size_t limit, ceiling;
     const char *option; /* that sets the limit, for messages */
@@ -73,7 +77,8 @@ void charge_move(charge *c, share *to);
  * the first, if it would not once others have been charged `coming` more. */
 bool charge_check(const charge *c, size_t size, size_t coming, error *err);
 bool charge_resize(charge *c, size_t size, error *err);
-/* For memory that an earlier charge has made possible, and that is there by now. */
+/* For memory that an earlier charge has made possible, and that is there by now. Off the loop,
+ * those who wait for room get it only when the next charge is released. */
 void charge_force(charge *c, size_t size);
 
 /* Resizes it when there is room, perhaps at once. Shares take turns, the smallest first. While no

@@ -29,7 +29,10 @@ endfunction()
 find_package(GIF REQUIRED)
 add_fuzzer(decoder USES image GIF::GIF WITH ../../image/decoder/bmp.c ../../image/decoder/gif.c
            REPLACES DGifOpen)
+add_fuzzer(grpc USES grpc WITH graph.c heap_arena.c lone_request.c
+           REPLACES shared_arena_alloc shared_arena_span shared_arena_free)
 add_fuzzer(head USES api REPLACES MHD_get_connection_values_n)
+add_fuzzer(http2 USES grpc WITH quiet.c REPLACES log_write)
 add_fuzzer(image USES image WITH decoder.c REPLACES pipe2 posix_spawn kill waitpid)
 add_fuzzer(inference USES api WITH graph.c heap_arena.c lone_request.c
            REPLACES exchange_header exchange_length shared_arena_alloc shared_arena_span shared_arena_free)

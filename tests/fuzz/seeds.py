@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import quote
 
+from grpc_seeds import connection_seeds, message_seeds
 from tokenizer_seeds import TEXT, tokenizer_files
 
 ROOT = Path(__file__).parents[2]
@@ -433,7 +434,9 @@ def records_seeds() -> Seeds:
 
 TARGETS = {
     "decoder": decoder_seeds,
+    "grpc": message_seeds,
     "head": head_seeds,
+    "http2": connection_seeds,
     "image": image_seeds,
     "inference": inference_seeds,
     "json": json_seeds,

@@ -34,6 +34,7 @@ TESTED_ELSEWHERE = {
     r"git clone|cd inferd|\./dev (build|package)": "test_distributions.py",
     r"sudo|inferd serve /usr/": "test_packages.py",
     r"(MODELS=\S+ )?docker ": "test_images.py",
+    r"grpcurl ": "test_grpc_clients.py",
     r"helm ": "test_kubernetes.py",
 }
 DIGITS = EXAMPLES / "models/digits/model.onnx"

@@ -197,7 +197,7 @@ def test_tritons_flags_and_metrics(serve: Serve, tmp_path: Path) -> None:
         metrics.port = free.getsockname()[1]
     server = serve(
         f"--model-store={write_triton(tmp_path, FULL_CONFIG)}",
-        *("--http-port", 0, "--grpc-port=9000", "--allow-http", "true", "--log-verbose=0"),
+        *("--http-port", 0, "--grpc-port=0", "--allow-http", "true", "--log-verbose=0"),
         *("--strict-readiness", "true", "--model-control-mode=explicit", "--load-model=*"),
         *("--disable-auto-complete-config", f"--metrics-port={metrics.port}"),
     )

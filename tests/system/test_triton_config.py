@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 import tritonclient.http as triton
 from google.protobuf import json_format, text_format
-from tritonclient.grpc.model_config_pb2 import ModelConfig
 from tritonclient.utils import InferenceServerException
 
 from harness.client import model_path
 from harness.models import VECTOR, adder, write_model
 from harness.process import Serve, Server, serving
 from harness.protocol import Json, Reply, Request, fp32
+from harness.rpc import ModelConfig
 from harness.waiting import wait_for
 
 PAIR = """(float[batch, 4] a, float[batch, 4] b) => (float[batch, 4] sum, float[batch, 4] gap) {

@@ -53,11 +53,11 @@ class Program:
 
 class Reader:
     """Leaves a server running until the next one starts. Each takes a free port on loopback, which
-    then stands for the manual's 8000."""
+    then stands for the manual's 8000; and likewise for gRPC's 8001."""
 
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self.folder = folder
-        self.port = "0"
+        self.port = self.grpc_port = "0"
         self.server: Program | None = None
         (folder / ".curlrc").write_text("fail-with-body\nsilent\nshow-error\n")
         self.env = {
@@ -82,6 +82,7 @@ class Reader:
 
     def localise(self, text: str) -> str:
         text = re.sub(r"0\.0\.0\.0|\bHOST\b", HOST, text)
+        text = text.replace("grpc-port 8001", "grpc-port 0").replace(":8001", f":{self.grpc_port}")
         return text.replace(":8000", f":{self.port}").replace("=8002", f"={free_port()}")
 
     def type_command(self, command: str) -> None:
@@ -96,6 +97,8 @@ class Reader:
             self.server, self.port = program, address[2]
             url = f"{address[1]}://{HOST}:{self.port}/v2/health/ready"
             wait_for(lambda: self.start("curl", "-k", url).process.wait() == 0, "the models")
+            if grpc := re.search(r"gRPC is on [\d.]+:(\d+)", program.output()):
+                self.grpc_port = grpc[1]
         else:
             program.succeeds()
 
