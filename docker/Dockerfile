@@ -54,7 +54,8 @@ ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin:/usr/local/nvidia/bin \
 ENV INFERD_HOST=0.0.0.0 INFERD_REPOSITORY=/models
 USER 65532:65532
 VOLUME /var/tmp
-EXPOSE 8000
+# The second is for gRPC, with INFERD_GRPC_PORT=8001 or as `tritonserver`.
+EXPOSE 8000 8001
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["/usr/bin/inferd", "health"]
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/inferd"]
 CMD ["serve"]
@@ -65,7 +66,8 @@ ENV PATH=/usr/bin INFERD_HOST=0.0.0.0 INFERD_REPOSITORY=/models
 USER 65532:65532
 # Holds the snapshots of loaded models, so that the root can be read-only.
 VOLUME /var/tmp
-EXPOSE 8000
+# The second is for gRPC, with INFERD_GRPC_PORT=8001 or as `tritonserver`.
+EXPOSE 8000 8001
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["/usr/bin/inferd", "health"]
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/bin/inferd"]
 CMD ["serve"]

@@ -1,5 +1,5 @@
 # docker compose -f docker/compose.yaml up
-# inferd is on port 8000, Prometheus on 9090 and Grafana on 3000, all on loopback.
+# inferd is on port 8000, its gRPC on 8001, Prometheus on 9090 and Grafana on 3000, all on loopback.
 name: inferd
 
 services:
@@ -9,7 +9,8 @@ services:
       dockerfile: docker/Dockerfile
       target: cpu
     image: inferd
-    ports: ["127.0.0.1:8000:8000"]
+    ports: ["127.0.0.1:8000:8000", "127.0.0.1:8001:8001"]
+    environment: {INFERD_GRPC_PORT: "8001"}
     volumes: ["${MODELS:-../examples/models}:/models:ro"]
     read_only: true
     cap_drop: [ALL]

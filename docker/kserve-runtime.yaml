@@ -10,11 +10,11 @@ spec:
   supportedModelFormats:
     # Triton's runtime has priority 1.
     - {name: onnx, version: "1", autoSelect: true, priority: 2}
-  protocolVersions: [v2]
+  protocolVersions: [v2, grpc-v2]
   containers:
     - name: kserve-container
       image: inferd:0.1.0
-      args: [serve, /mnt/models, --port=8080, --drain-delay=5, --drain-timeout=20]
+      args: [serve, /mnt/models, --port=8080, --grpc-port=9000, --drain-delay=5, --drain-timeout=20]
       # inferd listens before it has loaded, so KServe's default probe, a TCP connect, is too eager.
       readinessProbe:
         httpGet: {path: /v2/health/ready, port: 8080}

@@ -35,7 +35,9 @@ def test_the_container_serves_and_passes_its_probes(serve: Serve, source: str) -
     [container] = pod["containers"]
     command, _, *flags = container["args"]
     assert command == "serve"
-    server = serve(EXAMPLES / "models", *flags, "--port=0", "--drain-delay=0", "--log-format=plain")
+    assert any(flag.startswith("--grpc-port=") for flag in flags)
+    own = ["--port=0", "--grpc-port=0", "--drain-delay=0", "--log-format=plain"]
+    server = serve(EXAMPLES / "models", *flags, *own)
     check_main_job(server)
     paths = {container[key]["httpGet"]["path"] for key in container if key.endswith("Probe")}
     assert {server.get(path).status for path in paths} == {200}
@@ -46,6 +48,16 @@ def test_inferd_knows_every_flag() -> None:
     for container in pod["initContainers"] + pod["containers"]:
         result = run(*container["args"], "--version")
         assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_grpc_is_wired_from_the_service_to_the_flag(enabled: bool) -> None:
+    objects = render(LEAST, f"--set=grpc.enabled={str(enabled).lower()},grpc.port=9000")
+    [container] = pod_of(objects)["containers"]
+    targets = {port["port"]: port["targetPort"] for port in objects["Service"]["spec"]["ports"]}
+    assert (targets.get(9000) == "grpc") == enabled
+    assert ({"name": "grpc", "containerPort": 8001} in container["ports"]) == enabled
+    assert ("--grpc-port=8001" in container["args"]) == enabled
 
 
 def test_gpus_are_reserved_and_required() -> None:

@@ -62,6 +62,11 @@ service:
   port: 8000
   annotations: {}
 
+grpc:
+  enabled: true
+  # The Service's.
+  port: 8001
+
 disruptionBudget:
   enabled: true
   maxUnavailable: 1

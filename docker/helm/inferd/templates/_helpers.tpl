@@ -43,6 +43,9 @@ securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
 {{- if gt (int .Values.gpu.count) 0 }}
 {{- $_ := set $options "device" "cuda" }}
 {{- end }}
+{{- if .Values.grpc.enabled }}
+{{- $_ := set $options "grpc-port" 8001 }}
+{{- end }}
 {{- if .Values.apiKeys.secret }}
 {{- $_ := set $options "api-key-file" "/secrets/api/keys" }}
 {{- end }}
@@ -50,8 +53,8 @@ securityContext: {{- toYaml .Values.securityContext | nindent 2 }}
 {{- $_ := merge $options (dict "tls-cert" "/secrets/tls/tls.crt" "tls-key" "/secrets/tls/tls.key") }}
 {{- end }}
 {{- range $name, $value := .Values.options }}
-{{- if has $name (list "host" "port" "drain-delay" "drain-timeout") }}
-{{- fail (print "options." $name " is the chart's to set; see service.port and drain") }}
+{{- if has $name (list "host" "port" "grpc-port" "drain-delay" "drain-timeout") }}
+{{- fail (print "options." $name " is the chart's to set; see service.port, grpc and drain") }}
 {{- end }}
 {{- $_ := set $options $name $value }}
 {{- end }}

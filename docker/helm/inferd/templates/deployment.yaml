@@ -50,6 +50,9 @@ spec:
           env: {{- toYaml .Values.env | nindent 12 }}
           ports:
             - {name: api, containerPort: 8000}
+            {{- if .Values.grpc.enabled }}
+            - {name: grpc, containerPort: 8001}
+            {{- end }}
           startupProbe:
             httpGet: {path: /v2/health/live, port: api, scheme: {{ $scheme }}}
             periodSeconds: 2

@@ -13,3 +13,9 @@ spec:
       port: {{ .Values.service.port }}
       targetPort: api
       appProtocol: {{ include "inferd.scheme" . }}
+    {{- if .Values.grpc.enabled }}
+    - name: grpc
+      port: {{ .Values.grpc.port }}
+      targetPort: grpc
+      appProtocol: {{ ternary "kubernetes.io/h2c" "https" (empty .Values.tls.secret) }}
+    {{- end }}
