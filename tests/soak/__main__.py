@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from harness.client import HOST
 from harness.places import BUILD
 from harness.process import serving
+from harness.rpc import GRPC
 
 from .actor import Actor, Stage
 from .cast import CAST
@@ -35,7 +36,7 @@ def set_stage() -> Iterator[Stage]:
     with TemporaryDirectory() as folder, TemporaryDirectory() as snapshots, ExitStack() as stack:
         repository = Repository(Path(folder))
         paths = repository.folder, repository.volume
-        server = stack.enter_context(serving(*paths, "--snapshot-dir", snapshots, *OPTIONS))
+        server = stack.enter_context(serving(*paths, "--snapshot-dir", snapshots, *OPTIONS, *GRPC))
         try:
             yield Stage(server, repository, Path(snapshots))
         finally:

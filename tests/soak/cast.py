@@ -1,6 +1,6 @@
 """Who takes part, and how often. The pauses keep the whole well under one core."""
 
-from . import bystanders, hoarders, offenders, operators
+from . import bystanders, grpc_clients, hoarders, offenders, operators
 from .actor import Role
 
 CAST = [
@@ -22,6 +22,10 @@ CAST = [
     Role("lists of texts", bystanders.texts, 1),
     Role("records", bystanders.records, 0.5),
     Role("health checks and scrapes", bystanders.monitor, 0.5),
+    Role("gRPC calls", grpc_clients.calls, 0.5),
+    Role("gRPC streams across reloads", grpc_clients.stream_across_reloads, 0.5),
+    Role("abandoned gRPC calls", grpc_clients.abandon, 0.5),
+    Role("stalled gRPC calls", grpc_clients.stall, 1),
     Role("bad tensors", offenders.bad_tensor, 0.2),
     Role("bad photos", offenders.bad_photo, 1),
     Role("disconnects", offenders.disconnect, 0.25),

@@ -20,6 +20,7 @@ from . import (
     texts,
     threads,
     tokenizing,
+    transports,
 )
 
 WORKLOADS: dict[str, Callable[[Contest], Section]] = {
@@ -29,6 +30,8 @@ WORKLOADS: dict[str, Callable[[Contest], Section]] = {
     "resnet50": tensors.resnet50,
     "selfie-json": tensors.selfie_json,
     "minilm": tensors.minilm,
+    "grpc": transports.tiny_over_grpc,
+    "transports": transports.large_tensor,
     "records": records.boosted,
     "sentences": texts.sentences,
     "passages": texts.passages,

@@ -1,0 +1,176 @@
+"""gRPC against Triton's, and what each way of sending a large tensor costs."""
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from multiprocessing.shared_memory import SharedMemory
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tritonclient.grpc import service_pb2
+
+from .. import CORES, graphs, grpc_load, models
+from ..cases import Case, make_case, noise
+from ..contest import Contest, excusing
+from ..load import Figures, medians, wrk
+from ..models import Model
+from ..peers import HOST, INFERD, Command, Peer, free_port, inferd
+from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
+from ..server import Server, serving
+from .tensors import tiny_case
+
+IN_FLIGHT = 32
+TRITON = "Triton (ONNX Runtime)"
+# Which is best depends on the machine.
+TRITON_SETTINGS = {
+    "1 instance, batching": (1, True),
+    f"{CORES} instances, batching": (CORES, True),
+    f"{CORES} instances": (CORES, False),
+}
+HTTP, GRPC, SHARED = "binary HTTP", "gRPC", "shared memory"
+
+
+def inferd_with_grpc(grpc_port: int) -> Peer:
+    flags = ["--grpc-port", grpc_port, "--allow-client-shm"]
+    return replace(INFERD, command=partial(inferd, flags=flags))
+
+
+def triton(program: str, setting: str, grpc_port: int) -> Peer:
+    instances, batches = TRITON_SETTINGS[setting]
+    config = [
+        'backend: "onnxruntime" max_batch_size: 64',
+        'input { name: "x" data_type: TYPE_FP32 dims: 4 }',
+        'output { name: "y" data_type: TYPE_FP32 dims: 3 }',
+        f"instance_group {{ kind: KIND_CPU count: {instances} }}",
+        'parameters { key: "intra_op_thread_count" value { string_value: "1" } }',
+        "dynamic_batching {}" if batches else "",
+    ]
+
+    def command(model: Model, port: int, scratch: Path) -> Command:
+        folder = scratch / "models" / model.name
+        (folder / "1").mkdir(parents=True)
+        (folder / "1/model.onnx").symlink_to(model.file)
+        (folder / "config.pbtxt").write_text("\n".join(config))
+        return Command(
+            [
+                *(program, f"--model-repository={folder.parent}", "--allow-metrics=false"),
+                *(f"--http-address={HOST}", f"--http-port={port}"),
+                *(f"--grpc-address={HOST}", f"--grpc-port={grpc_port}"),
+                "--disable-auto-complete-config",
+            ]
+        )
+
+    return Peer(f"{TRITON}, {setting}", command)
+
+
+def tiny_over_grpc(contest: Contest) -> Section:
+    section = Section(
+        "Tiny MLP over gRPC",
+        f"One row as a raw tensor, with {IN_FLIGHT} calls in flight from h2load. Triton is given "
+        "each of several settings, and the best counts.",
+    )
+    case, port = tiny_case(), free_port()
+    peers = {inferd_with_grpc(port): port}
+    if program := os.environ.get("TRITONSERVER"):
+        peers |= {triton(program, s, (port := free_port())): port for s in TRITON_SETTINGS}
+    else:
+        section.notes.append("TRITONSERVER names no Triton with an ONNX Runtime backend.")
+
+    table = Table(["Connections", "Server", *FIGURE_COLUMNS, "h2load's CPU ms"])
+    with ExitStack() as stack:
+        started = {}
+        for peer, port in peers.items():
+            with excusing(peer.name, section):
+                server = stack.enter_context(serving(peer, case.model))
+                grpc_load.verify(server, port, case)
+                started[server] = port
+        for connections in 1, IN_FLIGHT:
+            loads = [
+                grpc_load.Load(server, port, grpc_load.infer_request(case), connections, IN_FLIGHT)
+                for server, port in started.items()
+            ]
+            turns = {load.server.name: partial(load.measure, contest.seconds) for load in loads}
+            found = {name: medians(r) for name, r in contest.take_turns(turns, section).items()}
+            table.rows += [
+                [connections, name, *figure_cells(f), f.client_cpu_ms] for name, f in found.items()
+            ]
+            ours = found.pop(INFERD.name).per_second
+            theirs = max((f.per_second for f in found.values()), default=Figures().per_second)
+            work = f"Tiny MLP, gRPC, {IN_FLIGHT} calls on {connections} connection"
+            work += "s" * (connections > 1)
+            section.goals.append(Goal(work, "requests/s", Bound.AT_LEAST, 2, TRITON, ours, theirs))
+    section.tables.append(table)
+    return section
+
+
+def photo_case(name: str, side: int) -> Case:
+    """Its model only cuts out a square."""
+    graph = graphs.Graph()
+    starts, ends, axes = (graph.constant(v, np.int64) for v in ([0, 0], [side, side], [2, 3]))
+    graph.add("Slice", "x", starts, ends, axes)
+    model = Model(models.store(name, graph.finish([1, 3, 224, 224], [1, 3, side, side])))
+    return make_case(model, {"x": noise(1, 3, 224, 224)}, binary=True)
+
+
+def through_memory(case: Case, memory: SharedMemory, port: int) -> Any:
+    """Registers it, and returns a checked request whose input and output both lie there."""
+    [exchange], view = case.exchanges, memory.buf
+    assert view is not None
+    x, size = exchange.inputs["x"], exchange.expected.nbytes
+    view[: x.nbytes] = x.tobytes()
+    region = {"name": "both", "key": memory.name, "byte_size": memory.size}
+    order = service_pb2.SystemSharedMemoryRegisterRequest(**region)
+    grpc_load.call(port, "SystemSharedMemoryRegister", order)
+
+    request = grpc_load.infer_request(case)
+    request.ClearField("raw_input_contents")
+    places = (request.inputs[0], 0, x.nbytes), (request.outputs.add(name="y"), x.nbytes, size)
+    for tensor, offset, length in places:
+        tensor.parameters["shared_memory_region"].string_param = "both"
+        tensor.parameters["shared_memory_offset"].int64_param = offset
+        tensor.parameters["shared_memory_byte_size"].int64_param = length
+    grpc_load.call(port, "ModelInfer", request)
+    grpc_load.check_output(case, bytes(view[x.nbytes : x.nbytes + size]), INFERD.name)
+    return request
+
+
+def ways(
+    server: Server, port: int, case: Case, memory: SharedMemory
+) -> dict[str, Callable[[int], Figures]]:
+    """One request at a time, for so many seconds."""
+    grpc_load.verify(server, port, case)
+    return {
+        HTTP: partial(wrk, server, case, 1),
+        GRPC: grpc_load.Load(server, port, grpc_load.infer_request(case), 1, 1).measure,
+        SHARED: grpc_load.Load(server, port, through_memory(case, memory, port), 1, 1).measure,
+    }
+
+
+def large_tensor(contest: Contest) -> Section:
+    section = Section(
+        "A 600 KB tensor",
+        "1x3x224x224 floats, one request at a time, to models that do next to nothing: one gives "
+        "three numbers, and one a tensor of the same size. The CPU time is that of the front and "
+        "the runner. Shared memory is asked for over gRPC.",
+    )
+    cases = {"in": photo_case("corner", 1), "in and out": photo_case("whole", 224)}
+    table = Table(["Sent", "By", *FIGURE_COLUMNS])
+    for sent, case in cases.items():
+        port, memory = free_port(), SharedMemory(create=True, size=2 << 20)
+        with ExitStack() as stack:
+            stack.callback(stack.enter_context(closing(memory)).unlink)
+            server = stack.enter_context(serving(inferd_with_grpc(port), case.model))
+            loads = ways(server, port, case, memory)
+            turns = {name: partial(load, contest.seconds) for name, load in loads.items()}
+            found = {name: medians(r) for name, r in contest.take_turns(turns, section).items()}
+        table.rows += [[sent, name, *figure_cells(f)] for name, f in found.items()]
+        cpu = {name: found.get(name, Figures()).cpu_ms for name in loads}
+        section.goals += [
+            Goal(f"600 KB {sent}, {way}", "CPU ms", Bound.AT_MOST, most, HTTP, cpu[way], cpu[HTTP])
+            for way, most in [(GRPC, 1.15), (SHARED, 0.5)]
+        ]
+    section.tables.append(table)
+    return section
