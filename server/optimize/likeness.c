@@ -56,12 +56,10 @@ static bool check_among(const pair_list *keys, const pair_list facts[2], error *
 }
 
 static bool check_batching(const model_info *original, const model_info *copy, error *err) {
-    if (original->coupling || original->rows_coupled) return true;
-    if (copy->coupling || copy->rows_coupled)
-        return error_set(err, ERR_UNSUPPORTED, "its requests could no longer share a run, since %s",
-                         copy->coupling ? copy->coupling : "that changes their answers");
-    return !original->pads_text || copy->pads_text ||
-           error_set(err, ERR_UNSUPPORTED, "padding a text would change its answer");
+    return original->coupling || original->rows_coupled ||
+           (!copy->coupling && !copy->rows_coupled) ||
+           error_set(err, ERR_UNSUPPORTED, "its requests could no longer share a run, since %s",
+                     copy->coupling ? copy->coupling : "that changes their answers");
 }
 
 bool likeness_check(const model_info *original, const model_info *copy, error *err) {

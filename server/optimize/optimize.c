@@ -15,6 +15,7 @@
 
 /* One in three is held back. */
 enum { FEWEST_SAMPLES = 4, MOST_SAMPLES = 384, ROUGH_BELOW = 20 };
+#define WITHIN_NOISE 1.05
 
 /* Of the steps that are left, each time that the held-back samples fall short. */
 static const double retreats[] = {0.125, 0.25, 0.5};
@@ -126,6 +127,10 @@ static void add_notes(optimizer *o) {
                  "The held-back samples turned down %zu earlier result%s, so they have steered the "
                  "search, and the agreement may be a little lower on others.",
                  o->report.looks - 1, plural(o->report.looks - 1));
+    if (o->search.skips_blocks)
+        add_note(o, "Block weights are no faster than floats here, so none were used.");
+    if (o->original->info.pads_text && !o->result->info.pads_text)
+        add_note(o, "Padding tips its rounding here, so only texts of one length share a run.");
     if (before->on != after->on)
         add_note(o, "Batching was %s for the original here, and %s for the result: %s.",
                  before->on ? "on" : "off", after->on ? "on" : "off", after->reason);
@@ -158,7 +163,8 @@ static bool check_result(const optimizer *o, error *err) {
                          r->agreement.mean, o->search.floor);
     if (report_speedup(r) >= needed) return true;
     return error_set(err, ERR_UNSUPPORTED,
-                     "the result is no faster: %.2fx on %s, where --min-speedup is %g%s",
+                     "the result is %s: %.2fx on %s, where --min-speedup is %g%s",
+                     report_speedup(r) > WITHIN_NOISE ? "not fast enough" : "no faster",
                      report_speedup(r), r->device, needed,
                      lacks_gpu ? "; fp16 is for GPUs, so run this where there is one, or pass "
                                  "--min-speedup 0 to write it for one"
@@ -182,6 +188,7 @@ static bool write_result(const optimizer *o, error *err) {
 bool optimize_run(const optimize_order *order, buffer *out, error *err) {
     model *m = order->samples->model;
     optimizer o = {order, m->info.options, m, .search.set = order->samples};
+    o.search.is_for_this_machine = o.options->optimize.min_speedup.values[0] > 0;
     bool ok = (o.search.rewriter = rewriter_open(m->info.file, order->precision, err)) &&
               take_samples(&o, err) && find_result(&o, err) && complete_report(&o, err);
     if (ok) (o.options->json ? report_put_json : report_put_text)(out, &o.report);

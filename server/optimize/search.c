@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "server/optimize/pass.h"
+#include "server/optimize/speed.h"
 #include "server/optimize/trial_model.h"
 
 /* For telling which layers hurt. */
@@ -15,6 +16,8 @@ enum { MOST_RANKING_TRIALS = 20, RANKING_SAMPLES = 12 };
  * errors, but no more than a share of the way to a perfect score. */
 #define MARGIN 1.5
 #define LARGEST_MARGIN 0.25
+/* Of a layer's noise, by any step, whatever the estimates say. */
+#define LEAST_MENDED 0.1
 
 typedef struct search_step {
     size_t layer, method; /* the second is a place among the layer's own */
@@ -164,6 +167,23 @@ static bool find_harm(search *s, const suspect *all, double *harm, error *err) {
     return ok;
 }
 
+/* Without VNNI they are often slower than floats, which are also more exact. */
+static bool time_blocks(search *s, error *err) {
+    layer_method *methods = xcalloc(s->layer_count, sizeof *methods);
+    bool has_any = false;
+    for (size_t i = 0; i < s->layer_count; i++) {
+        methods[i] = s->layers[i].methods[1] == METHOD_BLOCKS ? METHOD_BLOCKS : METHOD_FLOAT;
+        has_any |= methods[i] == METHOD_BLOCKS;
+    }
+    model *pair[] = {s->set->model, has_any ? load_copy(s, methods, err) : NULL};
+    uint64_t times[2] = {1, 0};
+    bool ok = !has_any || (pair[1] && speed_compare(s->set, pair, times, err));
+    s->skips_blocks = times[1] >= times[0];
+    trial_model_unload(pair[1]);
+    free(methods);
+    return ok;
+}
+
 /* Roughly, in time. */
 static double cost_of_step(layer_method from, layer_method to) {
     return from == METHOD_PER_ROW ? 0.25 : to == METHOD_BLOCKS ? 1 : 2;
@@ -181,13 +201,15 @@ static void order_steps(search *s, const double *harm) {
     for (size_t i = 0; i < s->layer_count; i++) {
         const layer_method *methods = s->layers[i].methods;
         double most = INFINITY; /* a layer's own steps keep their order */
-        for (size_t n = 1; n < s->layers[i].method_count; n++) {
-            double mended =
-                fmax((noise_of(s, i, n - 1) - noise_of(s, i, n)) / noise_of(s, i, 0), 0.1);
-            most = fmin(most, harm[i] * mended / cost_of_step(methods[n - 1], methods[n]));
-            *step++ = (search_step){i, n, most};
+        for (size_t from = 0, to = 1; to < s->layers[i].method_count; to++) {
+            if (methods[to] == METHOD_BLOCKS && s->skips_blocks) continue;
+            double mended = (noise_of(s, i, from) - noise_of(s, i, to)) / noise_of(s, i, 0);
+            double cost = cost_of_step(methods[from], methods[to]);
+            most = fmin(most, harm[i] * fmax(mended, LEAST_MENDED) / cost);
+            *step++ = (search_step){i, from = to, most};
         }
     }
+    s->step_count = (size_t)(step - s->steps);
     qsort(s->steps, s->step_count, sizeof *step, worthiest_first);
 }
 
@@ -198,7 +220,7 @@ static bool rank(search *s, error *err) {
     for (size_t i = 0; i < s->layer_count; i++)
         all[i] = (suspect){i, fmax(noise_of(s, i, 0), 1e-12)};
     qsort(all, s->layer_count, sizeof *all, noisiest_first);
-    bool ok = find_harm(s, all, harm, err);
+    bool ok = find_harm(s, all, harm, err) && (!s->is_for_this_machine || time_blocks(s, err));
     if (ok) order_steps(s, harm);
     free(harm);
     free(all);

@@ -14,10 +14,12 @@ typedef struct search {
     sample_range samples; /* those that calibrate and steer */
     const measure *measure;
     double floor;
+    bool is_for_this_machine; /* so timings here may decide between methods */
 
     const model_layer *layers;
     size_t layer_count;
     layer_method *methods; /* what it has chosen */
+    bool skips_blocks;     /* having found them no faster than floats */
     size_t trials;         /* copies of the model that it has run */
 
     /* Private. */

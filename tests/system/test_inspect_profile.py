@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from harness.ensembles import write_chain
-from harness.models import adder, write_folder
+from harness.models import CONVOLUTIONS, adder, write_folder
 from harness.places import EXAMPLES, MODELS
 from harness.process import run
 from harness.protocol import Json
+from harness.providers import Provider
 
 
 def profile(*arguments: object) -> Json:
@@ -86,3 +87,12 @@ def test_a_models_settings_cannot_have_a_trace_written(tmp_path: Path) -> None:
 
     assert result.returncode == 1
     assert [path.name for path in tmp_path.iterdir()] == ["m"]
+
+
+def test_a_gpus_runs_are_traced_too(gpu: Provider, tmp_path: Path) -> None:
+    result = gpu.run("inspect", "--profile", "--json", write_folder(tmp_path / "m", CONVOLUTIONS))
+
+    assert result.returncode == 0, result.stderr
+    found = json.loads(result.stdout)["profile"]
+    assert found["device"] != "cpu"
+    assert sum(count for name, count in calls(found).items() if "Conv" in name) == 2

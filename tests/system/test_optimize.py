@@ -184,7 +184,7 @@ def test_a_result_that_is_no_faster_writes_nothing(mlp: Path, tmp_path: Path) ->
 
     report = optimize(mlp, None, tmp_path / "out", *flags, status=1)
 
-    assert "no faster" in report["error"]
+    assert "where --min-speedup is 1e+06" in report["error"]
     assert "fp16 is for GPUs" in report["error"]
     assert not (tmp_path / "out").exists()
 
