@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-enum { MOST_SAMPLES = 8, FEWEST_ROUNDS = 4, MOST_ROUNDS = 40 };
+enum { MOST_SAMPLES = 8, FEWEST_ROUNDS = 4, MOST_ROUNDS = 16 };
 #define USUAL_TIME (2 * SECOND)
 /* A first round that takes longer is cut down to one sample. */
 #define LONGEST_ROUND (5 * SECOND)
