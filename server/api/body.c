@@ -77,10 +77,10 @@ static bool divert(body *b, size_t length, error *err) {
 /* Addresses are set aside only as far as the length is trusted. */
 static bool append_text(body *b, bytes piece, error *err) {
     size_t size = b->text.size + piece.size;
-    size_t expected = b->declared == UNKNOWN_LENGTH
-                          ? 2 * size
-                          : MIN(b->binary.data ? b->split : b->declared, UPLOAD_TRUST * size);
-    if (size > b->text.capacity &&
+    size_t all = b->binary.data ? b->split : b->declared;
+    size_t expected = b->declared == UNKNOWN_LENGTH ? 2 * size : MIN(all, UPLOAD_TRUST * size);
+    /* The sooner it has its whole room, the less there is to move. */
+    if ((size > b->text.capacity || (expected == all && b->split == NO_SPLIT)) &&
         !buffer_try_reserve(&b->text, expected + JSON_PADDING - b->text.size, err))
         return false;
     buffer_append(&b->text, piece.data, piece.size);

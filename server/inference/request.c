@@ -3,12 +3,15 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "server/event/io_threads.h"
 #include "server/event/loop.h"
 #include "server/inference/trace.h"
 #include "server/scheduler/dispatch.h"
 
 /* About 50 microseconds of parsing, which is what a trip to the pool and back costs. */
 #define HEAVY_FROM (32 * KIB)
+/* A trip to an I/O thread costs less, since its letters go together with others. */
+#define WORTH_POSTING (10 * KIB)
 #define BYTES_FOR_OTHERS (32 * MIB)
 
 typedef struct attachment {
@@ -244,25 +247,58 @@ bool request_take_back(request *r) {
     return is_wanted;
 }
 
-static void work_in_pool(pool_step *s) {
-    request *r = CONTAINER_OF(s, request, in_pool.step);
+static void do_work(request *r) {
     r->worked = !request_is_over(r) && r->work(r, &r->error);
 }
 
-static void after_pool(pool_step *s) {
-    request *r = CONTAINER_OF(s, request, in_pool.step);
+static void after_work(request *r) {
     budget_grant(r->bytes.share->budget);
     if (request_take_back(r)) go_on(r, r->worked ? NULL : &r->error);
 }
 
+static void work_in_pool(pool_step *s) {
+    do_work(CONTAINER_OF(s, request, in_pool.step));
+}
+
+static void after_pool(pool_step *s) {
+    after_work(CONTAINER_OF(s, request, in_pool.step));
+}
+
+typedef struct posted_work {
+    letter letter;
+    request *request;
+} posted_work;
+
+static void after_io_thread(letter *l) {
+    posted_work *w = CONTAINER_OF(l, posted_work, letter);
+    after_work(w->request);
+    free(w);
+}
+
+static void work_on_io_thread(letter *l) {
+    do_work(CONTAINER_OF(l, posted_work, letter)->request);
+    post_to_main(l, after_io_thread);
+}
+
+static void post_work(request *r) {
+    static size_t turn;
+    posted_work *w = xmalloc(sizeof *w);
+    w->request = r;
+    post_to_io(turn++ % io_thread_count(), &w->letter, work_on_io_thread);
+}
+
 void request_do(request *r, size_t size, request_work *work, request_step *next) {
     r->next = next;
-    if (size < HEAVY_FROM) {
+    if (size < (io_thread_count() > 1 ? WORTH_POSTING : HEAVY_FROM)) {
         go_on(r, work(r, &r->error) ? NULL : &r->error);
         return;
     }
     r->work = work;
     r->holds++;
+    if (size < HEAVY_FROM) {
+        post_work(r);
+        return;
+    }
     r->in_pool.step = (pool_step){.work = work_in_pool, .done = after_pool};
     lane_add_step(r->lane, &r->in_pool, r->has_run);
 }
