@@ -21,6 +21,8 @@ Environment = Mapping[str, str]
 
 # Variables of the caller's that would change what the tests see.
 UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES", "NOTIFY_SOCKET")
+# But this must change nothing, and so has all the tests run with that many threads.
+SHARED = "INFERD_IO_THREADS"
 # Most tests count on one runner, even on a machine with GPUs.
 ON_THE_CPU = {"INFERD_DEVICE": "cpu"}
 
@@ -36,7 +38,11 @@ SANITIZER_OPTIONS = {
 
 
 def environment(extra: Environment | None) -> Environment:
-    inherited = {name: text for name, text in os.environ.items() if not name.startswith(UNSHARED)}
+    inherited = {
+        name: text
+        for name, text in os.environ.items()
+        if name == SHARED or not name.startswith(UNSHARED)
+    }
     return {**inherited, **SANITIZER_OPTIONS, **ON_THE_CPU, **(extra or {})}
 
 
