@@ -11,6 +11,15 @@ static bool is_listed(const op_libraries *all, const char *path) {
     return false;
 }
 
+static bool load(const op_libraries *all, const char *path, error *err) {
+    static const char mark[] = " with error: ";
+    if (ort_ok(ort->RegisterCustomOpsLibrary_V2(all->keeper, path), err)) return true;
+    /* The loader's words follow. With the path said three times, they would not fit. */
+    const char *cause = strstr(err->text, mark);
+    if (cause) memmove(err->text, cause + strlen(mark), strlen(cause) - strlen(mark) + 1);
+    return false;
+}
+
 static bool add(op_libraries *all, const char *file, error *err) {
     /* The loader would look for a bare name on its own path, and not in the working folder. */
     char *path = realpath(file, NULL);
@@ -24,7 +33,7 @@ static bool add(op_libraries *all, const char *file, error *err) {
     all->paths[all->count++] = path;
     report_step("loading --op-library %s", file);
     return (all->keeper || ort_ok(ort->CreateSessionOptions(&all->keeper), err)) &&
-           ort_ok(ort->RegisterCustomOpsLibrary_V2(all->keeper, path), err);
+           load(all, path, err);
 }
 
 bool op_libraries_open(const char *files, op_libraries *out, error *err) {

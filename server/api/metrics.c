@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "server/api/device_metrics.h"
 #include "server/api/handlers.h"
+#include "server/api/sequence_metrics.h"
 #include "server/api/triton_metrics.h"
 #include "server/inference/regions.h"
 #include "server/inference/trace.h"
@@ -163,12 +164,15 @@ static void expose_memory(exposition *e) {
     expose_count(e, resident_bytes_of_runners());
 }
 
-static void expose_budgets(exposition *e, lane_set *all) {
+static void expose_budgets(exposition *e, request_core *core) {
+    lane_set *all = &core->lanes;
     expose_family(e, "inferd_budget_used_bytes", "gauge", "Memory that requests are charged.");
     expose_label(e, "budget", "queue-bytes");
     expose_count(e, budget_used(&all->bytes));
     expose_label(e, "budget", "image-memory");
     expose_count(e, budget_used(&all->pixels));
+    expose_label(e, "budget", "sequence-bytes");
+    expose_count(e, budget_used(&core->sequences.bytes));
 }
 
 static void expose_regions(exposition *e, const region_table *t) {
@@ -222,7 +226,8 @@ void handle_metrics(call *c) {
     expose_devices(&e, &reg->devices);
     expose_arenas(&e, reg);
     expose_memory(&e);
-    expose_budgets(&e, &c->api->core->lanes);
+    expose_budgets(&e, c->api->core);
+    expose_sequences(&e, reg);
     if (c->api->core->regions) expose_regions(&e, c->api->core->regions);
     if (c->api->core->tracer) expose_spans(&e, tracer_counts(c->api->core->tracer));
     expose_server(&e, c->api);

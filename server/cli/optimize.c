@@ -26,6 +26,16 @@ static bool read_arguments(const options *o, precision *out, error *err) {
                      "file of texts, or a folder of infer requests as .json files");
 }
 
+/* Samples are single runs, so they would not show an error that adds up from step to step. */
+static bool check_stateless(const model_info *m, error *err) {
+    return !model_keeps_sequences(m) ||
+           error_set(
+               err, ERR_INVALID,
+               "model '%s' keeps state between the requests of a sequence, and samples cannot "
+               "show how an error would add up there",
+               m->name);
+}
+
 static bool run_with(const options *given, const char *path, optimize_order order, buffer *report,
                      error *err) {
     options o = *given;
@@ -35,6 +45,7 @@ static bool run_with(const options *given, const char *path, optimize_order orde
     order.samples = &samples;
     bool ok = lone_model_open(&lone, &o, path, REGISTRY_INSPECTS, err) &&
               lone_model_load(&lone, false, &samples.model, err) && pass_check_signals(err) &&
+              check_stateless(&samples.model->info, err) &&
               (!o.optimize.samples ||
                sample_files_list(o.optimize.samples, &samples.model->info, &samples.list, err)) &&
               optimize_run(&order, report, err);

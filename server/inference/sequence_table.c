@@ -64,8 +64,9 @@ static sequence *find_on_any_loading(sequence_group *g, const sequence_key *key)
 /* A request is read for the model that it has found, before anyone knows its sequence. */
 static bool can_be_reached_from(const sequence *s, const model *found) {
     const model *own = s->key.model;
-    return found == own || (model_keeps_sequences(&found->info) &&
-                            sequence_ports_look_alike(&found->info.wire, &own->info.wire));
+    if (found == own) return true;
+    return own->deployment.state != MODEL_FAILED && model_keeps_sequences(&found->info) &&
+           sequence_ports_look_alike(&found->info.wire, &own->info.wire);
 }
 
 sequence *sequence_find(sequence_group *g, const sequence_key *key) {

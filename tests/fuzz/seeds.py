@@ -164,11 +164,23 @@ ensemble_scheduling { max_inflight_requests: 2 step [
 """
 
 
+STATEFUL = """in s INT32 -1 1
+in e FP32 -1
+in r BOOL -1 1
+in i UINT64 -1 1
+in h FP32 -1 -1 2
+in w BYTES -1 1
+out y FP32 -1 -1 2
+out v BYTES -1 1"""
+
+
 def settings_seeds() -> Seeds:
     for file in sorted(ROOT.glob("tests/fuzz/settings/*")):
         for graph in GRAPHS if file.suffix == ".json" else GRAPHS[:1]:
             yield folder({"graph": graph, file.name: file.read_bytes(), "labels.txt": "a\r\nb \n"})
     yield from (folder({"graph": graph}) for graph in GRAPHS)
+    stateful = (ROOT / "tests/fuzz/settings/sequences.pbtxt").read_bytes()
+    yield folder({"graph": STATEFUL, "config.pbtxt": stateful})
     ocr = {"ocr": {"detector": "det", "direction": "cls", "recognizer": "rec"}, "instances": 2}
     yield folder({"graph": GRAPHS[0], "inferd.json": ocr})
     line = "in x FP32 -1 3 48 -1\nout y FP32 -1 -1 5"

@@ -1,6 +1,6 @@
 """Who takes part, and how often. The pauses keep the whole well under one core."""
 
-from . import bystanders, grpc_clients, hoarders, offenders, operators
+from . import bystanders, grpc_clients, hoarders, offenders, operators, sequences
 from .actor import Role
 
 CAST = [
@@ -21,6 +21,9 @@ CAST = [
     Role("pages of lines", bystanders.page_of_lines, 2),
     Role("lists of texts", bystanders.texts, 1),
     Role("records", bystanders.records, 0.5),
+    Role("sequences", sequences.long_sequence, 0.1),
+    Role("more sequences", sequences.long_sequence, 0.1),
+    Role("forgotten sequences", sequences.forgotten_sequence, 0.2),
     Role("health checks and scrapes", bystanders.monitor, 0.5),
     Role("gRPC calls", grpc_clients.calls, 0.5),
     Role("gRPC streams across reloads", grpc_clients.stream_across_reloads, 0.5),

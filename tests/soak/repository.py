@@ -10,12 +10,15 @@ from harness.bar_text import write_pipeline
 from harness.ensembles import step, write_chain, write_ensemble
 from harness.models import STALLING, adder, write_folder, write_model
 from harness.places import FATAL_MODELS, MODELS
+from harness.sequences import write_tally
 from harness.showroom import NEGATIVE
 from harness.text_models import encoder, write_text_model
 
 STEADY = ["gather", "identity_bytes", "identity_matrix", "luma_nchw", "luma_nhwc", "slow_loop"]
 # Adds its own version to its input.
 CHANGING = "changing"
+# These keep sequences. The first is loaded again with each update, and the second is its ensemble.
+TALLY, TALLYING, FORGETFUL = "tally", "tallying", "forgetful"
 GALLERY = "(float[n,3,8,8] image) => (float[n,3,8,8] seen) { seen = Identity(image) }"
 MEANS = """(float[n,3,8,8] image) => (float[n,3] embedding) {
     embedding = ReduceMean<axes = [2, 3], keepdims = 0>(image)
@@ -47,9 +50,18 @@ class Repository:
         ocr = write_pipeline(folder, ONE_INSTANCE)
         for name in "det", "cls":
             (folder / name / "inferd.json").write_text(json.dumps(ONE_INSTANCE))
+        write_tally(folder / TALLY, more="instance_group { count: 1 }")
+        write_tally(folder / FORGETFUL, "", more="instance_group { count: 1 }")
         self.publish()
         self.model_count = len({*folder.iterdir(), *self.volume.iterdir()} - {ocr})
         # These have no instances to be counted.
+        write_ensemble(
+            folder / TALLYING,
+            step(TALLY, {"digit": "digit"}, {"total": "total"}),
+            inputs={"digit": "INT64 [1]"},
+            outputs={"total": "INT64 [1]"},
+            more="max_batch_size: 8",
+        )
         write_chain(folder / "twice", CHANGING, CHANGING)
         write_ensemble(
             folder / "forked",
@@ -63,6 +75,7 @@ class Repository:
     def publish(self, whole: bool = True) -> None:
         """The next version of the changing model, or its first half."""
         self.version += 1
+        (self.folder / TALLY / "config.pbtxt").touch()
         file = write_model(self.folder / CHANGING / ".next/model.onnx", adder(self.version))
         if not whole:
             file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])

@@ -43,6 +43,10 @@ BACKDROP = EXAMPLES / "models/backdrop/model.onnx"
 NET = """(float[batch, 4] x) => (float[batch, 3] y) <int64[3] three = {0, 1, 2}> {
     y = Gather<axis = 1>(x, three)
 }"""
+METER = """(float[n,4] chunk, float[n,4] h_in) => (float[n,4] level, float[n,4] h_out) {
+    level = Max(chunk, h_in)
+    h_out = Identity(level)
+}"""
 # Of the manual's ensemble.
 STEPS = {
     "normalize": """(uint8[n,224,224,3] raw) => (float[n,224,224,3] pixels) {
@@ -78,6 +82,9 @@ def lay_out(folder: Path) -> None:
     (folder / "repository/classifier").mkdir()
     ensemble = dict(blocks(ROOT / "docs/pipelines.md"))["pbtxt"]
     (folder / "repository/classifier/config.pbtxt").write_text(ensemble)
+    write_model(folder / "streaming/meter/1/model.onnx", METER)
+    sequences = dict(blocks(ROOT / "docs/sequences.md"))["pbtxt"]
+    (folder / "streaming/meter/config.pbtxt").write_text(sequences)
 
 
 @pytest.fixture
