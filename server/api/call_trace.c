@@ -2,11 +2,6 @@
 
 #include "server/inference/trace.h"
 
-static bytes header_of(const exchange *x, const char *name) {
-    const char *value = exchange_header(x, name);
-    return bytes_of(value ? value : "");
-}
-
 /* Collectors count by names, so a client must not be able to make up new ones. */
 static bool is_standard(const char *method) {
     static const char *const methods[] = {"POST",   "GET",   "HEAD",    "OPTIONS", "PUT",
@@ -17,9 +12,9 @@ static bool is_standard(const char *method) {
 }
 
 void call_trace_begin(request *r, const exchange *x, const route *to) {
-    tracer *all = r->core->tracer;
-    trace *t =
-        all ? trace_begin(all, header_of(x, "traceparent"), header_of(x, "tracestate")) : NULL;
+    if (!r->core->tracer) return;
+    const char *state = exchange_header(x, "tracestate");
+    trace *t = trace_begin(r->core->tracer, exchange_traceparent(x), bytes_of(state ? state : ""));
     if (!(r->trace = t)) return;
 
     const char *method = is_standard(exchange_method(x)) ? exchange_method(x) : NULL;
@@ -28,7 +23,7 @@ void call_trace_begin(request *r, const exchange *x, const route *to) {
     trace_set_text(t, "http.request.method", bytes_of(method ? method : "_OTHER"));
     trace_set_text(t, "http.route", bytes_of(pattern));
     trace_set_text(t, "url.path", bytes_of(exchange_path(x)));
-    trace_set_text(t, "inferd.request_id", header_of(x, "X-Request-Id"));
+    trace_set_text(t, "inferd.request_id", bytes_of(exchange_request_id(x)));
     bool has_tls = r->core->registry->options->tls_cert;
     trace_set_text(t, "url.scheme", bytes_of(has_tls ? "https" : "http"));
 }

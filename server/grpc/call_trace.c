@@ -1,5 +1,6 @@
 #include "server/grpc/call_trace.h"
 
+#include "server/http/trace.h"
 #include "server/inference/trace.h"
 
 void grpc_trace_begin(request *r, const metadata *m) {
@@ -13,6 +14,8 @@ void grpc_trace_begin(request *r, const metadata *m) {
     trace_set_text(t, "rpc.system", bytes_of("grpc"));
     trace_set_text(t, "rpc.service", (bytes){name, (size_t)(slash - name)});
     trace_set_text(t, "rpc.method", bytes_of(slash + 1));
+    bytes id = metadata_bytes(m, META_REQUEST_ID);
+    if (request_id_is_sane(id)) trace_set_text(t, "inferd.request_id", id);
 }
 
 void grpc_trace_end(const request *r, rpc_status status) {

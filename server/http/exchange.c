@@ -58,6 +58,14 @@ const char *exchange_header(const exchange *x, const char *name) {
     return head_find(x->origin.head, name);
 }
 
+const char *exchange_request_id(const exchange *x) {
+    return x->origin.head->request_id;
+}
+
+bytes exchange_traceparent(const exchange *x) {
+    return x->origin.head->traceparent;
+}
+
 void exchange_query(const exchange *x, parameter_taker *take, void *context) {
     const char *name, *value;
     for (bytes rest = x->origin.head->query; header_list_take(&rest, &name, &value);) {

@@ -40,6 +40,10 @@ const char *exchange_path(const exchange *x);
 bytes exchange_host(const exchange *x);
 /* NULL if it is absent. */
 const char *exchange_header(const exchange *x, const char *name);
+/* The one that the reply and the logs have. */
+const char *exchange_request_id(const exchange *x);
+/* Empty if there is none, or more than one. */
+bytes exchange_traceparent(const exchange *x);
 /* Calls `take` for each of the query's parameters, decoded. One with no value is "true". */
 typedef void parameter_taker(void *context, bytes name, bytes value);
 void exchange_query(const exchange *x, parameter_taker *take, void *context);

@@ -119,13 +119,11 @@ static bool is_text(bytes text, size_t longest) {
            utf8_valid(text);
 }
 
-static bool check_order(const request *r, const region_order *order, error *err) {
+static bool check_order(const region_order *order, error *err) {
     bytes file = bytes_after(order->key, bytes_start_with(order->key, bytes_of("/")));
     if (!is_text(order->name, LONGEST_REGION_NAME))
         return error_set(err, ERR_INVALID, "its name must be 1 to %d bytes of UTF-8",
                          LONGEST_REGION_NAME);
-    if (regions_name_is_taken(r, order->name))
-        return error_set(err, ERR_INVALID, "it is already registered; unregister it first");
     if (!is_text(file, NAME_MAX) || memchr(file.data, '/', file.size))
         return error_set(err, ERR_INVALID,
                          "'key' must name an object as shm_open() does: up to %d bytes, with no "
@@ -182,7 +180,12 @@ static bool add_region(region_table *t, uint64_t caller, const region_order *ord
 bool regions_register(const request *r, const region_order *order, error *err) {
     region_table *t = r->core->regions;
     if (!regions_check_allowed(r, err)) return false;
-    return (check_order(r, order, err) && check_count(t, r->caller, err) &&
+    /* In Triton's words, which clients look for. */
+    if (regions_name_is_taken(r, order->name))
+        return error_set(err, ERR_INVALID,
+                         "shared memory region '%.*s' already in manager; unregister it first",
+                         BYTES_ARG(order->name));
+    return (check_order(order, err) && check_count(t, r->caller, err) &&
             add_region(t, r->caller, order, err)) ||
            error_within(err, "shared memory region '%.*s'", BYTES_ARG(order->name));
 }

@@ -22,6 +22,8 @@ from harness.places import MODELS
 from harness.process import Serve, Server, serving
 from harness.protocol import DTYPES, Json, Reply, Request, describe, fp32, framed, pack
 from harness.regions import SYSTEM, Shared, bearer, fresh_name, shared_object
+from harness.rpc import GRPC, Channel, Code, grpc_address, pb, refused
+from harness.rpc import triton as triton_grpc
 from harness.tools import once, output_of
 from harness.waiting import wait_for
 
@@ -40,7 +42,8 @@ def sharing(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     write_folder(folder / "adder", adder(1))
     write_folder(folder / "twins", TWINS)
     write_chain(folder / "chain", "adder", "adder")
-    with serving(folder, *(MODELS / name for name in USED), "--allow-client-shm=true") as server:
+    models = [folder, *(MODELS / name for name in USED)]
+    with serving(*models, *GRPC, "--allow-client-shm=true") as server:
         yield server
         assert server.post(f"{SYSTEM}/unregister").status == 200
         assert server.metrics().values("inferd_shared_memory_regions") == [0]
@@ -105,12 +108,39 @@ def test_tritonclient_passes_each_type_both_ways(sharing: Server, datatype: str)
         shm.destroy_shared_memory_region(handle)
 
 
+def test_grpc_has_the_same_regions(sharing: Server, shared: Shared) -> None:
+    shared.input(FOUR, at=8)
+    given = triton_grpc.InferInput("input0", [4], "FP32")
+    given.set_shared_memory(shared.name, 16)
+    wanted = [triton_grpc.InferRequestedOutput(f"output{n}") for n in range(2)]
+    wanted[0].set_shared_memory(shared.name, 100, offset=16)
+    with triton_grpc.InferenceServerClient(grpc_address(sharing)) as client:
+        client.unregister_cuda_shared_memory()
+        client.register_system_shared_memory(shared.name, shared.name, 200, offset=8)
+        result = client.infer("twins", [given], outputs=wanted)
+        assert shared.read(16, at=24) == pack(FOUR)
+        assert list(result.get_response().raw_output_contents) == [b"", pack(-FOUR)]
+
+        shared.register(sharing).error(400, "already")
+        region = client.get_system_shared_memory_status().regions[shared.name]
+        assert (region.key, region.offset, region.byte_size) == (shared.name, 8, 200)
+        order = pb.SystemSharedMemoryRegisterRequest(name=shared.name, key="other", byte_size=1)
+        with Channel(sharing) as channel, refused(Code.ALREADY_EXISTS):
+            channel.SystemSharedMemoryRegister(order)
+
+        client.unregister_system_shared_memory(shared.name)
+        with pytest.raises(triton_grpc.InferenceServerException, match="NOT_FOUND"):
+            client.infer("twins", [given])
+
+
 @once
-def test_perf_analyzer(sharing: Server, tmp_path: Path) -> None:
+@pytest.mark.parametrize("protocol", ["http", "grpc"])
+def test_perf_analyzer(sharing: Server, tmp_path: Path, protocol: str) -> None:
     report = tmp_path / "report.csv"
-    options = "--shared-memory system -m adder --shape input0:1000 --concurrency-range 2"
+    address = sharing.address if protocol == "http" else grpc_address(sharing)
+    options = f"-i {protocol} --shared-memory system -m adder --shape input0:1000"
     brief = "--measurement-interval 100 --stability-percentage 999"
-    output_of("perf_analyzer", "-u", sharing.address, "-f", report, *f"{options} {brief}".split())
+    output_of("perf_analyzer", "-u", address, "-f", report, *f"{options} {brief}".split())
     [row] = csv.DictReader(report.read_text().splitlines())
     assert float(row["Inferences/Second"]) > 0
     assert sharing.stats("adder")["inference_stats"]["fail"]["count"] == 0
@@ -223,7 +253,7 @@ def test_only_a_plain_object_is_opened(
 
 
 def test_a_name_is_taken_until_it_is_unregistered(sharing: Server, region: Shared) -> None:
-    region.register(sharing).error(400, "already registered")
+    region.register(sharing).error(400, "already in manager")
     assert [unregister(sharing, region.name).status for _ in range(2)] == [200, 200]
     sharing.infer(ECHO, asking(region.input(FOUR))).error(404, "input 'input0'", region.name)
     assert region.register(sharing).status == 200
@@ -366,13 +396,20 @@ def test_regions_are_limited_by_descriptors(serve: Serve, shared: Shared) -> Non
 def test_each_api_key_has_regions_of_its_own(serve: Serve, shared: Shared, tmp_path: Path) -> None:
     keys = tmp_path / "keys"
     keys.write_text("red\nblue\n")
-    options = ["--allow-client-shm", "--api-key-file", keys]
+    options = [*GRPC, "--allow-client-shm", "--api-key-file", keys]
     server = serve(MODELS / ECHO, *options, settle=False, ulimit="-n 256")
     server.wait_for_log("ready: ")
 
     def names(api_key: str) -> list[str]:
         reply = server.send("GET", f"{SYSTEM}/status", Request(headers=bearer(api_key))).finish()
-        return [entry["name"] for entry in reply.json()]
+        found = [entry["name"] for entry in reply.json()]
+        with Channel(server) as channel:
+            status = channel.SystemSharedMemoryStatus(
+                pb.SystemSharedMemoryStatusRequest(),
+                metadata=[("authorization", f"Bearer {api_key}")],
+            )
+        assert set(status.regions) == set(found)
+        return found
 
     shared.register(server).error(401)
     assert shared.register(server, "red").status == 200
