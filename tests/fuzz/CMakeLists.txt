@@ -46,6 +46,7 @@ add_fuzzer(records USES table WITH graph.c heap_arena.c lone_request.c
 add_fuzzer(runner USES inference WITH graph.c puppet.c quiet.c
            REPLACES uv_spawn uv_process_kill channel_open log_write)
 add_fuzzer(settings USES vision access WITH folder.c graph.c quiet.c REPLACES file_read log_write)
+add_fuzzer(spans USES client WITH quiet.c REPLACES log_write)
 add_fuzzer(texts USES api WITH folder.c graph.c quiet.c
            REPLACES file_read path_is_file log_write request_charge request_refund text_call_start)
 add_fuzzer(tokenizer USES text)

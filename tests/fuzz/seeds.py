@@ -444,6 +444,14 @@ def records_seeds() -> Seeds:
             yield sections(graph, settings, body)
 
 
+def spans_seeds() -> Seeds:
+    lists = "Authorization=Basic%20a, b=%0a\nservice.name=a,b=%ff"
+    sampler = "parentbased_traceidratio\n0.5"
+    yield f"http://u:p@a.example/b/?c\n{lists}\n{sampler}\n100\n\nPOST /é\n\n\2\b\2"
+    exporter = "opentelemetry,url=a.example,opentelemetry,resource=a=b,bsp_schedule_delay=5"
+    yield "\n" * 6 + f"mode=opentelemetry,level=TIMESTAMPS,rate=2,count=-1,{exporter}\nx\n"
+
+
 TARGETS = {
     "decoder": decoder_seeds,
     "grpc": message_seeds,
@@ -458,6 +466,7 @@ TARGETS = {
     "records": records_seeds,
     "runner": runner_seeds,
     "settings": settings_seeds,
+    "spans": spans_seeds,
     "texts": texts_seeds,
     "tokenizer": tokenizer_seeds,
     "upload": upload_seeds,

@@ -30,6 +30,7 @@ TESTED_ELSEWHERE = {
     r"inferd get-runtime": "test_get_runtime.py",
     r"inferd pull pp-ocrv6": "test_pull_pipeline.py",
     r"curl .*/pp-ocrv6/ocr": "test_ocr_real_models.py",
+    r"inferd serve .*--otlp-endpoint": "test_spans.py",
     r"cmake ": "test_packages.py",
     r"git clone|cd inferd|\./dev (build|package)": "test_distributions.py",
     r"sudo|inferd serve /usr/": "test_packages.py",

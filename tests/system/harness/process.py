@@ -20,7 +20,7 @@ from harness.waiting import PATIENCE, wait_for
 Environment = Mapping[str, str]
 
 # Variables of the caller's that would change what the tests see.
-UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES", "NOTIFY_SOCKET")
+UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES", "NOTIFY_SOCKET", "OTEL_")
 # But this must change nothing, and so has all the tests run with that many threads.
 SHARED = "INFERD_IO_THREADS"
 # Most tests count on one runner, even on a machine with GPUs.
