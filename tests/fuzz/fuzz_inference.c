@@ -169,14 +169,13 @@ static exchange take_exchange(bytes given) {
 
 /* As if each region held the body, over and over. */
 static bool fetch_shared_inputs(inference *i, bytes held, error *err) {
-    if (!i->shared_inputs.data) return true;
-    input *inputs = (input *)i->shared_inputs.data;
-    for (input *in = inputs; in != inputs + i->shared_inputs.size / sizeof *in; in++) {
+    for (size_t n = 0; n < i->shared_inputs.size / sizeof(input); n++) {
+        input *in = &((input *)i->shared_inputs.data)[n];
         if (in->place.size > 4 * KIB) return error_set(err, ERR_INVALID, "no region is so large");
         char *room = job_alloc(i->job, in->place.size, err);
         if (!room) return false;
         for (size_t at = 0; at < in->place.size; at++)
-            room[at] = held.data[at % held.size];
+            room[at] = held.data[at % MAX(held.size, 1)];
         in->tensor.data = room;
         in->tensor.size = in->place.size;
         if (!input_finish_shared(in, err)) return false;
