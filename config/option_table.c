@@ -32,7 +32,7 @@ const setting option_table[] = {
     {"exit-on-error", SETTING_SWITCH, AT(exit_on_error), .commands = FOR_SERVE,
      .help = "Exit if any model fails to load at the start, and not only if all do."},
     {"metrics-port", SETTING_COUNT, AT(metrics_port), .min = 1, .max = 65535, .commands = FOR_SERVE,
-     .help = "Also serve /metrics, and nothing else, on this port."},
+     .help = "Also serve /metrics, and nothing else, on this port. As tritonserver, 8002 if it is free."},
     {"metrics-address", SETTING_TEXT, AT(metrics_address), .argument = "ADDRESS",
      .commands = FOR_SERVE, .help = "Address of that port. By default, --host."},
     {"allow-metrics", SETTING_SWITCH, AT(allow_metrics), "true", .commands = FOR_SERVE,

@@ -42,7 +42,10 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends /tmp/packages/*.deb tini \
     && rm -rf /tmp/packages /var/lib/apt/lists/* \
     && useradd --no-log-init --uid 65532 --user-group --shell /usr/sbin/nologin inferd \
-    && install -d -o inferd -g inferd /models
+    && install -d -o inferd -g inferd /models \
+    && install -d /opt/tritonserver/bin \
+    && ln -s inferd /usr/local/bin/tritonserver \
+    && ln -s ../../../usr/local/bin/inferd /opt/tritonserver/bin/tritonserver
 COPY --from=cuda-libraries / /opt/cuda
 COPY scripts/cuda_builds.sh /usr/local/lib/inferd/
 COPY docker/inferd-cuda /usr/local/bin/inferd
@@ -54,8 +57,8 @@ ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin:/usr/local/nvidia/bin \
 ENV INFERD_HOST=0.0.0.0 INFERD_REPOSITORY=/models
 USER 65532:65532
 VOLUME /var/tmp
-# The second is for gRPC, with INFERD_GRPC_PORT=8001 or as `tritonserver`.
-EXPOSE 8000 8001
+# As `tritonserver`, it also has gRPC and metrics on the others.
+EXPOSE 8000 8001 8002
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["/usr/bin/inferd", "health"]
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/local/bin/inferd"]
 CMD ["serve"]
@@ -66,8 +69,8 @@ ENV PATH=/usr/bin INFERD_HOST=0.0.0.0 INFERD_REPOSITORY=/models
 USER 65532:65532
 # Holds the snapshots of loaded models, so that the root can be read-only.
 VOLUME /var/tmp
-# The second is for gRPC, with INFERD_GRPC_PORT=8001 or as `tritonserver`.
-EXPOSE 8000 8001
+# As `tritonserver`, it also has gRPC and metrics on the others.
+EXPOSE 8000 8001 8002
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["/usr/bin/inferd", "health"]
 ENTRYPOINT ["/usr/bin/tini", "--", "/usr/bin/inferd"]
 CMD ["serve"]

@@ -2,8 +2,9 @@
 
 #include "server/api/route.h"
 
-void api_init(api *a, request_core *core) {
+void api_init(api *a, request_core *core, const options *o) {
     *a = (api){.routes = routes, .core = core, .registry = core->registry};
+    a->connections.most = a->metrics_connections.most = o->max_connections;
 }
 
 static void begin(void *context, exchange *x) {
@@ -11,7 +12,6 @@ static void begin(void *context, exchange *x) {
 }
 
 httpd_plan api_plan(api *a, const options *o) {
-    a->connections.most = a->metrics_connections.most = o->max_connections;
     return (httpd_plan){.timeout = o->timeout,
                         .idle_timeout = o->idle_timeout,
                         .client_timeout = o->client_timeout,

@@ -216,6 +216,10 @@ static void expose_server(exposition *e, const api *a) {
 
 void handle_metrics(call *c) {
     const registry *reg = c->api->registry;
+    if (!reg->options->allow_metrics) {
+        call_fail(c, &(error){ERR_NOT_FOUND, "metrics are off, by --allow-metrics=false"});
+        return;
+    }
     exposition e = {.out = &c->reply.body};
     expose_counts(&e, reg);
     expose_failed_loads(&e, reg);

@@ -13,22 +13,41 @@
 #include "server/inference/regions.h"
 #include "server/inference/trace.h"
 
+enum { TRITONS_METRICS_PORT = 8002 };
+
 /* Sets `port` to the one that was taken. */
 static httpd *start_listening(api *a, bool for_metrics, unsigned *port, const options *o,
                               error *err) {
-    int listener = listener_open(o->host, *port, for_metrics ? "--metrics-port" : "--port", err);
+    const char *host = for_metrics && o->metrics_address ? o->metrics_address : o->host;
+    int listener = listener_open(host, *port, for_metrics ? "--metrics-port" : "--port", err);
     httpd_plan plan = (for_metrics ? api_metrics_plan : api_plan)(a, o);
     httpd *h = listener >= 0 ? httpd_open(listener, &plan, err) : NULL;
     if (!h) return NULL;
     *port = listener_port(listener);
     log_info("%s on %s",
              for_metrics ? "metrics are also" : "inferd " INFERD_VERSION " is listening",
-             origin_of(plan.tls, o->host, *port).text);
+             origin_of(plan.tls, host, *port).text);
     if (!for_metrics && a->credentials.keys.count == 0 && !listener_is_loopback(listener))
         log_warning("anyone who can reach %s can use this server; ask for a key with "
                     "--api-key-file",
-                    o->host);
+                    host);
     return h;
+}
+
+/* Triton's port is only a default, so another server may have it. */
+static bool serve_metrics(api *a, httpd **out, const options *o, error *err) {
+    unsigned port = o->metrics_port ? (unsigned)o->metrics_port : TRITONS_METRICS_PORT;
+    if (!o->allow_metrics || !(o->metrics_port || o->as_triton)) return true;
+    if ((*out = start_listening(a, true, &port, o, err)) || o->metrics_port) return *out;
+    log_warning("going on without a port for metrics: %s", err->text);
+    return true;
+}
+
+static bool check_reachable(const httpd *rest, const grpc_server *grpc, error *err) {
+    return rest || grpc ||
+           error_set(err, ERR_INVALID,
+                     "with --allow-http=false and no gRPC, nothing could be served; give "
+                     "--grpc-port");
 }
 
 static void announce(const registry *reg, unsigned port) {
@@ -39,7 +58,7 @@ static void announce(const registry *reg, unsigned port) {
     else if (!signals_want_stop())
         log_info("ready: %zu model%s on ONNX Runtime %s", ready, plural(ready),
                  registry_runtime_version(reg));
-    if (!signals_want_stop()) invitation_print(reg, port);
+    if (!signals_want_stop() && reg->options->allow_http) invitation_print(reg, port);
 }
 
 typedef struct transports {
@@ -54,7 +73,7 @@ static bool wants_stop(void *context) {
 
 static bool is_drained(void *context) {
     const transports *t = context;
-    return grpc_is_drained(t->grpc) && httpd_is_drained(t->rest);
+    return grpc_is_drained(t->grpc) && (!t->rest || httpd_is_drained(t->rest));
 }
 
 static bool has_no_sequences(void *core) {
@@ -70,7 +89,7 @@ static void drain(api *a, transports *t, const options *o) {
     sequence_table_drain(&a->core->sequences);
     if (!has_no_sequences(a->core)) loop_run_until(has_no_sequences, a->core, o->drain_timeout);
     uint64_t time_left = o->drain_timeout - MIN(clock_now() - began, o->drain_timeout);
-    httpd_stop_accepting(t->rest);
+    if (t->rest) httpd_stop_accepting(t->rest);
     grpc_stop_accepting(t->grpc);
     if (!loop_run_until(is_drained, t, time_left))
         log_warning("--drain-timeout has passed; requests that are still open get 503");
@@ -104,10 +123,10 @@ int command_serve(const options *o) {
     api a;
     httpd *h = NULL, *metrics = NULL;
     grpc_server *grpc = NULL;
-    unsigned port = (unsigned)o->port, metrics_port = (unsigned)o->metrics_port;
+    unsigned port = (unsigned)o->port;
     error err;
     request_core_open(&core, &reg, o, o->timeout);
-    api_init(&a, &core);
+    api_init(&a, &core, o);
     if (!credentials_open(&a.credentials, o, &err) || !tracer_open(&core.tracer, o, &err)) {
         log_error("%s", err.text);
         credentials_close(&a.credentials);
@@ -119,9 +138,9 @@ int command_serve(const options *o) {
     /* It listens while the models load, so that probes can tell a slow start from a dead server. */
     bool ok = registry_open(&reg, o, REGISTRY_SERVES, &err) &&
               io_threads_open(o->io_threads, &err) &&
-              (h = start_listening(&a, false, &port, o, &err)) &&
-              (!metrics_port || (metrics = start_listening(&a, true, &metrics_port, o, &err))) &&
-              serve_grpc(&a, &grpc, &err) && registry_load(&reg, pipeline_examiners, &err);
+              (!o->allow_http || (h = start_listening(&a, false, &port, o, &err))) &&
+              serve_grpc(&a, &grpc, &err) && check_reachable(h, grpc, &err) &&
+              serve_metrics(&a, &metrics, o, &err) && registry_load(&reg, pipeline_examiners, &err);
     if (ok) {
         announce(&reg, port);
         if (!signals_want_stop()) systemd_notify("READY=1");

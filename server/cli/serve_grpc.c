@@ -20,7 +20,8 @@ bool serve_grpc(api *a, grpc_server **out, error *err) {
     origin where = origin_of(false, host, listener_port(listener));
     log_info("gRPC is on %s%s", where.text + strlen("http://"),
              a->credentials.tls || a->credentials.grpc_tls ? ", with TLS" : "");
-    if (a->credentials.keys.count == 0 && o->grpc_address && !listener_is_loopback(listener))
+    if (a->credentials.keys.count == 0 && (o->grpc_address || !o->allow_http) &&
+        !listener_is_loopback(listener))
         log_warning("anyone who can reach %s can use its gRPC; ask for a key with --api-key-file",
                     host);
     *out = grpc_open(listener, &(grpc_shared){a->core, &a->credentials, &a->connections,

@@ -149,6 +149,15 @@ def test_a_failure_is_the_exit_status(image: Image) -> None:
     assert "INFERD_PORT" in result.stderr
 
 
+@pytest.mark.parametrize("program", ["", "tritonserver", "/opt/tritonserver/bin/tritonserver"])
+def test_it_starts_in_each_of_tritons_ways(image: Image, program: str) -> None:
+    """Only as tritonserver may a flag be cut short."""
+    start = [program] if program else [*image.config["Entrypoint"], "tritonserver"]
+    result = image.run(MODELS, *start, "--model-repo=/models", "--load-model=absent")
+    assert result.returncode == 1
+    assert "there is no model 'absent'" in result.stderr
+
+
 def test_it_can_pull(image: Image, tmp_path: Path) -> None:
     """The hub is a closed port, so getting as far as a refusal shows that libcurl works."""
     hub = f"http://{HOST}:{free_port()}"

@@ -131,7 +131,7 @@ def test_what_is_ignored_is_named(serve: Serve, tmp_path: Path) -> None:
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ("sequence_batching { }", "sequence_batching"),
+        ('batch_input { target_name: "n" }', "batch_input"),
         ('platform: "ensemble" ensemble_scheduling { }', "ensemble_scheduling"),
         ('backend: "python"', "python"),
         ('input { name: "x" allow_ragged_batch: true }', "allow_ragged_batch"),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+import tritonclient.grpc as grpc
 import tritonclient.http as triton
 from google.protobuf import json_format, text_format
 from tritonclient.utils import InferenceServerException
@@ -89,7 +90,9 @@ def root(tmp_path_factory: pytest.TempPathFactory) -> Path:
 @pytest.fixture(scope="module")
 def explicit(root: Path) -> Iterator[Server]:
     """A test that loads a model with a config has that model to itself."""
-    with serving(root, "--model-control-mode=explicit", "--load-model=*") as server:
+    with serving(
+        root, "--model-control-mode=explicit", "--load-model=*", "--grpc-port=0"
+    ) as server:
         yield server
 
 
@@ -122,6 +125,12 @@ def test_protobuf_reads_the_same_in_config_as_in_the_file(explicit: Server) -> N
         2**64 - 1,
         "REJECT",
     )
+
+
+def test_grpc_gives_the_same_config(explicit: Server) -> None:
+    with grpc.InferenceServerClient(explicit.wait_for_log(r"gRPC is on (\S+)")[1]) as client:
+        shown = client.get_model_config("everything").config
+    assert shown == text_format.Parse(EVERYTHING, ModelConfig())
 
 
 def test_what_is_not_said_has_its_default(explicit: Server) -> None:

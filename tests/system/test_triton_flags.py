@@ -1,17 +1,21 @@
 """Triton's command line. Each flag is honoured, ignored with a warning, or refused."""
 
+import os
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
+import tritonclient.grpc as grpc
 
 from harness.client import model_path
 from harness.models import VECTOR, adder, write_model
 from harness.places import INFERD
-from harness.process import Serve, run
-from harness.waiting import wait_for
+from harness.process import Serve, Server, run
+from harness.waiting import PATIENCE, wait_for
 
-# Those of Triton 2.71 that change neither answers nor who may ask, each with a value that it takes.
+# Those of Triton's that change neither answers nor who may ask, each with a value that it takes.
 HARMLESS = """
     allow-cpu-metrics=false allow-gpu-metrics=false allow-sagemaker=false allow-vertex-ai=false
     backend-config=onnxruntime,enable-global-threadpool=1 backend-directory=/backends
@@ -94,3 +98,42 @@ def test_a_named_config_is_taken_where_there_is_one(serve: Serve, root: Path) ->
     wait_for(
         lambda: server.get(model_path("m", "config")).json()["max_batch_size"] == 7, "a reload"
     )
+
+
+def test_metrics_can_be_turned_off(serve: Serve, root: Path) -> None:
+    server = serve(root, "--allow-metrics", "0", "--metrics-port", 1)
+    server.get("/metrics").error(404, "--allow-metrics")
+    assert "metrics are also" not in server.log
+
+
+def test_as_tritonserver_it_has_tritons_name_and_port_for_metrics(
+    serve: Serve, root: Path, tritonserver: Path
+) -> None:
+    """On an address of its own, which nothing else listens on unless it listens on all."""
+    address = f"127.2.{os.getpid() >> 8 & 255}.{os.getpid() & 255}"
+    launcher = root.parent / "launcher"
+    launcher.write_text(f'#!/bin/sh\nshift\nexec "{tritonserver}" "$@"\n')
+    launcher.chmod(0o755)
+    flags = f"--model-repo={root}", f"--metrics-address={address}", "--allow-grpc=0"
+
+    first, second = (serve(*flags, inferd=launcher) for _ in range(2))
+
+    assert first.get("/v2").json()["name"] == "triton"
+    assert "going on without a port for metrics" in second.log
+    if "without a port for metrics" in first.log:
+        pytest.skip("something has port 8002 on every address")
+    with closing(HTTPConnection(address, 8002, timeout=PATIENCE)) as connection:
+        connection.request("GET", "/metrics")
+        assert b"nv_inference_count" in connection.getresponse().read()
+
+
+def test_http_can_be_turned_off(root: Path) -> None:
+    server = Server(INFERD, [root, "--allow-http=false", "--grpc-port=0"], None, "")
+    with closing(server):
+        address = server.wait_for_log(r"(?s)gRPC is on (\S+).*ready: 1 model")[1]
+        with grpc.InferenceServerClient(address) as client:
+            assert client.is_model_ready("m")
+        assert "listening on" not in server.log
+
+    result = run("serve", root, "--allow-http=false")
+    assert result.returncode == 1 and "--grpc-port" in result.stderr
