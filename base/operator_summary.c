@@ -1,6 +1,5 @@
 #include "base/operator_summary.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -33,17 +32,26 @@ double operators_last_factor(const operator_summary *s, const char *output) {
     return factor ? strtod(factor, NULL) : 0;
 }
 
-bool is_unimputed(const char *columns, size_t place) {
-    if (!columns) return false;
-    char word[32];
-    snprintf(word, sizeof word, " %zu ", place);
-    bool lists_them = strncmp(columns, UNIMPUTED_ONLY, strlen(UNIMPUTED_ONLY)) == 0;
-    return (strstr(columns, word) != NULL) == lists_them;
+void operators_add_unimputed(operator_summary *s, const char *input, column_set columns) {
+    unimputed_input added = {xstrdup(input), columns};
+    buffer_append(&s->unimputed, &added, sizeof added);
+}
+
+const column_set *operators_unimputed(const operator_summary *s, const char *input) {
+    const unimputed_input *all = (const unimputed_input *)s->unimputed.data;
+    for (size_t i = 0; i < s->unimputed.size / sizeof *all; i++)
+        if (strcmp(all[i].name, input) == 0) return &all[i].columns;
+    return NULL;
 }
 
 void operator_summary_free(operator_summary *s) {
     pairs_free(&s->types);
     pairs_free(&s->endings);
     pairs_free(&s->factors);
-    pairs_free(&s->unimputed);
+    unimputed_input *all = (unimputed_input *)s->unimputed.data;
+    for (size_t i = 0; i < s->unimputed.size / sizeof *all; i++) {
+        free(all[i].name);
+        column_set_free(&all[i].columns);
+    }
+    buffer_free(&s->unimputed);
 }

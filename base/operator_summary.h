@@ -2,14 +2,21 @@
  * from. Zeroed, it knows nothing. */
 #pragma once
 
+#include "base/column_set.h"
 #include "base/pairs.h"
 
+/* An input with columns in which NaN has no meaning: see graph/missing_values.h. */
+typedef struct unimputed_input {
+    char *name;
+    column_set columns;
+} unimputed_input;
+
 typedef struct operator_summary {
-    pair_list types;     /* the keys are those of its nodes, subgraphs and functions included */
-    pair_list endings;   /* by output: see operators_end_in() */
-    pair_list factors;   /* by output: see operators_last_factor() */
-    pair_list unimputed; /* the keys are inputs: see graph/missing_values.h */
-    bool has_strides;    /* a convolution or a pool makes a picture smaller */
+    pair_list types;   /* the keys are those of its nodes, subgraphs and functions included */
+    pair_list endings; /* by output: see operators_end_in() */
+    pair_list factors; /* by output: see operators_last_factor() */
+    buffer unimputed;  /* of unimputed_input */
+    bool has_strides;  /* a convolution or a pool makes a picture smaller */
 } operator_summary;
 
 bool operators_include(const operator_summary *s, const char *type);
@@ -25,10 +32,9 @@ bool operators_end_in_any(const operator_summary *s, const char *output, const c
 /* If the very last is a Mul by a constant number, that number; else 0. */
 double operators_last_factor(const operator_summary *s, const char *output);
 
-/* A value of `unimputed` is one of these, and then columns, each with a blank on both sides. */
-#define UNIMPUTED_ONLY "only"
-#define UNIMPUTED_BUT "all but"
-/* Whether such a value, which may be NULL, covers this column of its input. */
-bool is_unimputed(const char *columns, size_t place);
+/* Takes over `columns`. */
+void operators_add_unimputed(operator_summary *s, const char *input, column_set columns);
+/* NULL if the input has none. */
+const column_set *operators_unimputed(const operator_summary *s, const char *input);
 
 void operator_summary_free(operator_summary *s);

@@ -120,9 +120,8 @@ static bool gives_estimates(const spec_list *outputs, const operator_summary *op
 static void judge_missing(table_layout *t, const spec_list *outputs, const operator_summary *ops) {
     t->predicts = gives_labels(outputs, ops) || gives_estimates(outputs, ops);
     for (size_t i = 0; t->predicts && i < t->count; i++)
-        t->columns[i].unimputed = ops->types.count == 0
-                                      ? UNIMPUTED_BUT
-                                      : pairs_find(&ops->unimputed, bytes_of(t->columns[i].name));
+        t->columns[i].unimputed =
+            ops->types.count == 0 ? &every_column : operators_unimputed(ops, t->columns[i].name);
 }
 
 bool table_layout_make(const signature *wire, const operator_summary *operators,

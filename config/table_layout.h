@@ -23,9 +23,9 @@ typedef struct table_column {
     size_t input;
     /* How many values it takes from a row that is a flat list; 0 if its shape leaves that open. */
     size_t width;
-    size_t span;           /* how many columns its input has from this one on */
-    size_t place;          /* how many it has before this one */
-    const char *unimputed; /* which of its input's refuse NaN, for is_unimputed() */
+    size_t span;                 /* how many columns its input has from this one on */
+    size_t place;                /* how many it has before this one */
+    const column_set *unimputed; /* those of its input that refuse NaN, or NULL */
 } table_column;
 
 /* Either `table.columns` names each value of a row, or each input is a column. It borrows from the

@@ -1,10 +1,9 @@
 #include "graph/missing_values.h"
 
-#include <inttypes.h>
 #include <search.h>
 
-#include "base/operator_summary.h"
-#include "base/text.h"
+#include "graph/constant.h"
+#include "graph/node.h"
 
 /* Beyond this the list is slow to build, and most of them are weights. */
 enum { MOST_INPUTS = 4096 };
@@ -30,17 +29,14 @@ static bool lost_missing_branches(const onnx_model *model, const onnx_node *node
     if (!node_is_among(node, "TreeEnsembleClassifier TreeEnsembleRegressor") ||
         strcmp(model->producer_name, "skl2onnx") != 0)
         return false;
-    for (size_t k = 0; k < node->n_attribute; k++) {
-        const onnx_attribute *a = node->attribute[k];
-        if (strcmp(a->name, "nodes_missing_value_tracks_true") == 0)
-            for (size_t i = 0; i < a->n_ints; i++)
-                if (a->ints[i]) return false;
-        if (strcmp(a->name, "nodes_modes") == 0)
-            for (size_t i = 0; i < a->n_strings; i++)
-                if (bytes_are((bytes){(const char *)a->strings[i].data, a->strings[i].len},
-                              "BRANCH_LT"))
-                    return false;
-    }
+    const onnx_attribute *ways = node_attribute(node, "nodes_missing_value_tracks_true");
+    const onnx_attribute *modes = node_attribute(node, "nodes_modes");
+    for (size_t i = 0; ways && i < ways->n_ints; i++)
+        if (ways->ints[i]) return false;
+    for (size_t i = 0; modes && i < modes->n_strings; i++)
+        if (bytes_are((bytes){(const char *)modes->strings[i].data, modes->strings[i].len},
+                      "BRANCH_LT"))
+            return false;
     return true;
 }
 
@@ -70,56 +66,40 @@ static bool makes_any(const onnx_node *node, void *const *set) {
     return false;
 }
 
-/* Some columns of a matrix. */
+/* What some nodes pick of a matrix. */
 typedef struct selection {
-    buffer places; /* each with a blank on both sides */
-    size_t count;  /* of nodes */
+    column_set columns;
+    size_t nodes;
     bool is_unknown;
 } selection;
 
-/* A long list of indices is not in the outline. */
-static bool put_indices(const onnx_graph *g, const char *name, buffer *out) {
-    for (size_t k = 0; k < g->n_initializer; k++) {
-        const onnx_tensor *t = g->initializer[k];
-        if (t->data_type != ONNX_INT64 || strcmp(t->name, name) != 0) continue;
-        size_t raw_count = t->raw_data.len / sizeof(int64_t);
-        for (size_t i = 0; i < t->n_int64_data; i++)
-            buffer_printf(out, " %" PRId64 " ", t->int64_data[i]);
-        for (size_t i = 0; i < raw_count; i++) {
-            int64_t index;
-            memcpy(&index, t->raw_data.data + i * sizeof index, sizeof index);
-            buffer_printf(out, " %" PRId64 " ", index);
-        }
-        return t->n_int64_data + raw_count > 0;
-    }
-    return false;
-}
-
 static void select_columns(selection *s, const onnx_graph *g, const onnx_node *node) {
-    s->is_unknown |= ++s->count > MOST_SELECTIONS || node->n_input != 2 ||
-                     !node_is_among(node, "ArrayFeatureExtractor") ||
-                     !put_indices(g, node->input[1], &s->places);
+    size_t count = 0;
+    const int64_t *places = NULL;
+    if (++s->nodes <= MOST_SELECTIONS && node->n_input == 2 &&
+        node_is_among(node, "ArrayFeatureExtractor"))
+        places = constant_integers(constant_find(g, node->input[1]), &count);
+    column_set_list(&s->columns, places, count);
+    /* A long list of indices is not in the outline, and so looks empty. */
+    s->is_unknown |= count == 0;
 }
 
 /* A ColumnTransformer sends some columns of a matrix to an imputer, and others past it. */
 static void find_bare_columns(const onnx_graph *g, const char *input, void *const *used,
-                              void *const *imputed, pair_list *out) {
-    selection bare = {0}, filled = {0};
-    buffer_printf(&bare.places, UNIMPUTED_ONLY);
-    buffer_printf(&filled.places, UNIMPUTED_BUT);
+                              void *const *imputed, operator_summary *out) {
+    selection bare = {0}, filled = {.columns.is_inverted = true};
     for (size_t i = 0; i < g->n_node; i++) {
         const onnx_node *node = g->node[i];
         if (node->n_input > 0 && strcmp(node->input[0], input) == 0 &&
             node_is_among(node, "ArrayFeatureExtractor Gather Slice") && makes_any(node, used))
             select_columns(makes_any(node, imputed) ? &filled : &bare, g, node);
     }
-    if (bare.count > 0)
-        pairs_suggest(out, input, buffer_text(bare.is_unknown ? &filled.places : &bare.places));
-    buffer_free(&bare.places);
-    buffer_free(&filled.places);
+    if (bare.nodes > 0)
+        operators_add_unimputed(out, input, bare.is_unknown ? filled.columns : bare.columns);
+    column_set_free(bare.is_unknown ? &bare.columns : &filled.columns);
 }
 
-void find_unimputed_inputs(const onnx_model *model, pair_list *out) {
+void find_unimputed_inputs(const onnx_model *model, operator_summary *out) {
     const onnx_graph *g = model->graph;
     void *used = NULL, *imputed = NULL;
     bool can_hide = false;
@@ -138,7 +118,7 @@ void find_unimputed_inputs(const onnx_model *model, pair_list *out) {
         const char *name = g->input[i]->name;
         if (!has(&used, name)) continue;
         if (!has(&imputed, name))
-            pairs_suggest(out, name, UNIMPUTED_BUT);
+            operators_add_unimputed(out, name, every_column);
         else if (can_hide) /* elsewhere the scores show a NaN that got through */
             find_bare_columns(g, name, &used, &imputed, out);
     }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <onnx.pb-c.h>
+#include <string.h>
 
-#include "base/text.h"
+#include "base/util.h"
 
 typedef Onnx__Model onnx_model;
 typedef Onnx__Opset onnx_opset;
@@ -34,9 +35,9 @@ static inline bool domain_is_standard(const char *domain) {
     return !*domain || strcmp(domain, "ai.onnx") == 0;
 }
 
-/* `types` has blanks between them. */
-static inline bool node_is_among(const onnx_node *node, const char *types) {
-    for (bytes type; take_word(&types, " ", &type);)
-        if (bytes_are(type, node->op_type)) return true;
-    return false;
+/* The version of ONNX's own operators. Of several, ONNX Runtime takes the last. */
+static inline int64_t standard_opset(onnx_opset *const *imports, size_t count, int64_t fallback) {
+    while (count-- > 0)
+        if (domain_is_standard(imports[count]->domain)) return imports[count]->version;
+    return fallback;
 }

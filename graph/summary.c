@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "base/half.h"
-#include "base/text.h"
+#include "graph/constant.h"
 #include "graph/missing_values.h"
+#include "graph/node.h"
 
 /* ONNX has some 200 operators. The other limits bound how often the nodes are searched. */
 enum { MOST_TYPES = 256, MOST_OUTPUTS = 16, MOST_STEPS = 24, ENDING_LENGTH = 4, LONGEST_TYPE = 64 };
@@ -54,35 +54,13 @@ static const onnx_node *step_back(const onnx_graph *g, const onnx_node *node, si
     return first && second ? NULL : first ? first : second;
 }
 
-static const onnx_tensor *find_constant(const onnx_graph *g, const char *name) {
-    for (size_t i = 0; i < g->n_initializer; i++)
-        if (strcmp(g->initializer[i]->name, name) == 0) return g->initializer[i];
-    for (size_t i = 0; i < g->n_node; i++) {
-        const onnx_node *node = g->node[i];
-        if (node->n_output == 1 && node->n_attribute == 1 && strcmp(node->output[0], name) == 0)
-            return node_is_among(node, "Constant") ? node->attribute[0]->t : NULL;
-    }
-    return NULL;
-}
-
-/* 0 unless it is one number of FP32 or FP16. */
-static float number_in(const onnx_tensor *t) {
-    float single = t->n_float_data == 1 ? t->float_data[0] : 0;
-    uint16_t half = t->n_int32_data == 1 ? (uint16_t)t->int32_data[0] : 0;
-    if (t->raw_data.len == sizeof single) memcpy(&single, t->raw_data.data, sizeof single);
-    if (t->raw_data.len == sizeof half) memcpy(&half, t->raw_data.data, sizeof half);
-    return t->data_type == ONNX_FLOAT     ? single
-           : t->data_type == ONNX_FLOAT16 ? fp16_to_float(half)
-                                          : 0;
-}
-
 static void note_factor(const onnx_graph *g, const onnx_node *product, const char *output,
                         pair_list *factors) {
     for (size_t i = 0; i < MIN(product->n_input, 2); i++) {
-        const onnx_tensor *constant = find_constant(g, product->input[i]);
+        const onnx_tensor *constant = constant_find(g, product->input[i]);
         char text[32];
         if (!constant) continue;
-        snprintf(text, sizeof text, "%.9g", number_in(constant));
+        snprintf(text, sizeof text, "%.9g", constant_number(constant));
         pairs_set(factors, bytes_of(output), bytes_of(text));
     }
 }
@@ -119,7 +97,7 @@ void graph_summarize(const onnx_model *model, operator_summary *out) {
     for (size_t i = 0; i < model->n_functions; i++)
         note_types(model->functions[i]->node, model->functions[i]->n_node, out);
     /* What a function does with its inputs is not followed. */
-    if (model->n_functions == 0) find_unimputed_inputs(model, &out->unimputed);
+    if (model->n_functions == 0) find_unimputed_inputs(model, out);
     for (size_t i = 0; i < MIN(g->n_output, MOST_OUTPUTS); i++)
         note_ending(g, g->output[i]->name, out);
 }

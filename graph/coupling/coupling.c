@@ -2,6 +2,7 @@
 
 #include "graph/coupling/step.h"
 #include "graph/coupling/walk.h"
+#include "graph/node.h"
 
 static const onnx_shape *declared_shape(const onnx_value_info *info) {
     return info->type && info->type->tensor_type ? info->type->tensor_type->shape : NULL;
@@ -59,8 +60,7 @@ static bool define_inputs(walk *w, const onnx_graph *g, scope *names) {
 
 static char *blame(const onnx_node *node, const char *how) {
     if (!node) return xasprintf("its graph %s", how);
-    const char *name = *node->name || node->n_output == 0 ? node->name : node->output[0];
-    return xasprintf("its %.50s node '%.100s' %s", node->op_type, name, how);
+    return xasprintf("its %.50s node '%.100s' %s", node->op_type, node_label(node), how);
 }
 
 /* A batch's outputs are shared out along their first axis. */

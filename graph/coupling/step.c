@@ -1,5 +1,7 @@
 #include "graph/coupling/step.h"
 
+#include "graph/node.h"
+
 enum { MOST_EXCUSED = 64 };
 
 bool step_is(const step *s, const char *op_type) {
@@ -15,20 +17,14 @@ const value *step_input(const step *s, size_t input) {
     return step_has(s, input) ? s->inputs[input] : &scalar;
 }
 
-static const onnx_attribute *find_among(onnx_attribute *const *all, size_t count,
-                                        const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(all[i]->name, name) == 0) return all[i];
-    return NULL;
-}
-
 static const onnx_attribute *find_attribute(const onnx_node *node, const call *c,
                                             const char *name) {
-    const onnx_attribute *a = find_among(node->attribute, node->n_attribute, name);
+    const onnx_attribute *a = node_attribute(node, name);
     if (!a || !*a->ref_attr_name || !c) return a;
     const onnx_attribute *given = find_attribute(c->node, c->caller, a->ref_attr_name);
     const onnx_function *f = c->function;
-    return given ? given : find_among(f->attribute_proto, f->n_attribute_proto, a->ref_attr_name);
+    return given ? given
+                 : attribute_among(f->attribute_proto, f->n_attribute_proto, a->ref_attr_name);
 }
 
 const onnx_attribute *step_attribute(const step *s, const char *name) {

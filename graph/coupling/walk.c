@@ -34,12 +34,6 @@ static bool spend(walk *w, size_t work) {
     return w->work_left >= 0;
 }
 
-static int64_t standard_opset(onnx_opset *const *imports, size_t count, int64_t fallback) {
-    for (size_t i = 0; i < count; i++)
-        if (domain_is_standard(imports[i]->domain)) return imports[i]->version;
-    return fallback;
-}
-
 /* NULL if that is too much work. */
 static value *new_values(walk *w, size_t count) {
     if (!spend(w, count * WORK_PER_VALUE)) return NULL;

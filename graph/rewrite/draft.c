@@ -10,10 +10,7 @@ enum { AN_INT = 2, A_STRING = 3, INTS = 7 };
 enum { FIRST_OPSET_WITH_AXES_AS_INPUT = 18 };
 
 int64_t model_opset(const onnx_model *model) {
-    for (size_t i = model->n_opset_import; i-- > 0;)
-        if (domain_is_standard(model->opset_import[i]->domain))
-            return model->opset_import[i]->version;
-    return 0;
+    return standard_opset(model->opset_import, model->n_opset_import, 0);
 }
 
 /* A copy of an array of pointers, with room for more. */

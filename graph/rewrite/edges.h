@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "graph/node.h"
 #include "graph/region.h"
-#include "graph/rewrite/node.h"
 
 typedef struct edge {
     const char *name;

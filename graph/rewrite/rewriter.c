@@ -64,7 +64,7 @@ static void consider(rewriter *r, const onnx_node *node) {
     layer *l = &r->layers[r->layer_count];
     if (!layer_recognize(&r->plan.edges, node, l)) return;
     r->has_convolutions |= l->kind == LAYER_CONVOLUTION;
-    model_layer listed = {node_label(node), node->op_type, .weight_count = l->weights->count};
+    model_layer listed = {.name = node_label(node), .op_type = node->op_type};
     if (r->to == PRECISION_INT8) offer_int8(r, l, &listed);
     if (r->to == PRECISION_FP16 && halves_suit(l->weights)) offer(&listed, METHOD_FP16);
     if (listed.method_count == 0) return;

@@ -16,7 +16,6 @@ enum { MOST_LAYER_METHODS = 3 };
 typedef struct model_layer {
     const char *name; /* from the file, so it may hold any bytes */
     const char *op_type;
-    size_t weight_count;
     layer_method methods[MOST_LAYER_METHODS]; /* the quickest first, and METHOD_FLOAT last */
     size_t method_count;
 } model_layer;

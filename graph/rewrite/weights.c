@@ -4,6 +4,7 @@
 
 #include "base/half.h"
 #include "base/vectorised.h"
+#include "graph/constant.h"
 
 #define REARRANGERS "Cast Identity Reshape Transpose Unsqueeze"
 enum { MOST_STEPS = 8 };
@@ -64,14 +65,9 @@ static bool read_stored(const onnx_tensor *t, bool is_cast, weights *w, region *
 const int64_t *integers_of(const edges *e, const onnx_node *node, const char *attribute,
                            size_t *count) {
     const onnx_attribute *a = node_attribute(node, attribute);
-    const onnx_tensor *t = stored_on(edge_into(e, node, 1));
-    if (a) {
-        *count = a->n_ints;
-        return a->ints;
-    }
-    if (!t || t->data_type != ONNX_INT64) return NULL;
-    *count = t->has_raw_data ? t->raw_data.len / sizeof(int64_t) : t->n_int64_data;
-    return t->has_raw_data ? (const int64_t *)t->raw_data.data : t->int64_data;
+    if (!a) return constant_integers(stored_on(edge_into(e, node, 1)), count);
+    *count = a->n_ints;
+    return a->ints;
 }
 
 static bool reshape(weights *w, const int64_t *shape, size_t rank) {

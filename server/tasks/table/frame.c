@@ -87,7 +87,8 @@ static bool append(frame *f, buffer *b, const void *data, size_t size, error *er
 static bool note_gap(frame *f, const table_column *c, error *err) {
     size_t before = frame_column_of(f, c)->data.size / datatype_width(c->spec->type);
     size_t place = c->place + before % MAX(c->width, 1);
-    if (is_unimputed(c->width > 0 || !c->unimputed ? c->unimputed : UNIMPUTED_BUT, place))
+    /* In a row of any width, a value's place is not known until the row ends. */
+    if (c->unimputed && (c->width == 0 || column_set_has(c->unimputed, place)))
         return c->width > 1
                    ? error_set(err, ERR_INVALID,
                                "its value %zu (from 0) is null, and the model has no imputer for "

@@ -1,9 +1,17 @@
-/* What the rewriting passes ask of a node. A file can give any node any inputs and attributes. */
+/* What is asked of a node. A file can give any node any inputs and attributes. */
 #pragma once
 
+#include "base/text.h"
 #include "graph/schema.h"
 
-/* Whether it is one of ONNX's own operators of these types, which have blanks between them. */
+/* `types` has blanks between them. */
+static inline bool node_is_among(const onnx_node *node, const char *types) {
+    for (bytes type; take_word(&types, " ", &type);)
+        if (bytes_are(type, node->op_type)) return true;
+    return false;
+}
+
+/* Whether it is one of ONNX's own operators of these types. */
 static inline bool node_is(const onnx_node *node, const char *types) {
     return node && domain_is_standard(node->domain) && node_is_among(node, types);
 }
@@ -28,11 +36,16 @@ static inline const char *node_label(const onnx_node *node) {
     return *node->name ? node->name : node_output(node, 0);
 }
 
-/* NULL if it has none of that name. */
-static inline const onnx_attribute *node_attribute(const onnx_node *node, const char *name) {
-    for (size_t i = 0; i < node->n_attribute; i++)
-        if (strcmp(node->attribute[i]->name, name) == 0) return node->attribute[i];
+/* Both yield NULL if there is none of that name. */
+static inline const onnx_attribute *attribute_among(onnx_attribute *const *all, size_t count,
+                                                    const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(all[i]->name, name) == 0) return all[i];
     return NULL;
+}
+
+static inline const onnx_attribute *node_attribute(const onnx_node *node, const char *name) {
+    return attribute_among(node->attribute, node->n_attribute, name);
 }
 
 static inline int64_t node_int(const onnx_node *node, const char *name, int64_t fallback) {
