@@ -125,6 +125,7 @@ FRAMES = {
     "csv": BACKWARDS.to_csv(index=False),
     "csv with an index": BACKWARDS.to_csv(),
     "csv as a spreadsheet saves it": "\ufeff" + FRAME.to_csv(index=False, lineterminator="\r\n"),
+    "csv below an empty row": ",,,,\r\n\r\n" + FRAME.to_csv(index=False),
     "csv with no last newline": FRAME.to_csv(index=False, na_rep="NA").rstrip(),
     "csv with every value quoted": FRAME.to_csv(index=False, quoting=1) + "\n \t\n  ",
 }
@@ -228,6 +229,8 @@ def changed(**values: object) -> Json:
 
 LINE = ",".join(MEASURES) + "\n1,2,3\n"
 REFUSALS = [
+    ("single", "0,1\n1,2\n,\n3,4\n", ["row 1 (from 0)", "only commas"]),
+    ("people", FRAME[:2].to_csv(index=False) + ",,,,\r\n", ["row 2 (from 0)", "only commas", "NA"]),
     ("people", changed(income=...), ["row 2", "'income' is missing"]),
     ("people", changed(city=...), ["row 2", "'home.city' (input 'home_city') is missing"]),
     ("people", changed(income=..., Income=1), ["row 2", "is 'Income' meant"]),

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "server/tasks/table/header.h"
 
+#define BLANKS " \t"
 enum { LONGEST_NUMBER = 400 };
 
 typedef struct csv {
@@ -156,20 +157,36 @@ static bool read_row(csv *in, frame *f, const header *h, size_t row, error *err)
     return row_end(h, f, &at, err) || frame_blame_row(row, err);
 }
 
+/* Whether the next line has nothing but these characters. */
+static bool line_has_only(const csv *in, const char *characters) {
+    const char *after = in->at + strspn(in->at, characters);
+    return after >= in->end || is_break(*after);
+}
+
 /* Returns whether any line is left. */
-static bool skip_blank_lines(csv *in) {
-    for (char *after; after = in->at + strspn(in->at, " \t"), after < in->end; in->at = after + 1)
-        if (!is_break(*after)) return true;
-    return false;
+static bool skip_lines_of(csv *in, const char *characters) {
+    while (in->at < in->end && line_has_only(in, characters))
+        in->at += MIN(strspn(in->at, characters) + 1, (size_t)(in->end - in->at));
+    return in->at < in->end;
+}
+
+/* A spreadsheet writes a row that is not used just as pandas writes a record of nulls. To predict
+ * the one would make up an answer, and to skip the other would shift those after it. */
+static bool fail_empty_row(size_t row, error *err) {
+    error_format(err, ERR_INVALID,
+                 "it has only commas; delete it, or if it is a record, write NA for each number "
+                 "that is missing and \"\" for each string");
+    return frame_blame_row(row, err);
 }
 
 static bool read_lines(csv *in, frame *f, header *h, error *err) {
     size_t names = 0, row = 0;
-    if (!skip_blank_lines(in)) return error_set(err, ERR_INVALID, "the body is empty");
+    if (!skip_lines_of(in, BLANKS ",")) return error_set(err, ERR_INVALID, "the body is empty");
     if (!read_names(in, f, h, &names, err)) return false;
     for (; in->at < in->end; row++) {
         /* In a file of one column, a blank line is a row that lacks its value. */
-        if (names > 1 && !skip_blank_lines(in)) break;
+        if (names > 1 && !skip_lines_of(in, BLANKS)) break;
+        if (names > 1 && line_has_only(in, BLANKS ",")) return fail_empty_row(row, err);
         if (!frame_check_wanted(f, err) || !read_row(in, f, h, row, err)) return false;
     }
     return row > 0 || error_set(err, ERR_INVALID, "there are no rows after the line of names");
