@@ -17,8 +17,16 @@ static const struct json_file {
     {TOKENIZER_CONFIG, offsetof(text_folder, tokenizer_config), JSON_OBJECT},
     {"special_tokens_map.json", offsetof(text_folder, special_tokens), JSON_OBJECT},
     {MODULES_FILE, offsetof(text_folder, modules), JSON_ARRAY},
-    {ENCODER_CONFIG, offsetof(text_folder, encoder), JSON_OBJECT},
     {PROMPTS_FILE, offsetof(text_folder, prompts), JSON_OBJECT},
+};
+
+/* sentence-transformers once named this file after the architecture, and reads the first of them.
+ */
+static const char *const encoder_names[] = {
+    "sentence_bert_config.json",       "sentence_roberta_config.json",
+    "sentence_distilbert_config.json", "sentence_camembert_config.json",
+    "sentence_albert_config.json",     "sentence_xlm-roberta_config.json",
+    "sentence_xlnet_config.json",
 };
 
 /* The nearest to the graph first. */
@@ -76,7 +84,9 @@ static bool read_json(const search_path *s, const char *name, json_type type, js
 }
 
 const char *text_folder_json_name(size_t index) {
-    return index < COUNT_OF(json_files) ? json_files[index].name : NULL;
+    if (index < COUNT_OF(json_files)) return json_files[index].name;
+    index -= COUNT_OF(json_files);
+    return index < COUNT_OF(encoder_names) ? encoder_names[index] : NULL;
 }
 
 char *text_folder_pooling_file(const json_t *modules) {
@@ -92,6 +102,10 @@ char *text_folder_pooling_file(const json_t *modules) {
 static bool read_all(const search_path *s, text_folder *out, error *err) {
     for (const struct json_file *f = json_files; f < json_files + COUNT_OF(json_files); f++)
         if (!read_json(s, f->name, f->type, (json_t **)((char *)out + f->at), err)) return false;
+    for (size_t i = 0; i < COUNT_OF(encoder_names) && !out->encoder; i++) {
+        out->encoder_name = encoder_names[i];
+        if (!read_json(s, out->encoder_name, JSON_OBJECT, &out->encoder, err)) return false;
+    }
     char *name = text_folder_pooling_file(out->modules);
     bool ok = read_json(s, name, JSON_OBJECT, &out->pooling, err);
     free(name);
@@ -123,9 +137,17 @@ void text_folder_read(const char *graph, const char *folder, text_folder *out) {
 void text_folder_free(text_folder *f) {
     for (size_t i = 0; i < COUNT_OF(json_files); i++)
         json_decref(*(json_t **)((char *)f + json_files[i].at));
+    json_decref(f->encoder);
     json_decref(f->pooling);
     free(f->tokenizer);
     *f = (text_folder){0};
+}
+
+static void visit_if_found(const search_path *s, const char *name, text_file_visitor *visit,
+                           void *context) {
+    char *path = find(s, name);
+    if (path) visit(path, name, context);
+    free(path);
 }
 
 void text_folder_visit(const char *graph, const char *folder, text_file_visitor *visit,
@@ -137,12 +159,9 @@ void text_folder_visit(const char *graph, const char *folder, text_file_visitor 
         read_json(&s, MODULES_FILE, JSON_ARRAY, &modules, &(error){0});
         char *pooling = text_folder_pooling_file(modules);
         visit(tokenizer, TOKENIZER_FILE, context);
-        for (size_t i = 0; i <= COUNT_OF(json_files); i++) {
-            const char *name = i < COUNT_OF(json_files) ? json_files[i].name : pooling;
-            char *path = find(&s, name);
-            if (path) visit(path, name, context);
-            free(path);
-        }
+        for (size_t i = 0; text_folder_json_name(i); i++)
+            visit_if_found(&s, text_folder_json_name(i), visit, context);
+        visit_if_found(&s, pooling, visit, context);
         free(pooling);
         json_decref(modules);
     }

@@ -11,7 +11,6 @@
 #define MODEL_CONFIG "config.json"
 #define TOKENIZER_CONFIG "tokenizer_config.json"
 #define MODULES_FILE "modules.json"
-#define ENCODER_CONFIG "sentence_bert_config.json"
 #define PROMPTS_FILE "config_sentence_transformers.json"
 #define POOLING_CONFIG "1_Pooling/config.json"
 
@@ -20,7 +19,8 @@ typedef struct text_folder {
     char *tokenizer;              /* the path of tokenizer.json; without one, nothing is read */
     const char *other_vocabulary; /* the name of a file that is there in its stead */
     json_t *config, *tokenizer_config, *special_tokens, *modules, *encoder, *prompts, *pooling;
-    error problem; /* which matters only to a model that takes text */
+    const char *encoder_name; /* sentence_bert_config.json, or one of its older names */
+    error problem;            /* which matters only to a model that takes text */
 } text_folder;
 
 /* `folder` is the model's, or NULL for a `graph` that is named by its own path. */

@@ -57,7 +57,7 @@ static const char *find_limit(const text_folder *files, text_recipe *r) {
         size_t tokens;
         const char *origin;
     } limits[] = {
-        {text_folder_count(files->encoder, "max_seq_length"), ENCODER_CONFIG},
+        {text_folder_count(files->encoder, "max_seq_length"), files->encoder_name},
         {text_folder_count(files->tokenizer_config, "model_max_length"), TOKENIZER_CONFIG},
         {positions - MIN(positions, r->first_position), MODEL_CONFIG},
         {text_folder_count(files->config, "n_positions"), MODEL_CONFIG},

@@ -16,6 +16,7 @@ TEXT_FILES = {
     "modules.json": modules("Pooling", "Normalize"),
     "1_Pooling/config.json": {"pooling_mode_cls_token": True},
     "sentence_bert_config.json": {"max_seq_length": 9},
+    "sentence_xlnet_config.json": {},
     "config_sentence_transformers.json": {"prompts": {}},
     "tokenizer_config.json": {"model_max_length": 512},
     "special_tokens_map.json": {"pad_token": "[PAD]"},

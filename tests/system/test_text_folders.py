@@ -87,6 +87,14 @@ LIMITS = {
         {"sentence_bert_config.json": {"max_seq_length": 9}, "config.json": {"n_positions": 8}},
         8,
     ),
+    "older-name": ({"sentence_xlm-roberta_config.json": {"max_seq_length": 6}}, 6),
+    "two-names": (
+        {
+            "sentence_bert_config.json": {"max_seq_length": 9},
+            "sentence_roberta_config.json": {"max_seq_length": 6},
+        },
+        9,
+    ),
     "roberta": (
         {
             "config.json": {"model_type": "roberta", "max_position_embeddings": 514},
