@@ -6,8 +6,8 @@
 #include "text/post_processor.h"
 #include "text/text_cutter.h"
 
-/* Memory for encoding. The start of a text gets more, since one
- * character can normalize to eighteen. */
+/* Memory for encoding. The start of a text gets more, since one character can normalize to
+ * eighteen. */
 #define MEMORY_AT_LEAST (64 * KIB)
 #define MEMORY_PER_BYTE 96
 #define MEMORY_PER_EARLY_BYTE 416
@@ -74,10 +74,6 @@ void tokenizer_free(tokenizer *t) {
     free(t);
 }
 
-const char *tokenizer_kind(const tokenizer *t) {
-    return t->cutter.model.kind->name;
-}
-
 size_t tokenizer_id_count(const tokenizer *t) {
     return MAX(vocabulary_id_count(&t->cutter.words), vocabulary_id_count(&t->cutter.added.words));
 }
@@ -107,8 +103,7 @@ size_t tokenizer_template_size(const tokenizer *t, bool pair) {
     return pair ? t->finish.pair.count - 2 : t->finish.single.count - 1;
 }
 
-size_t tokenizer_memory(const tokenizer *t, const tokenize_order *order) {
-    (void)t;
+size_t tokenizer_memory(const tokenize_order *order) {
     size_t size = MIN(order->first.size, TOKENIZER_MAX_TEXT) +
                   (order->pair ? MIN(order->second.size, TOKENIZER_MAX_TEXT) : 0);
     size_t memory =
@@ -122,6 +117,27 @@ typedef struct side {
     size_t found, kept;
 } side;
 
+static void copy_pieces(workspace *w, bytes pieces, buffer *to) {
+    to->size = 0;
+    void *room = workspace_extend(w, to, pieces.size);
+    if (room) memcpy(room, pieces.data, pieces.size);
+}
+
+/* As text_cutter_cut(), for a workspace that has no pieces yet. */
+static size_t cut_with_cache(const tokenizer *t, workspace *w, const cut_order *cut,
+                             piece_cache *cache) {
+    if (cache->wanted < cut->wanted) {
+        size_t found = text_cutter_cut(&t->cutter, w, cut);
+        copy_pieces(w, buffer_view(&w->pieces), &cache->pieces);
+        cache->wanted = w->failed ? 0 : found < cut->wanted ? SIZE_MAX : cut->wanted;
+        return found;
+    }
+    bytes all = buffer_view(&cache->pieces);
+    size_t size = MIN(all.size / sizeof(piece), cut->wanted) * sizeof(piece);
+    copy_pieces(w, (bytes){all.data + (cut->from_end ? all.size - size : 0), size}, &w->pieces);
+    return workspace_piece_count(w);
+}
+
 /* Finds one piece more than there is room for, which shows that a text is too long. */
 static void cut_sides(const tokenizer *t, workspace *w, const tokenize_order *order, size_t room,
                       side sides[2]) {
@@ -132,7 +148,8 @@ static void cut_sides(const tokenizer *t, workspace *w, const tokenize_order *or
         w->pieces.size = 0;
         for (size_t i = 0; i <= order->pair; i++) {
             cut.text = sides[i].text;
-            sides[i].found = text_cutter_cut(&t->cutter, w, &cut);
+            sides[i].found = i == 0 && order->cache ? cut_with_cache(t, w, &cut, order->cache)
+                                                    : text_cutter_cut(&t->cutter, w, &cut);
         }
         /* An odd place goes to the longer text, so the shorter must be read to its end. */
         if (w->failed || room % 2 == 0 || MIN(sides[0].found, sides[1].found) < cut.wanted) return;
@@ -210,7 +227,7 @@ bool tokenizer_encode(const tokenizer *t, const tokenize_order *order, encoding 
                          order->limit, plural(order->limit), marks);
 
     size_t room = order->limit ? order->limit - marks : SIZE_MAX;
-    workspace w = {.allowance = tokenizer_memory(t, order), .err = err};
+    workspace w = {.allowance = tokenizer_memory(order), .err = err};
     cut_sides(t, &w, order, room, sides);
     share_room(sides, room);
     size_t kept = sides[0].kept + sides[1].kept;

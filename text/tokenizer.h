@@ -18,8 +18,6 @@ tokenizer *tokenizer_load(const char *path, error *err);
 tokenizer *tokenizer_parse(buffer *json, error *err);
 void tokenizer_free(tokenizer *t);
 
-/* "WordPiece", "BPE", "Unigram" or "WordLevel". */
-const char *tokenizer_kind(const tokenizer *t);
 /* One more than the highest id. */
 size_t tokenizer_id_count(const tokenizer *t);
 /* As the vocabulary spells it, such as "[CLS]" or "##ing". Empty for an id that has no token. */
@@ -52,18 +50,25 @@ typedef struct encoding {
     bool truncated;
 } encoding;
 
+/* What has been found of a text that is first in many pairs, as a query is. Zeroed, it is empty. */
+typedef struct piece_cache {
+    buffer pieces; /* the caller frees them */
+    size_t wanted; /* an order that needs no more than this many need not read the text */
+} piece_cache;
+
 typedef struct tokenize_order {
     bytes first, second;
-    bool pair;        /* `second` counts, even if it is empty */
-    size_t limit;     /* on the tokens, the template's included; 0 for none */
-    bool cut_left;    /* keeps the end of a text that is too long, and not its start */
-    bool no_template; /* the library's add_special_tokens=False */
-    bool lowercase;   /* before all else, as sentence-transformers' do_lower_case asks */
+    bool pair;          /* `second` counts, even if it is empty */
+    size_t limit;       /* on the tokens, the template's included; 0 for none */
+    bool cut_left;      /* keeps the end of a text that is too long, and not its start */
+    bool no_template;   /* the library's add_special_tokens=False */
+    bool lowercase;     /* before all else, as sentence-transformers' do_lower_case asks */
+    piece_cache *cache; /* NULL, or shared by orders that differ only in `second` */
 } tokenize_order;
 
-/* The most bytes that tokenizer_encode() holds at once for this order, its result included. Reads
- * only sizes, so it may be called on the loop. */
-size_t tokenizer_memory(const tokenizer *t, const tokenize_order *order);
+/* The most bytes that tokenizer_encode() holds at once for this order, with its result and what it
+ * adds to the cache. Reads only sizes, so it may be called on the loop. */
+size_t tokenizer_memory(const tokenize_order *order);
 
 /* Of a pair that is too long, the shorter text keeps up to half of the room. Fails with ERR_INVALID
  * for a text that is not UTF-8, or a limit that the template alone exceeds, and with ERR_TOO_LARGE

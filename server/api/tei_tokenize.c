@@ -2,12 +2,8 @@
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 #include "server/api/text_form.h"
-#include "server/tasks/text/text_feed.h"
+#include "server/tasks/text/text_encode.h"
 #include "server/tasks/vision/charged_buffer.h"
-
-/* For request_do(), whose unit is a byte of JSON to parse. */
-enum { COST_OF_A_BYTE = 64, COST_OF_A_TEXT = 1024 };
-#define COST_OF_A_STEP (8 * MIB)
 
 enum { TOKEN_TEXT = 192 };
 
@@ -105,10 +101,7 @@ static void await_room(request *r) {
 static void list_next(request *r) {
     listing *l = listing_of(r);
     const text_order *order = &l->call->order;
-    size_t cost = 0;
-    while (l->step_end < order->count && cost < COST_OF_A_STEP)
-        cost += COST_OF_A_TEXT +
-                COST_OF_A_BYTE * (l->prefix.size + order->items[l->step_end++].first.size);
+    size_t cost = text_encode_plan_step(order, l->prefix, &l->step_end);
     request_do(r, cost, list_some, l->step_end < order->count ? list_next : await_room);
 }
 

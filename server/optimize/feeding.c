@@ -7,6 +7,7 @@
 #include "image/decode.h"
 #include "server/api/infer_message.h"
 #include "server/models/trial_job.h"
+#include "server/tasks/text/text_encode.h"
 #include "server/tasks/text/text_feed.h"
 #include "server/tasks/vision/photo.h"
 #include "server/tasks/vision/tile_model.h"
@@ -97,7 +98,7 @@ static bool feed_text(request *r, error *err) {
     if (f->origin->document) item.second = bytes_of(f->origin->document);
     bytes prefix;
     if (!text_order_check(&order, m, err) || !text_order_find_prefix(&order, m, &prefix, err) ||
-        !text_encode(r, &order, prefix, &item, &facts->tokens, err) ||
+        !text_encode(r, &order, prefix, &item, NULL, &facts->tokens, err) ||
         (prefix.size > 0 && !m->text.pools_prefix &&
          !text_count_prefix(r, prefix, &facts->unpooled, err)))
         return false;

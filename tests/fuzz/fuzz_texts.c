@@ -18,6 +18,7 @@
 #include "server/api/text_form.h"
 #include "server/models/text_model.h"
 #include "server/tasks/text/entities.h"
+#include "server/tasks/text/text_encode.h"
 #include "server/tasks/text/text_feed.h"
 #include "server/tasks/text/text_json.h"
 
@@ -124,7 +125,7 @@ static void check_item(text_call *t, const text_item *item, size_t top) {
     error err = {0};
     bool ok = text_order_check(&t->order, m, &err) &&
               text_order_find_prefix(&t->order, m, &prefix, &err) &&
-              text_encode(&t->call->request, &t->order, prefix, item, &tokens, &err);
+              text_encode(&t->call->request, &t->order, prefix, item, NULL, &tokens, &err);
     if (ok && m->text.fixed_length <= MOST_FED) {
         check_feed(m, &tokens);
         tensor given = make_output(m, tokens.count);

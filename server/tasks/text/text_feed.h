@@ -1,19 +1,8 @@
-/* From a text to its tokens, and from those to a job's inputs. For the thread that is doing the
- * request's work. */
+/* From a text's tokens to a job's inputs. For the thread that is doing the request's work. */
 #pragma once
 
-#include "server/inference/request.h"
-#include "server/tasks/text/order.h"
+#include "server/scheduler/job.h"
 #include "text/tokenizer.h"
-
-/* The tokens stay charged to the request. Their offsets count the prefix. */
-bool text_encode(request *r, const text_order *order, bytes prefix, const text_item *item,
-                 encoding *out, error *err);
-/* The same with no limit, for showing the tokens. */
-bool text_encode_whole(request *r, bytes prefix, bytes text, bool with_template, encoding *out,
-                       error *err);
-/* How many of a text's first tokens are the template's and the prefix's. */
-bool text_count_prefix(request *r, bytes prefix, size_t *out, error *err);
 
 /* How long the graph's axis is for a text of so many tokens, and where on it they begin. */
 size_t text_fed_length(const text_recipe *rules, size_t tokens);

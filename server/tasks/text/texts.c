@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "server/tasks/text/entities.h"
+#include "server/tasks/text/text_encode.h"
 #include "server/tasks/text/text_feed.h"
 
 /* Others get the model between two groups, so a group is about one good batch for each core. */
@@ -11,13 +12,7 @@ enum { TOKENS_FOR_EACH_CORE = 512, TOKENS_FOR_A_GPU = 32768, UNBATCHED_FOR_EACH 
 enum { MOST_IN_A_GROUP = 512 };
 
 /* For request_do(), whose unit is a byte of JSON to parse. */
-enum {
-    COST_OF_A_BYTE = 32,
-    COST_OF_A_TEXT = 1024,
-    COST_OF_A_TOKEN = 16,
-    OUTPUT_BYTES_AT_NO_COST = 16
-};
-#define COST_OF_A_STEP (8 * MIB)
+enum { COST_OF_A_TOKEN = 16, OUTPUT_BYTES_AT_NO_COST = 16 };
 
 /* A job, and the lists of its tensors. */
 #define JOB_MEMORY (sizeof(request_job) + 6 * sizeof(tensor))
@@ -36,6 +31,7 @@ typedef struct texts {
 
     entry *entries; /* longest first, once all are encoded */
     size_t encoded, step_end, done;
+    piece_cache query;
 
     /* The group under way, whose first text is the first that is not done. */
     job **jobs;
@@ -52,11 +48,12 @@ typedef struct texts {
     text_result result;
 } texts;
 
-static void free_means(texts *t) {
+static void free_all_but_result(texts *t) {
     for (size_t i = 0; t->entries && i < t->encoded; i++)
         encoding_free(&t->entries[i].encoding);
     if (t->inputs)
         shared_arena_free(t->arena, shared_arena_span(t->arena, t->inputs, t->inputs_size));
+    buffer_free(&t->query.pieces);
     free(t->entries);
     free((void *)t->jobs);
     free(t->scratch);
@@ -65,7 +62,7 @@ static void free_means(texts *t) {
 
 static void free_texts(void *state) {
     texts *t = state;
-    free_means(t);
+    free_all_but_result(t);
     free(t->entities);
     free(t->result.values);
     free(t->result.entities);
@@ -163,7 +160,7 @@ static void end_group(request *r) {
         start_group(r);
         return;
     }
-    free_means(t);
+    free_all_but_result(t);
     t->next(r);
 }
 
@@ -282,6 +279,12 @@ static int longest_first(const void *a, const void *b) {
     return x->item < y->item ? -1 : 1;
 }
 
+/* A long query would otherwise be tokenized again for each document. */
+static bool has_the_query(const text_order *order, const text_item *item) {
+    bytes query = order->items->first;
+    return item->second.data && item->first.data == query.data && item->first.size == query.size;
+}
+
 static bool encode_some(request *r, error *err) {
     texts *t = texts_of(r);
     if (t->encoded == 0 && t->prefix.size > 0 && !t->model->text.pools_prefix &&
@@ -290,7 +293,9 @@ static bool encode_some(request *r, error *err) {
     while (t->encoded < t->step_end) {
         entry *e = &t->entries[t->encoded];
         e->item = t->encoded++;
-        if (!text_encode(r, t->order, t->prefix, &t->order->items[e->item], &e->encoding, err)) {
+        const text_item *item = &t->order->items[e->item];
+        piece_cache *query = has_the_query(t->order, item) ? &t->query : NULL;
+        if (!text_encode(r, t->order, t->prefix, item, query, &e->encoding, err)) {
             if (err->kind != ERR_UNAVAILABLE) text_order_blame(t->order, e->item, err);
             return false;
         }
@@ -303,12 +308,7 @@ static bool encode_some(request *r, error *err) {
 
 static void encode_next(request *r) {
     texts *t = texts_of(r);
-    size_t cost = 0;
-    while (t->step_end < t->order->count && cost < COST_OF_A_STEP) {
-        const text_item *item = &t->order->items[t->step_end++];
-        cost += COST_OF_A_TEXT +
-                COST_OF_A_BYTE * (t->prefix.size + item->first.size + item->second.size);
-    }
+    size_t cost = text_encode_plan_step(t->order, t->prefix, &t->step_end);
     request_do(r, cost, encode_some, t->step_end < t->order->count ? encode_next : after_encoding);
 }
 

@@ -30,7 +30,6 @@ static error failure_of(const tokenizer *t, tokenize_order order) {
 TEST(it_knows_its_tokens) {
     tokenizer *t = tokenizer_with("");
     uint32_t id = 0;
-    assert_string_equal(tokenizer_kind(t), "WordPiece");
     assert_int_equal(tokenizer_id_count(t), 6);
     assert_true(tokenizer_pad_id(t, &id) && id == 5 && tokenizer_is_special(t, id));
     assert_true(tokenizer_find(t, bytes_of("##b"), &id) && id == 4 && !tokenizer_is_special(t, id));
@@ -70,6 +69,47 @@ TEST(what_is_cut_off_is_not_read) {
     tokenizer_free(t);
 }
 
+static void assert_alike(const tokenizer *t, tokenize_order plain, tokenize_order cached) {
+    encoding a = {0}, b = {0};
+    assert_true(tokenizer_encode(t, &plain, &a, &(error){0}));
+    assert_true(tokenizer_encode(t, &cached, &b, &(error){0}));
+    assert_true(a.count == b.count && a.truncated == b.truncated);
+    for (size_t i = 0; i < a.count; i++)
+        assert_true(a.tokens[i].id == b.tokens[i].id && a.tokens[i].start == b.tokens[i].start &&
+                    a.tokens[i].end == b.tokens[i].end && a.tokens[i].source == b.tokens[i].source);
+    encoding_free(&a);
+    encoding_free(&b);
+}
+
+/* Once the longest second text has come, the first is replaced by another that would give other
+ * tokens. */
+TEST(a_cached_first_text_gives_the_same_tokens_unread) {
+    static const size_t sizes[] = {0, 3, 20, 60, 900, 300, 20, 0};
+    enum { LONGEST = 900 };
+    char text[LONGEST], other[LONGEST];
+    for (size_t i = 0; i < LONGEST; i++) {
+        text[i] = "ab a,abb "[i * i % 13 % 9];
+        other[i] = 'b';
+    }
+    tokenizer *t = tokenizer_with("");
+    for (size_t way = 0; way < 4 * COUNT_OF(sizes); way++) {
+        piece_cache cache = {0};
+        tokenize_order plain = {.first = {text, sizes[way / 4]},
+                                .pair = true,
+                                .limit = 16 + way % 2,
+                                .cut_left = way & 2};
+        tokenize_order cached = plain;
+        cached.cache = &cache;
+        for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+            plain.second = cached.second = (bytes){text, sizes[i]};
+            assert_alike(t, plain, cached);
+            if (sizes[i] == LONGEST) cached.first.data = other;
+        }
+        buffer_free(&cache.pieces);
+    }
+    tokenizer_free(t);
+}
+
 TEST(a_text_cannot_outgrow_its_charge) {
 #define TENFOLD                                                                                    \
     "{\"type\": \"Replace\", \"pattern\": {\"String\": \"a\"}, \"content\": \"aaaaaaaaaa\"}"
@@ -97,6 +137,7 @@ int main(void) {
         cmocka_unit_test(it_knows_its_tokens),
         cmocka_unit_test(the_padding_of_the_file_names_the_pad),
         cmocka_unit_test(what_is_cut_off_is_not_read),
+        cmocka_unit_test(a_cached_first_text_gives_the_same_tokens_unread),
         cmocka_unit_test(a_text_cannot_outgrow_its_charge),
         cmocka_unit_test(limits_are_stated),
     };
