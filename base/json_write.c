@@ -111,6 +111,25 @@ size_t json_data_most(const tensor *t) {
            MIN((count + 1) * NUMBER_ROOM, SCRATCH);
 }
 
+static tensor tensor_of_floats(const float *values, size_t count) {
+    return (tensor){TYPE_FP32, {1, {(int64_t)count}}, values, count * sizeof *values};
+}
+
+void json_put_float(buffer *out, float value) {
+    tensor one = tensor_of_floats(&value, 1);
+    json_put_element(out, &one, 0);
+}
+
+void json_put_floats(buffer *out, const float *values, size_t count) {
+    tensor all = tensor_of_floats(values, count);
+    json_put_data(out, &all);
+}
+
+size_t json_floats_most(size_t count) {
+    tensor all = tensor_of_floats(NULL, count);
+    return json_data_most(&all);
+}
+
 void json_put_shape(buffer *out, const shape *s) {
     tensor dims = {TYPE_INT64, {1, {(int64_t)s->rank}}, s->dims, s->rank * sizeof *s->dims};
     json_put_data(out, &dims);

@@ -19,6 +19,10 @@ static inline void json_close(buffer *out, char bracket) {
 }
 
 void json_put_unsigned(buffer *out, uint64_t value);
+void json_put_float(buffer *out, float value);
+/* As an array, and the room that it needs. */
+void json_put_floats(buffer *out, const float *values, size_t count);
+size_t json_floats_most(size_t count);
 void json_put_shape(buffer *out, const shape *s);
 
 /* Element `index` of any type but BYTES. */

@@ -4,9 +4,8 @@
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 #include "server/api/text_form.h"
+#include "server/inference/labels.h"
 #include "server/tasks/text/text_json.h"
-
-enum { RANK_TEXT = 96 };
 
 typedef struct tei_form {
     text_form form;
@@ -32,10 +31,7 @@ static size_t most_for_each(const text_call *t, const text_result *result) {
 static void write_vectors(const text_call *t, const text_result *result, buffer *out) {
     buffer_putc(out, '[');
     for (size_t i = 0; i < t->order.count && !request_is_over(&t->call->request); i++) {
-        json_put_data(out, &(tensor){TYPE_FP32,
-                                     {1, {(int64_t)result->width}},
-                                     text_row(result, i),
-                                     result->width * sizeof(float)});
+        json_put_floats(out, text_row(result, i), result->width);
         buffer_putc(out, ',');
     }
     json_close(out, ']');
@@ -60,30 +56,18 @@ static bool read_rerank(text_call *t, json_reader *json) {
     return read_form(t, json, &syntax);
 }
 
+static ranking_style style_of(const tei_form *own) {
+    return (ranking_style){"score", own->returns_text ? ",\"text\":" : NULL, ""};
+}
+
 static size_t most_for_ranking(const text_call *t, const text_result *result) {
     (void)result;
-    size_t most = RANK_TEXT * (t->order.count + 1);
-    for (size_t i = 0; ((const tei_form *)t->own)->returns_text && i < t->order.count; i++)
-        most += LONGEST_ESCAPE * t->order.items[i].second.size;
-    return most;
+    return text_json_most_ranking(&t->order, style_of(t->own));
 }
 
 static void write_ranking(const text_call *t, const text_result *result, buffer *out) {
     const tei_form *own = t->own;
-    size_t shown = own->form.top ? MIN(own->form.top, t->order.count) : t->order.count;
-    size_t *best = text_rank(result->values, t->order.count, shown);
-    buffer_putc(out, '[');
-    for (size_t i = 0; i < shown; i++) {
-        buffer_printf(out, "{\"index\":%zu,\"score\":", best[i]);
-        text_json_put_score(out, result->values[best[i]]);
-        if (own->returns_text) {
-            buffer_puts(out, ",\"text\":");
-            json_put_string(out, t->order.items[best[i]].second);
-        }
-        buffer_puts(out, "},");
-    }
-    json_close(out, ']');
-    free(best);
+    text_json_put_ranking(out, &t->order, result, own->form.top, style_of(own));
 }
 
 void handle_tei_rerank(call *c) {
@@ -140,9 +124,9 @@ static void write_classes(const text_call *t, const text_result *result, buffer 
         buffer_puts(out, item > 0 ? ",[" : "[");
         for (size_t i = 0; i < shown; i++) {
             buffer_puts(out, "{\"score\":");
-            text_json_put_score(out, scores[best[i]]);
+            json_put_float(out, scores[best[i]]);
             buffer_puts(out, ",\"label\":");
-            text_json_put_label(out, text_call_model(t), best[i]);
+            label_put(out, &text_call_model(t)->text.labels, best[i]);
             buffer_puts(out, "},");
         }
         json_close(out, ']');

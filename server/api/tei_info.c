@@ -3,9 +3,10 @@
 
 #include "base/json_write.h"
 #include "server/api/handlers.h"
+#include "server/inference/labels.h"
 #include "server/inference/resolve.h"
+#include "server/tasks/text/order.h"
 #include "server/tasks/text/text_choice.h"
-#include "server/tasks/text/text_json.h"
 
 static void put_pooling(buffer *out, const text_recipe *r) {
     buffer_puts(out, "\"embedding\":{\"pooling\":\"");
@@ -22,13 +23,13 @@ static void put_labels(buffer *out, const model_info *m) {
                   m->text.task == TEXT_RERANK ? "reranker" : "classifier");
     for (size_t i = 0; i < count; i++) {
         buffer_printf(out, "\"%zu\":", i);
-        text_json_put_label(out, m, i);
+        label_put(out, &m->text.labels, i);
         buffer_putc(out, ',');
     }
     json_close(out, '}');
     buffer_puts(out, ",\"label2id\":{");
     for (size_t i = 0; i < count; i++) {
-        text_json_put_label(out, m, i);
+        label_put(out, &m->text.labels, i);
         buffer_printf(out, ":%zu,", i);
     }
     json_close(out, '}');

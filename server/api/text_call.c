@@ -166,7 +166,7 @@ static void take_parameter(void *state, bytes name, bytes value) {
 
 void text_call_start(call *c, const text_dialect *spoken, size_t own_size) {
     text_call *t = request_attach(&c->request, sizeof *t, clear_call);
-    *t = (text_call){.call = c, .dialect = spoken, .own = xcalloc(1, MAX(own_size, 1))};
+    *t = (text_call){.call = c, .dialect = spoken, .own = xcalloc(1, own_size)};
     exchange_query(c->exchange, take_parameter, t);
     request_do(&c->request, c->body.text.size, read_body, after_reading);
 }

@@ -1,14 +1,12 @@
 /* inferd's own routes that take text, two of which share their paths with photos; and Cohere's
  * /v1/rerank and /v2/rerank, which have the body and the reply of M/rerank. */
-#include <stdlib.h>
-
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 #include "server/api/text_form.h"
 #include "server/tasks/text/text_json.h"
 
-/* A ranked document takes this much JSON, and its text, each byte of which may become an escape. */
-enum { RANK_TEXT = 160 };
+/* The most JSON around a ranking, but for the model's name. */
+enum { ENVELOPE = 160 };
 
 static text_task task_of(const call *c) {
     const char *name = strrchr(c->route->pattern, '/') + 1;
@@ -57,32 +55,21 @@ static void write_each(const text_call *t, const text_result *result, buffer *ou
     if (form->is_list) buffer_puts(out, "]}");
 }
 
+static ranking_style style_of(const text_form *form) {
+    return (ranking_style){"relevance_score",
+                           form->returns_documents ? ",\"document\":{\"text\":" : NULL, "}"};
+}
+
 static size_t most_for_ranking(const text_call *t, const text_result *result) {
     (void)result;
-    const text_form *form = t->own;
-    size_t most =
-        RANK_TEXT * (t->order.count + 1) + LONGEST_ESCAPE * strlen(text_call_model(t)->name);
-    for (size_t i = 0; form->returns_documents && i < t->order.count; i++)
-        most += LONGEST_ESCAPE * t->order.items[i].second.size;
-    return most;
+    return ENVELOPE + LONGEST_ESCAPE * strlen(text_call_model(t)->name) +
+           text_json_most_ranking(&t->order, style_of(t->own));
 }
 
 static void write_ranking(const text_call *t, const text_result *result, buffer *out) {
     const text_form *form = t->own;
-    size_t shown = form->top ? MIN(form->top, t->order.count) : t->order.count;
-    size_t *best = text_rank(result->values, t->order.count, shown);
-    buffer_puts(out, "{\"results\":[");
-    for (size_t i = 0; i < shown; i++) {
-        buffer_printf(out, "{\"index\":%zu,\"relevance_score\":", best[i]);
-        text_json_put_score(out, result->values[best[i]]);
-        if (form->returns_documents) {
-            buffer_puts(out, ",\"document\":{\"text\":");
-            json_put_string(out, t->order.items[best[i]].second);
-            buffer_putc(out, '}');
-        }
-        buffer_puts(out, "},");
-    }
-    json_close(out, ']');
+    buffer_puts(out, "{\"results\":");
+    text_json_put_ranking(out, &t->order, result, form->top, style_of(form));
     /* For Jina's clients, which use Cohere's path. */
     if (t->call->route->dialect == DIALECT_COHERE) {
         buffer_puts(out, ",\"model\":");
@@ -90,7 +77,6 @@ static void write_ranking(const text_call *t, const text_result *result, buffer 
         buffer_printf(out, ",\"usage\":{\"total_tokens\":%zu}", result->tokens);
     }
     buffer_putc(out, '}');
-    free(best);
 }
 
 static const text_dialect for_each = {read_form, most_for_each, write_each, NULL},

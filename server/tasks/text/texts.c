@@ -84,7 +84,7 @@ void texts_drop_result(request *r) {
 /* For sizes that a client decides. */
 static void *try_to_allocate(size_t size, error *err) {
     buffer room = {0};
-    return buffer_try_reserve(&room, MAX(size, 1), err) ? room.data : NULL;
+    return buffer_try_reserve(&room, size, err) ? room.data : NULL;
 }
 
 static bool open_output(const texts *t, size_t n, text_output *out, error *err) {

@@ -6,6 +6,7 @@
 #include "config/shapes.h"
 #include "image/cutout.h"
 #include "image/segment.h"
+#include "server/inference/labels.h"
 #include "server/tasks/vision/canvas.h"
 #include "server/tasks/vision/result.h"
 
@@ -151,7 +152,7 @@ static void put_extents(buffer *out, const sighting *s, const image *classes) {
         if (extents[i].area == 0) continue;
         segment_colour((uint8_t)i, rgb);
         buffer_putc(out, '{');
-        result_put_class(out, s->model, i);
+        label_put_members(out, &s->model->settings.labels, i);
         buffer_printf(
             out, ",\"area\":%" PRIu64 ",\"box\":[%u,%u,%u,%u],\"color\":\"%02x%02x%02x\"},",
             extents[i].area, b->x, b->y, b->x + b->width, b->y + b->height, rgb[0], rgb[1], rgb[2]);

@@ -1,5 +1,6 @@
 /* The task `detect`: from candidate boxes on the canvas to objects in the photo. */
 #include "base/json_write.h"
+#include "server/inference/labels.h"
 #include "server/tasks/vision/boxes.h"
 #include "server/tasks/vision/instance_masks.h"
 #include "server/tasks/vision/overlaps.h"
@@ -11,7 +12,7 @@ enum { USUAL_TOP = 300, MOST_KEPT = 3000 };
 static void put_numbers(buffer *out, const double *numbers, size_t count) {
     buffer_putc(out, '[');
     for (size_t i = 0; i < count; i++) {
-        result_put_float(out, numbers[i]);
+        json_put_float(out, (float)numbers[i]);
         buffer_putc(out, ',');
     }
     json_close(out, ']');
@@ -72,9 +73,9 @@ static bool append(charged_buffer *out, bytes text, error *err) {
 /* All of an object but its mask, left open. */
 static void put_head(buffer *out, const candidates *c, const candidate *one) {
     buffer_putc(out, '{');
-    result_put_class(out, c->sighting->model, one->class_index);
+    label_put_members(out, &c->sighting->model->settings.labels, one->class_index);
     buffer_puts(out, ",\"score\":");
-    result_put_float(out, one->score);
+    json_put_float(out, (float)one->score);
     if (c->detector->extra == EXTRA_ANGLE)
         put_turned_box(out, c->sighting, one);
     else

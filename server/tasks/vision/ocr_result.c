@@ -36,7 +36,7 @@ bool ocr_result_write(const text_line *lines, size_t count, const charged_buffer
         buffer_puts(json, "{\"text\":");
         json_put_string(json, reading_text(l->reading, text));
         buffer_puts(json, ",\"score\":");
-        result_put_float(json, l->reading.score);
+        json_put_float(json, (float)l->reading.score);
         buffer_putc(json, ',');
         put_polygon(json, l->box, photo);
         buffer_puts(json, "},");

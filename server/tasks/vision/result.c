@@ -1,7 +1,5 @@
 #include "server/tasks/vision/result.h"
 
-#include "base/json_write.h"
-
 static bool is_cutout(image_task task) {
     return task == TASK_CUTOUT || task == TASK_MASK;
 }
@@ -64,17 +62,4 @@ bool result_fail_output(const tensor *t, const char *complaint, error *err) {
                      "its output is %s %s, %s; see 'inferd inspect', and correct what "
                      "it concluded in the model's inferd.json",
                      datatype_name(t->type), shape_text(&t->shape).text, complaint);
-}
-
-void result_put_class(buffer *out, const model_info *m, size_t index) {
-    const line_list *labels = &m->settings.labels;
-    buffer_printf(out, "\"index\":%zu,\"label\":", index);
-    if (index < labels->count && *labels->items[index])
-        json_put_string(out, bytes_of(labels->items[index]));
-    else
-        buffer_printf(out, "\"%zu\"", index);
-}
-
-void result_put_float(buffer *out, double value) {
-    json_put_element(out, &(tensor){.type = TYPE_FP32, .data = &(float){(float)value}}, 0);
 }

@@ -55,6 +55,3 @@ uint64_t cutout_bytes(const photo_options *o, uint64_t pixels);
 
 /* Fails with "its output is FP32 [1,2,3], `complaint`", and how to correct the guess. */
 bool result_fail_output(const tensor *t, const char *complaint, error *err);
-/* "index":7,"label":"seven" */
-void result_put_class(buffer *out, const model_info *m, size_t index);
-void result_put_float(buffer *out, double value);

@@ -4,6 +4,7 @@
 #include "base/json_write.h"
 #include "base/ranking.h"
 #include "config/shapes.h"
+#include "server/inference/labels.h"
 #include "server/tasks/vision/charged_buffer.h"
 #include "server/tasks/vision/result.h"
 #include "server/tasks/vision/scores.h"
@@ -49,9 +50,9 @@ static bool put_class(charged_buffer *out, const model_info *m, size_t index, do
     size_t label = index < labels->count ? strlen(labels->items[index]) : 0;
     if (!charged_reserve(out, CLASS_TEXT + LONGEST_ESCAPE * label, err)) return false;
     buffer_puts(&out->data, out->data.size == 0 ? "{\"classes\":[{" : ",{");
-    result_put_class(&out->data, m, index);
+    label_put_members(&out->data, labels, index);
     buffer_puts(&out->data, ",\"score\":");
-    result_put_float(&out->data, score);
+    json_put_float(&out->data, (float)score);
     buffer_putc(&out->data, '}');
     return true;
 }
@@ -139,15 +140,14 @@ bool make_embedding(const sighting *s, result *out, error *err) {
     if (!find_features(s, &row, &count, &step))
         return result_fail_output(s->outputs, "which is no embedding", err);
 
-    tensor embedding = {TYPE_FP32, {1, {(int64_t)count}}, .size = count * sizeof(float)};
     charged_buffer values = {.request = s->request}, reply = {.request = s->request};
-    bool ok = charged_reserve(&values, embedding.size, err) &&
-              charged_reserve(&reply, sizeof start + json_data_most(&embedding), err);
+    bool ok = charged_reserve(&values, count * sizeof(float), err) &&
+              charged_reserve(&reply, sizeof start + json_floats_most(count), err);
     if (ok) {
-        embedding.data = values.data.data;
-        pool_features(row, count, step, s->options->normalize, (float *)values.data.data);
+        float *embedding = (float *)values.data.data;
+        pool_features(row, count, step, s->options->normalize, embedding);
         buffer_puts(&reply.data, start);
-        json_put_data(&reply.data, &embedding);
+        json_put_floats(&reply.data, embedding, count);
         buffer_putc(&reply.data, '}');
         out->data = charged_take(&reply);
     }
