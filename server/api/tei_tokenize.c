@@ -2,8 +2,8 @@
 #include "base/json_write.h"
 #include "server/api/handlers.h"
 #include "server/api/text_form.h"
+#include "server/inference/charged_buffer.h"
 #include "server/tasks/text/text_encode.h"
-#include "server/tasks/vision/charged_buffer.h"
 
 enum { TOKEN_TEXT = 192 };
 

@@ -8,11 +8,11 @@
 enum { MOST_NAMES = 16 * MOST_COLUMNS };
 
 static const table_column *const *places_of(const header *h) {
-    return (const table_column *const *)h->places.data;
+    return (const table_column *const *)h->places.data.data;
 }
 
 static size_t name_count(const header *h) {
-    return h->places.size / sizeof(table_column *);
+    return h->places.data.size / sizeof(table_column *);
 }
 
 static bool goes_by_name(const header *h) {
@@ -25,17 +25,11 @@ bool header_add(header *h, frame *f, bytes name, error *err) {
     const table_column *c = frame_find_column(f, name);
     if (name_count(h) == MOST_NAMES)
         return error_set(err, ERR_TOO_LARGE, "there are over %d columns", MOST_NAMES);
-    if (h->places.size == h->charged) {
-        size_t more = MAX(h->charged, KIB);
-        if (!request_charge(f->request, more, err) || !buffer_try_reserve(&h->places, more, err))
-            return false;
-        h->charged += more;
-    }
     h->has_index |= name_count(h) == 0 && name.size == 0 && !c;
     h->numbered += !c && bytes_equal(name, number);
     if (!c) frame_ignore(f, name);
-    buffer_append(&h->places, (const void *)&c, sizeof(table_column *));
-    return true;
+    h->places.request = f->request;
+    return charged_append(&h->places, (const void *)&c, sizeof(table_column *), err);
 }
 
 static bool check_names(const header *h, const frame *f, bool *seen, error *err) {
@@ -66,9 +60,8 @@ bool header_end(header *h, frame *f, error *err) {
     return ok;
 }
 
-void header_free(header *h, frame *f) {
-    buffer_free(&h->places);
-    request_refund(f->request, h->charged);
+void header_free(header *h) {
+    charged_free(&h->places);
 }
 
 const table_column *row_next(const header *h, const frame *f, row_cursor *at) {

@@ -2,21 +2,21 @@
  * have, or else by the model's own order. For the thread that fills the frame. */
 #pragma once
 
+#include "server/inference/charged_buffer.h"
 #include "server/tasks/table/frame.h"
 
 /* Zeroed, rows are in the model's order. */
 typedef struct header {
-    buffer places;   /* a column, or NULL, for each name */
-    size_t numbered; /* how many names are 0, 1, 2..., as pandas calls unnamed columns */
-    size_t charged;
-    bool in_order;  /* the names say nothing of this model */
-    bool has_index; /* the first is blank, as pandas names its index */
+    charged_buffer places; /* a column, or NULL, for each name */
+    size_t numbered;       /* how many names are 0, 1, 2..., as pandas calls unnamed columns */
+    bool in_order;         /* the names say nothing of this model */
+    bool has_index;        /* the first is blank, as pandas names its index */
 } header;
 
 bool header_add(header *h, frame *f, bytes name, error *err);
 /* Fails if a column is missing. */
 bool header_end(header *h, frame *f, error *err);
-void header_free(header *h, frame *f);
+void header_free(header *h);
 
 /* Goes along one row. Zeroed, it is at the start. */
 typedef struct row_cursor {

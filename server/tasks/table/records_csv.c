@@ -202,6 +202,6 @@ bool records_read_csv(frame *f, char *text, size_t size, error *err) {
         *--in.end = '\0';
     header h = {0};
     bool ok = read_lines(&in, f, &h, err);
-    header_free(&h, f);
+    header_free(&h);
     return ok;
 }

@@ -254,7 +254,7 @@ static bool read_form(reader *r, records_form form) {
     if (form == FORM_SPLIT) {
         header h = {0};
         bool ok = read_split(r, &h);
-        header_free(&h, r->frame);
+        header_free(&h);
         return ok;
     }
     if (first == '{' && !at_base64(r)) return read_columns(r);

@@ -72,7 +72,5 @@ bool candidates_add(candidates *c, const candidate *one, error *err) {
         !isfinite(one->box[0] + one->box[1] + one->box[2] + one->box[3] + one->angle))
         return true;
     if (candidates_count(c) == MOST_HELD) candidates_sort(c);
-    if (!charged_reserve(&c->list, sizeof *one, err)) return false;
-    buffer_append(&c->list.data, one, sizeof *one);
-    return true;
+    return charged_append(&c->list, one, sizeof *one, err);
 }

@@ -2,7 +2,7 @@
  * the thread that is doing the request's work. */
 #pragma once
 
-#include "server/tasks/vision/charged_buffer.h"
+#include "server/inference/charged_buffer.h"
 #include "server/tasks/vision/class_filter.h"
 #include "server/tasks/vision/result.h"
 #include "server/tasks/vision/scores.h"

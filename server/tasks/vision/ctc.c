@@ -28,8 +28,7 @@ bool ctc_read(const tensor *steps, const dictionary *d, charged_buffer *text, re
             peak = MAX(peak, next->probability);
         const char *entry = dictionary_entry(d, step->classes, step->index);
         if (!entry) continue;
-        if (!charged_reserve(text, strlen(entry), err)) return false;
-        buffer_puts(&text->data, entry);
+        if (!charged_append(text, entry, strlen(entry), err)) return false;
         total += step->probability;
         out->characters++;
         if (!entry[strspn(entry, " ")]) continue;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/dictionary.h"
-#include "server/tasks/vision/charged_buffer.h"
+#include "server/inference/charged_buffer.h"
 
 /* Its text lies in a buffer that many share. */
 typedef struct reading {

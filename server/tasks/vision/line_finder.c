@@ -195,9 +195,7 @@ static bool take_component(void *context, component found, error *err) {
         return error_set(err, ERR_TOO_LARGE,
                          "the image has over the limit of %d lines of text; send it in parts",
                          MOST_LINES);
-    if (!charged_reserve(&f->boxes, sizeof box, err)) return false;
-    buffer_append(&f->boxes.data, &box, sizeof box);
-    return true;
+    return charged_append(&f->boxes, &box, sizeof box, err);
 }
 
 static bool check_map(const line_finder *f, const tensor *map, image_size *size, error *err) {

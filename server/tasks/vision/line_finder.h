@@ -7,7 +7,7 @@
 #pragma once
 
 #include "image/rectangle.h"
-#include "server/tasks/vision/charged_buffer.h"
+#include "server/inference/charged_buffer.h"
 #include "server/tasks/vision/ocr_plan.h"
 
 enum { MOST_LINES = 20000 }; /* on one photo */

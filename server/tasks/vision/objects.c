@@ -65,9 +65,7 @@ static void put_keypoints(buffer *out, const candidates *c, const candidate *one
 }
 
 static bool append(charged_buffer *out, bytes text, error *err) {
-    if (!charged_reserve(out, text.size, err)) return false;
-    buffer_append(&out->data, text.data, text.size);
-    return true;
+    return charged_append(out, text.data, text.size, err);
 }
 
 /* All of an object but its mask, left open. */

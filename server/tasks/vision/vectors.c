@@ -4,8 +4,8 @@
 #include "base/json_write.h"
 #include "base/ranking.h"
 #include "config/shapes.h"
+#include "server/inference/charged_buffer.h"
 #include "server/inference/labels.h"
-#include "server/tasks/vision/charged_buffer.h"
 #include "server/tasks/vision/result.h"
 #include "server/tasks/vision/scores.h"
 

@@ -11,6 +11,7 @@ typedef struct charged_buffer {
 } charged_buffer;
 
 bool charged_reserve(charged_buffer *b, size_t more, error *err);
+bool charged_append(charged_buffer *b, const void *data, size_t size, error *err);
 /* Ends the charge, and hands over the data. */
 buffer charged_take(charged_buffer *b);
 void charged_free(charged_buffer *b);

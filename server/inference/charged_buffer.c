@@ -1,4 +1,4 @@
-#include "server/tasks/vision/charged_buffer.h"
+#include "server/inference/charged_buffer.h"
 
 /* So much is each thread's own, so that a full ledger cannot fail an ordinary result. */
 #define UNCHARGED (256 * KIB)
@@ -12,6 +12,12 @@ bool charged_reserve(charged_buffer *b, size_t more, error *err) {
         b->charged = total;
     }
     return buffer_try_reserve(data, room, err);
+}
+
+bool charged_append(charged_buffer *b, const void *data, size_t size, error *err) {
+    if (!charged_reserve(b, size, err)) return false;
+    buffer_append(&b->data, data, size);
+    return true;
 }
 
 buffer charged_take(charged_buffer *b) {
