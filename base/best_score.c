@@ -15,7 +15,7 @@ typedef struct extent {
     float lowest, highest, total;
 } extent;
 
-VECTORISED static extent survey(const float *row, size_t count) {
+VECTORISED static extent extent_of(const float *row, size_t count) {
     float lowest[LANES], highest[LANES], total[LANES] = {0};
     for (size_t i = 0; i < LANES; i++)
         lowest[i] = highest[i] = row[0];
@@ -77,7 +77,7 @@ static bool has_nan(const float *row, size_t count) {
 }
 
 static bool find_best(const float *row, size_t count, best_score *out) {
-    extent e = survey(row, count);
+    extent e = extent_of(row, count);
     /* A total can be NaN without any score's being so, if it overflows both ways. */
     if (!isfinite(e.highest) || (isnan(e.total) && has_nan(row, count))) return false;
     bool is_probability = e.lowest >= 0 && e.total <= MOST_TOTAL;

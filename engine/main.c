@@ -21,15 +21,15 @@
 
 enum { CLEAN_UP_EVERY_MS = 1000, PATIENCE_SECONDS = 3 };
 
-typedef struct member {
+typedef struct worker_entry {
     list link;
     uint64_t id;
     worker *worker;
-} member;
+} worker_entry;
 
 typedef struct runner {
     engine engine;
-    list members;
+    list workers;
     buffer config_text; /* the config points into it */
     buffer received, reply;
 } runner;
@@ -119,18 +119,18 @@ static void load(runner *r, message *m, int socket) {
         close(socket);
         return;
     }
-    member *added = xmalloc(sizeof *added);
-    *added = (member){.id = id, .worker = w};
-    list_append(&r->members, &added->link);
+    worker_entry *added = xmalloc(sizeof *added);
+    *added = (worker_entry){.id = id, .worker = w};
+    list_append(&r->workers, &added->link);
 }
 
 static void cancel(runner *r, message *m) {
     uint64_t id = message_get(m), run = message_get(m);
-    LIST_EACH (&r->members, member, link, each)
+    LIST_EACH (&r->workers, worker_entry, link, each)
         if (each->id == id) worker_cancel(each->worker, run);
 }
 
-static bool obey(runner *r) {
+static bool serve_control(runner *r) {
     message m;
     int socket;
     if (!message_receive(RUNNER_CONTROL_FD, &r->received, &m, &socket)) return false;
@@ -143,7 +143,7 @@ static bool obey(runner *r) {
     return message_done(&m);
 }
 
-static void dismiss(member *m) {
+static void join_worker(worker_entry *m) {
     list_remove(&m->link);
     worker_join(m->worker);
     free(m);
@@ -153,35 +153,35 @@ static void dismiss(member *m) {
 static void clean_up(runner *r) {
     shared_arena_trim(r->engine.outputs);
     bool any_ended = false;
-    // NOLINTNEXTLINE(*.Malloc): a member is unlinked before it is freed
-    LIST_EACH (&r->members, member, link, each) {
+    // NOLINTNEXTLINE(*.Malloc): an entry is unlinked before it is freed
+    LIST_EACH (&r->workers, worker_entry, link, each) {
         if (!worker_has_ended(each->worker)) continue;
-        dismiss(each);
+        join_worker(each);
         any_ended = true;
     }
     if (any_ended) malloc_trim(0);
 }
 
 static void serve(runner *r) {
-    for (uint64_t tidied = 0;;) {
-        if (clock_now() - tidied >= CLEAN_UP_EVERY_MS * MILLISECOND) {
-            tidied = clock_now();
+    for (uint64_t cleaned_at = 0;;) {
+        if (clock_now() - cleaned_at >= CLEAN_UP_EVERY_MS * MILLISECOND) {
+            cleaned_at = clock_now();
             clean_up(r);
             send_gauges(r);
         }
         struct pollfd control = {.fd = RUNNER_CONTROL_FD, .events = POLLIN};
-        if (poll(&control, 1, CLEAN_UP_EVERY_MS) > 0 && !obey(r)) return;
+        if (poll(&control, 1, CLEAN_UP_EVERY_MS) > 0 && !serve_control(r)) return;
     }
 }
 
 /* Each worker releases its session, and only when all are joined does the environment go. */
 static void stop(runner *r) {
-    LIST_EACH (&r->members, member, link, each)
+    LIST_EACH (&r->workers, worker_entry, link, each)
         worker_stop(each->worker);
-    LIST_EACH (&r->members, member, link, each) {
+    LIST_EACH (&r->workers, worker_entry, link, each) {
         /* A run can ignore its interruption for ever, and there may be no front left to kill us. */
         alarm(PATIENCE_SECONDS);
-        dismiss(each);
+        join_worker(each);
     }
     alarm(0);
     op_libraries_close(&r->engine.op_libraries);
@@ -212,7 +212,7 @@ int main(void) {
     volunteer_for_oom_killer();
 
     runner r = {0};
-    list_init(&r.members);
+    list_init(&r.workers);
     bool started = start(&r);
     if (started && r.engine.config.role == ROLE_SERVE) serve(&r);
     stop(&r);

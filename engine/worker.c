@@ -80,9 +80,9 @@ static void serve(worker *w, executor *x, buffer *reply) {
     batch *b = batch_create(&t);
     buffer storage = {0};
     message request;
-    spin_wait watch = {.allowed = w->engine->config.threads > 1};
+    spin_wait waiting = {.allowed = w->engine->config.threads > 1};
     while (message_send(w->socket, reply) && !executor_failure(x) &&
-           spin_wait_receive(&watch, w->socket, &storage, &request))
+           spin_wait_receive(&waiting, w->socket, &storage, &request))
         answer(w, &t, b, &request, reply);
     buffer_free(&storage);
     batch_destroy(b);

@@ -16,7 +16,7 @@ enum { FEWEST_FULL_LINES = 3, LONG_LINE = 7, MOST_COLUMNS = 8 };
 #define WIDEST_GUTTER 0.5 /* of the narrower column beside it */
 
 /* A long box shows its angle more exactly than a short one. */
-static double say_of(rectangle r) {
+static double vote_of(rectangle r) {
     return r.width >= 3 * r.height ? r.width * r.width / r.height : 0;
 }
 
@@ -25,7 +25,7 @@ double reading_angle(const rectangle *boxes, size_t count) {
     for (const rectangle *r = boxes; r < boxes + count; r++) {
         long degrees = lround(remainder(r->angle, M_PI) / DEGREE) + HALF_TURN;
         for (long off = 1 - NEAR_DEGREES; off < NEAR_DEGREES; off++)
-            votes[(degrees + off) % HALF_TURN] += say_of(*r) * (double)(NEAR_DEGREES - labs(off));
+            votes[(degrees + off) % HALF_TURN] += vote_of(*r) * (double)(NEAR_DEGREES - labs(off));
     }
     /* A plain mean would be pulled aside by a stamp, or by a note in the margin. */
     int most = 0;
@@ -34,8 +34,8 @@ double reading_angle(const rectangle *boxes, size_t count) {
     for (const rectangle *r = boxes; r < boxes + count; r++) {
         double off = remainder(r->angle - most * DEGREE, M_PI);
         if (fabs(off) > NEAR_DEGREES * DEGREE) continue;
-        total += say_of(*r);
-        moment += say_of(*r) * off;
+        total += vote_of(*r);
+        moment += vote_of(*r) * off;
     }
     return total > 0 ? M_PI_4 + remainder(most * DEGREE + moment / total - M_PI_4, M_PI) : 0;
 }
@@ -267,7 +267,7 @@ static void follow_fan(const rectangle *boxes, size_t count, double angle, line 
 }
 
 void reading_order(const rectangle *boxes, size_t count, double angle, bool columns, size_t *out) {
-    line *lines = xcalloc(count + 1, sizeof *lines);
+    line *lines = xcalloc(count, sizeof *lines);
     lay_out(boxes, count, angle, (fan){0}, lines);
     follow_fan(boxes, count, angle, lines);
     order_blocks(lines, count, columns ? MOST_COLUMNS : 1);

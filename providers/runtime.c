@@ -80,9 +80,9 @@ static void on_log(void *context, OrtLoggingLevel level, const char *category, c
     log_write(level == ORT_LOGGING_LEVEL_FATAL ? LOG_ERROR : LOG_DEBUG, NULL, "onnxruntime: %s",
               text);
     if (level < ORT_LOGGING_LEVEL_ERROR) return;
-    char *clean_up = runtime_message_clean(text);
-    snprintf(last_complaint, sizeof last_complaint, "%s", clean_up);
-    free(clean_up);
+    char *cleaned = runtime_message_clean(text);
+    snprintf(last_complaint, sizeof last_complaint, "%s", cleaned);
+    free(cleaned);
 }
 
 /* The library is never closed: its static destructors run at exit, after everything of ours. */

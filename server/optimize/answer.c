@@ -134,25 +134,25 @@ static void add_reply(answer *a, const model_info *m, json_t *reply) {
     buffer_free(&numbers);
 }
 
-static bool read_reply(const sighting *s, answer *out, error *err) {
+static bool read_reply(const photo_run *run, answer *out, error *err) {
     result made = {0};
     json_t *reply = NULL;
-    bool ok = result_make(photo_task(s->model), s, &made, err) &&
+    bool ok = result_make(photo_task(run->model), run, &made, err) &&
               ((reply = json_loadb(made.data.data, made.data.size, JSON_ALLOW_NUL, NULL)) ||
                error_set(err, ERR_INVALID, "the model gave values that are not finite"));
-    if (ok) add_reply(out, s->model, reply);
+    if (ok) add_reply(out, run->model, reply);
     json_decref(reply);
     buffer_free(&made.data);
     return ok;
 }
 
-static bool read_map(sighting s, answer *out, error *err) {
-    uint32_t longest = MAX(s.size.width, s.size.height);
+static bool read_map(photo_run run, answer *out, error *err) {
+    uint32_t longest = MAX(run.size.width, run.size.height);
     uint32_t step = (longest + LONGEST_MAP_SIDE - 1) / LONGEST_MAP_SIDE;
-    s.size = (image_size){MAX(s.size.width / step, 1), MAX(s.size.height / step, 1)};
-    s.outputs = result_finest_map(&s);
+    run.size = (image_size){MAX(run.size.width / step, 1), MAX(run.size.height / step, 1)};
+    run.outputs = result_finest_map(&run);
     image classes = {0};
-    bool ok = result_read_classes(&s, &classes, err);
+    bool ok = result_read_classes(&run, &classes, err);
     if (ok) add_list(out, TYPE_UINT8, (bytes){(const char *)classes.pixels, image_area(&classes)});
     image_free(&classes);
     return ok;
@@ -163,22 +163,22 @@ static bool read_photo(request *r, const model_info *m, const sample_facts *fact
     answer_form form = answer_form_of(m, SAMPLES_PHOTOS);
     photo_options asked = {0};
     if (form == ANSWER_OBJECTS) asked.threshold = (number_list){1, {NEAR_MISS * threshold_of(m)}};
-    sighting s = {.model = m,
-                  .options = &asked,
-                  .size = facts->photo,
-                  .canvas = facts->canvas,
-                  .outputs = r->job->outputs,
-                  .threads = 1,
-                  .request = r};
-    size_t count = tensor_count(s.outputs);
-    if (form == ANSWER_MAP) return read_map(s, out, err);
+    photo_run run = {.model = m,
+                     .options = &asked,
+                     .size = facts->photo,
+                     .canvas = facts->canvas,
+                     .outputs = r->job->outputs,
+                     .threads = 1,
+                     .request = r};
+    size_t count = tensor_count(run.outputs);
+    if (form == ANSWER_MAP) return read_map(run, out, err);
     if (form == ANSWER_DEPTHS || form == ANSWER_PICTURE) {
-        add_tensor(out, form == ANSWER_DEPTHS ? result_finest_map(&s) : s.outputs);
+        add_tensor(out, form == ANSWER_DEPTHS ? result_finest_map(&run) : run.outputs);
         return true;
     }
     if (form != ANSWER_CLASSES || (count == 1 && m->settings.labels.count == 2))
-        return read_reply(&s, out, err);
-    add_tensor(out, s.outputs);
+        return read_reply(&run, out, err);
+    add_tensor(out, run.outputs);
     return true;
 }
 

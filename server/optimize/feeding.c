@@ -66,8 +66,8 @@ static bool decode_photo(request *r, error *err) {
     feeding *f = feeding_of(r);
     if (takes_tiles(r->job->model)) return feed_middle_tile(r->job, f->photo.sources, err);
     if (!photo_input_decode(&f->photo, r->job, err)) return false;
-    f->facts->photo = f->photo.sighting.size;
-    f->facts->canvas = f->photo.sighting.canvas;
+    f->facts->photo = f->photo.run.size;
+    f->facts->canvas = f->photo.run.canvas;
     return true;
 }
 

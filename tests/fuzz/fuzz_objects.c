@@ -65,10 +65,10 @@ static void check_masks(char *json, image_size photo) {
 static void check_objects(const model_info *m, const photo_options *o, bytes input) {
     static request idle;
     tensor outputs[MOST_DETECTOR_OUTPUTS] = {0};
-    sighting s = {.model = m, .options = o, .outputs = outputs, .request = &idle};
-    s.size.width = 1U + take_byte(&input);
-    s.size.height = 1U + take_byte(&input);
-    s.canvas = canvas_for(m, s.size);
+    photo_run run = {.model = m, .options = o, .outputs = outputs, .request = &idle};
+    run.size.width = 1U + take_byte(&input);
+    run.size.height = 1U + take_byte(&input);
+    run.canvas = canvas_for(m, run.size);
 
     size_t places[MOST_DETECTOR_OUTPUTS], made = 0;
     size_t count = detector_list_outputs(&m->recipe.detector, o->masks, places);
@@ -78,9 +78,9 @@ static void check_objects(const model_info *m, const photo_options *o, bytes inp
 
     result objects = {0};
     error err = {0};
-    if (made == count && result_make(TASK_DETECT, &s, &objects, &err)) {
+    if (made == count && result_make(TASK_DETECT, &run, &objects, &err)) {
         REQUIRE(is_json(buffer_view(&objects.data)));
-        check_masks(buffer_text(&objects.data), s.size);
+        check_masks(buffer_text(&objects.data), run.size);
     } else {
         REQUIRE(made < count || is_explained(&err));
     }

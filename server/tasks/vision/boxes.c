@@ -23,7 +23,7 @@ static double largest_coordinate(const candidates *c) {
 }
 
 static void make_pixels(candidates *c) {
-    double sides[2] = {c->sighting->canvas.width, c->sighting->canvas.height};
+    double sides[2] = {c->run->canvas.width, c->run->canvas.height};
     for (size_t i = 0; i < candidates_count(c); i++)
         for (size_t axis = 0; axis < 2; axis++) {
             candidate *one = &candidates_all(c)[i];
@@ -50,18 +50,19 @@ static bool has_rows_inside_out(const tensor *t) {
 
 /* For boxes that are still as the model gave them. */
 static bool check_guess(const candidates *c, box_layout layout, bool in_fractions, error *err) {
-    const sighting *s = c->sighting;
-    const tensor *own = candidates_output(c, PART_BOXES, 0), *t = own ? own : s->outputs;
+    const photo_run *run = c->run;
+    const tensor *own = candidates_output(c, PART_BOXES, 0), *t = own ? own : run->outputs;
     bool has_corners =
         (layout == BOXES_ROWS || layout == BOXES_CORNERS) && c->detector->form == FORM_OF_LAYOUT;
     bool inside_out = in_fractions && has_corners && has_rows_inside_out(t);
-    for (size_t i = 0; !s->model->recipe.family && i < candidates_count(c); i++)
+    for (size_t i = 0; !run->model->recipe.family && i < candidates_count(c); i++)
         inside_out |= is_inside_out(candidates_all(c)[i].box, in_fractions ? 0.001 : 1);
     if (inside_out)
         return result_fail_output(t, "with boxes that end before they start in this layout", err);
 
-    if (layout == BOXES_YOLOV5 && !s->model->recipe.family && largest_coordinate(c) < MOST_OFFSET &&
-        levels_with(table_of(t, false).rows, s->canvas.width, s->canvas.height) > 0)
+    if (layout == BOXES_YOLOV5 && !run->model->recipe.family &&
+        largest_coordinate(c) < MOST_OFFSET &&
+        levels_with(table_of(t, false).rows, run->canvas.width, run->canvas.height) > 0)
         return result_fail_output(
             t, "with offsets in a grid, as for \"family\": \"YOLOX\", and not boxes", err);
     return true;
@@ -80,22 +81,22 @@ static bool read_layout(candidates *c, box_layout layout, bool transposed, error
     if (layout == BOXES_YUNET || layout == BOXES_SCRFD) return boxes_read_levels(c, layout, err);
     if (candidates_output(c, PART_BOXES, 0)) return boxes_read_paired(c, layout, err);
     if (layout == BOXES_AUTO || layout == BOXES_CORNERS || layout == BOXES_DETR)
-        return result_fail_output(c->sighting->outputs,
+        return result_fail_output(c->run->outputs,
                                   "which holds no boxes in a layout that inferd knows", err);
     return boxes_read_joined(c, layout, transposed, err);
 }
 
 bool boxes_read(candidates *c, bool *need_thinning, error *err) {
-    const model_settings *settings = &c->sighting->model->settings;
+    const model_settings *settings = &c->run->model->settings;
     const detector *d = c->detector;
     bool transposed = false;
-    box_layout seen = shape_as_boxes(&c->sighting->outputs->shape,
+    box_layout seen = shape_as_boxes(&c->run->outputs->shape,
                                      d->classes ? d->classes : settings->labels.count, &transposed);
     box_layout layout = settings->image.boxes ? settings->image.boxes
                         : d->layout           ? d->layout
                                               : seen;
     if (layout == BOXES_ROWS && d->may_score_each_class && d->classes == 2 &&
-        ends_in_fractions(c->sighting->outputs))
+        ends_in_fractions(c->run->outputs))
         layout = BOXES_YOLO;
     *need_thinning = detector_needs_thinning(d, layout);
     if (!read_layout(c, layout, transposed, err)) return false;

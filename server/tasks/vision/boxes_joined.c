@@ -34,7 +34,7 @@ static size_t count_extra(const candidates *c) {
 /* Where nothing says how many classes there are, columns past the labels are passed over. */
 static bool share_out_columns(reader *r, error *err) {
     candidates *c = r->found;
-    size_t labels = c->sighting->model->settings.labels.count, columns = r->all.columns;
+    size_t labels = c->run->model->settings.labels.count, columns = r->all.columns;
     bool counts_points = c->detector->extra == EXTRA_KEYPOINTS && r->extra == 0;
     bool is_known = r->classes > 0 || r->class_list;
     if (!is_known && counts_points) r->classes = MAX(labels, 1);
@@ -49,14 +49,14 @@ static bool share_out_columns(reader *r, error *err) {
                result_fail_output(r->all.tensor, "whose last columns are no keypoints", err);
     }
     c->point_width = c->detector->point_width;
-    bool is_of_family = c->sighting->model->recipe.family;
+    bool is_of_family = c->run->model->recipe.family;
     if (!is_known) r->classes = labels > 0 && !is_of_family ? MIN(labels, spare) : spare;
     return !is_known || spare == 0 || !is_of_family ||
            result_fail_output(r->all.tensor, "with more columns than its classes account for", err);
 }
 
 static void leave_grid(const reader *r, candidate *one) {
-    const pixel_format *canvas = &r->found->sighting->canvas;
+    const pixel_format *canvas = &r->found->run->canvas;
     size_t cell = one->row, level = 0, across = cells_along(canvas->width, 0);
     while (level + 1 < r->levels && cell >= across * cells_along(canvas->height, level)) {
         cell -= across * cells_along(canvas->height, level);
@@ -124,7 +124,7 @@ static bool read_row(const reader *r, size_t row, error *err) {
 
 /* YOLOv7's rows of the image's index, corners, class and score. */
 static bool read_image_rows(candidates *c, error *err) {
-    table all = table_of(c->sighting->outputs, false);
+    table all = table_of(c->run->outputs, false);
     if (all.rows > 0 && all.columns != IMAGE_ROW_WIDTH)
         return result_fail_output(all.tensor, "not rows of seven numbers", err);
     for (size_t row = 0; row < all.rows; row++) {
@@ -150,8 +150,8 @@ static table orient(const reader *r, const tensor *t, bool transposed) {
 
 bool boxes_read_joined(candidates *c, box_layout layout, bool transposed, error *err) {
     if (layout == BOXES_YOLOV7) return read_image_rows(c, err);
-    const sighting *s = c->sighting;
-    bool has_logits = s->model->settings.image.activation == ACTIVATION_SIGMOID;
+    const photo_run *run = c->run;
+    bool has_logits = run->model->settings.image.activation == ACTIVATION_SIGMOID;
     reader r = {.found = c,
                 .layout = layout,
                 .before = BOX + (layout != BOXES_YOLO),
@@ -160,13 +160,13 @@ bool boxes_read_joined(candidates *c, box_layout layout, bool transposed, error 
                 .activation = has_logits ? ACTIVATION_SIGMOID : ACTIVATION_NONE,
                 .class_list = candidates_output(c, PART_CLASSES, 0)};
     if (layout == BOXES_ROWS) r.classes = !r.class_list;
-    r.all = orient(&r, s->outputs, transposed);
-    r.levels = levels_with(r.all.rows, s->canvas.width, s->canvas.height);
+    r.all = orient(&r, run->outputs, transposed);
+    r.levels = levels_with(r.all.rows, run->canvas.width, run->canvas.height);
     if (r.all.rows == 0) return true;
     if (r.class_list && (layout != BOXES_ROWS || tensor_count(r.class_list) != r.all.rows))
         return result_fail_output(r.class_list, "not a class for each of its boxes", err);
     if (layout == BOXES_YOLOX && r.levels == 0)
-        return result_fail_output(s->outputs, "not a row for each cell of YOLOX's grid", err);
+        return result_fail_output(run->outputs, "not a row for each cell of YOLOX's grid", err);
 
     bool ok = share_out_columns(&r, err) && (layout != BOXES_YOLOX || check_log_sizes(r.all, err));
     for (size_t row = 0; ok && row < r.all.rows; row++)

@@ -20,7 +20,7 @@ static bool check_rows(const tensor *t, size_t rows, size_t columns, error *err)
 }
 
 static bool find_level(const candidates *c, size_t index, level *out, error *err) {
-    const pixel_format *canvas = &c->sighting->canvas;
+    const pixel_format *canvas = &c->run->canvas;
     const tensor *points = candidates_output(c, PART_KEYPOINTS, index);
     *out = (level){.scores = candidates_output(c, PART_SCORES, index),
                    .objectness = candidates_output(c, PART_OBJECTNESS, index),

@@ -53,7 +53,7 @@ static bool has_background(table scores, activation how, size_t labels) {
 
 static background_class find_background(const candidates *c, table scores, activation how,
                                         box_layout layout) {
-    const model_settings *settings = &c->sighting->model->settings;
+    const model_settings *settings = &c->run->model->settings;
     if (settings->image.background != BACKGROUND_AUTO) return settings->image.background;
     if (c->detector->has_spare_column)
         return scores.columns == COCO_IDS ? BACKGROUND_NONE : BACKGROUND_LAST;
@@ -64,7 +64,7 @@ static background_class find_background(const candidates *c, table scores, activ
 
 static bool read_class_scores(const reader *r, table scores, box_layout layout, error *err) {
     const candidates *c = r->found;
-    activation how = c->sighting->model->settings.image.activation;
+    activation how = c->run->model->settings.image.activation;
     if (how == ACTIVATION_AUTO) how = guess_activation(scores);
     background_class background = find_background(c, scores, how, layout);
 
@@ -92,7 +92,7 @@ static bool read_listed(const reader *r, const tensor *scores, const tensor *cla
     const tensor *used = candidates_output(c, PART_ROWS_USED, 0);
     double rows = (double)r->boxes.rows;
     if (used && tensor_count(used) > 0) rows = fmin(rows, tensor_number(used, 0));
-    bool has_logits = c->sighting->model->settings.image.activation == ACTIVATION_SIGMOID;
+    bool has_logits = c->run->model->settings.image.activation == ACTIVATION_SIGMOID;
 
     for (size_t row = 0; (double)row < rows; row++) {
         candidate one = {.score = tensor_number(scores, row), .row = row};

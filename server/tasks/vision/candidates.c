@@ -11,12 +11,12 @@
 /* The first is Ultralytics' limit. The list is cut back to it whenever it reaches the second. */
 enum { MOST_CANDIDATES = 30000, MOST_HELD = 32768 };
 
-bool candidates_init(candidates *c, const sighting *s, double threshold, error *err) {
-    *c = (candidates){.sighting = s,
-                      .detector = &s->model->recipe.detector,
+bool candidates_init(candidates *c, const photo_run *run, double threshold, error *err) {
+    *c = (candidates){.run = run,
+                      .detector = &run->model->recipe.detector,
                       .threshold = threshold,
-                      .list = {.request = s->request}};
-    return class_filter_read(&c->wanted, s->options->classes, &s->model->settings.labels, err);
+                      .list = {.request = run->request}};
+    return class_filter_read(&c->wanted, run->options->classes, &run->model->settings.labels, err);
 }
 
 void candidates_free(candidates *c) {
@@ -26,9 +26,9 @@ void candidates_free(candidates *c) {
 
 const tensor *candidates_output(const candidates *c, detector_part part, size_t level) {
     size_t places[MOST_DETECTOR_OUTPUTS];
-    size_t count = detector_list_outputs(c->detector, c->sighting->options->masks, places);
+    size_t count = detector_list_outputs(c->detector, c->run->options->masks, places);
     for (size_t i = 0; i < count; i++)
-        if (places[i] == c->detector->parts[part][level]) return &c->sighting->outputs[i];
+        if (places[i] == c->detector->parts[part][level]) return &c->run->outputs[i];
     return NULL;
 }
 
@@ -65,9 +65,9 @@ void candidates_sort(candidates *c) {
 }
 
 bool candidates_add(candidates *c, const candidate *one, error *err) {
-    const sighting *s = c->sighting;
-    if (one->score > MOST_SCORE && s->model->settings.image.activation != ACTIVATION_NONE)
-        return result_fail_output(s->outputs, "with scores outside 0..1", err);
+    const photo_run *run = c->run;
+    if (one->score > MOST_SCORE && run->model->settings.image.activation != ACTIVATION_NONE)
+        return result_fail_output(run->outputs, "with scores outside 0..1", err);
     if (!class_filter_keeps(&c->wanted, one->class_index) ||
         !isfinite(one->box[0] + one->box[1] + one->box[2] + one->box[3] + one->angle))
         return true;

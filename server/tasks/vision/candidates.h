@@ -18,7 +18,7 @@ typedef struct candidate {
 } candidate;
 
 typedef struct candidates {
-    const sighting *sighting;
+    const photo_run *run;
     const detector *detector;
     double threshold;
     class_filter wanted;
@@ -27,7 +27,7 @@ typedef struct candidates {
 } candidates;
 
 /* Free it even if this fails. */
-bool candidates_init(candidates *c, const sighting *s, double threshold, error *err);
+bool candidates_init(candidates *c, const photo_run *run, double threshold, error *err);
 void candidates_free(candidates *c);
 
 /* NULL if the model has no such output, or the request had no need of it. */

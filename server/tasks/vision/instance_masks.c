@@ -5,14 +5,14 @@
 #include "base/json_write.h"
 #include "base/number.h"
 #include "image/run_lengths.h"
-#include "server/tasks/vision/way_back.h"
+#include "server/tasks/vision/to_photo.h"
 
 #define MOST_REPLY (64 * MIB)
 
 enum { ROOM_FOR_A_RUN = NUMBER_ROOM, ROOM_FOR_THE_SIZE = 64 };
 
 typedef struct maker {
-    const sighting *sighting;
+    const photo_run *run;
     const candidate *one;
     const tensor *masks;
     image_size plane; /* the last two axes of `masks` */
@@ -20,9 +20,9 @@ typedef struct maker {
     level_grid grid;
 } maker;
 
-static region back_to_photo(const sighting *s, region r) {
-    return (region){way_back(s, r.left, 0), way_back(s, r.top, 1), way_back(s, r.right, 0),
-                    way_back(s, r.bottom, 1)};
+static region region_to_photo(const photo_run *run, region r) {
+    return (region){to_photo(run, r.left, 0), to_photo(run, r.top, 1), to_photo(run, r.right, 0),
+                    to_photo(run, r.bottom, 1)};
 }
 
 /* Of 0, and NULL if there is no room. */
@@ -32,8 +32,8 @@ static float *make_grid(maker *m, image_size size, region on_canvas, error *err)
     float *values = memset(m->values.data.data, 0, room);
     m->grid = (level_grid){values,
                            size,
-                           back_to_photo(m->sighting, on_canvas),
-                           {0, 0, m->sighting->size.width, m->sighting->size.height}};
+                           region_to_photo(m->run, on_canvas),
+                           {0, 0, m->run->size.width, m->run->size.height}};
     return values;
 }
 
@@ -56,10 +56,10 @@ static void cells_under(double from, double to, double per_cell, uint32_t cells,
     *count = (uint32_t)fmin(fmax(ceil(to / per_cell) + 2, *first + 1), cells) - *first;
 }
 
-static image_box pixels_inside(const sighting *s, const double box[4]) {
+static image_box pixels_inside(const photo_run *run, const double box[4]) {
     uint32_t edges[4];
     for (size_t i = 0; i < 4; i++)
-        edges[i] = (uint32_t)ceil(way_back_inside(s, box[i], i % 2));
+        edges[i] = (uint32_t)ceil(to_photo_clamped(run, box[i], i % 2));
     return (image_box){edges[0], edges[1], MAX(edges[2], edges[0]) - edges[0],
                        MAX(edges[3], edges[1]) - edges[1]};
 }
@@ -67,8 +67,8 @@ static image_box pixels_inside(const sighting *s, const double box[4]) {
 /* The prototypes cover the canvas. Their weighted sum gives logits, which count only in the box. */
 static bool from_prototypes(maker *m, error *err) {
     const double *box = m->one->box;
-    double wide = (double)m->sighting->canvas.width / m->plane.width,
-           high = (double)m->sighting->canvas.height / m->plane.height;
+    double wide = (double)m->run->canvas.width / m->plane.width,
+           high = (double)m->run->canvas.height / m->plane.height;
     image_box part;
     cells_under(box[0], box[2], wide, m->plane.width, &part.x, &part.width);
     cells_under(box[1], box[3], high, m->plane.height, &part.y, &part.height);
@@ -82,7 +82,7 @@ static bool from_prototypes(maker *m, error *err) {
             add_scaled(values + y * part.width, m->masks,
                        (k * m->plane.height + part.y + y) * m->plane.width + part.x, part.width,
                        (float)score_at(m->one->extra, k));
-    m->grid.within = pixels_inside(m->sighting, box);
+    m->grid.within = pixels_inside(m->run, box);
     return true;
 }
 
@@ -105,7 +105,7 @@ static bool from_plane(maker *m, region area, uint32_t border, float threshold, 
 
 static bool fill_grid(maker *m, const detector *d, error *err) {
     const shape *form = &m->masks->shape;
-    const pixel_format *canvas = &m->sighting->canvas;
+    const pixel_format *canvas = &m->run->canvas;
     const double *box = m->one->box;
     size_t count = tensor_count(m->masks);
     bool is_weighted = d->extra == EXTRA_MASK_WEIGHTS;
@@ -144,8 +144,8 @@ static bool put_run(void *context, uint64_t length) {
 
 bool instance_mask_put(charged_buffer *out, const candidates *c, const candidate *one,
                        const tensor *masks, error *err) {
-    image_size photo = c->sighting->size;
-    maker m = {c->sighting, one, masks, .values = {.request = out->request}};
+    image_size photo = c->run->size;
+    maker m = {c->run, one, masks, .values = {.request = out->request}};
     bool ok = fill_grid(&m, c->detector, err) && charged_reserve(out, ROOM_FOR_THE_SIZE, err);
     if (ok) {
         buffer_printf(&out->data, "{\"size\":[%" PRIu32 ",%" PRIu32 "],\"counts\":[", photo.height,

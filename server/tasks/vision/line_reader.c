@@ -46,7 +46,7 @@ static int by_falling_length(const void *a, const void *b) {
 void line_reader_take(line_reader *l, const rectangle *boxes, size_t count) {
     l->text.request = l->request;
     l->axis = reading_angle(boxes, count);
-    l->lines = xcalloc(count + 1, sizeof *l->lines);
+    l->lines = xcalloc(count, sizeof *l->lines);
     for (; l->count < count; l->count++)
         l->lines[l->count] = line_turns_begin(boxes[l->count], l->axis);
     /* Lines of like length then meet in the queue, and the last to end are the quickest. */

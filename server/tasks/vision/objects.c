@@ -4,7 +4,7 @@
 #include "server/tasks/vision/boxes.h"
 #include "server/tasks/vision/instance_masks.h"
 #include "server/tasks/vision/overlaps.h"
-#include "server/tasks/vision/way_back.h"
+#include "server/tasks/vision/to_photo.h"
 
 /* The second bounds the time that thinning takes. */
 enum { USUAL_TOP = 300, MOST_KEPT = 3000 };
@@ -18,16 +18,16 @@ static void put_numbers(buffer *out, const double *numbers, size_t count) {
     json_close(out, ']');
 }
 
-static void put_box(buffer *out, const sighting *s, const candidate *one) {
+static void put_box(buffer *out, const photo_run *run, const candidate *one) {
     double box[4];
     for (size_t i = 0; i < 4; i++)
-        box[i] = way_back_inside(s, one->box[i], i % 2);
+        box[i] = to_photo_clamped(run, one->box[i], i % 2);
     buffer_puts(out, ",\"box\":");
     put_numbers(out, box, 4);
 }
 
 /* Its corners stay where they are outside the photo, or it would be no rectangle. */
-static void put_turned_box(buffer *out, const sighting *s, const candidate *one) {
+static void put_turned_box(buffer *out, const photo_run *run, const candidate *one) {
     static const int signs[4][2] = {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}};
     const double *b = one->box;
     double around[4] = {INFINITY, INFINITY, -INFINITY, -INFINITY};
@@ -37,7 +37,7 @@ static void put_turned_box(buffer *out, const sighting *s, const candidate *one)
         double corner[2] = {(b[0] + b[2]) / 2 + along * cos(one->angle) - across * sin(one->angle),
                             (b[1] + b[3]) / 2 + along * sin(one->angle) + across * cos(one->angle)};
         for (size_t axis = 0; axis < 2; axis++) {
-            corner[axis] = round(100 * way_back(s, corner[axis], axis)) / 100 + 0.0; /* not -0 */
+            corner[axis] = round(100 * to_photo(run, corner[axis], axis)) / 100 + 0.0; /* not -0 */
             around[axis] = fmin(around[axis], corner[axis]);
             around[axis + 2] = fmax(around[axis + 2], corner[axis]);
         }
@@ -56,7 +56,7 @@ static void put_keypoints(buffer *out, const candidates *c, const candidate *one
         if (!isfinite(point[2])) point[2] = 0;
         for (size_t axis = 0; axis < 2; axis++) {
             double value = one->origin[axis] + score_at(one->extra, i + axis) * one->step[axis];
-            point[axis] = way_back_inside(c->sighting, value, axis);
+            point[axis] = to_photo_clamped(c->run, value, axis);
         }
         put_numbers(out, point, 3);
         buffer_putc(out, ',');
@@ -71,18 +71,18 @@ static bool append(charged_buffer *out, bytes text, error *err) {
 /* All of an object but its mask, left open. */
 static void put_head(buffer *out, const candidates *c, const candidate *one) {
     buffer_putc(out, '{');
-    label_put_members(out, &c->sighting->model->settings.labels, one->class_index);
+    label_put_members(out, &c->run->model->settings.labels, one->class_index);
     buffer_puts(out, ",\"score\":");
     json_put_float(out, (float)one->score);
     if (c->detector->extra == EXTRA_ANGLE)
-        put_turned_box(out, c->sighting, one);
+        put_turned_box(out, c->run, one);
     else
-        put_box(out, c->sighting, one);
+        put_box(out, c->run, one);
     if (c->point_width > 0) put_keypoints(out, c, one);
 }
 
 static bool put_objects(charged_buffer *out, const candidates *c, error *err) {
-    const tensor *masks = c->sighting->options->masks ? candidates_output(c, PART_MASKS, 0) : NULL;
+    const tensor *masks = c->run->options->masks ? candidates_output(c, PART_MASKS, 0) : NULL;
     buffer head = {0};
     bool ok = append(out, bytes_of("{\"objects\":["), err);
     for (size_t i = 0; ok && i < candidates_count(c); i++) {
@@ -105,13 +105,13 @@ static double either(const number_list *asked, const number_list *usual, double 
     return asked->count > 0 ? asked->values[0] : usual->count > 0 ? usual->values[0] : otherwise;
 }
 
-bool make_objects(const sighting *s, result *out, error *err) {
-    const image_settings *usual = &s->model->settings.image;
-    const photo_options *o = s->options;
-    charged_buffer reply = {.request = s->request};
+bool make_objects(const photo_run *run, result *out, error *err) {
+    const image_settings *usual = &run->model->settings.image;
+    const photo_options *o = run->options;
+    charged_buffer reply = {.request = run->request};
     candidates found;
     bool need_thinning;
-    bool ok = candidates_init(&found, s, either(&o->threshold, &usual->threshold, 0.5), err) &&
+    bool ok = candidates_init(&found, run, either(&o->threshold, &usual->threshold, 0.5), err) &&
               boxes_read(&found, &need_thinning, err) &&
               overlaps_remove(&found, either(&o->iou, need_thinning ? &usual->iou : &o->iou, 1),
                               MIN(o->top ? o->top : USUAL_TOP, MOST_KEPT), err) &&

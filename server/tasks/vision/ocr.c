@@ -106,9 +106,9 @@ static reading without_outer_spaces(reading read, const charged_buffer *text) {
 static bool write_lines(const ocr *o, result *out, error *err) {
     const line_reader *l = &o->page.reader;
     const number_list *threshold = &o->options->threshold;
-    text_line *kept = xcalloc(2 * l->count + 1, sizeof *kept), *ordered = kept + l->count;
-    rectangle *boxes = xcalloc(l->count + 1, sizeof *boxes);
-    size_t *order = xcalloc(l->count + 1, sizeof *order), count = 0;
+    text_line *kept = xcalloc(2 * l->count, sizeof *kept), *ordered = kept + l->count;
+    rectangle *boxes = xcalloc(l->count, sizeof *boxes);
+    size_t *order = xcalloc(l->count, sizeof *order), count = 0;
     for (const turning_line *line = l->lines; line < l->lines + l->count; line++) {
         double score = line->best.reading.score;
         if (score == 0 || score < (threshold->count ? threshold->values[0] : USUAL_THRESHOLD))

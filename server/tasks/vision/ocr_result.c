@@ -49,16 +49,16 @@ bool ocr_result_write(const text_line *lines, size_t count, const charged_buffer
 }
 
 /* A recogniser that stands alone takes the whole picture for one line. */
-bool make_line(const sighting *s, result *out, error *err) {
-    const number_list *threshold = &s->options->threshold;
-    double width = s->size.width, height = s->size.height;
+bool make_line(const photo_run *run, result *out, error *err) {
+    const number_list *threshold = &run->options->threshold;
+    double width = run->size.width, height = run->size.height;
     text_line line = {.box = {{width / 2, height / 2}, width, height, 0}};
-    charged_buffer text = {.request = s->request};
-    bool ok = ctc_read(s->outputs, &s->model->recipe.dictionary, &text, &line.reading, err);
+    charged_buffer text = {.request = run->request};
+    bool ok = ctc_read(run->outputs, &run->model->recipe.dictionary, &text, &line.reading, err);
     double score = line.reading.score;
     bool is_kept = score > 0 && (threshold->count == 0 || score >= threshold->values[0]);
     out->idle_option = "columns";
-    ok = ok && ocr_result_write(&line, is_kept, &text, s->size, out, err);
+    ok = ok && ocr_result_write(&line, is_kept, &text, run->size, out, err);
     charged_free(&text);
     return ok;
 }

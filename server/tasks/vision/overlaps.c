@@ -60,7 +60,7 @@ static bool are_near(const blob *a, const blob *b, double least) {
 /* As Ultralytics does it: the overlap is ProbIoU, which is 1 less the Hellinger distance, and a box
  * that was itself removed still removes others. */
 static bool thin_turned(candidates *c, double most, size_t wanted, size_t *kept, error *err) {
-    charged_buffer room = {.request = c->sighting->request};
+    charged_buffer room = {.request = c->run->request};
     candidate *all = candidates_all(c);
     size_t count = candidates_count(c);
     if (!charged_reserve(&room, count * sizeof(blob), err)) return false;

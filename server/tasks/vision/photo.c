@@ -33,7 +33,7 @@ static uint64_t memory_kept(const photo *p) {
 
 static bool finish(request *r, error *err) {
     photo *p = photo_of(r);
-    bool ok = result_make(p->order.what, &p->input.sighting, &p->result, err);
+    bool ok = result_make(p->order.what, &p->input.run, &p->result, err);
     image_free(&p->input.picture);
     return ok;
 }
@@ -47,9 +47,9 @@ static void after_finishing(request *r) {
 static void after_run(request *r) {
     photo *p = photo_of(r);
     request_set_pixels(r, memory_kept(p) + job_output_bytes(r->job));
-    p->input.sighting.request = r;
-    p->input.sighting.outputs = r->job->outputs;
-    p->input.sighting.threads = (unsigned)pool_share(&r->core->lanes.pool);
+    p->input.run.request = r;
+    p->input.run.outputs = r->job->outputs;
+    p->input.run.threads = (unsigned)pool_share(&r->core->lanes.pool);
     bool is_small = p->order.what == TASK_CLASSIFY || p->order.what == TASK_EMBED;
     request_do(r, is_small ? r->job->outputs->size : ALWAYS_HEAVY, finish, after_finishing);
 }
@@ -125,8 +125,10 @@ void photo_decode_input(request *r, request_step *next) {
     const tensor *files = job_find_input(r->job, r->job->model->recipe.input);
     size_t count = tensor_count(files);
     if (count == 0 || count > MOST_PHOTOS) {
-        request_fail(
-            r, &(error){ERR_INVALID, "a BYTES input for an image must hold from 1 to 1024 files"});
+        error err;
+        error_format(&err, ERR_INVALID, "a BYTES input for an image must hold from 1 to %d files",
+                     MOST_PHOTOS);
+        request_fail(r, &err);
         return;
     }
     photo *p = create(r, count, next);

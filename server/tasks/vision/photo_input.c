@@ -19,11 +19,10 @@ bool photo_order_check(const photo_order *order, const model_info *m, error *err
 
 void photo_input_init(photo_input *in, const photo_order *order, const model_info *m,
                       size_t count) {
-    *in = (photo_input){
-        .order = order,
-        .sources = xcalloc(count, sizeof *in->sources),
-        .count = count,
-        .sighting = {.model = m, .options = &order->options, .picture = &in->picture}};
+    *in = (photo_input){.order = order,
+                        .sources = xcalloc(count, sizeof *in->sources),
+                        .count = count,
+                        .run = {.model = m, .options = &order->options, .picture = &in->picture}};
 }
 
 void photo_input_free(photo_input *in) {
@@ -49,7 +48,7 @@ bool photo_source_measure(photo_source *s, image_task task, const options *o, er
 }
 
 bool photo_input_measure(photo_input *in, error *err) {
-    const model_info *m = in->sighting.model;
+    const model_info *m = in->run.model;
     photo_source *s = &in->sources[in->measured];
     if (!photo_source_measure(s, in->order->what, m->options, err))
         return fail_at(in, in->measured, err);
@@ -65,7 +64,7 @@ bool photo_input_measure(photo_input *in, error *err) {
 static bool make_room(photo_input *in, job *j, error *err) {
     const model_info *m = j->model;
     tensor *t = &in->tensor;
-    *t = canvas_tensor(m, &in->sighting.canvas, in->count);
+    *t = canvas_tensor(m, &in->run.canvas, in->count);
     if (in->count > 1 && t->size > m->options->max_body)
         return error_set(err, ERR_TOO_LARGE,
                          "%zu images make a tensor of %zu bytes, which is over --max-body",
@@ -80,21 +79,21 @@ static bool make_room(photo_input *in, job *j, error *err) {
 static bool decode_one(photo_input *in, job *j, error *err) {
     size_t n = in->decoded;
     const tensor *t = &in->tensor;
-    sighting *s = &in->sighting;
+    photo_run *run = &in->run;
     bool keep = result_needs_pixels(in->order->what, &in->order->options);
     decode_options how = {in->sources[n].pixels,
                           .least_side = keep ? 0 : canvas_least_side(j->model),
-                          .density = &s->density};
-    if (!image_decode_with(in->sources[n].file, how, &in->picture, &s->size, err)) return false;
+                          .density = &run->density};
+    if (!image_decode_with(in->sources[n].file, how, &in->picture, &run->size, err)) return false;
 
-    pixel_format canvas = canvas_for(j->model, s->size);
-    if (n > 0 && !canvas_can_share(j->model, &canvas, &s->canvas))
+    pixel_format canvas = canvas_for(j->model, run->size);
+    if (n > 0 && !canvas_can_share(j->model, &canvas, &run->canvas))
         return error_set(
             err, ERR_INVALID,
             "it is resized to other sides than the first; send it in a request of its own");
     canvas.is_opaque = image_is_opaque(in->sources[n].file);
     if (in->order->what == TASK_OCR && !canvas.is_opaque) backdrop_add(&in->picture);
-    s->canvas = canvas;
+    run->canvas = canvas;
     bool ok =
         (n > 0 || make_room(in, j, err)) &&
         pixels_to_tensor(&in->picture, &canvas, (char *)t->data + n * (t->size / in->count), err);
@@ -107,5 +106,5 @@ bool photo_input_decode(photo_input *in, job *j, error *err) {
     if (++in->decoded < in->count) return true;
     job_set_input(j, j->model->recipe.input, &in->tensor);
     if (in->order->what != TASK_AUTO) result_want_outputs(j, in->order->what, &in->order->options);
-    return canvas_add_companions(j, &in->sighting.canvas, in->count, err);
+    return canvas_add_companions(j, &in->run.canvas, in->count, err);
 }

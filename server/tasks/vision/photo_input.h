@@ -28,7 +28,7 @@ typedef struct photo_input {
     uint64_t canvas; /* and that the model's inputs for one take */
     tensor tensor;
     image picture;
-    sighting sighting; /* all but what the model says */
+    photo_run run; /* all but the outputs */
 } photo_input;
 
 /* Whether the model does this task, and may make what the options ask for. */

@@ -60,10 +60,10 @@ static bool report(request *r, error *err) {
     result made = {0};
     if (m->job) m->error = m->job->error;
     if (m->error.kind == ERR_NONE) {
-        m->input.sighting.request = r;
-        m->input.sighting.outputs = m->job->outputs;
-        m->input.sighting.threads = 1;
-        result_make(s->order->what, &m->input.sighting, &made, &m->error);
+        m->input.run.request = r;
+        m->input.run.outputs = m->job->outputs;
+        m->input.run.threads = 1;
+        result_make(s->order->what, &m->input.run, &made, &m->error);
     }
     bool ok = result_list_add(&s->list, r, &made, &m->error, err);
     buffer_free(&made.data);

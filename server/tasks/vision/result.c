@@ -36,25 +36,25 @@ image_encoding result_encoding(const photo_options *o) {
                                       : ENCODING_PNG;
 }
 
-const tensor *result_finest_map(const sighting *s) {
-    const tensor *finest = s->outputs;
-    for (size_t i = 1; i <= s->model->recipe.rival_count; i++)
-        if (s->outputs[i].size > finest->size) finest = &s->outputs[i];
+const tensor *result_finest_map(const photo_run *run) {
+    const tensor *finest = run->outputs;
+    for (size_t i = 1; i <= run->model->recipe.rival_count; i++)
+        if (run->outputs[i].size > finest->size) finest = &run->outputs[i];
     return finest;
 }
 
-bool result_make(image_task task, const sighting *s, result *out, error *err) {
-    static bool (*const makers[TASK_COUNT])(const sighting *, result *, error *) = {
+bool result_make(image_task task, const photo_run *run, result *out, error *err) {
+    static bool (*const makers[TASK_COUNT])(const photo_run *, result *, error *) = {
         [TASK_CUTOUT] = make_cutout,    [TASK_MASK] = make_cutout,
         [TASK_CLASSIFY] = make_classes, [TASK_DETECT] = make_objects,
         [TASK_SEGMENT] = make_segments, [TASK_EMBED] = make_embedding,
         [TASK_DEPTH] = make_depth,      [TASK_OCR] = make_line,
     };
     out->media_type = "application/json";
-    sighting finest = *s;
-    if (is_map(task)) finest.outputs = result_finest_map(s);
+    photo_run finest = *run;
+    if (is_map(task)) finest.outputs = result_finest_map(run);
     return makers[task](&finest, out, err) ||
-           (err->kind == ERR_INVALID && error_within(err, "model '%s'", s->model->name));
+           (err->kind == ERR_INVALID && error_within(err, "model '%s'", run->model->name));
 }
 
 bool result_fail_output(const tensor *t, const char *complaint, error *err) {

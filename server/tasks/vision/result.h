@@ -7,8 +7,8 @@
 #include "image/pixels.h"
 #include "server/inference/request.h"
 
-/* What the model saw, and what it said. */
-typedef struct sighting {
+/* One photo's run: how it was given to the model, and what came out. */
+typedef struct photo_run {
     const model_info *model;
     const photo_options *options;
     image_size size; /* of the upright photo */
@@ -18,7 +18,7 @@ typedef struct sighting {
     const tensor *outputs; /* those of result_want_outputs() */
     unsigned threads;
     request *request; /* which pays for what only the outputs can size */
-} sighting;
+} photo_run;
 
 typedef struct result {
     buffer data;
@@ -34,22 +34,22 @@ bool result_needs_pixels(image_task task, const photo_options *o);
 uint64_t result_memory(image_task task, const photo_options *o, uint64_t pixels);
 
 /* Any task but TASK_TRANSFORM, which takes many runs. */
-bool result_make(image_task task, const sighting *s, result *out, error *err);
+bool result_make(image_task task, const photo_run *run, result *out, error *err);
 
 /* For a task whose answer covers the photo: the output that it is read from. */
-const tensor *result_finest_map(const sighting *s);
+const tensor *result_finest_map(const photo_run *run);
 /* From the first output: each pixel's class, or 1 where a mask has its subject. */
-bool result_read_classes(const sighting *s, image *out, error *err);
+bool result_read_classes(const photo_run *run, image *out, error *err);
 
 /* The rest is for vision/. */
 
-bool make_cutout(const sighting *s, result *out, error *err);
-bool make_segments(const sighting *s, result *out, error *err);
-bool make_depth(const sighting *s, result *out, error *err);
-bool make_classes(const sighting *s, result *out, error *err);
-bool make_embedding(const sighting *s, result *out, error *err);
-bool make_objects(const sighting *s, result *out, error *err);
-bool make_line(const sighting *s, result *out, error *err);
+bool make_cutout(const photo_run *run, result *out, error *err);
+bool make_segments(const photo_run *run, result *out, error *err);
+bool make_depth(const photo_run *run, result *out, error *err);
+bool make_classes(const photo_run *run, result *out, error *err);
+bool make_embedding(const photo_run *run, result *out, error *err);
+bool make_objects(const photo_run *run, result *out, error *err);
+bool make_line(const photo_run *run, result *out, error *err);
 image_encoding result_encoding(const photo_options *o);
 uint64_t cutout_bytes(const photo_options *o, uint64_t pixels);
 

@@ -57,15 +57,15 @@ static bool put_class(charged_buffer *out, const model_info *m, size_t index, do
     return true;
 }
 
-static bool put_best(charged_buffer *out, const sighting *s, const scoring *scores, size_t top,
+static bool put_best(charged_buffer *out, const photo_run *run, const scoring *scores, size_t top,
                      error *err) {
     size_t count = MIN(top, scores->row.count);
-    charged_buffer ranks = {.request = s->request};
+    charged_buffer ranks = {.request = run->request};
     bool ok = charged_reserve(&ranks, count * sizeof(size_t), err);
     size_t *best = (size_t *)ranks.data.data;
-    if (ok) rank_highest(s->outputs, 0, scores->row.count, best, count);
+    if (ok) rank_highest(run->outputs, 0, scores->row.count, best, count);
     for (size_t i = 0; ok && i < count; i++)
-        ok = put_class(out, s->model, best[i], probability(scores, best[i]), err);
+        ok = put_class(out, run->model, best[i], probability(scores, best[i]), err);
     charged_free(&ranks);
     return ok;
 }
@@ -79,19 +79,19 @@ static bool put_pair(charged_buffer *out, const model_info *m, double second, si
            (top == 1 || put_class(out, m, !best, scores[!best], err));
 }
 
-bool make_classes(const sighting *s, result *out, error *err) {
-    const tensor *t = s->outputs;
+bool make_classes(const photo_run *run, result *out, error *err) {
+    const tensor *t = run->outputs;
     score_row row = {t, 0, 1, tensor_count(t)};
     if (!shape_is_vector(&t->shape) || row.count == 0 ||
         (row.count == 1 && datatype_is_integer(t->type)))
         return result_fail_output(t, "not one score for each class", err);
 
-    scoring scores = scoring_of(s->model, row);
-    size_t top = s->options->top ? s->options->top : USUAL_TOP;
-    charged_buffer reply = {.request = s->request};
-    bool ok = row.count == 1 && s->model->settings.labels.count == 2
-                  ? put_pair(&reply, s->model, probability(&scores, 0), top, err)
-                  : put_best(&reply, s, &scores, top, err);
+    scoring scores = scoring_of(run->model, row);
+    size_t top = run->options->top ? run->options->top : USUAL_TOP;
+    charged_buffer reply = {.request = run->request};
+    bool ok = row.count == 1 && run->model->settings.labels.count == 2
+                  ? put_pair(&reply, run->model, probability(&scores, 0), top, err)
+                  : put_best(&reply, run, &scores, top, err);
     if (ok) {
         buffer_puts(&reply.data, "]}");
         out->data = charged_take(&reply);
@@ -101,8 +101,8 @@ bool make_classes(const sighting *s, result *out, error *err) {
 }
 
 /* Each element of the embedding is the mean of a row; `step` leads from one row to the next. */
-static bool find_features(const sighting *s, score_row *row, size_t *count, size_t *step) {
-    const tensor *t = s->outputs;
+static bool find_features(const photo_run *run, score_row *row, size_t *count, size_t *step) {
+    const tensor *t = run->outputs;
     map_shape map;
     *row = (score_row){t, 0, 1, 1};
     *count = tensor_count(t);
@@ -113,7 +113,7 @@ static bool find_features(const sighting *s, score_row *row, size_t *count, size
         *count = (size_t)t->shape.dims[2];
         return t->shape.dims[1] > 0;
     }
-    if (!shape_as_map(&t->shape, s->canvas.width, s->canvas.height, &map)) return false;
+    if (!shape_as_map(&t->shape, run->canvas.width, run->canvas.height, &map)) return false;
     *count = (size_t)map.planes;
     row->count = (size_t)(map.width * map.height);
     *(map.interleaved ? &row->stride : step) = map.interleaved ? *count : row->count;
@@ -133,19 +133,19 @@ static void pool_features(score_row row, size_t count, size_t step, bool normali
         values[i] = (float)(values[i] / sqrt(squares));
 }
 
-bool make_embedding(const sighting *s, result *out, error *err) {
+bool make_embedding(const photo_run *run, result *out, error *err) {
     static const char start[] = "{\"embedding\":";
     score_row row;
     size_t count, step;
-    if (!find_features(s, &row, &count, &step))
-        return result_fail_output(s->outputs, "which is no embedding", err);
+    if (!find_features(run, &row, &count, &step))
+        return result_fail_output(run->outputs, "which is no embedding", err);
 
-    charged_buffer values = {.request = s->request}, reply = {.request = s->request};
+    charged_buffer values = {.request = run->request}, reply = {.request = run->request};
     bool ok = charged_reserve(&values, count * sizeof(float), err) &&
               charged_reserve(&reply, sizeof start + json_floats_most(count), err);
     if (ok) {
         float *embedding = (float *)values.data.data;
-        pool_features(row, count, step, s->options->normalize, embedding);
+        pool_features(row, count, step, run->options->normalize, embedding);
         buffer_puts(&reply.data, start);
         json_put_floats(&reply.data, embedding, count);
         buffer_putc(&reply.data, '}');
