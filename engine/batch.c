@@ -256,8 +256,7 @@ static bool run(batch *b, run_path *path, error *err) {
     }
     discard_outputs(b);
     if (!run_plain(b, err)) return false;
-    if (why.kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(&why) || ort_was_interrupted(&why))
-        return true;
+    if (ort_may_work_later(&why)) return true;
     error_prepend(&why, "a %s run failed on a request", path_names[tried]);
     executor_drop(b->executor, tried, &why);
     return true;

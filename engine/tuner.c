@@ -170,8 +170,7 @@ static tuned_shape *prove_bound(trial *t) {
     }
 
     binding_destroy(t->binding);
-    bool passes = t->why.kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(&t->why) ||
-                  ort_was_interrupted(&t->why);
+    bool passes = ort_may_work_later(&t->why);
     error_prepend(&t->why, "device buffers failed");
     if (!passes) give_up(t, PATH_BOUND);
     return NULL;

@@ -17,11 +17,11 @@ if(INFERD_SANITIZE)
 endif()
 
 add_layer(image
-    SOURCES camera_raw.c child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c
+    SOURCES child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c
             comment.c deflate.c depth.c encode.c encode_jpeg.c encode_png.c encode_webp.c huffman.c
             local_colours.c mask.c mask_clean.c mosaic.c parallel.c pixels_to_mask.c
             pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c resize_linear.c
-            run_lengths.c segment.c segment_scores.c tiling.c
+            run_lengths.c segment.c segment_scores.c tiff_contents.c tiling.c
             backdrop.c components.c crop.c ink.c reading_order.c rectangle.c
     USES base image_shared PkgConfig::codecs deflate_library)
 

@@ -123,6 +123,6 @@ void colour_convert_once(colour_model model, bytes icc_profile, image *picture) 
 
 void colour_unpremultiply(image *picture) {
     for (uint8_t *p = picture->pixels; p < image_row(picture, picture->height); p += 4)
-        for (size_t channel = 0; channel < 3; channel++)
+        for (size_t channel = 0; p[3] < 255 && channel < 3; channel++)
             p[channel] = divide_bytes(p[channel], p[3]);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "image/colour.h"
 #include "image/refine.h"
 #include "image/vector.h"
 
@@ -97,14 +98,6 @@ static void premultiply(uint8_t *pixel, size_t count) {
             pixel[c] = multiply_bytes(pixel[c], pixel[3]);
 }
 
-static void unpremultiply(uint8_t *pixel, size_t count) {
-    for (; count-- > 0; pixel += 4) {
-        unsigned alpha = pixel[3];
-        for (size_t c = 0; alpha < 255 && c < 3; c++)
-            pixel[c] = alpha ? (uint8_t)((MIN(pixel[c], alpha) * 255 + alpha / 2) / alpha) : 0;
-    }
-}
-
 static image_box place_on_canvas(image_box subject, image_size canvas, double fill) {
     double scale =
         fill * fmin((double)canvas.width / subject.width, (double)canvas.height / subject.height);
@@ -137,7 +130,7 @@ static void paint_canvas(const void *context, uint32_t y, uint8_t *row) {
     if (y >= s->place.y && y - s->place.y < s->place.height) {
         uint8_t *to = row + s->place.x * channels;
         memcpy(to, image_row(&s->subject, y - s->place.y), image_row_size(&s->subject));
-        if (channels == 4) unpremultiply(to, s->place.width);
+        if (channels == 4) colour_unpremultiply(&(image){s->place.width, 1, 4, to});
     }
     if (channels == 4 && s->background >> 24) lay_over((uint32_t *)row, s->width, s->background);
 }

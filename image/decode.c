@@ -1,9 +1,8 @@
 #include "image/decode.h"
 
-#include "image/camera_raw.h"
 #include "image/child.h"
 #include "image/format.h"
-#include "image/tiff_tags.h"
+#include "image/tiff_contents.h"
 
 #define IN_CHILD(its_name, its_bytes_per_pixel, ...)                                               \
     (&(const image_format){(its_name), {__VA_ARGS__}, (its_bytes_per_pixel), .in_child = true})
@@ -90,16 +89,7 @@ bool image_is_opaque(bytes file) {
 }
 
 bool image_has_more_pages(bytes file) {
-    enum { SUBFILE_TYPE = 254, WIDTH = 256, REDUCED = 1, MASK = 4, MOST_DIRECTORIES = 32 };
-    if (recognise(file) != &format_tiff) return false;
-    uint64_t page_at = 0;
-    tiff_directory d = tiff_first_directory(file);
-    for (size_t n = 0; d.at && n < MOST_DIRECTORIES; n++, d = tiff_next_directory(d)) {
-        if (!tiff_count(d, WIDTH) || tiff_integer(d, SUBFILE_TYPE, 0) & (REDUCED | MASK)) continue;
-        if (page_at && d.at != page_at) return true;
-        page_at = d.at;
-    }
-    return false;
+    return recognise(file) == &format_tiff && tiff_has_more_pages(file);
 }
 
 size_t image_decode_bytes_per_pixel(bytes file) {

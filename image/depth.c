@@ -117,7 +117,7 @@ static void paint(const void *context, uint32_t y, uint8_t *row) {
 bool depth_png(const tensor *t, const depth_order *order, buffer *out, depth_range *range,
                error *err) {
     if (t->type == TYPE_BYTES ||
-        !elements_fit(t, 0, (size_t)order->map.width * order->map.height, 1, 1, 0))
+        !elements_fit(t, (size_t)order->map.width * order->map.height, 1, 1, 0))
         return error_set(err, ERR_INVALID, "an output of %s %s holds no depth map of %ux%u",
                          datatype_name(t->type), shape_text(&t->shape).text, order->map.width,
                          order->map.height);

@@ -3,15 +3,15 @@
 
 #include "base/tensor.h"
 
-/* Whether the tensor has element first + i * stride + c * class_stride, for every pixel i and class
+/* Whether the tensor has element i * stride + c * class_stride, for every pixel i and class
  * c. It must not be of BYTES. */
-static inline bool elements_fit(const tensor *t, size_t first, size_t pixels, size_t stride,
-                                size_t classes, size_t class_stride) {
+static inline bool elements_fit(const tensor *t, size_t pixels, size_t stride, size_t classes,
+                                size_t class_stride) {
     size_t along, across, last;
     return pixels > 0 && classes > 0 && !__builtin_mul_overflow(pixels - 1, stride, &along) &&
            !__builtin_mul_overflow(classes - 1, class_stride, &across) &&
            !__builtin_add_overflow(along, across, &last) &&
-           !__builtin_add_overflow(last, first, &last) && last < t->size / datatype_width(t->type);
+           last < t->size / datatype_width(t->type);
 }
 
 /* The usual type skips a call that would take most of the time. */

@@ -31,12 +31,6 @@ static void erode(const image *from, uint8_t flip, image *to) {
                   image_row(to, y));
 }
 
-/* Beyond its ends, a line goes on as its mirror image. */
-static size_t reflect(int64_t at, int64_t size) {
-    at = (at < 0 ? -at - 1 : at) % (2 * size);
-    return (size_t)(at < size ? at : 2 * size - 1 - at);
-}
-
 VECTORISED static void add_pair(const uint8_t *a, const uint8_t *b, float weight, size_t width,
                                 float *restrict sum) {
     for (size_t x = 0; x < width; x++)
@@ -70,11 +64,11 @@ static bool blur_and_binarise(const image *from, image *to, error *err) {
     for (int64_t y = 0; y < height; y++) {
         memset(line, 0, from->width * sizeof *line);
         for (int i = 0; i <= RADIUS; i++)
-            add_pair(image_row(from, reflect(y - i, height)),
-                     image_row(from, reflect(y + i, height)), weights[i], from->width, line);
+            add_pair(image_row(from, mirrored_index(y - i, height)),
+                     image_row(from, mirrored_index(y + i, height)), weights[i], from->width, line);
         for (int i = 0; i < RADIUS; i++) {
-            line[-1 - i] = line[reflect(-1 - i, width)];
-            line[width + i] = line[reflect(width + i, width)];
+            line[-1 - i] = line[mirrored_index(-1 - i, width)];
+            line[width + i] = line[mirrored_index(width + i, width)];
         }
         blur_across(padded, weights, from->width, image_row(to, (size_t)y));
     }

@@ -29,10 +29,10 @@ typedef struct pixel_format {
 bool pixels_to_tensor(const image *picture, const pixel_format *format, void *out, error *err);
 
 /* Where a mask lies in a tensor of a float type, UINT8 or BOOL, and how to read it. Pixel i of
- * class c is element first + i * stride + c * class_stride. */
+ * class c is element i * stride + c * class_stride. */
 typedef struct mask_format {
     uint32_t width, height;
-    size_t first, stride;
+    size_t stride;
     uint32_t classes, subject; /* how many, where 0 means 1, and which one is the mask */
     size_t class_stride;
 

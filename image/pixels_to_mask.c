@@ -13,14 +13,13 @@ static bool check_format(const tensor *t, const mask_format *f, error *err) {
     if (f->subject >= classes)
         return error_set(err, ERR_INVALID, "a mask with %zu channel%s has no channel %u", classes,
                          plural(classes), f->subject);
-    return elements_fit(t, f->first, (size_t)f->width * f->height, f->stride, classes,
-                        f->class_stride) ||
+    return elements_fit(t, (size_t)f->width * f->height, f->stride, classes, f->class_stride) ||
            error_set(err, ERR_INVALID, "an output of shape %s holds no mask of %ux%u",
                      shape_text(&t->shape).text, f->width, f->height);
 }
 
 static float activated(const tensor *t, const mask_format *f, size_t pixel) {
-    size_t at = f->first + pixel * f->stride;
+    size_t at = pixel * f->stride;
     if (f->indices) return element_at(t, at) != 0 ? 1 : 0;
     float unit = f->byte_range || t->type == TYPE_UINT8 ? 1 / 255.0F : 1;
     float value = element_at(t, at + f->subject * f->class_stride) * unit;

@@ -76,11 +76,6 @@ static bool resize_visible(const image *picture, const pixel_format *format,
     return ok;
 }
 
-static size_t mirrored(int64_t at, int64_t size) {
-    int64_t within = (at < 0 ? -1 - at : at) % (2 * size);
-    return (size_t)(within < size ? within : 2 * size - 1 - within);
-}
-
 /* Grows `shown` to cover the whole canvas. */
 static bool mirror(const pixel_format *format, image *shown, image_box *covered, error *err) {
     image all;
@@ -88,8 +83,8 @@ static bool mirror(const pixel_format *format, image *shown, image_box *covered,
     for (int64_t y = 0; y < all.height; y++)
         for (int64_t x = 0; x < all.width; x++)
             memcpy(image_pixel(&all, x, y),
-                   image_pixel(shown, mirrored(x - covered->x, shown->width),
-                               mirrored(y - covered->y, shown->height)),
+                   image_pixel(shown, mirrored_index(x - covered->x, shown->width),
+                               mirrored_index(y - covered->y, shown->height)),
                    all.channels);
     image_free(shown);
     *shown = all;

@@ -15,6 +15,12 @@ static inline image_size placement_size(placement place, image_size canvas) {
                         place.height ? place.height : canvas.height};
 }
 
+/* Beyond its ends, a line of pixels goes on as its mirror image. */
+static inline size_t mirrored_index(int64_t at, int64_t size) {
+    at = (at < 0 ? -at - 1 : at) % (2 * size);
+    return (size_t)(at < size ? at : 2 * size - 1 - at);
+}
+
 /* A rectangle whose edges may lie between pixels. */
 typedef struct region {
     double left, top, right, bottom;

@@ -9,15 +9,14 @@
 #include "image/vector.h"
 
 static bool read_indices(const tensor *t, const segment_format *f, image *out, error *err) {
-    if (t->type == TYPE_BYTES ||
-        !elements_fit(t, f->first, (size_t)f->width * f->height, f->stride, 1, 0))
+    if (t->type == TYPE_BYTES || !elements_fit(t, (size_t)f->width * f->height, f->stride, 1, 0))
         return error_set(err, ERR_INVALID, "an output of %s %s holds no class indices at %ux%u",
                          datatype_name(t->type), shape_text(&t->shape).text, f->width, f->height);
     if (!image_create(f->width, f->height, 1, out, err))
         return error_within(err, "the model's classes");
 
     for (size_t i = 0, count = image_area(out); i < count; i++) {
-        float index = element_at(t, f->first + i * f->stride);
+        float index = element_at(t, i * f->stride);
         if (!(index >= 0 && index < SEGMENT_MAX_CLASSES) || index != (float)(uint8_t)index)
             return error_set(err, ERR_INVALID,
                              "the model gave the class %g, and a segmentation holds only whole "

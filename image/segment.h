@@ -7,11 +7,11 @@
 
 enum { SEGMENT_MAX_CLASSES = 256 };
 
-/* Pixel i of class c is element first + i * stride + c * class_stride, so NCHW has strides of 1
+/* Pixel i of class c is element i * stride + c * class_stride, so NCHW has strides of 1
  * and width * height, and NHWC of `classes` and 1. */
 typedef struct segment_format {
     uint32_t width, height;
-    size_t first, stride;
+    size_t stride;
     uint32_t classes; /* these two only for scores */
     size_t class_stride;
     projection where;

@@ -69,7 +69,7 @@ static const map_row *load_row(painter *p, uint32_t y) {
     row->y = y;
     memset(row->best, 0, f->width);
     for (size_t c = 0; c < f->classes; c++) {
-        size_t at = f->first + (size_t)y * f->width * f->stride + c * f->class_stride;
+        size_t at = (size_t)y * f->width * f->stride + c * f->class_stride;
         for (size_t x = 0; x < f->width; x++) {
             /* Interpolating needs finite numbers with finite differences. NaN goes last. */
             float score = element_at(p->t, at + x * f->stride), *all = row->scores + x * f->classes;
@@ -191,8 +191,8 @@ static bool check_format(const tensor *t, const segment_format *f, error *err) {
                          "the model has %u classes, and a segmentation holds at most %d; "
                          "ask for its tensors instead",
                          f->classes, SEGMENT_MAX_CLASSES);
-    if (t->type == TYPE_BYTES || !elements_fit(t, f->first, (size_t)f->width * f->height, f->stride,
-                                               f->classes, f->class_stride))
+    if (t->type == TYPE_BYTES ||
+        !elements_fit(t, (size_t)f->width * f->height, f->stride, f->classes, f->class_stride))
         return error_set(
             err, ERR_INVALID, "an output of %s %s holds no scores for %u classes at %ux%u",
             datatype_name(t->type), shape_text(&t->shape).text, f->classes, f->width, f->height);

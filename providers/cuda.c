@@ -95,7 +95,7 @@ static void close_copier(const backend *b) {
 /* CopyTensors knows only the providers that are registered as libraries. That works even where
  * ONNX Runtime lists no device, as on WSL, so sessions are still attached the older way. */
 static bool open_copier(const backend *b, error *err) {
-    char *path = path_join(b->runtime.folder, "libonnxruntime_providers_cuda.so");
+    char *path = path_join(b->runtime.folder, CUDA_PROVIDER_FILE);
     has_copier = has_copier ||
                  ort_ok(ort->RegisterExecutionProviderLibrary(b->runtime.env, COPIER, path), err);
     free(path);

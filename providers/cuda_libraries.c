@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "providers/dependencies.h"
 #include "providers/library.h"
 #include "providers/nvidia_api.h"
 #include "providers/pip_libraries.h"
 
 #define CUDNN "libcudnn.so.9"
-#define PROVIDER "libonnxruntime_providers_cuda.so"
 #define GET_A_CUDA_BUILD "run 'inferd get-runtime cuda', or name a CUDA build with --runtime"
 
 typedef struct inspection {
@@ -212,7 +212,7 @@ static void preload_needs(const runtime *rt, dependencies *needs) {
 void cuda_libraries_preload(const runtime *rt) {
     dependencies needs;
     error ignored;
-    char *path = path_join(rt->folder, PROVIDER);
+    char *path = path_join(rt->folder, CUDA_PROVIDER_FILE);
     if (dependencies_read(path, &needs, &ignored)) preload_needs(rt, &needs);
     dependencies_free(&needs);
     free(path);
@@ -228,7 +228,7 @@ void cuda_libraries_probe(const runtime *rt, int driver_version, report *r) {
         return;
     }
     free(find_beside(rt, "libonnxruntime_providers_shared.so", r));
-    char *path = find_beside(rt, PROVIDER, r);
+    char *path = find_beside(rt, CUDA_PROVIDER_FILE, r);
     if (!path) return;
 
     dependencies needs;

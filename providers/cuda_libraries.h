@@ -4,6 +4,8 @@
 
 #include "providers/provider.h"
 
+#define CUDA_PROVIDER_FILE "libonnxruntime_providers_cuda.so"
+
 /* Loads those that the provider would not find by itself, because pip installed them. */
 void cuda_libraries_preload(const runtime *rt);
 /* The same, and checks them one by one. `driver_version` is 0 if it is not known. */

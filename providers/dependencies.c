@@ -1,12 +1,13 @@
 /* The CUDA provider's library crashes whoever opens it but ONNX Runtime, which then hides what was
  * missing. So its list of needs is read from the file. */
+#include "providers/dependencies.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "providers/library.h"
 
 static bool read_at(int fd, uint64_t offset, void *out, size_t size) {
     return pread(fd, out, size, (off_t)offset) == (ssize_t)size;

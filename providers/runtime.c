@@ -69,6 +69,10 @@ bool ort_was_interrupted(const error *err) {
     return strstr(err->text, "Exiting due to terminate flag");
 }
 
+bool ort_may_work_later(const error *err) {
+    return err->kind == ERR_UNAVAILABLE || ort_ran_out_of_memory(err) || ort_was_interrupted(err);
+}
+
 const char *ort_last_complaint(void) {
     return last_complaint;
 }

@@ -43,6 +43,8 @@ bool ort_ran_out_of_memory(const error *err);
 /* The size of the allocation that the machine, and no cap, refused; or 0. */
 uint64_t ort_refused_bytes(const error *err);
 bool ort_was_interrupted(const error *err);
+/* Whether it is a shortage or an interruption, and so says nothing of what was tried. */
+bool ort_may_work_later(const error *err);
 /* The last error that the library logged on this thread, or "". Some causes are given only there.
  */
 const char *ort_last_complaint(void);

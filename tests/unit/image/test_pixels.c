@@ -148,10 +148,10 @@ TEST(logits_pass_through_a_sigmoid) {
 TEST(a_mask_may_be_one_channel_but_must_lie_inside_the_tensor) {
     const uint8_t values[] = {1, 2, 3, 4, 5, 6};
     const tensor *t = TENSOR_OF(TYPE_UINT8, values);
-    assert_mask(t, (mask_format){3, 1, .first = 1, .stride = 2}, (uint8_t[]){2, 4, 6});
+    assert_mask(t, (mask_format){3, 1, .stride = 2}, (uint8_t[]){1, 3, 5});
     mask m;
     error err;
-    assert_false(pixels_to_mask(t, &(mask_format){3, 1, .first = 2, .stride = 2}, &m, &err));
+    assert_false(pixels_to_mask(t, &(mask_format){3, 1, .stride = 3}, &m, &err));
     assert_mentions(err.text, "no mask of 3x1");
 }
 

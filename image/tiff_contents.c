@@ -1,9 +1,10 @@
-#include "image/camera_raw.h"
+#include "image/tiff_contents.h"
 
 #include "image/tiff_tags.h"
 
 enum {
     SUBFILE_TYPE = 254,
+    WIDTH = 256,
     COMPRESSION = 259,
     PHOTOMETRIC = 262,
     MAKE = 271,
@@ -12,7 +13,8 @@ enum {
     DNG_VERSION = 50706,
     CANON_SLICES = 50752,
 };
-enum { REDUCED = 1, COLOUR_FILTER_ARRAY = 32803, LINEAR_RAW = 34892, MOST_DIRECTORIES = 8 };
+enum { REDUCED = 1, MASK = 4, COLOUR_FILTER_ARRAY = 32803, LINEAR_RAW = 34892 };
+enum { MOST_DIRECTORIES = 8, MOST_SEARCHED_FOR_PAGES = 32 };
 
 static bool holds_sensor_data(tiff_directory d) {
     /* Sony's, Epson's, two of Samsung's, Kodak's two, Nikon's and Pentax's. */
@@ -41,4 +43,15 @@ bool tiff_is_camera_raw(bytes file) {
     }
     /* Some makers mark nothing, and keep the data where only their own programs look. */
     return !has_full_picture && (tiff_count(first, SUBDIRECTORIES) || tiff_count(first, MAKE));
+}
+
+bool tiff_has_more_pages(bytes file) {
+    uint64_t page_at = 0;
+    tiff_directory d = tiff_first_directory(file);
+    for (size_t n = 0; d.at && n < MOST_SEARCHED_FOR_PAGES; n++, d = tiff_next_directory(d)) {
+        if (!tiff_count(d, WIDTH) || tiff_integer(d, SUBFILE_TYPE, 0) & (REDUCED | MASK)) continue;
+        if (page_at && d.at != page_at) return true;
+        page_at = d.at;
+    }
+    return false;
 }
