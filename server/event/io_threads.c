@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -171,13 +172,13 @@ typedef struct errand {
     void (*run)(void *context, size_t thread);
     void *context;
     size_t thread;
-    pthread_barrier_t done;
+    sem_t done;
 } errand;
 
 static void run_errand(letter *l) {
     errand *e = CONTAINER_OF(l, errand, letter);
     e->run(e->context, e->thread);
-    pthread_barrier_wait(&e->done);
+    sem_post(&e->done);
 }
 
 void io_threads_each(void (*run)(void *context, size_t thread), void *context) {
@@ -187,13 +188,14 @@ void io_threads_each(void (*run)(void *context, size_t thread), void *context) {
         return;
     }
     errand e = {.run = run, .context = context};
-    pthread_barrier_init(&e.done, NULL, 2);
+    sem_init(&e.done, 0, 0);
     for (; e.thread < thread_count; e.thread++) {
         post_to_io(e.thread, &e.letter, run_errand);
         send_to(threads[e.thread].mailbox);
-        pthread_barrier_wait(&e.done);
+        while (sem_wait(&e.done) != 0) /* a signal */
+            continue;
     }
-    pthread_barrier_destroy(&e.done);
+    sem_destroy(&e.done);
 }
 
 size_t io_thread_take(void) {
