@@ -125,10 +125,11 @@ static double overlap_of(const double *a, const double *b) {
 /* Looks among `others` for each that `found` reports. */
 static void match(const tensor *found, const tensor *others, double needed, comparison *c) {
     const found_item *all = found->data, *rivals = others->data;
-    for (const found_item *f = all; f < all + found->size / sizeof *f; f++) {
+    size_t count = found->size / sizeof *all, rival_count = others->size / sizeof *all;
+    for (const found_item *f = all; f < all + count; f++) {
         double overlap = 0, score = 0;
         if (!f->is_reported) continue;
-        for (const found_item *r = rivals; r < rivals + others->size / sizeof *r; r++) {
+        for (const found_item *r = rivals; r < rivals + rival_count; r++) {
             if (r->class_id != f->class_id || overlap_of(f->box, r->box) <= overlap) continue;
             overlap = overlap_of(f->box, r->box);
             score = r->score;

@@ -38,7 +38,7 @@ static bool time_plain_runs(profile *p, error *err) {
 static bool trace(const profile *p, const char *folder, error *err) {
     const sample_set *s = p->samples;
     const model_info *m = &s->model->info;
-    size_t rounds = MAX(MIN(USUAL_TIME / p->plain_time, MOST_RUNS) / s->count, 1);
+    size_t rounds = MAX(MIN(USUAL_TIME / MAX(p->plain_time, 1), MOST_RUNS) / MAX(s->count, 1), 1);
     char *prefix = path_join(folder, "trace"), *runs = xasprintf("%zu", 1 + rounds * s->count);
     model_settings like = {.device_choice = m->settings.device_choice};
     pairs_suggest(&like.provider_options, PROFILE_PREFIX, prefix);

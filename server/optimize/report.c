@@ -51,7 +51,7 @@ static void put_samples(buffer *out, const optimize_report *r) {
 static void put_layers(buffer *out, const search *s) {
     size_t spared = 0;
     buffer_printf(out, "  Layers     %zu:", s->layer_count);
-    for (layer_method method = METHOD_FP16 + 1; method-- > 0;)
+    for (layer_method method = METHOD_FLOAT; method <= METHOD_FP16; method++)
         if (count_layers(s, method) > 0)
             buffer_printf(out, " %zu %s,", count_layers(s, method), layer_method_name(method));
     json_close(out, '\n');

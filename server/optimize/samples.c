@@ -129,6 +129,7 @@ static bool has_same_inputs(const job *a, const job *b) {
 
 /* A sample that was held back must not have a copy among those that calibrate. */
 static void keep_good_ones_once(sample_set *s, size_t tried) {
+    s->count = 0;
     for (size_t i = 0; i < tried; i++) {
         fed_sample *each = s->items[i];
         bool is_repeat = false;
