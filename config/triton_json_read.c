@@ -8,8 +8,11 @@
 /* Protobuf's own printers spell max_batch_size as maxBatchSize. */
 static bool is_spelling(const char *key, const char *name) {
     if (strcmp(key, name) == 0) return true;
-    for (; *name; name++, key++)
-        if (*key != (*name == '_' ? toupper((unsigned char)*++name) : *name)) return false;
+    for (; *name; name++, key++) {
+        bool starts_word = *name == '_';
+        name += starts_word;
+        if (*key != (starts_word ? toupper((unsigned char)*name) : *name)) return false;
+    }
     return !*key;
 }
 
