@@ -190,7 +190,8 @@ void fuzz_one(bytes given) {
     job_init(&j, &choose_model(take_line(&given))->info, NULL, &(job_events){0});
     exchange x = take_exchange(given);
     body b;
-    inference i = {.job = &j};
+    sequence_marks marks = {0};
+    inference i = {.job = &j, .sequence = &marks};
     error err = {0};
     if (receive(&b, &r, &x, &err) && inference_read(&i, &b, &err) &&
         fetch_shared_inputs(&i, buffer_view(&x.body), &err)) {

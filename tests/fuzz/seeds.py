@@ -47,6 +47,7 @@ def json_seeds() -> Seeds:
 def binary_request(datatype: str, shape: list[int], data: bytes, name: str = "input0") -> bytes:
     tensor = {"name": name, "datatype": datatype, "shape": shape}
     parameters = {"binary_data_output": True, "priority": 1, "timeout": 5}
+    parameters |= {"sequence_id": "a", "sequence_start": True, "sequence_end": False}
     inputs = [tensor | {"parameters": {"binary_data_size": len(data)}}]
     return sections(json.dumps({"id": "7", "inputs": inputs, "parameters": parameters}), data)
 

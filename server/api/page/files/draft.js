@@ -30,7 +30,9 @@ export function draftOf(example) {
     "data": ${dataText(input)}
   }`,
   );
-  const marks = example.parameters ? `"parameters": ${JSON.stringify(example.parameters)},\n  ` : "";
+  const marks = example.parameters
+    ? `"parameters": ${JSON.stringify(example.parameters)},\n  `
+    : "";
   return `{\n  ${marks}"inputs": [${inputs.join(", ")}]\n}`;
 }
 
