@@ -215,7 +215,9 @@ def test_a_client_that_leaves_takes_its_parts_along(serve, tmp_path):
 @pytest.fixture
 def one_at_a_time(serve, tmp_path):
     def start(*options, graph=SLOW_ONE):
-        return serve(write_folder(tmp_path / "slow", graph), "--instances", 1, *options)
+        # Only one thread reads requests in the order in which they were sent.
+        in_order = "--instances", 1, "--io-threads", 1
+        return serve(write_folder(tmp_path / "slow", graph), *in_order, *options)
 
     return start
 

@@ -21,8 +21,8 @@ Environment = Mapping[str, str]
 
 # Variables of the caller's that would change what the tests see.
 UNSHARED = ("INFERD_", "CUDA_VISIBLE_DEVICES", "NOTIFY_SOCKET", "OTEL_")
-# But this must change nothing, and so has all the tests run with that many threads.
-SHARED = "INFERD_IO_THREADS"
+# Not by the cores, so that every machine runs the same tests; but a caller may ask for more.
+IO_THREADS = {"INFERD_IO_THREADS": os.environ.get("INFERD_IO_THREADS", "1")}
 # Most tests count on one runner, even on a machine with GPUs.
 ON_THE_CPU = {"INFERD_DEVICE": "cpu"}
 
@@ -38,12 +38,8 @@ SANITIZER_OPTIONS = {
 
 
 def environment(extra: Environment | None) -> Environment:
-    inherited = {
-        name: text
-        for name, text in os.environ.items()
-        if name == SHARED or not name.startswith(UNSHARED)
-    }
-    return {**inherited, **SANITIZER_OPTIONS, **ON_THE_CPU, **(extra or {})}
+    inherited = {name: text for name, text in os.environ.items() if not name.startswith(UNSHARED)}
+    return {**inherited, **SANITIZER_OPTIONS, **ON_THE_CPU, **IO_THREADS, **(extra or {})}
 
 
 def check_for_sanitizer_report(log: str) -> None:
