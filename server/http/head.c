@@ -183,7 +183,8 @@ unsigned head_read(struct MHD_Connection *library, request_line line, request_he
     *out = (request_head){.takes_interim = !is_old};
     reader r = {.head = out};
     size_t size = strlen(line.method) + strlen(line.target) + 2;
-    MHD_get_connection_values_n(library, MHD_HEADER_KIND | MHD_GET_ARGUMENT_KIND, measure, &size);
+    MHD_get_connection_values_n(library, MHD_GET_ARGUMENT_KIND, measure, &size);
+    MHD_get_connection_values_n(library, MHD_HEADER_KIND, measure, &size);
     out->method = buffer_reserve(&out->texts, size);
     const char *target = keep(out, line.method, bytes_of(line.target)).data;
     out->query = keep_all(library, MHD_GET_ARGUMENT_KIND, read_parameter, &r);
