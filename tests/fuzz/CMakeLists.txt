@@ -50,4 +50,5 @@ add_fuzzer(spans USES client WITH quiet.c REPLACES log_write)
 add_fuzzer(texts USES api WITH folder.c graph.c quiet.c
            REPLACES file_read path_is_file log_write request_charge request_refund text_call_start)
 add_fuzzer(tokenizer USES text)
+add_fuzzer(trace USES optimize)
 add_fuzzer(upload USES api)

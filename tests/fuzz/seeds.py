@@ -453,6 +453,15 @@ def spans_seeds() -> Seeds:
     yield "\n" * 6 + f"mode=opentelemetry,level=TIMESTAMPS,rate=2,count=-1,{exporter}\nx\n"
 
 
+def trace_seeds() -> Seeds:
+    def node(operator: str, start: int, duration: int) -> dict[str, object]:
+        arguments = {"op_name": operator, "provider": "CPUExecutionProvider"}
+        return {"cat": "Node", "name": "n", "ts": start, "dur": duration, "args": arguments}
+
+    run = {"cat": "Session", "name": "model_run", "ts": 0, "dur": 90}
+    yield json.dumps([run, node("Add", 12, 3), node("Loop", 10, 50), node("Add", 61, 2), run])
+
+
 TARGETS = {
     "decoder": decoder_seeds,
     "grpc": message_seeds,
@@ -470,6 +479,7 @@ TARGETS = {
     "spans": spans_seeds,
     "texts": texts_seeds,
     "tokenizer": tokenizer_seeds,
+    "trace": trace_seeds,
     "upload": upload_seeds,
 }
 
