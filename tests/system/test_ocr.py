@@ -170,7 +170,7 @@ def test_a_preview_in_a_tiff_is_no_page(models):
 def test_inspect_shows_how_to_send_a_photo(tmp_path, flags):
     shown = run("inspect", write_pipeline(tmp_path), *flags).stdout
 
-    assert "@photo.jpg http://127.0.0.1:8000/v2/models/ocr/ocr" in shown
+    assert "/label.png http://127.0.0.1:8000/v2/models/ocr/ocr" in shown
     assert "/infer" not in shown.replace("/inferd", "")
 
 
