@@ -117,10 +117,10 @@ typedef struct side {
     size_t found, kept;
 } side;
 
-static void copy_pieces(workspace *w, bytes pieces, buffer *to) {
+static void copy_pieces(workspace *w, const buffer *from, size_t first, size_t count, buffer *to) {
     to->size = 0;
-    void *room = workspace_extend(w, to, pieces.size);
-    if (room) memcpy(room, pieces.data, pieces.size);
+    void *room = workspace_extend(w, to, count * sizeof(piece));
+    if (room && count > 0) memcpy(room, from->data + first * sizeof(piece), count * sizeof(piece));
 }
 
 /* As text_cutter_cut(), for a workspace that has no pieces yet. */
@@ -128,13 +128,12 @@ static size_t cut_with_cache(const tokenizer *t, workspace *w, const cut_order *
                              piece_cache *cache) {
     if (cache->wanted < cut->wanted) {
         size_t found = text_cutter_cut(&t->cutter, w, cut);
-        copy_pieces(w, buffer_view(&w->pieces), &cache->pieces);
+        copy_pieces(w, &w->pieces, 0, found, &cache->pieces);
         cache->wanted = w->failed ? 0 : found < cut->wanted ? SIZE_MAX : cut->wanted;
         return found;
     }
-    bytes all = buffer_view(&cache->pieces);
-    size_t size = MIN(all.size / sizeof(piece), cut->wanted) * sizeof(piece);
-    copy_pieces(w, (bytes){all.data + (cut->from_end ? all.size - size : 0), size}, &w->pieces);
+    size_t all = cache->pieces.size / sizeof(piece), count = MIN(all, cut->wanted);
+    copy_pieces(w, &cache->pieces, cut->from_end ? all - count : 0, count, &w->pieces);
     return workspace_piece_count(w);
 }
 

@@ -198,6 +198,17 @@ def test_documents_are_ranked(texts: Server, folder: Path) -> None:
     ]
 
 
+@pytest.mark.parametrize("side", ["right", "left"])
+def test_a_long_query_is_cut_for_each_document_as_if_alone(texts: Server, side: str) -> None:
+    def scores(documents: list[str]) -> list[float]:
+        body = {"query": LONG * 3, "documents": documents, "truncation_direction": side}
+        results = ask(texts, "reranker", "rerank", **body).json()["results"]
+        return [each["relevance_score"] for each in sorted(results, key=lambda r: r["index"])]
+
+    documents = ["dog", LONG, LONG * 9, "a cat", LONG * 2]
+    assert scores(documents) == nearly([scores([each])[0] for each in documents])
+
+
 def test_of_two_classes_the_second_is_relevant(texts: Server, folder: Path) -> None:
     [result] = ask(texts, "two-sided", "rerank", query="cat", documents=["dog"]).json()["results"]
     scores = softmax(run_alone(folder / "two-sided/model.onnx", "cat", "dog"))
