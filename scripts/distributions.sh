@@ -34,6 +34,15 @@ fetch_ubuntu() {
         printf "deb $mirror %s main universe\n" "$1" "$1-updates" >"$sources"
 }
 
+describe_neoverse_n1() {
+    local processor
+    for ((processor = 0; processor < $(nproc --all); processor++)); do
+        printf '%s\t: %s\n' processor $processor Features 'fp asimd' 'CPU implementer' 0x41 \
+            'CPU architecture' 8 'CPU variant' 0x4 'CPU part' 0xd0c 'CPU revision' 1
+        echo
+    done
+}
+
 # fetch_arm64_libraries FOLDER
 # Debian 12's, unpacked and not installed. Their links must not lead to this machine's.
 fetch_arm64_libraries() {
@@ -45,6 +54,8 @@ fetch_arm64_libraries() {
     while read -r link; do
         ln --symbolic --force --no-dereference --relative "$1$(readlink "$link")" "$link"
     done < <(find "$1" -type l -lname '/*')
+    # QEMU looks here first. ONNX Runtime crashes on the description of an x86-64 processor.
+    mkdir -p "$1/proc" && describe_neoverse_n1 >"$1/proc/cpuinfo"
 }
 
 fetch_arm64_onnxruntime() {

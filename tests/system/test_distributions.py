@@ -5,7 +5,7 @@ second run builds only what has changed.
 """
 
 import os
-import platform
+import re
 import shutil
 import sys
 import tempfile
@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.main_job import check_each_kind
-from harness.places import BUILD, INFERD, ROOT, build_setting
+from harness.each_kind import check_each_kind
+from harness.places import BUILD, ROOT, build_setting
 from harness.process import Serve
 from harness.tools import output_of
 from harness.trees import AN_HOUR, DISTRIBUTIONS, Tree, bare, write_launcher
@@ -109,39 +109,52 @@ def test_the_tarball_needs_only_gnutls(
     assert list(fresh.root.rglob("*x265*")) == []
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the cross compiler is for x86-64")
-class TestArm64:
-    @pytest.fixture(scope="class")
-    def build(self) -> Path:
-        libraries, folder = bare("arm64"), DISTRIBUTIONS.resolve() / "arm64-builder"
-        clone_into(folder)
-        output_of(
-            *("cmake", "--preset=release", f"--toolchain={folder}/cmake/Arm64.cmake"),
-            *(f"-DCMAKE_SYSROOT={libraries}", "-DINFERD_WERROR=ON"),
-            f"-DONNXRUNTIME_INCLUDE_DIR={build_setting('ONNXRUNTIME_INCLUDE_DIR')}",
-            f"-DONNXRUNTIME_LIBRARY={bare('arm64-onnxruntime')}/lib/libonnxruntime.so",
-            cwd=folder,
-        )
-        output_of("cmake", "--build", folder / "build", timeout=AN_HOUR)
-        return folder / "build"
+@pytest.fixture(scope="module")
+def arm64() -> Path:
+    """The build."""
+    libraries, clone = bare("arm64"), DISTRIBUTIONS.resolve() / "arm64-builder"
+    clone_into(clone)
+    output_of(
+        *("cmake", "--preset=release", f"--toolchain={clone}/cmake/Arm64.cmake"),
+        *(f"-DCMAKE_SYSROOT={libraries}", "-DINFERD_WERROR=ON"),
+        f"-DONNXRUNTIME_INCLUDE_DIR={build_setting('ONNXRUNTIME_INCLUDE_DIR')}",
+        f"-DONNXRUNTIME_LIBRARY={bare('arm64-onnxruntime')}/lib/libonnxruntime.so",
+        cwd=clone,
+    )
+    output_of("cmake", "--build", clone / "build", timeout=AN_HOUR)
+    return clone / "build"
 
-    def test_the_loops_over_pixels_are_in_neon(self, build: Path) -> None:
-        code = output_of("aarch64-linux-gnu-objdump", "--disassemble", build / "image/libimage.a")
-        assert code.count(".16b") > 1000
 
-    def test_the_unit_tests_pass(self, build: Path) -> None:
-        ctest = "ctest", "--preset=release", "--no-tests=error"
-        assert "100% tests passed" in output_of(*ctest, cwd=build.parent, timeout=AN_HOUR)
+def emulated(program: object) -> tuple[object, ...]:
+    return "qemu-aarch64", "-cpu", "neoverse-n1", "-L", bare("arm64"), program
 
-    def test_pictures_are_the_same_as_here(self, build: Path) -> None:
-        photo, emulator = ROOT / "tests/data/images/wide-gamut.jpg", ("-L", bare("arm64"))
-        there = output_of("qemu-aarch64", *emulator, build / "tests/twins/twin_vector", photo)
-        assert there == output_of(BUILD / "tests/twins/twin_vector", photo)
 
-    def test_it_does_each_kind_of_task(self, serve: Serve, build: Path, tmp_path: Path) -> None:
-        """The front starts its children by their paths, so each has an emulator in its place."""
-        emulator = "qemu-aarch64", "-L", bare("arm64")
-        for child in ("inferd-runner", "inferd-decoder"):
-            write_launcher(tmp_path / "home" / child, *emulator, build / child)
-        front = shutil.copy(build / INFERD.name, tmp_path / "home")
-        check_each_kind(serve, write_launcher(tmp_path / "inferd", *emulator, front), tmp_path)
+@pytest.mark.parametrize("module", ["cutout", "refine", "resize", "pixels_to_tensor"])
+def test_the_loops_over_pixels_are_in_neon(arm64: Path, module: str) -> None:
+    [file] = arm64.glob(f"image/**/{module}.c.o")
+    code = output_of("aarch64-linux-gnu-objdump", "--disassemble", file)
+    assert re.search(r"\t(f?mul|f?mla|[su]mlal?|umull)2?\tv\d+\.(4s|8h)", code)
+
+
+def test_the_unit_tests_pass_on_arm64(arm64: Path) -> None:
+    ctest = "ctest", "--preset=release", "--no-tests=error"
+    assert "100% tests passed" in output_of(*ctest, cwd=arm64.parent, timeout=AN_HOUR)
+
+
+def test_pixels_on_arm64_are_the_same_as_here(arm64: Path) -> None:
+    """Files need not be, since ISA-L compresses differently there."""
+
+    def checksums(*command: object) -> list[str]:
+        lines = output_of(*command, ROOT / "tests/data/images/wide-gamut.jpg").splitlines()
+        return [line for line in lines if not line.startswith("file")]
+
+    program = "tests/twins/twin_vector"
+    assert checksums(*emulated(arm64 / program)) == checksums(BUILD / program) != []
+
+
+def test_each_kind_of_task_on_arm64(serve: Serve, arm64: Path, tmp_path: Path) -> None:
+    """The front starts its children by their paths, so each has a launcher in its place."""
+    for child in ("inferd-runner", "inferd-decoder"):
+        write_launcher(tmp_path / "home" / child, *emulated(arm64 / child))
+    front = shutil.copy(arm64 / "inferd", tmp_path / "home")
+    check_each_kind(serve, write_launcher(tmp_path / "inferd", *emulated(front)), tmp_path)

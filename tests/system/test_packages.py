@@ -6,7 +6,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness.main_job import check_each_kind, check_main_job
+from harness.each_kind import check_each_kind
+from harness.main_job import check_main_job
 from harness.places import BUILD, ROOT, build_setting, program
 from harness.process import Serve, Server, run
 from harness.tools import once, output_of

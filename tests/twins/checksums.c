@@ -81,7 +81,10 @@ static void try_cutout(unsigned round) {
         options.background[i] = (uint8_t)next_below(256);
     buffer file = {0};
     must(cutout_make(&photo, &m, &options, &file, &(image_box){0}, &err));
-    print("cut-out", file.data, file.size);
+    print("file", file.data, file.size);
+    image cutout;
+    must(image_decode(buffer_view(&file), &cutout, &err));
+    print_and_free("cut-out", &cutout);
     buffer_free(&file);
     image_free(&m.map);
     image_free(&photo);

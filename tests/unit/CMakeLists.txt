@@ -4,6 +4,10 @@ if(NOT cmocka_FOUND)
     return()
 endif()
 
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+    add_compile_definitions(EMULATED)
+endif()
+
 # tests/unit/LAYER/test_NAME.c tests LAYER and sees only what LAYER may include.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source ${sources})

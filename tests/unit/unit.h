@@ -17,6 +17,13 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
+/* qemu-user ignores madvise() and RLIMIT_AS, and cannot tell posix_spawn() that exec has failed. */
+#ifdef EMULATED
+#define skip_if_emulated() skip()
+#else
+#define skip_if_emulated() (void)0
+#endif
+
 #define assert_mentions(text, part)                                                                \
     do {                                                                                           \
         if (!strstr((text), (part))) fail_msg("\"%s\" does not mention \"%s\"", (text), (part));   \

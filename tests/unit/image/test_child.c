@@ -79,6 +79,7 @@ TEST(a_child_inherits_no_descriptor_and_no_secret) {
 }
 
 TEST(a_missing_decoder_is_named) {
+    skip_if_emulated();
     error err;
     child_order order = {"/nowhere/inferd-decoder", "GIF", bytes_of("GIF89a"), 0,
                          .timeout = SECOND};
@@ -100,6 +101,7 @@ static int try_the_forbidden(void) {
 }
 
 TEST(a_confined_process_opens_and_starts_nothing) {
+    skip_if_emulated();
     pid_t id = fork();
     if (id == 0) _exit(try_the_forbidden());
     int status;

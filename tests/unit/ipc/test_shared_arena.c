@@ -56,6 +56,7 @@ static size_t resident(const shared_arena *a) {
 }
 
 TEST(pages_go_back_only_after_a_whole_idle_period) {
+    skip_if_emulated();
     shared_arena *a = shared_arena_create(ARENA_WRITER, &err);
     void *block = memset(shared_arena_alloc(a, 16 * MIB, &err), 1, 16 * MIB);
     shared_arena_free(a, shared_arena_span(a, block, 16 * MIB));
@@ -67,6 +68,7 @@ TEST(pages_go_back_only_after_a_whole_idle_period) {
 }
 
 TEST(no_more_is_kept_than_was_asked) {
+    skip_if_emulated();
     shared_arena *a = shared_arena_create(ARENA_WRITER, &err);
     shared_arena_keep_at_most(a, 4 * MIB);
     char *blocks[16];
