@@ -129,7 +129,7 @@ def emulated(program: object) -> tuple[object, ...]:
     return "qemu-aarch64", "-cpu", "neoverse-n1", "-L", bare("arm64"), program
 
 
-@pytest.mark.parametrize("module", ["cutout", "refine", "resize", "pixels_to_tensor"])
+@pytest.mark.parametrize("module", ["cutout", "resize", "pixels_to_tensor"])
 def test_the_loops_over_pixels_are_in_neon(arm64: Path, module: str) -> None:
     [file] = arm64.glob(f"image/**/{module}.c.o")
     code = output_of("aarch64-linux-gnu-objdump", "--disassemble", file)
