@@ -11,6 +11,8 @@
 /* When draining, how long a client is given for the calls that it has already sent. */
 #define LAST_CALLS (100 * MILLISECOND)
 #define READ_SIZE (128 * KIB)
+/* Less is quicker to copy than to read by itself. */
+#define WORTH_PLACING (32 * KIB)
 
 /* Then the other connections have their turn. */
 enum { READS_PER_TURN = 8, WRITES_PER_TURN = 8 };
@@ -113,17 +115,28 @@ static void flush_soon(stream_set *streams) {
     c->flush_is_due = true;
 }
 
+/* Where to read to. GnuTLS must be given room for whole records. */
+static message_gap choose_room(const h2_connection *c) {
+    message_gap next = {0};
+    if (c->stage == LINK_OPEN && !c->socket.tls) next = session_next_place(&c->session);
+    return next.size >= WORTH_PLACING ? next : (message_gap){READ_SIZE, c->all->room};
+}
+
 static void read_and_flush(h2_connection *c) {
-    char *room = c->all->room;
-    size_t got = READ_SIZE;
-    for (size_t i = 0; got > READ_SIZE / 2 && i < READS_PER_TURN; i++) {
-        if (socket_read(&c->socket, room, READ_SIZE, &got) == SOCKET_CLOSED) {
+    bool has_more = true;
+    for (size_t i = 0, got; has_more && i < READS_PER_TURN; i++) {
+        message_gap room = choose_room(c);
+        if (socket_read(&c->socket, room.place, room.size, &got) == SOCKET_CLOSED) {
             destroy(c);
             return;
         }
-        if (c->stage == LINK_OPEN && !session_receive(&c->session, (bytes){room, got})) linger(c);
+        if (c->stage == LINK_OPEN && !session_receive(&c->session, (bytes){room.place, got}))
+            linger(c);
+        has_more = c->socket.tls ? got > room.size / 2 : got == room.size;
     }
-    if (c->stage == LINK_OPEN) flush(c);
+    if (c->stage != LINK_OPEN) return;
+    socket_await(&c->socket, session_awaited(&c->session));
+    flush(c);
 }
 
 static void shake_hands(h2_connection *c) {
@@ -175,6 +188,8 @@ static void check_open(h2_connection *c, uint64_t now) {
         streams_cut_off(&s->streams);
         flush_soon(&s->streams);
     }
+    /* A client may pause in one message, and send others meanwhile. */
+    socket_await(&c->socket, 0);
     streams_check(&s->streams, c->is_blocked, now);
 }
 

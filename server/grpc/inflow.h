@@ -42,5 +42,9 @@ void inflow_check(inflow *in, bool is_excused, uint64_t now);
 /* Frees what it holds, and tells nobody. Accepts being called again. */
 void inflow_stop(inflow *in);
 
+static inline message_gap inflow_gap(const inflow *in) {
+    return message_reader_gap(&in->reader);
+}
+
 /* The memory that no message is charged for. */
 size_t inflow_uncharged(const inflow *in);

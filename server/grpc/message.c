@@ -53,6 +53,14 @@ static bool append_to_heap(rpc_message *m, bytes piece, error *err) {
     return true;
 }
 
+static message_gap gap_of(const rpc_message *m) {
+    return (message_gap){m->size - m->arrived, m->block ? m->block + m->shift + m->arrived : NULL};
+}
+
+message_gap message_reader_gap(const message_reader *r) {
+    return r->arriving ? gap_of(r->arriving) : (message_gap){0};
+}
+
 static bool append(rpc_message *m, bytes piece, error *err) {
     size_t arrived = m->arrived + piece.size;
     bool is_upload = m->terms->uploads && m->size > CHARGE_FREE;
@@ -60,10 +68,9 @@ static bool append(rpc_message *m, bytes piece, error *err) {
          !upload_note(&m->upload, m->terms->uploads, &m->charge, arrived, m->size, err)) ||
         !charge_resize(&m->charge, arrived, err))
         return false;
-    if (m->block)
-        memcpy(m->block + m->shift + m->arrived, piece.data, piece.size);
-    else if (!append_to_heap(m, piece, err))
-        return false;
+    char *to = gap_of(m).place;
+    if (!to && !append_to_heap(m, piece, err)) return false;
+    if (to && to != piece.data) memcpy(to, piece.data, piece.size);
     m->arrived = arrived;
     return m->is_placed || arrived < MAX(LONGEST_ENVELOPE, m->size / UPLOAD_TRUST) || place(m, err);
 }

@@ -62,5 +62,12 @@ bool message_read(message_reader *r, bytes *data, rpc_message **out, error *err)
 static inline bool message_reader_is_between(const message_reader *r) {
     return r->prefix_size == 0;
 }
+/* What a message that has begun still lacks. */
+typedef struct message_gap {
+    size_t size;
+    char *place; /* where that will lie, or NULL. Bytes that are put there are not copied again. */
+} message_gap;
+
+message_gap message_reader_gap(const message_reader *r);
 /* Throws away a message that is not whole. */
 void message_reader_clear(message_reader *r);

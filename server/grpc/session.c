@@ -15,7 +15,8 @@ enum { MOST_HEADER_BYTES = 8 * MOST_METADATA_BYTES, MOST_HEADER_FRAMES = 16 };
  * deadlines are resets too, so an honest client can make many. */
 enum { RESETS_AT_ONCE = 2000, RESETS_PER_SECOND = 200 };
 
-enum { FRAME_HEAD_SIZE = 9 };
+/* Only DATA gains by being larger than HTTP/2's usual, and libnghttp2 keeps some others whole. */
+enum { FRAME_HEAD_SIZE = 9, USUAL_FRAME = 16 * KIB, LARGEST_FRAME = 4 * MIB };
 
 static h2_stream *stream_of(nghttp2_session *library, int32_t id) {
     return nghttp2_session_get_stream_user_data(library, id);
@@ -39,9 +40,18 @@ void session_warn(h2_session *s) {
 static int on_frame_begin(nghttp2_session *library, const nghttp2_frame_hd *frame, void *context) {
     (void)library;
     h2_session *s = context;
-    if (frame->type == NGHTTP2_HEADERS) s->header_frames = s->header_bytes = 0;
-    if (frame->type != NGHTTP2_CONTINUATION) return 0;
-    return ++s->header_frames < MOST_HEADER_FRAMES ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
+    bool is_allowed = frame->length <= MOST_HEADER_BYTES;
+    switch (frame->type) {
+        case NGHTTP2_DATA:
+            s->data_stream = frame->stream_id;
+            s->data_left = frame->flags & NGHTTP2_FLAG_PADDED ? 0 : frame->length;
+            return 0;
+        case NGHTTP2_HEADERS: s->header_frames = s->header_bytes = 0; break;
+        case NGHTTP2_CONTINUATION: is_allowed &= ++s->header_frames < MOST_HEADER_FRAMES; break;
+        default: is_allowed = frame->length <= USUAL_FRAME;
+    }
+    s->data_left = 0;
+    return is_allowed ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
 /* One that comes after GOAWAY is left without a stream, since its client may send it again. */
@@ -82,7 +92,10 @@ static int on_frame(nghttp2_session *library, const nghttp2_frame *frame, void *
 
 static int on_data(nghttp2_session *library, uint8_t flags, int32_t id, const uint8_t *data,
                    size_t size, void *context) {
-    (void)flags, (void)context;
+    (void)flags;
+    h2_session *s = context;
+    s->data_left -= MIN(size, s->data_left);
+    s->data_end = data + size;
     h2_stream *stream = stream_of(library, id);
     if (stream) stream_on_data(stream, (bytes){(const char *)data, size});
     return nghttp2_session_consume_connection(library, size);
@@ -178,6 +191,7 @@ bool session_open(h2_session *s) {
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, MOST_STREAMS},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, (uint32_t)s->streams.plan->window},
+        {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, LARGEST_FRAME},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, MOST_METADATA_BYTES},
     };
     return start_library(s) &&
@@ -203,7 +217,10 @@ static void refuse_other_protocol(h2_session *s) {
 
 bool session_receive(h2_session *s, bytes data) {
     nghttp2_session *library = s->streams.session;
+    s->data_end = NULL;
     ssize_t result = nghttp2_session_mem_recv(library, (const uint8_t *)data.data, data.size);
+    /* libnghttp2 passes over some DATA in silence, and the count is then wrong. */
+    if (data.size > 0 && s->data_end != (const uint8_t *)data.data + data.size) s->data_left = 0;
     if (result >= 0) return true;
     if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC) {
         refuse_other_protocol(s);
@@ -212,6 +229,21 @@ bool session_receive(h2_session *s, bytes data) {
         session_send(s);
     }
     return false;
+}
+
+static message_gap latest_gap(const h2_session *s) {
+    const h2_stream *stream = s->data_stream ? stream_of(s->streams.session, s->data_stream) : NULL;
+    return stream ? stream_gap(stream) : (message_gap){0};
+}
+
+size_t session_awaited(const h2_session *s) {
+    return latest_gap(s).size;
+}
+
+message_gap session_next_place(const h2_session *s) {
+    message_gap gap = latest_gap(s);
+    gap.size = gap.place ? MIN(gap.size, s->data_left) : 0;
+    return gap;
 }
 
 bool session_send(h2_session *s) {

@@ -13,7 +13,10 @@ typedef struct h2_session {
     int32_t last_stream;
     bool has_gone_away;
     size_t header_bytes, header_frames; /* of that block */
-    uint64_t resets_paid_at;            /* when those so far will have been forgotten */
+    int32_t data_stream;                /* that of the latest DATA frame */
+    size_t data_left;                   /* of that frame, unless it is padded */
+    const uint8_t *data_end;
+    uint64_t resets_paid_at; /* when those so far will have been forgotten */
 } h2_session;
 
 /* Zero it, and fill in `streams` but for its session. Close it whether this succeeds or not. */
@@ -24,6 +27,11 @@ void session_close(h2_session *s);
 /* False if the client has broken the protocol or a limit. It is told, and nothing more may be read.
  */
 bool session_receive(h2_session *s, bytes data);
+/* How many bytes the client is sure to send, to finish the message that it was last sending. */
+size_t session_awaited(const h2_session *s);
+/* Where the very next bytes belong, if they are all a tensor's. Reading them there spares a copy.
+ */
+message_gap session_next_place(const h2_session *s);
 /* Moves frames to the socket. Returns whether it stopped only because the outbox is full. */
 bool session_send(h2_session *s);
 /* Whether neither side has anything more to say. */

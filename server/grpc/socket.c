@@ -12,6 +12,9 @@
 /* An outbox that has grown beyond this is not kept. */
 #define KEPT_OUTBOX (16 * KIB)
 
+#define LEAST_AWAITED (32 * KIB)
+#define MOST_AWAITED (256 * KIB)
+
 enum { PIECES_PER_WRITE = 64 };
 
 static bool start_tls(h2_socket *s, const certificate *c) {
@@ -27,7 +30,7 @@ static bool start_tls(h2_socket *s, const certificate *c) {
 }
 
 bool socket_open(h2_socket *s, const client_socket *client) {
-    *s = (h2_socket){.fd = client->fd};
+    *s = (h2_socket){.fd = client->fd, .low_water = 1};
     /* Without the first, a small reply waits 40 ms for an acknowledgement. Without the second, an
      * idle stream whose client has vanished would stay for ever. */
     setsockopt(s->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -70,6 +73,15 @@ socket_result socket_read(h2_socket *s, char *room, size_t size, size_t *got) {
         *got += (size_t)MAX(count, 0);
     } while (s->tls && count > 0 && size - *got >= RECORD_SIZE);
     return *got > 0 ? SOCKET_DONE : result_of(s, count);
+}
+
+void socket_await(h2_socket *s, size_t size) {
+    /* GnuTLS may hold most of a record already. */
+    size_t sure = MIN(size, MOST_AWAITED) - (s->tls ? MIN(size, RECORD_SIZE) : 0);
+    int low_water = sure < LEAST_AWAITED ? 1 : (int)sure;
+    if (low_water != s->low_water)
+        setsockopt(s->fd, SOL_SOCKET, SO_RCVLOWAT, &low_water, sizeof low_water);
+    s->low_water = low_water;
 }
 
 void socket_put(h2_socket *s, bytes data) {

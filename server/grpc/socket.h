@@ -11,7 +11,8 @@ typedef struct h2_socket {
     int fd;
     gnutls_session_t tls; /* or NULL */
     reply outbox;         /* only its body and its loans */
-    size_t queued, sent;  /* of the outbox */
+    int low_water;
+    size_t queued, sent; /* of the outbox */
 } h2_socket;
 
 /* Takes over the descriptor. Close it whether this succeeds or not. */
@@ -24,6 +25,10 @@ socket_result socket_shake_hands(h2_socket *s, bool *wants_write);
 
 /* Fills as much of `room` as it can, which is something if it is done. */
 socket_result socket_read(h2_socket *s, char *room, size_t size, size_t *got);
+
+/* Has it count as readable only once a good part of so many bytes is there. Being woken for each
+ * packet costs more than copying it. With 0, any byte will do again. */
+void socket_await(h2_socket *s, size_t size);
 
 void socket_put(h2_socket *s, bytes data);
 /* The data must last until the next flush, which copies what it cannot send. */

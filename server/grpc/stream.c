@@ -251,6 +251,13 @@ void stream_on_data(h2_stream *s, bytes data) {
     after_reading(s);
 }
 
+message_gap stream_gap(const h2_stream *s) {
+    message_gap gap = inflow_gap(&s->in);
+    int32_t window = nghttp2_session_get_stream_local_window_size(s->set->session, s->id);
+    gap.size = MIN(gap.size, (size_t)MAX(window, 0));
+    return gap;
+}
+
 void stream_on_data_end(h2_stream *s) {
     inflow_finish(&s->in);
 }

@@ -50,5 +50,7 @@ void stream_on_data(h2_stream *s, bytes data);
 void stream_on_data_end(h2_stream *s);
 /* Gives the socket the content of a DATA frame. */
 void stream_send_data(h2_stream *s, size_t size);
+/* As far as the client has room to send it. */
+message_gap stream_gap(const h2_stream *s);
 /* Frees it. False if it was reset before it had its status. */
 bool stream_close(h2_stream *s);

@@ -15,6 +15,7 @@ from harness.places import MODELS
 from harness.process import Server, serving
 from harness.protocol import fp32, int64
 from harness.rpc import GRPC, Channel, Code, infer_request, output_of, pb, refused
+from harness.sequences import marks, write_tally
 from harness.waiting import wait_for
 
 STREAM = "ModelStreamInfer"
@@ -22,8 +23,9 @@ LIMITS = ("--queue-limit", 20, "--queue-bytes", "16MiB", "--max-body", "1MiB")
 
 
 @pytest.fixture(scope="module")
-def served() -> Iterator[Server]:
-    with serving(MODELS / "identity_fp32", MODELS / "slow_loop", *LIMITS, *GRPC) as server:
+def served(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    tally = write_tally(tmp_path_factory.mktemp("streams") / "tally")
+    with serving(MODELS / "identity_fp32", MODELS / "slow_loop", tally, *LIMITS, *GRPC) as server:
         yield server
         wait_until_nothing_is_charged(server)
 
@@ -109,6 +111,23 @@ def test_compressed_and_plain_messages_keep_their_order(served: Server) -> None:
         stream = peer.call(STREAM, b"".join(sent), {"grpc-encoding": "gzip"})
     replies = [pb.ModelStreamInferResponse.FromString(m).infer_response for m in stream.messages()]
     assert [output_of(reply)[0] for reply in replies] == list(range(8))
+
+
+def test_the_steps_of_sequences_apply_in_the_order_of_the_stream(served: Server) -> None:
+    """Those that are compressed, or have much to unpack, take longer to read."""
+    steps = [(name, value) for value in range(1, 10) for name in (7, "seven")]
+    sent = b""
+    for n, (name, value) in enumerate(steps):
+        said = marks(name, {1: "start", 9: "end"}.get(value, "")) | {"note": "x" * 40_000 * (n % 2)}
+        message = infer_request("tally", {"digit": int64([[value]])}, **said).SerializeToString()
+        sent += prefixed(message) if n % 3 else prefixed(gzip.compress(message, 1), 1)
+
+    with Http2(served) as peer:
+        stream = peer.call(STREAM, sent, {"grpc-encoding": "gzip"})
+
+    replies = map(pb.ModelStreamInferResponse.FromString, stream.messages())
+    totals = [output_of(reply.infer_response).item() for reply in replies]
+    assert totals == [int("123456789"[:value]) for _, value in steps]
 
 
 def test_a_stream_whose_replies_go_unread_is_not_read(served: Server) -> None:

@@ -131,6 +131,24 @@ def test_unusual_but_legal_calls(peer: Http2) -> None:
     check_echo(peer.finish(bytewise))
 
 
+def test_large_frames_that_split_messages_anywhere(peer: Http2) -> None:
+    sent = [np.arange(n, n + 100_000, dtype=np.float32) for n in range(3)]
+    requests = [infer_request("identity_fp32", {"input0": values}) for values in sent]
+    data = b"".join(prefixed(request.SerializeToString()) for request in requests)
+    for step in 250_001, len(data):
+        number = peer.open("ModelStreamInfer")
+        peer.write(number, data, end=True, step=step)
+        replies = map(pb.ModelStreamInferResponse.FromString, peer.finish(number).messages())
+        for reply, values in zip(replies, sent, strict=True):
+            assert (output_of(reply.infer_response) == values).all()
+
+
+def test_a_call_is_answered_while_another_pauses_in_its_message(peer: Http2) -> None:
+    peer.write(peer.open("ModelInfer"), prefixed(bytes(MIB))[:100_000])
+    peer.catch_up()
+    check_echo(peer.call("ModelInfer", prefixed(ECHO)))
+
+
 def test_the_status_follows_a_reply_that_just_fills_the_window(served: Server, peer: Http2) -> None:
     size = len(peer.call("ModelInfer", prefixed(ECHO)).data)
     with Http2(served, window=size) as narrow:
@@ -221,6 +239,11 @@ def test_a_flood_of_resets_ends_the_connection_but_not_its_open_call(peer: Http2
 
 def test_endless_headers_end_the_connection(peer: Http2) -> None:
     peer.send(frame(http2.HEADERS, 0, 1, b"\x83") + frame(http2.CONTINUATION, 0, 1) * 100)
+    peer.read_to_end()
+
+
+def test_only_data_may_come_in_large_frames(peer: Http2) -> None:
+    peer.send(frame(http2.GOAWAY, 0, 0, bytes(MIB))[:100])
     peer.read_to_end()
 
 

@@ -1,28 +1,31 @@
 """gRPC against Triton's, and what each way of sending a large tensor costs."""
 
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from multiprocessing.shared_memory import SharedMemory
 from pathlib import Path
+from statistics import median
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 from tritonclient.grpc import service_pb2
 
-from .. import CORES, graphs, grpc_load, models
+from .. import CORES, BenchError, graphs, grpc_load, models
 from ..cases import Case, make_case, noise
 from ..contest import Contest, excusing
-from ..load import Figures, medians, wrk
+from ..load import Figures, medians, run_client, wrk
 from ..models import Model
 from ..peers import HOST, INFERD, Command, Peer, free_port, inferd
 from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
 from ..server import Server, serving
 from .tensors import tiny_case
 
-IN_FLIGHT = 32
+IN_FLIGHT, FEW = 32, 4
 TRITON = "Triton (ONNX Runtime)"
 # Which is best depends on the machine.
 TRITON_SETTINGS = {
@@ -122,6 +125,7 @@ def through_memory(case: Case, memory: SharedMemory, port: int) -> Any:
     x, size = exchange.inputs["x"], exchange.expected.nbytes
     view[: x.nbytes] = x.tobytes()
     region = {"name": "both", "key": memory.name, "byte_size": memory.size}
+    grpc_load.call(port, "SystemSharedMemoryUnregister", service_pb2.SystemSharedMemoryUnregisterRequest())
     order = service_pb2.SystemSharedMemoryRegisterRequest(**region)
     grpc_load.call(port, "SystemSharedMemoryRegister", order)
 
@@ -137,40 +141,68 @@ def through_memory(case: Case, memory: SharedMemory, port: int) -> Any:
     return request
 
 
+def by_perf_analyzer(server: Server, case: Case, flags: list[str], seconds: int) -> Figures:
+    """It costs so much itself that only the server's CPU time means anything."""
+    count, name = 1500 * seconds, case.model.name
+    load = ["-m", name, f"--request-count={count}", f"--concurrency-range={FEW}"]
+    cpu, counted = server.cpu_seconds(), grpc_load.successes(server, name)
+    run_client("perf_analyzer", [*load, *flags], seconds)
+    cpu, counted = server.cpu_seconds() - cpu, grpc_load.successes(server, name) - counted
+    if counted < count:
+        raise BenchError(f"{server.name} ran {counted} of {count} calls")
+    return Figures(cpu_ms=cpu * 1e3 / counted)
+
+
 def ways(
     server: Server, port: int, case: Case, memory: SharedMemory
-) -> dict[str, Callable[[int], Figures]]:
-    """One request at a time, for so many seconds."""
+) -> dict[tuple[str, str], Callable[[int], Figures]]:
+    """By client and by transport. Each takes a number of seconds."""
+
+    def by_h2load(make_request: Callable[[], Any], seconds: int) -> Figures:
+        return grpc_load.Load(server, port, make_request(), FEW, FEW).send(3000 * seconds)
+
     grpc_load.verify(server, port, case)
+    over_grpc = ["-i", "grpc", "-u", f"{HOST}:{port}"]
+    size = case.exchanges[0].expected.nbytes
+    flags = {
+        HTTP: ["-u", urlsplit(server.url).netloc],
+        GRPC: over_grpc,
+        SHARED: [*over_grpc, "--shared-memory=system", f"--output-shared-memory-size={size}"],
+    }
+    light = "wrk and h2load"
     return {
-        HTTP: partial(wrk, server, case, 1),
-        GRPC: grpc_load.Load(server, port, grpc_load.infer_request(case), 1, 1).measure,
-        SHARED: grpc_load.Load(server, port, through_memory(case, memory, port), 1, 1).measure,
+        (light, HTTP): partial(wrk, server, case, FEW),
+        (light, GRPC): partial(by_h2load, partial(grpc_load.infer_request, case)),
+        (light, SHARED): partial(by_h2load, partial(through_memory, case, memory, port)),
+        **{
+            ("perf_analyzer", way): partial(by_perf_analyzer, server, case, flags[way])
+            for way in flags
+            if shutil.which("perf_analyzer")
+        },
     }
 
 
 def large_tensor(contest: Contest) -> Section:
     section = Section(
         "A 600 KB tensor",
-        "1x3x224x224 floats, one request at a time, to models that do next to nothing: one gives "
-        "three numbers, and one a tensor of the same size. The CPU time is that of the front and "
-        "the runner. Shared memory is asked for over gRPC.",
+        f"1x3x224x224 floats, {FEW} requests at a time, to models that do next to nothing: one "
+        "gives three numbers, and one a tensor of the same size. The CPU time is that of the "
+        "front and the runner. Shared memory is asked for over gRPC.",
     )
     cases = {"in": photo_case("corner", 1), "in and out": photo_case("whole", 224)}
-    table = Table(["Sent", "By", *FIGURE_COLUMNS])
     for sent, case in cases.items():
         port, memory = free_port(), SharedMemory(create=True, size=2 << 20)
         with ExitStack() as stack:
             stack.callback(stack.enter_context(closing(memory)).unlink)
             server = stack.enter_context(serving(inferd_with_grpc(port), case.model))
             loads = ways(server, port, case, memory)
-            turns = {name: partial(load, contest.seconds) for name, load in loads.items()}
-            found = {name: medians(r) for name, r in contest.take_turns(turns, section).items()}
-        table.rows += [[sent, name, *figure_cells(f)] for name, f in found.items()]
-        cpu = {name: found.get(name, Figures()).cpu_ms for name in loads}
-        section.goals += [
-            Goal(f"600 KB {sent}, {way}", "CPU ms", Bound.AT_MOST, most, HTTP, cpu[way], cpu[HTTP])
-            for way, most in [(GRPC, 1.15), (SHARED, 0.5)]
-        ]
-    section.tables.append(table)
+            rounds = [
+                {key: load(contest.seconds).cpu_ms for key, load in loads.items()}
+                for _ in range(contest.rounds)
+            ]
+        cpu = {key: median(each[key] for each in rounds) for key in loads}
+        for (client, way), ours in cpu.items():
+            if most := {GRPC: 1.15, SHARED: 0.5}.get(way):
+                work, theirs = f"600 KB {sent}, {way}, {client}", cpu[client, HTTP]
+                section.goals.append(Goal(work, "CPU ms", Bound.AT_MOST, most, HTTP, ours, theirs))
     return section
