@@ -121,6 +121,7 @@ static void warn_of_ignored(const model *m, const char *what, buffer *names) {
 
 static void run_like(const model_settings *other, model_settings *s) {
     s->device_choice = other->device_choice;
+    s->instances = other->instances;
     s->capture = CAPTURE_OFF; /* a replay runs no operator that a trace could show */
     for (size_t i = 0; i < other->provider_options.count; i++)
         pairs_suggest(&s->provider_options, other->provider_options.keys[i],

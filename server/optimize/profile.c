@@ -40,7 +40,8 @@ static bool trace(const profile *p, const char *folder, error *err) {
     const model_info *m = &s->model->info;
     size_t rounds = MAX(MIN(USUAL_TIME / MAX(p->plain_time, 1), MOST_RUNS) / MAX(s->count, 1), 1);
     char *prefix = path_join(folder, "trace"), *runs = xasprintf("%zu", 1 + rounds * s->count);
-    model_settings like = {.device_choice = m->settings.device_choice};
+    /* Each instance would begin a trace of its own. */
+    model_settings like = {.device_choice = m->settings.device_choice, .instances = 1};
     pairs_suggest(&like.provider_options, PROFILE_PREFIX, prefix);
     pairs_suggest(&like.provider_options, PROFILE_RUNS, runs);
     for (size_t i = 0; i < m->settings.provider_options.count; i++)
