@@ -126,7 +126,7 @@ class TestLibrariesFromPip:
 
 def call_script(command, **env):
     """A function of scripts/."""
-    files = "common", "packages", "python", "wheels", "onnxruntime", "cuda_builds"
+    files = "common", "packages", "python", "wheels", "onnxruntime", "cuda_builds", "runtimes"
     script = f"deps={DEPS}; " + "".join(f"source scripts/{file}.sh; " for file in files) + command
     return subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
@@ -189,7 +189,7 @@ def test_a_cuda_build_can_be_named(tmp_path):
 
 @once
 def test_every_wheel_that_the_scripts_name_has_a_sum():
-    wheels = re.findall(r"nvidia-[\w-]+==[\d.]+", (ROOT / "scripts/providers.sh").read_text())
+    wheels = re.findall(r"nvidia-[\w-]+==[\d.]+", (ROOT / "scripts/runtimes.sh").read_text())
     builds = "$(printf 'onnxruntime-gpu==%s ' $(cuda_releases))"
 
     result = call_script(f"pinned {' '.join(wheels)} {builds} onnxruntime==$ort_version")
