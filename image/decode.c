@@ -120,8 +120,7 @@ bool image_count_pixels(bytes file, uint64_t *out, error *err) {
                             : format->count_pixels(file, out, err);
 }
 
-bool image_decode_with(bytes file, decode_options options, image *out, image_size *full,
-                       error *err) {
+bool image_decode(bytes file, decode_options options, image *out, error *err) {
     const image_format *format;
     decoding d = {.least_side = options.least_side};
     bool ok = find_decoder(file, &format, err) &&
@@ -130,10 +129,6 @@ bool image_decode_with(bytes file, decode_options options, image *out, image_siz
     if (!ok) image_free(&d.picture);
     *out = d.picture;
     if (options.density) *options.density = d.density;
-    *full = d.full.width ? d.full : image_size_of(out);
+    if (options.full) *options.full = d.full.width ? d.full : image_size_of(out);
     return ok;
-}
-
-bool image_decode(bytes file, image *out, error *err) {
-    return image_decode_with(file, (decode_options){0}, out, &(image_size){0}, err);
 }

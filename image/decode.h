@@ -24,9 +24,6 @@ bool image_has_more_pages(bytes file);
 /* Reads only the header, and allocates nothing that the size decides. */
 bool image_count_pixels(bytes file, uint64_t *out, error *err);
 
-/* Gives RGBA in sRGB, turned upright. Check image_count_pixels() against a limit first. */
-bool image_decode(bytes file, image *out, error *err);
-
 typedef struct decode_options {
     /* What image_count_pixels() gave, or 0 to have it counted again. It sets a child's limits, and
      * no larger picture is taken from one. */
@@ -36,11 +33,12 @@ typedef struct decode_options {
     uint32_t least_side;
     /* Unless NULL, it gets that of the upright photo, for encode_order. */
     image_density *density;
+    /* Unless NULL, it gets the upright size of the photo, however small the picture is. */
+    image_size *full;
 } decode_options;
 
-/* As image_decode(). `full` is the upright size of the photo, however small `out` is. */
-bool image_decode_with(bytes file, decode_options options, image *out, image_size *full,
-                       error *err);
+/* Gives RGBA in sRGB, turned upright. Check image_count_pixels() against a limit first. */
+bool image_decode(bytes file, decode_options options, image *out, error *err);
 
 /* The most that decoding this file holds at once, the result and a child's memory included. */
 size_t image_decode_bytes_per_pixel(bytes file);

@@ -19,7 +19,7 @@ typedef struct image_format {
     bytes magic[4];
     size_t bytes_per_pixel; /* as image_decode_bytes_per_pixel() */
     bool in_child;
-    /* As image_count_pixels() and image_decode_with(), for a file that has the magic. NULL if the
+    /* As image_count_pixels() and image_decode(), for a file that has the magic. NULL if the
      * format is the child's, or only named. */
     bool (*count_pixels)(bytes file, uint64_t *out, error *err);
     bool (*decode)(bytes file, decoding *d, error *err);

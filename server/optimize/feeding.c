@@ -47,8 +47,8 @@ static bool takes_tiles(const model_info *m) {
 static bool feed_middle_tile(job *j, const photo_source *source, error *err) {
     image photo = {0}, tile = {0};
     image_size size;
-    bool ok = image_decode_with(source->file, (decode_options){.pixels = source->pixels}, &photo,
-                                &size, err);
+    bool ok = image_decode(source->file, (decode_options){.pixels = source->pixels, .full = &size},
+                           &photo, err);
     if (ok) {
         tile_terms terms = tile_terms_of(j->model);
         tiling t = tiling_plan(size, &terms);

@@ -121,7 +121,7 @@ static void check_cutout(image *photo, bytes choices) {
     if (cutout_make(photo, &m, &o, &file, &box, &err)) {
         REQUIRE(box.x + box.width <= photo->width && box.y + box.height <= photo->height);
         add_comment(&file, choices);
-        REQUIRE(image_decode(buffer_view(&file), &result, &err));
+        REQUIRE(image_decode(buffer_view(&file), (decode_options){0}, &result, &err));
         image_size size = o.canvas.width ? o.canvas : (image_size){box.width, box.height};
         REQUIRE(result.width == size.width && result.height == size.height);
         if (o.encoding == ENCODING_PNG && !o.canvas.width && !o.mask_only && !o.refine &&
@@ -139,13 +139,13 @@ static void check_file(bytes file, bytes choices) {
     orientation turn = exif_orientation(file);
     if (image_needs_child(file)) decoder_answers(bytes_after(file, MIN(file.size, MAGIC_ROOM)));
 
-    decode_options how = {.least_side = take_byte(&choices) % 32};
     image photo;
     image_size full;
+    decode_options how = {.least_side = take_byte(&choices) % 32, .full = &full};
     error err = {0};
     bool counted = image_count_pixels(file, &how.pixels, &err);
     if (counted && how.pixels > MOST_PIXELS) return;
-    if (!counted || !image_decode_with(file, how, &photo, &full, &err)) {
+    if (!counted || !image_decode(file, how, &photo, &err)) {
         REQUIRE(is_explained(&err));
         return;
     }

@@ -83,7 +83,7 @@ static void try_cutout(unsigned round) {
     must(cutout_make(&photo, &m, &options, &file, &(image_box){0}, &err));
     print("file", file.data, file.size);
     image cutout;
-    must(image_decode(buffer_view(&file), &cutout, &err));
+    must(image_decode(buffer_view(&file), (decode_options){0}, &cutout, &err));
     print_and_free("cut-out", &cutout);
     buffer_free(&file);
     image_free(&m.map);
@@ -111,7 +111,8 @@ static void try_segmenting(void) {
 static void try_profile(const char *path) {
     buffer file = {0};
     image photo;
-    must(file_read(path, MIB, &file, &err) && image_decode(buffer_view(&file), &photo, &err));
+    must(file_read(path, MIB, &file, &err) &&
+         image_decode(buffer_view(&file), (decode_options){0}, &photo, &err));
     print_and_free("profile", &photo);
     buffer_free(&file);
 }

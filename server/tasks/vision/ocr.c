@@ -203,8 +203,7 @@ static bool decode(request *r, error *err) {
     ocr *o = ocr_of(r);
     page *p = &o->page;
     const ocr_plan *plan = r->steps->plan;
-    if (!image_decode_with(p->source.file, (decode_options){.pixels = p->source.pixels}, &p->photo,
-                           &(image_size){0}, err))
+    if (!image_decode(p->source.file, (decode_options){.pixels = p->source.pixels}, &p->photo, err))
         return tolerate(o, err);
     if (!image_is_opaque(p->source.file)) backdrop_add(&p->photo);
     backdrop_of_border(&p->photo, p->ground);

@@ -83,8 +83,8 @@ static bool decode_one(photo_input *in, job *j, error *err) {
     bool keep = result_needs_pixels(in->order->what, &in->order->options);
     decode_options how = {in->sources[n].pixels,
                           .least_side = keep ? 0 : canvas_least_side(j->model),
-                          .density = &run->density};
-    if (!image_decode_with(in->sources[n].file, how, &in->picture, &run->size, err)) return false;
+                          .density = &run->density, .full = &run->size};
+    if (!image_decode(in->sources[n].file, how, &in->picture, err)) return false;
 
     pixel_format canvas = canvas_for(j->model, run->size);
     if (n > 0 && !canvas_can_share(j->model, &canvas, &run->canvas))

@@ -123,9 +123,10 @@ static bool decode(request *r, error *err) {
     const model_info *m = r->job->model;
     uint32_t scale = t->traits.scale;
     image_size size;
-    if (!image_decode_with(t->source.file,
-                           (decode_options){.pixels = t->source.pixels, .density = &t->density},
-                           &t->photo, &size, err))
+    if (!image_decode(
+            t->source.file,
+            (decode_options){.pixels = t->source.pixels, .density = &t->density, .full = &size},
+            &t->photo, err))
         return false;
     tile_terms terms = tile_terms_of(m);
     t->mosaic = (mosaic){.tiling = tiling_plan(size, &terms),

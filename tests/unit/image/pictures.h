@@ -37,7 +37,8 @@ static inline image decode_and_free(buffer file) {
     image picture;
     uint64_t count = 0;
     error err;
-    if (!image_decode(buffer_view(&file), &picture, &err)) fail_msg("%s", err.text);
+    if (!image_decode(buffer_view(&file), (decode_options){0}, &picture, &err))
+        fail_msg("%s", err.text);
     assert_true(image_count_pixels(buffer_view(&file), &count, &err));
     assert_int_equal(count, image_area(&picture));
     buffer_free(&file);
@@ -51,7 +52,7 @@ static inline image decode_sample(const char *name) {
 static inline void assert_refused(bytes file, error_kind kind, const char *cause) {
     image picture;
     error err;
-    assert_false(image_decode(file, &picture, &err));
+    assert_false(image_decode(file, (decode_options){0}, &picture, &err));
     assert_null(picture.pixels);
     assert_mentions(err.text, cause);
     assert_int_equal(err.kind, kind);

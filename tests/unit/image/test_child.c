@@ -117,7 +117,7 @@ typedef struct batch {
 
 static void decode_one(void *context, size_t index) {
     batch *b = context;
-    image_decode(buffer_view(&b->file), &b->pictures[index], &(error){0});
+    image_decode(buffer_view(&b->file), (decode_options){0}, &b->pictures[index], &(error){0});
 }
 
 TEST(several_threads_may_each_have_a_child) {

@@ -62,7 +62,7 @@ TEST(a_mask_is_appended_as_grey) {
     assert_memory_equal(file.data + 12, "IHDR\0\0\0\4\0\0\0\3\x08\0", 14);
 
     image result;
-    assert_true(image_decode(file, &result, &err));
+    assert_true(image_decode(file, (decode_options){0}, &result, &err));
     for (size_t i = 0; i < image_area(&result); i++)
         assert_int_equal(result.pixels[i * 4], ((uint8_t[]){0, 25, 75, 100})[i % 4]);
     image_free(&result);

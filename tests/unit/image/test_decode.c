@@ -117,7 +117,7 @@ static bool decode_copy(bytes file, image *out, error *err) {
     *out = (image){0};
     bool ok = image_count_pixels((bytes){copy, file.size}, &count, err) &&
               (count > MIB ? error_set(err, ERR_TOO_LARGE, "too many pixels")
-                           : image_decode((bytes){copy, file.size}, out, err));
+                           : image_decode((bytes){copy, file.size}, (decode_options){0}, out, err));
     free(copy);
     return ok;
 }
@@ -200,8 +200,8 @@ TEST(a_child_counts_from_the_header_and_keeps_to_the_count) {
     assert_int_equal(count, 96 * 64);
 
     image picture;
-    assert_false(image_decode_with(buffer_view(&file), (decode_options){.pixels = count - 1},
-                                   &picture, &(image_size){0}, &err));
+    assert_false(
+        image_decode(buffer_view(&file), (decode_options){.pixels = count - 1}, &picture, &err));
     assert_mentions(err.text, "larger than its header says");
     buffer_free(&file);
 }

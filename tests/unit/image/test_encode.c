@@ -134,8 +134,8 @@ TEST(every_encoding_keeps_the_density) {
             image_density given = {300 * known, 72 * known}, read = {1, 1};
             buffer file = encoded(&picture, (encode_order){e, .density = given});
             image back;
-            assert_true(image_decode_with(buffer_view(&file), (decode_options){.density = &read},
-                                          &back, &(image_size){0}, &(error){0}));
+            assert_true(image_decode(buffer_view(&file), (decode_options){.density = &read}, &back,
+                                     &(error){0}));
             assert_float_equal(read.x, given.x, 0.02);
             assert_float_equal(read.y, given.y, 0.02);
             image_free(&back);

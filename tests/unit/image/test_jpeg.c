@@ -153,8 +153,8 @@ static image decode_for(bytes file, uint32_t side, uint32_t least_side, uint32_t
     image picture, small;
     image_size full;
     error err;
-    assert_true(
-        image_decode_with(file, (decode_options){.least_side = least_side}, &picture, &full, &err));
+    assert_true(image_decode(file, (decode_options){.least_side = least_side, .full = &full},
+                             &picture, &err));
     assert_true(full.width == 201 && full.height == 329);
     assert_int_equal(picture.width, expected_width);
     assert_true(resize(&picture, &(resize_plan){.size = {side, side}}, &small, &err));
