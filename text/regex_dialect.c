@@ -33,7 +33,7 @@ static const struct {
 static const char shared_letters[] = "AzZdDafnrte0123456789";
 
 typedef struct translation {
-    bytes rest;
+    bytes source, rest;
     buffer *out;
     size_t class_depth;
 } translation;
@@ -69,6 +69,14 @@ static size_t span(const translation *t, size_t start, const char *set) {
     return end - start;
 }
 
+/* From 10.40 on, a script's bare name also takes the punctuation that it shares with others. The
+ * library may be newer than the header that this was built with. */
+static bool scripts_need_prefix(void) {
+    char version[32];
+    pcre2_config(PCRE2_CONFIG_VERSION, version);
+    return strverscmp(version, "10.40") >= 0;
+}
+
 /* \p{...}, \P{...} or \x{...} */
 static bool translate_braces(translation *t) {
     const char *end = memchr(t->rest.data, '}', t->rest.size);
@@ -76,8 +84,7 @@ static bool translate_braces(translation *t) {
     size_t size = (size_t)(end + 1 - t->rest.data), opening = comes_next(t, "\\p{^") ? 4 : 3;
     bool is_script = t->rest.data[1] != 'x' && size - opening - 1 > 2;
     copy(t, opening);
-    /* From 10.40 on, a script's bare name also takes the punctuation that it shares with others. */
-    if (is_script && PCRE2_MINOR >= 40) buffer_puts(t->out, "sc:");
+    if (is_script && scripts_need_prefix()) buffer_puts(t->out, "sc:");
     return copy(t, size - opening);
 }
 
@@ -125,20 +132,31 @@ static size_t count_size(const translation *t) {
     return inside > 0 && span(t, 1 + inside, "}") > 0 ? inside + 2 : 0;
 }
 
+/* To Oniguruma, {,3} is a count, {1,3}+ is a repeat of a repeat, and {3}? is three or none. */
+static bool translate_count(translation *t) {
+    size_t size = count_size(t);
+    /* From 10.43 on, PCRE2 would take { 1, 3 } for a count. */
+    if (size == 0) return respell(t, 1, "\\{");
+    bool is_exact = !memchr(t->rest.data, ',', size);
+    return !comes_next(t, "{,") && span(t, size, is_exact ? "+?" : "+") == 0 && copy(t, size);
+}
+
+/* Of the flags, only i is the same in both. And to Oniguruma, a(?i)b|c is a(?i:b|c). */
+static bool is_shared_group(const translation *t) {
+    size_t after_flags = 2 + span(t, 2, "i-");
+    return span(t, after_flags, t->rest.data == t->source.data ? ":=!<>)" : ":=!<>") > 0;
+}
+
 static bool translate_one(translation *t) {
     if (comes_next(t, "\\")) return translate_escape(t);
     if (t->class_depth > 0) return translate_in_class(t);
     if (comes_next(t, "[")) return open_class(t);
-    /* Of the flags, only i is the same in both. */
-    if (comes_next(t, "(?") && span(t, 2 + span(t, 2, "i-"), ":)=!<>") == 0) return false;
-    size_t count = count_size(t);
-    if (count == 0) return copy(t, char_size(*t->rest.data));
-    /* To Oniguruma, {1,3}+ is a repeat of a repeat, and {,3} is a count. */
-    return span(t, count, "+") == 0 && !comes_next(t, "{,") && copy(t, count);
+    if (comes_next(t, "{")) return translate_count(t);
+    return (!comes_next(t, "(?") || is_shared_group(t)) && copy(t, char_size(*t->rest.data));
 }
 
 bool regex_translate(bytes source, buffer *out, repeat_visitor *visit, void *context, error *err) {
-    translation t = {source, out, 0};
+    translation t = {source, source, out, 0};
     for (size_t item = out->size; t.rest.size > 0;) {
         if (t.class_depth == 0) {
             bool repeats = comes_next(&t, "*") || comes_next(&t, "+") || count_size(&t) > 0;

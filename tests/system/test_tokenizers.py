@@ -12,7 +12,13 @@ from tokenizers import Tokenizer, normalizers
 
 from harness.hard_texts import SENTENCES, hard_text, hard_texts
 from harness.places import BUILD
-from harness.tokenizer_files import HUB_TOKENIZERS, RECIPES, built_tokenizer, hub_tokenizer
+from harness.tokenizer_files import (
+    HUB_TOKENIZERS,
+    RECIPES,
+    built_tokenizer,
+    by_regex,
+    hub_tokenizer,
+)
 
 Order = dict[str, Any]
 FROM_TEMPLATE = 2
@@ -182,6 +188,14 @@ def split_at(regex: str) -> dict[str, Any]:
     return {"pre_tokenizer": {"type": "Split", "pattern": {"Regex": regex}}}
 
 
+@pytest.mark.parametrize("regex", [r"a{1, 2}", r"a{1,2}?", r"(?i)x|a", r"\p{Han}+"])
+def test_an_expression_that_pcre2_could_misread_splits_alike(regex: str, tmp_path: Path) -> None:
+    made = Tokenizer.from_str(built_tokenizer("qwen"))
+    made.pre_tokenizer = by_regex(regex)
+
+    compare(saved(tmp_path, made.to_str()), [{"first": "xaa bAb a{1, 2} 漢。字"}])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -202,6 +216,8 @@ def split_at(regex: str) -> dict[str, Any]:
         ({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "////////"}}, "damaged"),
         (split_at(r"[\p{L}&&[^\p{Han}]]"), "not supported from '&&"),
         (split_at(r"\p{N}{1,3}+"), "not supported from '{1,3}+'"),
+        (split_at(r"xa{2}?"), "not supported from '{2}?'"),
+        (split_at(r"ab(?i)c|d"), "not supported from '(?i)c|d'"),
         (split_at(r"(?m)."), "not supported from '(?m)"),
         (split_at(r"(a"), "the regular expression '(a' is not supported"),
     ],
