@@ -3,9 +3,9 @@
 #pragma once
 
 #include "server/inference/charged_buffer.h"
+#include "server/inference/scores.h"
 #include "server/tasks/vision/class_filter.h"
 #include "server/tasks/vision/result.h"
-#include "server/tasks/vision/scores.h"
 
 typedef struct candidate {
     double box[4]; /* x1, y1, x2, y2 on the canvas */

@@ -1,7 +1,7 @@
 /* A detector's output as a table with a row for each candidate. */
 #pragma once
 
-#include "server/tasks/vision/scores.h"
+#include "server/inference/scores.h"
 
 typedef struct table {
     const tensor *tensor;

@@ -6,8 +6,8 @@
 #include "config/shapes.h"
 #include "server/inference/charged_buffer.h"
 #include "server/inference/labels.h"
+#include "server/inference/scores.h"
 #include "server/tasks/vision/result.h"
-#include "server/tasks/vision/scores.h"
 
 /* A class takes this much JSON, and its label, each byte of which may become an escape. */
 enum { USUAL_TOP = 5, CLASS_TEXT = 128 };

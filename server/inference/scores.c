@@ -1,4 +1,4 @@
-#include "server/tasks/vision/scores.h"
+#include "server/inference/scores.h"
 
 #include <math.h>
 
