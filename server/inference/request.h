@@ -138,6 +138,12 @@ void request_fail(request *r, const error *err);
 static inline bool request_is_over(const request *r) {
     return atomic_load_explicit(&r->is_over, memory_order_relaxed);
 }
+/* Fails if so. */
+static inline bool request_check_wanted(const request *r, error *err) {
+    if (!request_is_over(r)) return true;
+    *err = job_cancelled;
+    return false;
+}
 
 /* Steps. */
 

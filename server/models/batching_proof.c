@@ -213,12 +213,10 @@ static void judge_speed(batching_proof *p) {
     if (p->best_merged * 100 < p->best_singles * PERCENT_TO_BEAT ||
         p->model->settings.batching == BATCHING_ON) {
         conclude(p, true, "merged runs give the same answers, faster");
-    } else if (model_keeps_sequences(p->model)) {
-        /* Its config asks for that, as dynamic_batching does. */
-        conclude(p, true, "merged runs give the same answers");
-    } else if (p->model->text.takes_text) {
-        /* Only texts of like length share a run, which costs them next to nothing. So a loss here
-         * would be another process's doing, or true only of the length that was made up. */
+    } else if (model_keeps_sequences(p->model) || p->model->text.takes_text) {
+        /* sequence_batching asks for batches, as dynamic_batching does. And only texts of like
+         * length share a run, which costs them next to nothing: so a loss here would be another
+         * process's doing, or true only of the length that was made up. */
         conclude(p, true, "merged runs give the same answers");
     } else if (++p->rounds < TIMING_ROUNDS && p->best_singles < NOISY_BELOW) {
         p->singles_done = 0;

@@ -1,7 +1,8 @@
 #include "server/pull/names.h"
 
 #include <ctype.h>
-#include <strings.h>
+
+#include "server/repository/scan.h"
 
 static bool is_plain(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
@@ -19,6 +20,5 @@ bool name_suits_model(const char *name) {
 }
 
 bool path_is_model(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && (strcasecmp(dot, ".onnx") == 0 || strcmp(dot, ".ort") == 0);
+    return scan_stem_size(path) > 0;
 }

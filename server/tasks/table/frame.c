@@ -67,12 +67,6 @@ static quoted name_of(const frame *f, const table_column *c) {
     return name;
 }
 
-bool frame_check_wanted(const frame *f, error *err) {
-    if (!request_is_over(f->request)) return true;
-    *err = job_cancelled;
-    return false;
-}
-
 static bool append(frame *f, buffer *b, const void *data, size_t size, error *err) {
     if (b->capacity - b->size < size) {
         size_t room = MAX(MAX(size, b->size), LEAST_ROOM), more = b->size + room - b->capacity;

@@ -39,8 +39,6 @@ static inline frame_column *frame_column_of(const frame *f, const table_column *
 
 /* As table_find_column(). It remembers a name that is not the model's, for messages. */
 const table_column *frame_find_column(frame *f, bytes name);
-/* For long work: fails once the request is no longer wanted. */
-bool frame_check_wanted(const frame *f, error *err);
 
 /* Each adds a value to the column's next row, which frame_end_cell() completes. `bits` are an
  * element of its datatype. */

@@ -187,7 +187,7 @@ static bool read_lines(csv *in, frame *f, header *h, error *err) {
         /* In a file of one column, a blank line is a row that lacks its value. */
         if (names > 1 && !skip_lines_of(in, BLANKS)) break;
         if (names > 1 && line_has_only(in, BLANKS ",")) return fail_empty_row(row, err);
-        if (!frame_check_wanted(f, err) || !read_row(in, f, h, row, err)) return false;
+        if (!request_check_wanted(f->request, err) || !read_row(in, f, h, row, err)) return false;
     }
     return row > 0 || error_set(err, ERR_INVALID, "there are no rows after the line of names");
 }

@@ -177,7 +177,7 @@ static bool read_row(reader *r, size_t row) {
 static bool read_rows(reader *r, const char *what, const header *h) {
     size_t row = 0;
     for (bool fresh = json_open_array(&r->json, what); json_next_element(&r->json, &fresh); row++)
-        if (!frame_check_wanted(r->frame, r->err) ||
+        if (!request_check_wanted(r->frame->request, r->err) ||
             !(h ? read_listed_row(r, h, row) : read_row(r, row)))
             return false;
     return !r->json.failed && (row > 0 || json_fail(&r->json, "%s has no rows", what));
@@ -188,7 +188,7 @@ static bool read_column(reader *r, target t) {
     if (!json_take(&r->json, "[")) return read_target(r, t);
     bool fresh = true;
     while (json_next_element(&r->json, &fresh))
-        if (!frame_check_wanted(r->frame, r->err) || !read_target(r, t)) return false;
+        if (!request_check_wanted(r->frame->request, r->err) || !read_target(r, t)) return false;
     return !r->json.failed &&
            (!fresh || json_fail(&r->json, "column '%.100s' has no rows", t.first->name));
 }

@@ -70,6 +70,14 @@ tensor canvas_tensor(const model_info *m, const pixel_format *f, size_t photos) 
     return t;
 }
 
+bool canvas_feed(job *j, const image *picture, const pixel_format *f, error *err) {
+    tensor t = canvas_tensor(j->model, f, 1);
+    void *room = job_alloc(j, t.size, err);
+    if (!(t.data = room) || !pixels_to_tensor(picture, f, room, err)) return false;
+    job_set_input(j, j->model->recipe.input, &t);
+    return true;
+}
+
 typedef double element_giver(const pixel_format *f, const shape *form, size_t index);
 
 /* Zeros that stand for no pixel are masked. The mask may be coarser than the canvas. */

@@ -14,6 +14,8 @@ bool canvas_can_share(const model_info *m, const pixel_format *a, const pixel_fo
 /* All but the data. */
 tensor canvas_tensor(const model_info *m, const pixel_format *format, size_t photos);
 
+/* Gives the job one picture as its model's input. */
+bool canvas_feed(job *j, const image *picture, const pixel_format *format, error *err);
 /* Gives the job the inputs that some detectors take beside the pixels, unless it has them. */
 bool canvas_add_companions(job *j, const pixel_format *format, size_t photos, error *err);
 

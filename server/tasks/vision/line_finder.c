@@ -179,7 +179,7 @@ static rectangle onto_photo(const map_reader *m, rectangle r) {
 static bool take_component(void *context, component found, error *err) {
     line_finder *f = ((const map_reader *)context)->finder;
     rectangle box = rectangle_unclip(onto_photo(context, found.box), UNCLIP_RATIO);
-    if (request_is_over(f->boxes.request)) return error_set(err, ERR_CANCELLED, "it is not wanted");
+    if (!request_check_wanted(f->boxes.request, err)) return false;
     if (is_claimed(f, box.centre)) return true;
 
     bool is_line =

@@ -91,11 +91,9 @@ static bool put_objects(charged_buffer *out, const candidates *c, error *err) {
         if (i > 0) buffer_putc(&head, ',');
         put_head(&head, c, one);
         if (masks) buffer_puts(&head, ",\"mask\":");
-        ok =
-            (!request_is_over(out->request) || error_set(err, ERR_CANCELLED, "it was cancelled")) &&
-            append(out, buffer_view(&head), err) &&
-            (!masks || instance_mask_put(out, c, one, masks, err)) &&
-            append(out, bytes_of("}"), err);
+        ok = request_check_wanted(out->request, err) && append(out, buffer_view(&head), err) &&
+             (!masks || instance_mask_put(out, c, one, masks, err)) &&
+             append(out, bytes_of("}"), err);
     }
     buffer_free(&head);
     return ok && append(out, bytes_of("]}"), err);

@@ -114,10 +114,6 @@ pixel_format ocr_step_canvas(const ocr_step *s, image_size picture) {
 
 bool ocr_step_feed(const ocr_step *s, const image *picture, const pixel_format *canvas, job *j,
                    error *err) {
-    tensor t = canvas_tensor(s->model, canvas, 1);
-    void *room = job_alloc(j, t.size, err);
-    if (!(t.data = room) || !pixels_to_tensor(picture, canvas, room, err)) return false;
-    job_set_input(j, s->model->recipe.input, &t);
     job_want_output(j, s->output);
-    return true;
+    return canvas_feed(j, picture, canvas, err);
 }

@@ -36,11 +36,7 @@ size_t tile_input_bytes(const model_info *m, image_size tile) {
 
 bool tile_feed(job *j, const image *tile, error *err) {
     pixel_format canvas = canvas_of(j->model, image_size_of(tile));
-    tensor input = canvas_tensor(j->model, &canvas, 1);
-    void *room = job_alloc(j, input.size, err);
-    if (!(input.data = room) || !pixels_to_tensor(tile, &canvas, room, err)) return false;
-    job_set_input(j, j->model->recipe.input, &input);
-    return canvas_add_companions(j, &canvas, 1, err);
+    return canvas_feed(j, tile, &canvas, err) && canvas_add_companions(j, &canvas, 1, err);
 }
 
 /* `dims` are three. */
