@@ -59,7 +59,7 @@ static bool commit(piece *pieces, size_t count, error *err) {
     return true;
 }
 
-static bool grant(const pull_plan *plan, const char *repository, error *err) {
+static bool pull_if_missing(const pull_plan *plan, const char *repository, error *err) {
     if (pull_plan_is_done(plan)) return true;
     if (hub_is_offline())
         return error_set(err, ERR_UNAVAILABLE,
@@ -85,7 +85,7 @@ char *pull_model(const options *o, const char *reference, error *err) {
     char *repository = pull_repository(o), *folder = NULL;
     pull_plan plan;
     if (pull_plan_read(reference, o->catalogue, repository, &plan, err) &&
-        grant(&plan, repository, err))
+        pull_if_missing(&plan, repository, err))
         folder = xstrdup(plan.folder);
     else
         error_prepend(err, "cannot pull %s", reference);

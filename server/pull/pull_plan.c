@@ -90,10 +90,10 @@ bool pull_plan_is_in_place(const pull_plan *plan) {
     if (!record) return false;
     char *model =
         path_join(plan->folder, plan->step_count ? SETTINGS_FILE : pull_plan_model_place(file));
-    bool granted = means(plan, reference, file) && path_is_file(model);
+    bool is_there = means(plan, reference, file) && path_is_file(model);
     free(model);
     json_decref(record);
-    return granted;
+    return is_there;
 }
 
 bool pull_plan_is_done(const pull_plan *plan) {

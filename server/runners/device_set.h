@@ -1,4 +1,4 @@
-/* The devices of one command, and what the probes found. choice.h fills it. */
+/* The devices of one command, and what the probes found. choose_devices.h fills it. */
 #pragma once
 
 #include "config/options.h"

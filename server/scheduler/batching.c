@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+/* Merging copies the inputs, and past this the copy costs more than a run of its own. */
 #define MOST_BATCH_BYTES (64 * MIB)
 /* Padding is work too. A GPU has work to spare, and a CPU has none. */
 enum { CPU_WASTE_PERCENT = 12, GPU_WASTE_PERCENT = 100 };

@@ -3,8 +3,6 @@
 
 #include "server/scheduler/deployment.h"
 
-/* Merging copies the inputs, and past this the copy costs more than a run of its own. */
-
 /* Sets the job's `rows` and `length`. */
 void batching_measure(job *j);
 bool batching_allows(const deployment *d, const job *j);

@@ -79,7 +79,7 @@ void replicas_move_apart(deployment *d, site *where) {
     }
 }
 
-void replica_retire(replica *r) {
+static void retire(replica *r) {
     r->retired = true;
     list_remove(&r->link);
     list_append(&r->deployment->retired, &r->link);
@@ -89,13 +89,13 @@ void replica_retire(replica *r) {
 void replicas_retire_all(deployment *d) {
     for (replica *r; (r = LIST_FIRST(&d->replicas, replica, link));) {
         r->site->instances = 0;
-        replica_retire(r);
+        retire(r);
     }
 }
 
 void replicas_give_up_spare(replica *r) {
     r->deployment->spare_failed = true;
-    replica_retire(r);
+    retire(r);
 }
 
 bool replicas_overrun(const deployment *d) {
@@ -108,7 +108,7 @@ static void retire_spares(deployment *d) {
     if (replicas_overrun(d)) return;
     d->spare_failed = false;
     LIST_EACH (&d->replicas, replica, link, r)
-        if (r->spare && !(r->instance.single_threaded && d->per_core.active)) replica_retire(r);
+        if (r->spare && !(r->instance.single_threaded && d->per_core.active)) retire(r);
 }
 
 static void stop_apart(site *where) {

@@ -14,7 +14,6 @@ void replicas_give_up_spare(replica *r);
 void replicas_move_apart(deployment *d, site *where);
 
 /* A retired replica takes no more work, and is unloaded once its run has ended. */
-void replica_retire(replica *r);
 void replicas_retire_all(deployment *d);
 bool replicas_overrun(const deployment *d);
 /* Frees what is retired or no longer needed. Never call it from an instance's event. */

@@ -14,6 +14,6 @@ void run_give_up_slot(replica *r);
 
 /* Ends the run without ending its jobs, which move to `out`. Returns how many there were. */
 size_t run_take_jobs(replica *r, list *out);
-/* For one that succeeded. `rows` is 0 if they say nothing of real requests. */
+/* Both are for a run that succeeded. `rows` is 0 for a trial. */
 void run_note_sizes(deployment *d, const list *jobs);
 void run_note_time(deployment *d, int64_t rows, uint64_t duration);

@@ -2,7 +2,7 @@
 
 #include "base/json_write.h"
 
-/* A line without its text; and a byte of that, as an escape. */
+/* The JSON of a line, without its text. */
 enum { LONGEST_FRAME = 160 };
 
 static void put_polygon(buffer *out, rectangle box, image_size photo) {
