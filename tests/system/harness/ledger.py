@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from harness.client import Client, model_path
+from harness.client import Client, Connection, model_path
 from harness.models import write_folder
+from harness.protocol import Request
 from harness.waiting import wait_for
 
 MIB = 1 << 20
@@ -26,5 +27,5 @@ def write_mask_model(folder: Path) -> Path:
     return write_folder(folder, MASK, {"image": {"task": "mask"}})
 
 
-def begin_photo(server: Client, model: str, photo, task: str = "mask"):
+def begin_photo(server: Client, model: str, photo: Request, task: str = "mask") -> Connection:
     return server.send("POST", model_path(model, task), photo)

@@ -11,13 +11,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
-import pytest
 from tokenizers import AddedToken, Regex, Tokenizer, models, processors
 from tokenizers import normalizers as n
 from tokenizers import pre_tokenizers as p
 
-from .hard_texts import SENTENCES
+from harness.hard_texts import SENTENCES
+from harness.text_models import from_hub
 
 HUB_TOKENIZERS = [
     "Xenova/all-MiniLM-L6-v2",
@@ -42,10 +41,7 @@ HUB_TOKENIZERS = [
 
 
 def hub_tokenizer(repository: str) -> Path:
-    try:
-        return Path(huggingface_hub.hf_hub_download(repository, "tokenizer.json"))
-    except OSError as error:
-        pytest.skip(f"{repository} cannot be fetched from the hub: {error}")
+    return from_hub(repository, "tokenizer.json")
 
 
 SPECIALS = ["<s>", "</s>", "<unk>"]
