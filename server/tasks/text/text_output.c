@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "server/inference/scores.h"
 #include "server/tasks/text/text_feed.h"
 
 static bool is_either_or(const text_output *o) {
@@ -118,63 +119,54 @@ bool text_output_vector(const text_output *o, const text_order *order, size_t sk
     return true;
 }
 
-static size_t best_of(const float *scores, size_t count) {
-    size_t best = 0;
-    for (size_t i = 1; i < count; i++)
-        if (scores[i] > scores[best]) best = i;
-    return best;
-}
-
-/* What softmax divides by, as a logarithm. */
-static double log_total(const float *scores, size_t count) {
-    double highest = scores[best_of(scores, count)], total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += exp(scores[i] - highest);
-    return highest + log(total);
-}
-
-static float sigmoid(double score) {
-    return (float)(1 / (1 + exp(-score)));
+/* Its scores must be finite even as floats, which results are. */
+static bool open_row(const text_output *o, size_t n, float *scratch, score_row *out, error *err) {
+    *out = (score_row){o->tensor, (o->first + n) * o->width, 1, o->width};
+    return check_finite(o, row_of(o, n, scratch), o->width, err);
 }
 
 /* Of two classes, the second is the relevant one. */
-static float relevance(const text_output *o, const float *row, bool is_raw) {
-    if (o->model->text.is_activated) return row[o->width - 1];
-    float logit = o->width == 2 ? row[1] - row[0] : row[0];
-    return is_raw ? logit : sigmoid(logit);
+static double relevance(const text_output *o, score_row row, bool is_raw) {
+    double last = score_at(row, row.count - 1);
+    if (o->model->text.is_activated) return last;
+    double logit = row.count == 2 ? last - score_at(row, 0) : last;
+    return score_activate(logit, is_raw ? ACTIVATION_NONE : ACTIVATION_SIGMOID, 0);
+}
+
+static activation activation_for(const text_output *o, bool is_raw) {
+    const text_recipe *rules = &o->model->text;
+    if (is_raw || rules->is_activated || rules->scoring == SCORING_RAW) return ACTIVATION_NONE;
+    return rules->scoring == SCORING_SOFTMAX && o->width > 1 ? ACTIVATION_SOFTMAX
+                                                             : ACTIVATION_SIGMOID;
 }
 
 bool text_output_scores(const text_output *o, const text_order *order, float *scratch, float *out,
                         error *err) {
-    const text_recipe *rules = &o->model->text;
-    const float *row = row_of(o, 0, scratch);
-    if (!check_finite(o, row, o->width, err)) return false;
+    score_row row;
+    if (!open_row(o, 0, scratch, &row, err)) return false;
     if (order->task == TEXT_RERANK) {
-        *out = relevance(o, row, order->raw_scores);
+        *out = (float)relevance(o, row, order->raw_scores);
         return check_finite(o, out, 1, err);
     }
-    text_scoring how = order->raw_scores || rules->is_activated ? SCORING_RAW : rules->scoring;
+    activation how = activation_for(o, order->raw_scores);
     if (is_either_or(o)) {
         /* One score for two labels is the second's, and the first has the rest. */
-        out[1] = how == SCORING_RAW ? *row : sigmoid(*row);
-        out[0] = how == SCORING_RAW && !rules->is_activated ? -out[1] : 1 - out[1];
+        out[1] = (float)score_activate(score_at(row, 0), how, 0);
+        out[0] = how == ACTIVATION_NONE && !o->model->text.is_activated ? -out[1] : 1 - out[1];
         return true;
     }
-    if (how == SCORING_SOFTMAX && o->width == 1) how = SCORING_SIGMOID;
-    double total = how == SCORING_SOFTMAX ? log_total(row, o->width) : 0;
-    for (size_t i = 0; i < o->width; i++)
-        out[i] = how == SCORING_SOFTMAX   ? (float)exp(row[i] - total)
-                 : how == SCORING_SIGMOID ? sigmoid(row[i])
-                                          : row[i];
+    double log_total = how == ACTIVATION_SOFTMAX ? scores_log_total(row) : 0;
+    for (size_t i = 0; i < row.count; i++)
+        out[i] = (float)score_activate(score_at(row, i), how, log_total);
     return true;
 }
 
 bool text_output_tag(const text_output *o, size_t token_at, float *scratch, size_t *tag,
                      float *score, error *err) {
-    const float *row = row_of(o, token_at, scratch);
-    if (!check_finite(o, row, o->width, err)) return false;
-    *tag = best_of(row, o->width);
-    *score =
-        o->model->text.is_activated ? row[*tag] : (float)exp(row[*tag] - log_total(row, o->width));
+    score_row row;
+    if (!open_row(o, token_at, scratch, &row, err)) return false;
+    activation how = o->model->text.is_activated ? ACTIVATION_NONE : ACTIVATION_SOFTMAX;
+    *tag = scores_best(row);
+    *score = (float)score_activate(score_at(row, *tag), how, scores_log_total(row));
     return true;
 }
