@@ -1,5 +1,8 @@
 #include "server/grpc/session.h"
 
+#include <endian.h>
+#include <stdlib.h>
+
 #include "base/clock.h"
 
 /* So much is written at once: enough to spare system calls, and little to copy if it is refused. */
@@ -170,14 +173,37 @@ static void set_options(nghttp2_option *o) {
         nghttp2_option_set_max_continuations(o, MOST_HEADER_FRAMES);
 }
 
+static void *allocate(size_t size, void *context) {
+    (void)context;
+    return xmalloc(size);
+}
+
+static void *allocate_zeroed(size_t count, size_t size, void *context) {
+    (void)context;
+    return xcalloc(count, size);
+}
+
+static void *reallocate(void *old, size_t size, void *context) {
+    (void)context;
+    return xrealloc(old, size, 1);
+}
+
+static void release(void *memory, void *context) {
+    (void)context;
+    free(memory);
+}
+
 static bool start_library(h2_session *s) {
+    /* Lack of memory is the only way in which submitting or sending a frame could fail. */
+    static nghttp2_mem never_failing = {NULL, allocate, release, allocate_zeroed, reallocate};
     nghttp2_session_callbacks *callbacks = NULL;
     nghttp2_option *option = NULL;
     bool ok = nghttp2_session_callbacks_new(&callbacks) == 0 && nghttp2_option_new(&option) == 0;
     if (ok) {
         set_callbacks(callbacks);
         set_options(option);
-        ok = nghttp2_session_server_new2(&s->streams.session, callbacks, s, option) == 0;
+        ok = nghttp2_session_server_new3(&s->streams.session, callbacks, s, option,
+                                         &never_failing) == 0;
     }
     nghttp2_option_del(option);
     nghttp2_session_callbacks_del(callbacks);
@@ -215,6 +241,17 @@ static void refuse_other_protocol(h2_session *s) {
                         "{\"error\":\"this port speaks gRPC; REST is on --port\"}"));
 }
 
+/* By hand, since a session that has failed may only be deleted. A server's first frame must be
+ * SETTINGS, and the real ones may not have left yet. */
+static void refuse_excess(h2_session *s) {
+    const uint32_t content[] = {htobe32((uint32_t)s->last_stream),
+                                htobe32(NGHTTP2_ENHANCE_YOUR_CALM)};
+    const char heads[][FRAME_HEAD_SIZE] = {{0, 0, 0, NGHTTP2_SETTINGS},
+                                           {0, 0, sizeof content, NGHTTP2_GOAWAY}};
+    socket_put(s->streams.socket, (bytes){(const char *)heads, sizeof heads});
+    socket_put(s->streams.socket, (bytes){(const char *)content, sizeof content});
+}
+
 bool session_receive(h2_session *s, bytes data) {
     nghttp2_session *library = s->streams.session;
     s->data_end = NULL;
@@ -222,12 +259,10 @@ bool session_receive(h2_session *s, bytes data) {
     /* libnghttp2 passes over some DATA in silence, and the count is then wrong. */
     if (data.size > 0 && s->data_end != (const uint8_t *)data.data + data.size) s->data_left = 0;
     if (result >= 0) return true;
-    if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC) {
+    if (result == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
         refuse_other_protocol(s);
-    } else {
-        nghttp2_session_terminate_session(library, NGHTTP2_ENHANCE_YOUR_CALM);
-        session_send(s);
-    }
+    else
+        refuse_excess(s);
     return false;
 }
 

@@ -24,8 +24,8 @@ bool session_open(h2_session *s);
 /* Accepts being called again. */
 void session_close(h2_session *s);
 
-/* False if the client has broken the protocol or a limit. It is told, and nothing more may be read.
- */
+/* False if the client has broken the protocol or a limit. It is told, and the session may then only
+ * be closed. */
 bool session_receive(h2_session *s, bytes data);
 /* How many bytes the client is sure to send, to finish the message that it was last sending. */
 size_t session_awaited(const h2_session *s);

@@ -98,9 +98,19 @@ void socket_lend(h2_socket *s, bytes data) {
     s->queued += data.size;
 }
 
+/* GnuTLS keeps a record that the socket has refused, and must then be asked with the very same
+ * bytes or with none. The outbox may have grown and moved meanwhile. */
+static ssize_t write_record(h2_socket *s) {
+    ssize_t count =
+        s->has_record_waiting
+            ? gnutls_record_send(s->tls, NULL, 0)
+            : gnutls_record_send(s->tls, s->outbox.body.data + s->sent, s->queued - s->sent);
+    s->has_record_waiting = result_of(s, count) == SOCKET_WAITS;
+    return count;
+}
+
 static ssize_t write_some(h2_socket *s) {
-    if (s->tls)
-        return gnutls_record_send(s->tls, s->outbox.body.data + s->sent, s->queued - s->sent);
+    if (s->tls) return write_record(s);
     struct iovec pieces[PIECES_PER_WRITE];
     size_t count = 0;
     for (size_t at = s->sent; at < s->queued && count < COUNT_OF(pieces); count++) {

@@ -12,7 +12,8 @@ typedef struct h2_socket {
     gnutls_session_t tls; /* or NULL */
     reply outbox;         /* only its body and its loans */
     int low_water;
-    size_t queued, sent; /* of the outbox */
+    bool has_record_waiting; /* in GnuTLS */
+    size_t queued, sent;     /* of the outbox */
 } h2_socket;
 
 /* Takes over the descriptor. Close it whether this succeeds or not. */

@@ -102,6 +102,21 @@ def test_tls_and_its_renewal(serve: Serve, tmp_path: Path, threads: int) -> None
         context.wrap_socket(bare)
 
 
+def test_a_tls_reader_that_pauses_gets_all_of_its_replies(serve: Serve, tmp_path: Path) -> None:
+    server = serve(MODEL, *make_certificate(tmp_path), *GRPC)
+    values = np.arange(500_000, dtype=np.float32)
+    request = prefixed(infer_request("identity_fp32", {"input0": values}).SerializeToString())
+    with Http2(server, tls=True) as peer:
+        with server.paused():
+            calls = [peer.begin("ModelInfer", request) for _ in range(8)]
+            peer.catch_up()
+        wait_for(lambda: not server.metrics().total("inferd_arena_bytes", arena="inputs"), "runs")
+
+        for call in calls:
+            [message] = peer.finish(call).messages()
+            assert (output_of(pb.ModelInferResponse.FromString(message)) == values).all()
+
+
 def test_tritons_flags_give_only_grpc_a_certificate(serve: Serve, tmp_path: Path) -> None:
     _, cert, _, key = make_certificate(tmp_path)
     server = serve(

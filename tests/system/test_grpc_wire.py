@@ -240,11 +240,13 @@ def test_a_flood_of_resets_ends_the_connection_but_not_its_open_call(peer: Http2
 def test_endless_headers_end_the_connection(peer: Http2) -> None:
     peer.send(frame(http2.HEADERS, 0, 1, b"\x83") + frame(http2.CONTINUATION, 0, 1) * 100)
     peer.read_to_end()
+    assert peer.goaways == [(1, http2.ENHANCE_YOUR_CALM)]
 
 
 def test_only_data_may_come_in_large_frames(peer: Http2) -> None:
     peer.send(frame(http2.GOAWAY, 0, 0, bytes(MIB))[:100])
     peer.read_to_end()
+    assert peer.goaways == [(0, http2.ENHANCE_YOUR_CALM)]
 
 
 def test_a_header_repeated_by_its_index_ends_the_connection(peer: Http2) -> None:

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import hpack
 
-from harness.client import HOST
+from harness.client import HOST, trusting
 from harness.process import Server
 from harness.rpc import INFERENCE, grpc_port
 from harness.waiting import PATIENCE
@@ -62,9 +62,13 @@ class Stream:
 class Http2:
     """A connection whose settings have been exchanged. `window` is that of each stream."""
 
-    def __init__(self, server: Server, window: int = LARGEST_WINDOW) -> None:
+    def __init__(self, server: Server, window: int = LARGEST_WINDOW, tls: bool = False) -> None:
         self.socket = socket.create_connection((HOST, grpc_port(server)), PATIENCE)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            context = trusting()
+            context.set_alpn_protocols(["h2"])
+            self.socket = context.wrap_socket(self.socket)
         self.streams: defaultdict[int, Stream] = defaultdict(Stream)
         self.settings: dict[int, int] = {}
         self.goaways: list[tuple[int, int]] = []  # the last stream, and the code
