@@ -53,6 +53,7 @@ static int on_frame_begin(nghttp2_session *library, const nghttp2_frame_hd *fram
         case NGHTTP2_CONTINUATION: is_allowed &= ++s->header_frames < MOST_HEADER_FRAMES; break;
         default: is_allowed = frame->length <= USUAL_FRAME;
     }
+    s->data_stream = 0;
     s->data_left = 0;
     return is_allowed ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }

@@ -13,7 +13,7 @@ typedef struct h2_session {
     int32_t last_stream;
     bool has_gone_away;
     size_t header_bytes, header_frames; /* of that block */
-    int32_t data_stream;                /* that of the latest DATA frame */
+    int32_t data_stream;                /* that of the latest frame, if that is DATA */
     size_t data_left;                   /* of that frame, unless it is padded */
     const uint8_t *data_end;
     uint64_t resets_paid_at; /* when those so far will have been forgotten */
@@ -27,7 +27,7 @@ void session_close(h2_session *s);
 /* False if the client has broken the protocol or a limit. It is told, and the session may then only
  * be closed. */
 bool session_receive(h2_session *s, bytes data);
-/* How many bytes the client is sure to send, to finish the message that it was last sending. */
+/* How many bytes the client is sure to send, to finish the message that it is sending. */
 size_t session_awaited(const h2_session *s);
 /* Where the very next bytes belong, if they are all a tensor's. Reading them there spares a copy.
  */

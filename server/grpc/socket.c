@@ -152,6 +152,7 @@ void socket_finish_writing(h2_socket *s) {
         s->tls = NULL;
     }
     shutdown(s->fd, SHUT_WR);
+    socket_await(s, 0);
 }
 
 bool socket_is_delivered(const h2_socket *s) {
