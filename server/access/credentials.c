@@ -2,12 +2,12 @@
 
 #include "server/event/signals.h"
 
-static certificate *read_common(const options *o, error *err) {
+static certificate *read_shared_certificate(const options *o, error *err) {
     return certificate_read(
         &(certificate_files){o->tls_cert, o->tls_key, "--tls-cert", "--tls-key"}, err);
 }
 
-static certificate *read_grpcs(const options *o, error *err) {
+static certificate *read_grpc_certificate(const options *o, error *err) {
     return certificate_read(&(certificate_files){o->grpc_server_cert, o->grpc_server_key,
                                                  "--grpc-server-cert", "--grpc-server-key"},
                             err);
@@ -22,8 +22,8 @@ static void read_again(background_work *w) {
     const options *o = c->options;
     credentials_reload *r = &c->reload;
     if (o->api_key_file) keys_read(&r->keys, o->api_key_file, &r->keys_failure);
-    if (o->tls_cert) r->tls = read_common(o, &r->tls_failure);
-    if (grpc_has_its_own(o)) r->grpc_tls = read_grpcs(o, &r->grpc_tls_failure);
+    if (o->tls_cert) r->tls = read_shared_certificate(o, &r->tls_failure);
+    if (grpc_has_its_own(o)) r->grpc_tls = read_grpc_certificate(o, &r->grpc_tls_failure);
 }
 
 static void take_keys(credentials *c) {
@@ -72,21 +72,14 @@ static void reload(void *context) {
     }
 }
 
-static bool read_files(credentials *c, error *err) {
-    const options *o = c->options;
-    if (!o->grpc_use_ssl && (o->grpc_server_cert || o->grpc_server_key))
-        log_warning("--grpc-server-cert and --grpc-server-key do nothing without --grpc-use-ssl");
-    return (!(o->tls_cert || o->tls_key) || (c->tls = read_common(o, err))) &&
-           (!grpc_has_its_own(o) || (c->grpc_tls = read_grpcs(o, err))) &&
-           (!o->api_key_file || keys_read(&c->keys, o->api_key_file, err));
-}
-
 bool credentials_open(credentials *c, const options *o, error *err) {
     *c = (credentials){.options = o};
     signals_on_hangup(reload, c);
-    if (read_files(c, err)) return true;
-    credentials_close(c);
-    return false;
+    if (!o->grpc_use_ssl && (o->grpc_server_cert || o->grpc_server_key))
+        log_warning("--grpc-server-cert and --grpc-server-key do nothing without --grpc-use-ssl");
+    return (!(o->tls_cert || o->tls_key) || (c->tls = read_shared_certificate(o, err))) &&
+           (!grpc_has_its_own(o) || (c->grpc_tls = read_grpc_certificate(o, err))) &&
+           (!o->api_key_file || keys_read(&c->keys, o->api_key_file, err));
 }
 
 void credentials_close(credentials *c) {

@@ -25,6 +25,7 @@ typedef struct credentials {
     void (*keys_changed)(struct credentials *c);
 } credentials;
 
+/* Close them whether this succeeds or not. */
 bool credentials_open(credentials *c, const options *o, error *err);
 /* Background work must have finished. */
 void credentials_close(credentials *c);

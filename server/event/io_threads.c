@@ -159,6 +159,7 @@ void io_threads_close(void) {
     read_inbox(own->bell);
     deliver(&own->outboxes[MAIN]);
     mailbox_close(own);
+    own = NULL;
     free(mailboxes);
     free(threads);
 }

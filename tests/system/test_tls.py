@@ -147,3 +147,12 @@ def test_bad_files_stop_the_start(tmp_path: Path, cert: str, key: str | None, me
 
     assert result.returncode == 1
     assert mention in result.stderr
+
+
+def test_a_bad_key_file_beside_a_good_certificate_stops_the_start(tmp_path: Path) -> None:
+    options = [*make_certificate(tmp_path), "--api-key-file", tmp_path / "absent"]
+
+    result = run("serve", MODEL, "--port", 0, *options)
+
+    assert result.returncode == 1
+    assert "--api-key-file" in result.stderr.splitlines()[-1]
