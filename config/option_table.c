@@ -200,11 +200,12 @@ const setting option_table[] = {
      .commands = FOR_OPTIMIZE | FOR_INSPECT,
      .help = "A folder of photos, a file of texts, one a line, or a folder of infer requests as "
              ".json. They calibrate and judge for optimize, and are what --profile runs."},
-    {"floor", SETTING_NUMBERS, AT(optimize.floor), .argument = "NUMBER", .commands = FOR_OPTIMIZE,
+    {"floor", SETTING_NUMBERS, AT(optimize.floor), .max = 1, .argument = "NUMBER",
+     .commands = FOR_OPTIMIZE,
      .help = "Least agreement with the original that optimize accepts. By default 0.95 for "
              "classes and boxes, 0.98 for masks and 0.998 for cosines."},
-    {"min-speedup", SETTING_NUMBERS, AT(optimize.min_speedup), "1.05", .argument = "FACTOR",
-     .commands = FOR_OPTIMIZE,
+    {"min-speedup", SETTING_NUMBERS, AT(optimize.min_speedup), "1.05", .max = 1,
+     .argument = "FACTOR", .commands = FOR_OPTIMIZE,
      .help = "Least speed-up that optimize accepts; 0 writes a model that is meant for another "
              "machine."},
     {"profile", SETTING_SWITCH, AT(optimize.profile), .commands = FOR_INSPECT,

@@ -66,7 +66,6 @@ void options_add_path(options *o, const char *path) {
 }
 
 static bool read_arguments(command_bit command, char **args, options *out, error *err) {
-    out->path_count = out->ignored_flags.size = 0;
     for (bool flags_ended = false; *args; args++) {
         bytes arg = bytes_of(*args);
         if (flags_ended || arg.size < 2 || arg.data[0] != '-') {
@@ -151,9 +150,9 @@ static size_t usual_io_threads(void) {
     return MAX(MIN(wanted, files.rlim_max / DESCRIPTORS_FOR_IO_THREAD), 1);
 }
 
-static bool read_all(command_bit command, char **args, options *out, error *err) {
+static void set_defaults(bool as_triton, options *out) {
     size_t memory = memory_budget(""), budget = MIN(memory / 8, GIB);
-    *out = (options){.as_triton = out->as_triton,
+    *out = (options){.as_triton = as_triton,
                      .threads = cpu_budget(""),
                      .io_threads = usual_io_threads(),
                      .grpc_port = NO_PORT,
@@ -161,11 +160,17 @@ static bool read_all(command_bit command, char **args, options *out, error *err)
                      .image_memory = budget,
                      .max_connections = MIN(memory / 4 / CONNECTION_MEMORY, USUAL_CONNECTIONS)};
     settings_set_fallbacks(option_table, out);
+}
+
+static bool read_all(command_bit command, bool as_triton, char **args, options *out, error *err) {
+    set_defaults(as_triton, out);
     if (!read_overrides(command, args, out, err)) return false;
     if (!out->config || out->wants_help || out->wants_version) return true;
 
-    /* Only the overrides can name the file, yet they beat it: so they are read on both sides. */
+    /* Only the overrides can name the file, yet they beat it: so start again, with the file. */
     char *path = xstrdup(out->config);
+    options_free(out);
+    set_defaults(as_triton, out);
     bool ok = settings_read_file(option_table, path, out, err);
     free(path);
     return ok && read_overrides(command, args, out, err);
@@ -177,8 +182,8 @@ static bool check_config_name(const char *name, error *err) {
 }
 
 static bool parse(command_bit command, bool as_triton, char **args, options *out, error *err) {
-    out->as_triton = as_triton;
-    if (!read_all(command, args, out, err) || !check_config_name(out->model_config_name, err))
+    if (!read_all(command, as_triton, args, out, err) ||
+        !check_config_name(out->model_config_name, err))
         return false;
     if (!out->id) out->id = xstrdup(as_triton ? "triton" : "inferd");
     if (out->sequence_bytes == 0) out->sequence_bytes = out->queue_bytes;

@@ -47,6 +47,16 @@ TEST(flag_beats_variable_beats_file) {
     assert_int_equal(parsed.path_count, 1);
 }
 
+TEST(each_use_of_a_list_counts_once_and_the_files_first) {
+    WRITE("config.json", "{\"load-model\":\"a\"}");
+    clear_environment();
+    setenv("INFERD_LOAD_MODEL", "b", 1);
+
+    assert_true(SERVE("--load-model", "c", "--config", "config.json"));
+
+    assert_string_equal(parsed.load_models, "a,b,c");
+}
+
 TEST(paths_and_flags_mix_until_two_dashes) {
     clear_environment();
     assert_true(SERVE("a", "--port=1", "-", "--", "--port"));
@@ -104,6 +114,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_the_documented_ones),
         cmocka_unit_test(flag_beats_variable_beats_file),
+        cmocka_unit_test(each_use_of_a_list_counts_once_and_the_files_first),
         cmocka_unit_test(paths_and_flags_mix_until_two_dashes),
         cmocka_unit_test(empty_and_kubernetes_variables_are_ignored),
         cmocka_unit_test(a_wrong_flag_is_named),
