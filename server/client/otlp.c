@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "base/json_write.h"
 #include "base/tensor.h"
 #include "base/text.h"
 #include "otlp.pb-c.h"
@@ -25,7 +24,7 @@ static ProtobufCBinaryData id_of(const uint64_t *id) {
 
 static ProtobufCBinaryData text_of(bytes text, buffer *mended) {
     if (utf8_valid(text)) return binary(text);
-    json_put_escaped(mended, text, false);
+    utf8_put_mended(mended, text);
     return binary(buffer_view(mended));
 }
 

@@ -55,7 +55,7 @@ def tracing(tmp_path_factory: pytest.TempPathFactory, sink: Collector) -> Iterat
     variables = PROMPTLY | {
         "OTEL_EXPORTER_OTLP_ENDPOINT": f"{sink.url}/under/",
         "OTEL_EXPORTER_OTLP_HEADERS": headers,
-        "OTEL_RESOURCE_ATTRIBUTES": "service.name=beaten,place=a%2Cb",
+        "OTEL_RESOURCE_ATTRIBUTES": "service.name=beaten,place=a%2Cb,odd=%FF%0A",
         "OTEL_SERVICE_NAME": "shop",
     }
     models = [folder, MODELS / ECHO, MODELS / "slow_loop"]
@@ -136,6 +136,7 @@ def test_the_variables_are_heeded_and_secrets_kept(tracing: Server, sink: Collec
     assert sent == [f"Basic {SECRET}", "b=c", None, None]
     resource = attributes(sink.groups[0].resource)
     assert (resource["service.name"], resource["place"]) == ("shop", "a,b")
+    assert resource["odd"] == "\ufffd\n"
     assert "ignoring entry 3 of OTEL_EXPORTER_OTLP_HEADERS" in tracing.log
     assert SECRET not in tracing.log
     assert all(SECRET not in str(runner.environ()) for runner in tracing.runners())
