@@ -92,6 +92,7 @@ static void expose_errors(exposition *e, const registry *reg) {
         [ERR_UNSUPPORTED] = "unsupported", [ERR_INTERNAL] = "internal",
         [ERR_UNAVAILABLE] = "unavailable", [ERR_DEADLINE] = "deadline",
         [ERR_CANCELLED] = "cancelled",     [ERR_TOO_SLOW] = "too_slow",
+        [ERR_NOT_FOUND] = "not_found",
     };
     expose_family(e, "inferd_request_errors_total", "counter", "Requests that failed.");
     for (size_t i = 0; i < reg->model_count; i++) {

@@ -42,9 +42,10 @@ static void expose_counters(exposition *e, const registry *reg) {
 static void expose_failures(exposition *e, const model *m) {
     static const char *const reasons[] = {"REJECTED", "CANCELED", "BACKEND", "OTHER"};
     const uint64_t *by = m->deployment.stats->requests;
-    uint64_t counts[] = {by[ERR_UNAVAILABLE] + by[ERR_DEADLINE], by[ERR_CANCELLED],
-                         by[ERR_INTERNAL],
-                         by[ERR_INVALID] + by[ERR_TOO_LARGE] + by[ERR_UNSUPPORTED]};
+    uint64_t failures = m->deployment.stats->latency.count - by[ERR_NONE];
+    uint64_t rejected = by[ERR_UNAVAILABLE] + by[ERR_DEADLINE];
+    uint64_t counts[] = {rejected, by[ERR_CANCELLED], by[ERR_INTERNAL],
+                         failures - rejected - by[ERR_CANCELLED] - by[ERR_INTERNAL]};
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         expose_model(e, m);
         expose_label(e, "reason", reasons[i]);

@@ -259,6 +259,19 @@ def test_a_name_is_taken_until_it_is_unregistered(sharing: Server, region: Share
     assert region.register(sharing).status == 200
 
 
+def test_an_unknown_region_counts_as_a_failure(sharing: Server, shared: Shared) -> None:
+    def counts() -> list[float]:
+        metrics = sharing.metrics()
+        return [
+            metrics.total("inferd_request_errors_total", reason="not_found"),
+            metrics.total("nv_inference_request_failure_total", reason="OTHER"),
+        ]
+
+    before = counts()
+    sharing.infer(ECHO, asking(shared.input(FOUR))).error(404, shared.name)
+    assert counts() == [count + 1 for count in before]
+
+
 @pytest.mark.parametrize("side", ["input", "output"])
 @pytest.mark.parametrize(
     ("change", "mention"),
