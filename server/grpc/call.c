@@ -28,8 +28,8 @@ struct grpc_call {
 
     /* A request may be answered from deep inside the scheduler, which is no place to start or to
      * fail another. That waits for this letter. */
-    letter tidy;
-    bool is_tidying;
+    letter resumption;
+    bool is_resuming;
 };
 
 static turn *add_turn(grpc_call *c) {
@@ -73,15 +73,15 @@ static grpc_request *next_to_start(const grpc_call *c) {
     return t && t->request && t->request->is_prepared ? t->request : NULL;
 }
 
-static void tidy(letter *l);
+static void resume(letter *l);
 
 /* After any change. It may free the call. */
 static void go_on(grpc_call *c) {
     send_answers(c);
-    if (c->is_tidying) return;
-    c->is_tidying = c->relay ? next_to_start(c) != NULL : !list_empty(&c->turns);
-    if (c->is_tidying)
-        post_to_main(&c->tidy, tidy);
+    if (c->is_resuming) return;
+    c->is_resuming = c->relay ? next_to_start(c) != NULL : !list_empty(&c->turns);
+    if (c->is_resuming)
+        post_to_main(&c->resumption, resume);
     else if (!c->relay)
         free(c);
 }
@@ -93,14 +93,14 @@ static void fail_requests(grpc_call *c, const error *why) {
         grpc_fail(t->request, why);
 }
 
-static void tidy(letter *l) {
-    grpc_call *c = CONTAINER_OF(l, grpc_call, tidy);
+static void resume(letter *l) {
+    grpc_call *c = CONTAINER_OF(l, grpc_call, resumption);
     for (grpc_request *r; c->relay && (r = next_to_start(c));) {
         list_remove(&r->turn->unstarted);
         r->method->handle(r);
     }
     if (!c->relay) fail_requests(c, &job_cancelled);
-    c->is_tidying = false;
+    c->is_resuming = false;
     go_on(c);
 }
 
@@ -296,11 +296,11 @@ static void on_ended(void *call, const error *fault) {
 
 static void on_gone(void *call, const error *why) {
     grpc_call *c = call;
-    bool was_tidying = c->is_tidying;
-    c->is_tidying = true;
+    bool was_resuming = c->is_resuming;
+    c->is_resuming = true;
     finish(c, NULL);
     fail_requests(c, why);
-    c->is_tidying = was_tidying;
+    c->is_resuming = was_resuming;
     go_on(c);
 }
 

@@ -1,6 +1,6 @@
 #include "server/grpc/call_trace.h"
 
-#include "server/http/trace.h"
+#include "server/http/request_id.h"
 #include "server/inference/trace.h"
 
 void grpc_trace_begin(request *r, const metadata *m) {

@@ -6,7 +6,7 @@
 
 #include "server/grpc/plan.h"
 #include "server/grpc/socket.h"
-#include "server/http/trace.h"
+#include "server/http/request_id.h"
 
 typedef struct h2_stream h2_stream;
 

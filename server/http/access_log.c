@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
-#include "server/http/trace.h"
+#include "server/http/request_id.h"
 
 enum { LONGEST_TEXT = 512 };
 

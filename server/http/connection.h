@@ -6,8 +6,8 @@
 
 #include "server/http/hangups.h"
 #include "server/http/plan.h"
+#include "server/http/request_id.h"
 #include "server/http/shard.h"
-#include "server/http/trace.h"
 
 /* How long a client that has been answered may go on sending. */
 #define LEAST_LINGER (2 * SECOND)

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "server/http/access_log.h"
 #include "server/http/header_list.h"
-#include "server/http/trace.h"
+#include "server/http/request_id.h"
 
 #define NO_VALUE "true"
 

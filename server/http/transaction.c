@@ -31,7 +31,7 @@ struct transaction {
     char made_id[MADE_ID_SIZE + 1];
     uint64_t began, deadline, arrived;
     stage stage;
-    waiter waiter;
+    wait_state wait;
 
     stage seen; /* at the last check */
     pace pace;  /* in that stage */
@@ -102,7 +102,7 @@ static void take_reply(transaction *t, const reply *r) {
 static void on_owned(void *context) {
     transaction *t = context;
     t->is_owned = true;
-    if (t->stage < STAGE_WORKING) waiting_end(&t->set->waiting, &t->waiter, t->connection);
+    if (t->stage < STAGE_WORKING) waiting_end(&t->set->waiting, &t->wait, t->connection);
 }
 
 static void on_replied(void *context, reply *r, bool ends_connection) {
@@ -114,7 +114,7 @@ static void on_replied(void *context, reply *r, bool ends_connection) {
         return;
     }
     interject_unless_brief(t);
-    waiting_end(&t->set->waiting, &t->waiter, t->connection);
+    waiting_end(&t->set->waiting, &t->wait, t->connection);
 }
 
 static void give_up(transaction *t, const error *why) {
@@ -141,7 +141,7 @@ static bool after_headers(transaction *t) {
         /* A reply from here closes the connection, but spares the client the upload. */
         if (!t->exchange) return send_reply(t);
         if (!t->is_owned) {
-            waiting_suspend(&t->set->waiting, &t->waiter, t->connection);
+            waiting_suspend(&t->set->waiting, &t->wait, t->connection);
             return true;
         }
         if (t->head.needs_continue) connection_send_continue(t->connection);
@@ -187,7 +187,7 @@ bool transaction_go_on(transaction *t) {
         if (t->exchange) exchange_end_body(t->exchange);
     }
     if (!t->exchange) return send_reply(t);
-    waiting_continue(&t->set->waiting, &t->waiter, t->connection);
+    waiting_continue(&t->set->waiting, &t->wait, t->connection);
     return true;
 }
 
@@ -200,7 +200,7 @@ static bool may_suspend(const transaction *t, bytes piece) {
 
 bool transaction_take_piece(transaction *t, bytes data) {
     if (t->exchange && exchange_is_full(t->exchange, data.size) && may_suspend(t, data)) {
-        waiting_suspend(&t->set->waiting, &t->waiter, t->connection);
+        waiting_suspend(&t->set->waiting, &t->wait, t->connection);
         return false;
     }
     t->arrived += data.size;
@@ -212,7 +212,7 @@ bool transaction_take_piece(transaction *t, bytes data) {
 }
 
 void transaction_end(transaction *t, bool completed) {
-    waiting_end(&t->set->waiting, &t->waiter, t->connection);
+    waiting_end(&t->set->waiting, &t->wait, t->connection);
     t->was_cut_short = t->stage == STAGE_SENDING && !completed;
     t->stage = STAGE_GONE;
     t->connection = NULL;
@@ -264,7 +264,7 @@ static void check(transaction *t, uint64_t now) {
     } else if (t->stage == STAGE_BODY) {
         if (!keeps_pace(t, t->arrived, now)) give_up_slow(t);
     } else if (t->stage == STAGE_WORKING &&
-               waiting_client_has_left(&t->waiter, t->connection, t->head.takes_interim)) {
+               waiting_client_has_left(&t->wait, t->connection, t->head.takes_interim)) {
         give_up(t, &client_left);
     }
 }
@@ -291,6 +291,6 @@ void transactions_check(transaction_set *set) {
 void transactions_abort(transaction_set *set, const error *why) {
     LIST_EACH (&set->members, transaction, link, t) {
         give_up(t, why);
-        waiting_end(&set->waiting, &t->waiter, t->connection);
+        waiting_end(&set->waiting, &t->wait, t->connection);
     }
 }

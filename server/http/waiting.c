@@ -7,13 +7,13 @@
 
 enum { MOST_HOVERING = 128 };
 
-void waiting_suspend(waiting_room *room, waiter *w, connection *c) {
+void waiting_suspend(waiting_room *room, wait_state *w, connection *c) {
     room->suspended_count++;
     w->state = SUSPENDED;
     MHD_suspend_connection(c->library);
 }
 
-void waiting_continue(waiting_room *room, waiter *w, connection *c) {
+void waiting_continue(waiting_room *room, wait_state *w, connection *c) {
     if (w->state == HOVERING) {
         if (loop_time() - w->since < LONGEST_HOVER) return;
         room->hovering_count--;
@@ -28,7 +28,7 @@ void waiting_continue(waiting_room *room, waiter *w, connection *c) {
     waiting_suspend(room, w, c);
 }
 
-void waiting_end(waiting_room *room, waiter *w, connection *c) {
+void waiting_end(waiting_room *room, wait_state *w, connection *c) {
     if (w->state == NOT_WAITING) return;
     if (w->state == HOVERING) {
         room->hovering_count--;
@@ -42,7 +42,7 @@ void waiting_end(waiting_room *room, waiter *w, connection *c) {
 
 /* An early FIN is the same from a client that has left and from one that has only finished sending.
  * But the first answers anything that it is sent with a reset. */
-bool waiting_client_has_left(waiter *w, connection *c, bool takes_interim) {
+bool waiting_client_has_left(wait_state *w, connection *c, bool takes_interim) {
     const hangup *h = &c->hangup;
     if (w->state != SUSPENDED || !h->fin_at) return false;
     if (h->is_gone || h->fin_at > w->since + HALF_CLOSE_WITHIN) return true;

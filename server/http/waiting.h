@@ -14,18 +14,18 @@ typedef struct waiting_room {
 } waiting_room;
 
 /* Zeroed, it is not waiting. */
-typedef struct waiter {
+typedef struct wait_state {
     enum { NOT_WAITING, HOVERING, SUSPENDED } state;
     uint64_t since;
     bool was_probed;
-} waiter;
+} wait_state;
 
 /* Only from libmicrohttpd's access handler, each time that it asks for the reply in vain. */
-void waiting_continue(waiting_room *room, waiter *w, connection *c);
+void waiting_continue(waiting_room *room, wait_state *w, connection *c);
 /* The same where it would not ask again, but go on. */
-void waiting_suspend(waiting_room *room, waiter *w, connection *c);
+void waiting_suspend(waiting_room *room, wait_state *w, connection *c);
 /* Has it ask again. Accepts one that is not waiting. */
-void waiting_end(waiting_room *room, waiter *w, connection *c);
+void waiting_end(waiting_room *room, wait_state *w, connection *c);
 
 /* Ask again and again: to find out, it may send an interim reply, if `takes_interim`. */
-bool waiting_client_has_left(waiter *w, connection *c, bool takes_interim);
+bool waiting_client_has_left(wait_state *w, connection *c, bool takes_interim);

@@ -12,7 +12,7 @@
 #include "server/api/route.h"
 #include "server/http/head.h"
 #include "server/http/reply.h"
-#include "server/http/trace.h"
+#include "server/http/request_id.h"
 #include "server/http/url.h"
 
 struct MHD_Connection {

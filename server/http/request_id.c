@@ -1,4 +1,4 @@
-#include "server/http/trace.h"
+#include "server/http/request_id.h"
 
 #include <ctype.h>
 
