@@ -9,6 +9,7 @@
 #include "server/api/timing.h"
 #include "server/http/url.h"
 #include "server/inference/resolve.h"
+#include "server/protocol/delivery.h"
 
 static void answer(call *c, reply *r) {
     cors_add_headers(c->api->registry->options->cors, c->exchange, r);
@@ -57,29 +58,14 @@ static void on_freed(request *r) {
     free(c);
 }
 
-static void on_read(void *lender) {
-    request_release(lender);
+static void send_reply(request *r) {
+    answer(call_of(r), &call_of(r)->reply);
 }
 
 void call_reply(call *c) {
-    request *r = &c->request;
-    error err;
-    if (!r->job && !request_charge(r, c->reply.body.size, &err)) {
-        request_fail(r, &err);
-        return;
-    }
-    /* A large reply is charged until it has been read, and may borrow from the outputs. */
-    bool lingers = c->reply.body.size > CHARGE_FREE || c->reply.loans.size > 0;
-    size_t held = c->reply.body.size + (r->job ? job_output_bytes(r->job) : 0);
-    timing_add_header(&c->reply, r);
+    timing_add_header(&c->reply, &c->request);
     body_free(&c->body);
-    request_succeed(r, lingers ? held : 0);
-    if (lingers) {
-        c->reply.release = on_read;
-        c->reply.lender = r;
-    }
-    answer(c, &c->reply);
-    if (!lingers) request_release(r);
+    deliver_reply(&c->request, &c->reply, send_reply);
 }
 
 void call_reply_json(call *c) {

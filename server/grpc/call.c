@@ -7,6 +7,7 @@
 #include "server/grpc/call_trace.h"
 #include "server/grpc/from_json.h"
 #include "server/grpc/infer_write.h"
+#include "server/protocol/delivery.h"
 
 /* A request's place among the answers of its call. It has one of the three. */
 typedef struct turn {
@@ -120,31 +121,17 @@ static void answer(grpc_request *r, response *given, verdict *v) {
     go_on(t->call);
 }
 
-static void on_read(void *lender) {
-    request_release(lender);
+static void send_reply(request *succeeded) {
+    grpc_request *r = grpc_request_of(succeeded);
+    response *made = response_create();
+    made->reply = r->reply;
+    r->reply = (reply){0};
+    grpc_trace_end(succeeded, RPC_OK);
+    answer(r, made, NULL);
 }
 
-void grpc_reply(grpc_request *g) {
-    request *r = &g->request;
-    error err;
-    if (!r->job && !request_charge(r, g->reply.body.size, &err)) {
-        request_fail(r, &err);
-        return;
-    }
-    response *made = response_create();
-    made->reply = g->reply;
-    g->reply = (reply){0};
-    /* A large reply is charged until it has been read, and may borrow from the outputs. */
-    bool lingers = made->reply.body.size > CHARGE_FREE || made->reply.loans.size > 0;
-    size_t held = made->reply.body.size + (r->job ? job_output_bytes(r->job) : 0);
-    if (lingers) {
-        made->reply.release = on_read;
-        made->reply.lender = r;
-    }
-    grpc_trace_end(r, RPC_OK);
-    request_succeed(r, lingers ? held : 0);
-    answer(g, made, NULL);
-    if (!lingers) request_release(r);
+void grpc_reply(grpc_request *r) {
+    deliver_reply(&r->request, &r->reply, send_reply);
 }
 
 void grpc_reply_json(grpc_request *r, buffer *json) {

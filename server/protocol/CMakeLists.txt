@@ -1,1 +1,1 @@
-add_layer(protocol USES vision)
+add_layer(protocol USES vision http)
