@@ -1,5 +1,5 @@
 # Only its headers: the library is loaded when it is needed.
-pkg_check_modules(curl REQUIRED libcurl>=7.61)
+pkg_check_modules(curl REQUIRED libcurl>=7.66)
 
 generate_protobuf(otlp.proto)
 file(GLOB sources CONFIGURE_DEPENDS *.c)

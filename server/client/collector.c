@@ -73,10 +73,7 @@ void collector_close(collector *c) {
 
 static uint64_t retry_after(const collector *c) {
     curl_off_t seconds = 0;
-#if LIBCURL_VERSION_NUM >= 0x074200
     c->curl->easy_getinfo(c->handle, CURLINFO_RETRY_AFTER, &seconds);
-#endif
-    (void)c;
     return (uint64_t)MIN(MAX(seconds, 0), INT32_MAX) * SECOND;
 }
 
