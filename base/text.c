@@ -37,12 +37,26 @@ bool code_point_is_alphanumeric(uint32_t code_point) {
     return group == 'L' || group == 'N';
 }
 
+bytes bytes_trimmed(bytes view) {
+    while (view.size > 0 && isspace((unsigned char)*view.data))
+        view = bytes_after(view, 1);
+    while (view.size > 0 && isspace((unsigned char)view.data[view.size - 1]))
+        view.size--;
+    return view;
+}
+
 bool take_word(const char **list, const char *separators, bytes *out) {
     if (!*list) return false;
     const char *start = *list + strspn(*list, separators);
     *out = (bytes){start, strcspn(start, separators)};
     *list = start + out->size;
     return out->size > 0;
+}
+
+bool words_include(const char *list, bytes word) {
+    for (bytes each; take_word(&list, " ", &each);)
+        if (bytes_equal(each, word)) return true;
+    return false;
 }
 
 enum { LONGEST_NAME = 64 };

@@ -1,5 +1,7 @@
-/* UTF-8, lists of words, and help for misspelt names. */
+/* UTF-8, case, lists of words, and help for misspelt names. */
 #pragma once
+
+#include <strings.h>
 
 #include "base/buffer.h"
 
@@ -14,8 +16,22 @@ char *utf8_write(char *out, uint32_t code_point);
 /* Whether it is a letter or a number, of any script. */
 bool code_point_is_alphanumeric(uint32_t code_point);
 
+/* These two are blind to the case of ASCII's letters. */
+static inline bool bytes_start_like(bytes view, const char *prefix) {
+    return view.size >= strlen(prefix) && strncasecmp(view.data, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool bytes_are_like(bytes view, const char *text) {
+    return view.size == strlen(text) && bytes_start_like(view, text);
+}
+
+/* Without the white space at its ends. */
+bytes bytes_trimmed(bytes view);
+
 /* Cuts the next word off `*list`, which may be NULL. False when none is left. */
 bool take_word(const char **list, const char *separators, bytes *out);
+/* For a list with spaces between, which may be NULL. */
+bool words_include(const char *list, bytes word);
 
 /* Finds the likeliest of several names: set `wrong`, and offer each one. */
 typedef struct suggestion {

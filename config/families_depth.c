@@ -1,6 +1,7 @@
 /* The families that estimate depth. Their one plane has the shape of a mask, so it takes a name or
  * the last operators to tell them from a background remover. */
 #include "config/families.h"
+#include "config/hub_json.h"
 #include "config/shapes.h"
 
 enum { PATCH = 14 }; /* of Depth Anything's backbone */
@@ -64,7 +65,7 @@ static bool adapt_depth_anything(const evidence *e, image_settings *s, recipe *r
 }
 
 static match is_dpt(const evidence *e) {
-    if (strstr(evidence_architecture(e), "ForDepthEstimation")) return BY_METADATA;
+    if (strstr(hub_architecture(e->config), "ForDepthEstimation")) return BY_METADATA;
     return evidence_output(e, "predicted_depth") ? BY_NAMES : NO_MATCH;
 }
 

@@ -11,15 +11,9 @@ static bool may_end_in(const tensor_spec *spec, int64_t dim) {
     return last_dim(spec) == dim || last_dim(spec) == DYNAMIC;
 }
 
-static bool is_among(const char *word, const char *words) {
-    for (bytes each; take_word(&words, " ", &each);)
-        if (bytes_are(each, word)) return true;
-    return false;
-}
-
 static bool has_type(const evidence *e, const char *types) {
     return evidence_output(e, "logits") && evidence_output(e, "pred_boxes") &&
-           is_among(evidence_config(e, "model_type"), types);
+           words_include(types, bytes_of(evidence_config(e, "model_type")));
 }
 
 static match is_detr(const evidence *e) {

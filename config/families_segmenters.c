@@ -1,5 +1,6 @@
 /* The families that give each pixel a class. */
 #include "config/families.h"
+#include "config/hub_json.h"
 #include "config/shapes.h"
 
 enum { VOC_CLASSES = 21 };
@@ -16,7 +17,7 @@ static bool adapt_ultralytics(const evidence *e, image_settings *s, recipe *r, e
 
 /* With fewer classes it is a background remover, which goes by its output as others do. */
 static match is_transformers(const evidence *e) {
-    return strstr(evidence_architecture(e), "ForSemanticSegmentation") && e->has_processor &&
+    return strstr(hub_architecture(e->config), "ForSemanticSegmentation") && e->has_processor &&
                    evidence_output(e, "logits") && e->labels > 2
                ? BY_METADATA
                : NO_MATCH;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "config/hub_json.h"
 
 static void suggest_one(image_settings *s, const char *key, const char *text) {
     /* A photo that is to keep its proportions has no use for the family's canvas. */
@@ -26,21 +27,13 @@ void family_suggest(image_settings *s, const char *settings) {
     }
 }
 
-static const char *or_empty(const char *text) {
-    return text ? text : "";
-}
-
 const char *evidence_metadata(const evidence *e, const char *key) {
-    return or_empty(pairs_find(e->metadata, bytes_of(key)));
+    const char *value = pairs_find(e->metadata, bytes_of(key));
+    return value ? value : "";
 }
 
 const char *evidence_config(const evidence *e, const char *key) {
-    return or_empty(json_string_value(json_object_get(e->config, key)));
-}
-
-const char *evidence_architecture(const evidence *e) {
-    const json_t *all = json_object_get(e->config, "architectures");
-    return or_empty(json_string_value(json_array_get(all, 0)));
+    return hub_text(e->config, key);
 }
 
 bool evidence_is_ultralytics(const evidence *e, const char *task) {

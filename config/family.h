@@ -57,9 +57,6 @@ void family_suggest(image_settings *s, const char *settings);
 /* Each of these is "" if the key is absent. */
 const char *evidence_metadata(const evidence *e, const char *key);
 const char *evidence_config(const evidence *e, const char *key);
-/* The first of config.json's `architectures`. */
-const char *evidence_architecture(const evidence *e);
-
 /* Whether the metadata is Ultralytics', and gives this task. */
 bool evidence_is_ultralytics(const evidence *e, const char *task);
 /* The place of the output of numbers so named, with or without TensorFlow's ":0"; or NO_TENSOR. */

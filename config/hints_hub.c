@@ -3,14 +3,10 @@
 #include "base/file.h"
 #include "config/hints_processor.h"
 #include "config/hints_timm.h"
+#include "config/hub_json.h"
 #include "config/image_hints.h"
 
 #define CONFIG "config.json"
-
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
 
 static bool mentions_any(const char *text, const char *const *words) {
     while (*words && !strcasestr(text, *words))
@@ -30,17 +26,15 @@ static const json_t *find_timm(const hub_files *files) {
     return json_object_get(files->processor, "data_config");
 }
 
-/* Only a hint: a backbone is often exported from a classifier's folder, so see recipe.c. */
+/* Only a hint: a backbone is often exported from a classifier's folder, so see recipe_outputs.c. */
 static void read_task(const json_t *root, image_settings *s) {
-    const char *architecture =
-        json_string_value(json_array_get(json_object_get(root, "architectures"), 0));
-    if (!architecture) return;
+    const char *architecture = hub_architecture(root);
     if (MENTIONS(architecture, "ForImageClassification")) {
         image_suggest(s, CONFIG, "task", "classify");
-        if (MENTIONS(text_at(root, "problem_type"), "multi_label"))
+        if (MENTIONS(hub_text(root, "problem_type"), "multi_label"))
             image_suggest(s, CONFIG, "activation", "sigmoid");
     } else if (MENTIONS(architecture, "ForObjectDetection")) {
-        const char *type = text_at(root, "model_type");
+        const char *type = hub_text(root, "model_type");
         bool plain = strcmp(type, "detr") == 0 || MENTIONS(type, "yolos", "table");
         image_suggest(s, CONFIG, "task", "detect");
         if (*type) image_suggest(s, CONFIG, "activation", plain ? "softmax" : "sigmoid");

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 #define AT(field) offsetof(photo_options, field)
 #define FOR(task) (1U << TASK_##task)
 
@@ -146,9 +148,7 @@ static const photo_option table[] = {
 
 static const photo_option *find(bytes name, unsigned tasks) {
     for (const photo_option *row = table; row < table + COUNT_OF(table); row++)
-        if ((row->tasks & tasks) && strlen(row->setting.name) == name.size &&
-            strncasecmp(row->setting.name, name.data, name.size) == 0)
-            return row;
+        if ((row->tasks & tasks) && bytes_are_like(name, row->setting.name)) return row;
     return NULL;
 }
 

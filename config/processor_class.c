@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "config/hub_json.h"
 
 typedef struct processor_class {
     const char *names;       /* less their endings, with spaces between */
@@ -101,20 +102,9 @@ static const char harmless[] =
     "num_labels mask_size mask_pad_size return_segmentation_masks return_tensors data_format "
     "input_data_format device disable_grouping image_seq_length";
 
-static bool is_listed(const char *list, bytes name) {
-    for (bytes word; take_word(&list, " ", &word);)
-        if (word.size == name.size && bytes_start_with(word, name)) return true;
-    return false;
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 static bytes class_name(const json_t *file) {
-    const char *name = text_at(file, "image_processor_type");
-    if (!*name) name = text_at(file, "feature_extractor_type");
+    const char *name = hub_text(file, "image_processor_type");
+    if (!*name) name = hub_text(file, "feature_extractor_type");
     const char *end = strstr(name, "ImageProcessor");
     if (!end) end = strstr(name, "FeatureExtractor");
     return end ? (bytes){name, (size_t)(end - name)} : bytes_of(name);
@@ -122,9 +112,10 @@ static bytes class_name(const json_t *file) {
 
 static const processor_class *find_class(const json_t *file, const json_t *config,
                                          const char *path) {
-    bytes name = class_name(file), type = bytes_of(text_at(config, "model_type"));
+    bytes name = class_name(file), type = bytes_of(hub_text(config, "model_type"));
     for (const processor_class *c = classes; c < classes + COUNT_OF(classes); c++)
-        if (name.size ? is_listed(c->names, name) : is_listed(c->model_types, type)) return c;
+        if (name.size ? words_include(c->names, name) : words_include(c->model_types, type))
+            return c;
     /* transformers.js calls its plain one ImageFeatureExtractor. */
     if (name.size && !bytes_are(name, "Image"))
         log_warning("%s: the processor class '%.*s' is not understood, so its own steps and "
@@ -154,7 +145,7 @@ static const char *current_name(const json_t *file, const char *key, resize_rule
 }
 
 static void take_key(processor *p, const char *key, json_t *value, const char *path) {
-    if (json_is_null(value) || *key == '_' || is_listed(harmless, bytes_of(key))) return;
+    if (json_is_null(value) || *key == '_' || words_include(harmless, bytes_of(key))) return;
     if (json_object_get(p->keys, key))
         json_object_set(p->keys, key, value);
     else if (!json_is_false(value))
@@ -179,7 +170,7 @@ processor processor_from_file(json_t *file, const json_t *config, const char *pa
     processor p = {defaults_of(c), c ? c->rule : RULE_PLAIN, c != NULL, c && c->skips_pixels};
     for (void *at = json_object_iter(file); at; at = json_object_iter_next(file, at)) {
         const char *key = current_name(file, json_object_iter_key(at), p.rule);
-        if (key && !(c && is_listed(c->unread, bytes_of(key))))
+        if (key && !(c && words_include(c->unread, bytes_of(key))))
             take_key(&p, key, json_object_iter_value(at), path);
     }
     /* A step that the class lacks is off. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "config/hub_json.h"
 #include "config/text_file.h"
 
 /* As many as NAME/1/onnx/model.onnx has. */
@@ -92,7 +93,7 @@ const char *text_folder_json_name(size_t index) {
 char *text_folder_pooling_file(const json_t *modules) {
     for (size_t i = 0; i < json_array_size(modules); i++) {
         const json_t *module = json_array_get(modules, i);
-        const char *path = text_folder_string(module, "path");
+        const char *path = hub_text(module, "path");
         if (strcmp(text_folder_module_type(module), "Pooling") == 0 && *path && !strstr(path, ".."))
             return path_join(path, "config.json");
     }
@@ -170,7 +171,7 @@ void text_folder_visit(const char *graph, const char *folder, text_file_visitor 
 }
 
 const char *text_folder_module_type(const json_t *module) {
-    const char *type = text_folder_string(module, "type"), *dot = strrchr(type, '.');
+    const char *type = hub_text(module, "type"), *dot = strrchr(type, '.');
     return dot ? dot + 1 : type;
 }
 
@@ -180,11 +181,6 @@ const char *text_folder_pad_token(const text_folder *f) {
     return json_string_value(json_is_object(pad) ? json_object_get(pad, "content") : pad);
 }
 
-const char *text_folder_string(const json_t *file, const char *key) {
-    const char *text = json_string_value(json_object_get(file, key));
-    return text ? text : "";
-}
-
 /* For "no limit", transformers writes 1e30. */
 uint32_t text_folder_count(const json_t *file, const char *key) {
     double number = json_number_value(json_object_get(file, key));
@@ -192,7 +188,5 @@ uint32_t text_folder_count(const json_t *file, const char *key) {
 }
 
 bool text_folder_is_for(const text_folder *f, const char *purpose) {
-    const char *name =
-        json_string_value(json_array_get(json_object_get(f->config, "architectures"), 0));
-    return name && strstr(name, purpose);
+    return strstr(hub_architecture(f->config), purpose);
 }

@@ -42,8 +42,7 @@ const char *text_folder_module_type(const json_t *module);
 /* The padding token's text, or NULL. */
 const char *text_folder_pad_token(const text_folder *f);
 
-/* A member of one of the files, or else "" and 0. */
-const char *text_folder_string(const json_t *file, const char *key);
+/* A member of one of the files, or else 0. */
 uint32_t text_folder_count(const json_t *file, const char *key);
 /* Whether config.json's architecture has this in its name. */
 bool text_folder_is_for(const text_folder *f, const char *purpose);

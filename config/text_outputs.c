@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "config/hub_json.h"
 #include "config/label_file.h"
 #include "config/text_pooling.h"
 
@@ -108,7 +109,7 @@ static bool predicts_words(const tensor_spec *spec, const text_folder *files,
 }
 
 static text_scoring choose_scoring(const text_folder *files) {
-    const char *problem = text_folder_string(files->config, "problem_type");
+    const char *problem = hub_text(files->config, "problem_type");
     return strcmp(problem, "regression") == 0                   ? SCORING_RAW
            : strcmp(problem, "multi_label_classification") == 0 ? SCORING_SIGMOID
                                                                 : SCORING_SOFTMAX;

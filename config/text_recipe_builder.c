@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "config/hub_json.h"
 #include "config/text_inputs.h"
 #include "config/text_outputs.h"
 
@@ -29,16 +30,13 @@ static bool check_tokenizer(const text_folder *files, error *err) {
 }
 
 static uint32_t first_position(const json_t *config) {
-    const char *types = COUNT_FROM_PADDING;
+    if (!words_include(COUNT_FROM_PADDING, bytes_of(hub_text(config, "model_type")))) return 0;
     bool has_pad_id = json_is_number(json_object_get(config, "pad_token_id"));
-    for (bytes type; take_word(&types, " ", &type);)
-        if (bytes_are(type, text_folder_string(config, "model_type")))
-            return 1 + (has_pad_id ? text_folder_count(config, "pad_token_id") : 1);
-    return 0;
+    return 1 + (has_pad_id ? text_folder_count(config, "pad_token_id") : 1);
 }
 
 static bool says_left(const json_t *file, const char *key) {
-    return strcmp(text_folder_string(file, key), "left") == 0;
+    return strcmp(hub_text(file, key), "left") == 0;
 }
 
 static void read_habits(const text_folder *files, text_recipe *r) {
@@ -102,7 +100,7 @@ static bool read_prompts(const model_settings *settings, text_recipe *r, error *
                              LONGEST_PREFIX);
         pairs_suggest(&r->prompts, json_object_iter_key(at), text ? text : "");
     }
-    const char *usual = text_folder_string(settings->text_folder.prompts, "default_prompt_name");
+    const char *usual = hub_text(settings->text_folder.prompts, "default_prompt_name");
     const char *prefix = settings->text.prefix;
     if (!prefix && *usual && !(prefix = pairs_find(&r->prompts, bytes_of(usual))))
         return error_set(err, ERR_INVALID,

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <gnutls/crypto.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "base/text.h"
 #include "config/text_file.h"
 
 #define SCHEME "Bearer "
@@ -62,15 +62,11 @@ static bool holds(const key_set *keys, const digest *given) {
 }
 
 static bytes key_in(const char *authorization) {
-    bytes key = bytes_of(authorization + strlen(SCHEME));
-    key = bytes_after(key, strspn(key.data, BLANKS));
-    while (key.size > 0 && isblank((unsigned char)key.data[key.size - 1]))
-        key.size--;
-    return key;
+    return bytes_trimmed(bytes_of(authorization + strlen(SCHEME)));
 }
 
 bool keys_check(const key_set *keys, const char *authorization, error *err) {
-    if (!authorization || strncasecmp(authorization, SCHEME, strlen(SCHEME)) != 0)
+    if (!authorization || !bytes_start_like(bytes_of(authorization), SCHEME))
         return error_set(err, ERR_UNAUTHORIZED,
                          "an API key is needed; send the header 'Authorization: Bearer KEY'");
     digest given;

@@ -1,16 +1,12 @@
 #include "server/api/cors.h"
 
-#include <strings.h>
-
 #include "base/text.h"
 
 /* The entry of the list that lets `origin` in; so a request's own text is never sent back. */
 static bytes find_entry(const char *list, const char *origin) {
     for (bytes entry; take_word(&list, ", ", &entry);) {
         entry.size -= entry.data[entry.size - 1] == '/';
-        if (bytes_are(entry, "*") || (origin && strlen(origin) == entry.size &&
-                                      strncasecmp(origin, entry.data, entry.size) == 0))
-            return entry;
+        if (bytes_are(entry, "*") || (origin && bytes_are_like(entry, origin))) return entry;
     }
     return (bytes){0};
 }

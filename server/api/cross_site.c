@@ -1,7 +1,6 @@
 #include "server/api/cross_site.h"
 
-#include <strings.h>
-
+#include "base/text.h"
 #include "server/access/allowed_hosts.h"
 #include "server/api/cors.h"
 
@@ -12,8 +11,7 @@ static bool is_own_origin(const exchange *x, const char *origin) {
     if (verdict) return strcmp(verdict, "same-origin") == 0;
     const char *scheme_end = strstr(origin, "://");
     const char *named = scheme_end ? scheme_end + strlen("://") : "";
-    bytes host = exchange_host(x);
-    return *named && strlen(named) == host.size && strncasecmp(named, host.data, host.size) == 0;
+    return *named && bytes_are_like(exchange_host(x), named);
 }
 
 /* A browser sends a plain POST without asking first, and only hides the reply from the page. */

@@ -1,6 +1,6 @@
 /* POST /v1/models/NAME:predict and /invocations, step by step from the bottom up. */
-#include <strings.h>
 
+#include "base/text.h"
 #include "server/api/handlers.h"
 #include "server/api/ignored.h"
 #include "server/inference/parts.h"
@@ -86,7 +86,6 @@ static bool read_records(request *r, error *err) {
 }
 
 void handle_predict(call *c) {
-    static const char csv[] = "text/csv";
     error err;
     if (!sequence_check_stateless(&c->request, "records", &err)) {
         call_fail(c, &err);
@@ -94,7 +93,7 @@ void handle_predict(call *c) {
     }
     const char *type = exchange_header(c->exchange, "Content-Type");
     records *s = request_attach(&c->request, sizeof *s, clear_records);
-    s->is_csv = type && strncasecmp(type, csv, strlen(csv)) == 0;
+    s->is_csv = type && bytes_start_like(bytes_of(type), "text/csv");
     /* A record is read more slowly than a tensor, and a wide table costs even when it is empty. */
     size_t cost = 4 * c->body.text.size + c->request.job->model->table.count;
     request_do(&c->request, cost, read_records, run);

@@ -40,7 +40,7 @@ static bool is_word(const char *value, const char *word) {
 
 static bool lists(const char *list, const char *word) {
     for (bytes item; take_word(&list, ", ", &item);)
-        if (item.size == strlen(word) && strncasecmp(item.data, word, item.size) == 0) return true;
+        if (bytes_are_like(item, word)) return true;
     return false;
 }
 
@@ -61,20 +61,12 @@ static void read_count(const char *name, const char *text, uint64_t unit, uint64
 
 /* Lists of KEY=VALUE. */
 
-static bytes trimmed(bytes text) {
-    while (text.size > 0 && isspace((unsigned char)*text.data))
-        text = bytes_after(text, 1);
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 static bool split_pair(bytes entry, bytes *key, bytes *value) {
     const char *equals = memchr(entry.data, '=', entry.size);
     if (!equals) return false;
     size_t size = (size_t)(equals - entry.data);
-    *key = trimmed((bytes){entry.data, size});
-    *value = trimmed(bytes_after(entry, size + 1));
+    *key = bytes_trimmed((bytes){entry.data, size});
+    *value = bytes_trimmed(bytes_after(entry, size + 1));
     return key->size > 0 && utf8_valid(*key);
 }
 
@@ -104,7 +96,7 @@ static bool add_pair(const libcurl *curl, bytes entry, bool as_header, pair_list
 static void read_pairs(const libcurl *curl, variable v, bool as_headers, pair_list *out) {
     size_t number = 1;
     for (bytes entry; take_word(&v.value, ",", &entry); number++)
-        if (trimmed(entry).size > 0 && !add_pair(curl, entry, as_headers, out))
+        if (bytes_trimmed(entry).size > 0 && !add_pair(curl, entry, as_headers, out))
             log_warning("ignoring entry %zu of %s, which is not a valid NAME=VALUE", number,
                         v.name);
 }

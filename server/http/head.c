@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "server/http/access_log.h"
 #include "server/http/header_list.h"
 #include "server/http/request_id.h"
@@ -24,14 +25,6 @@ typedef struct reader {
     bool has_length;
     const char *fault;
 } reader;
-
-static bool starts_with(bytes text, const char *name) {
-    return text.size >= strlen(name) && strncasecmp(text.data, name, strlen(name)) == 0;
-}
-
-static bool is_named(bytes text, const char *name) {
-    return text.size == strlen(name) && starts_with(text, name);
-}
 
 static bool is_token(bytes name) {
     for (const char *c = name.data; c < name.data + name.size; c++)
@@ -93,7 +86,7 @@ static void read_length(reader *r, bytes value) {
 }
 
 static void read_coding(reader *r, bytes value, bool had_blanks) {
-    if (r->codings++ > 0 || !is_named(value, "chunked"))
+    if (r->codings++ > 0 || !bytes_are_like(value, "chunked"))
         r->fault = "the only Transfer-Encoding that is supported is one 'chunked'";
     else if (had_blanks) /* libmicrohttpd would take all that follows for the body */
         r->fault = "Transfer-Encoding has a blank after 'chunked'; leave it out";
@@ -108,24 +101,24 @@ static enum MHD_Result read_header(void *context, enum MHD_ValueKind kind, const
 
     bytes name = {key, key_size}, value = keep(r->head, key, without_last_blanks(bytes_of(text)));
     bool had_blanks = value.size < text_size;
-    if (is_named(name, "Content-Length")) {
+    if (bytes_are_like(name, "Content-Length")) {
         read_length(r, value);
-    } else if (is_named(name, "Transfer-Encoding")) {
+    } else if (bytes_are_like(name, "Transfer-Encoding")) {
         read_coding(r, value, had_blanks);
-    } else if (!is_token(name) || starts_with(name, "Content-Length") ||
-               starts_with(name, "Transfer-Encoding")) {
+    } else if (!is_token(name) || bytes_start_like(name, "Content-Length") ||
+               bytes_start_like(name, "Transfer-Encoding")) {
         /* libmicrohttpd 0.9.75 keeps a blank before the colon, and adds a folded line to the name.
          * Either would hide from us a length that a proxy obeyed. */
         r->fault = "a header is folded or has a blank in its name; write 'Name: value' on one line";
-    } else if (is_named(name, "Host")) {
+    } else if (bytes_are_like(name, "Host")) {
         r->head->host = r->hosts++ == 0 ? value : (bytes){0};
-    } else if (is_named(name, "Expect")) {
+    } else if (bytes_are_like(name, "Expect")) {
         r->head->expects_continue = true;
         r->head->needs_continue =
-            had_blanks && r->head->takes_interim && is_named(value, "100-continue");
-    } else if (is_named(name, "X-Request-Id")) {
+            had_blanks && r->head->takes_interim && bytes_are_like(value, "100-continue");
+    } else if (bytes_are_like(name, "X-Request-Id")) {
         if (request_id_is_sane(value)) r->head->request_id = value.data;
-    } else if (is_named(name, "traceparent")) {
+    } else if (bytes_are_like(name, "traceparent")) {
         r->head->traceparent = r->traceparents++ == 0 ? value : (bytes){0};
     }
     return MHD_YES;
@@ -135,7 +128,8 @@ static enum MHD_Result read_header(void *context, enum MHD_ValueKind kind, const
 static void read_target(reader *r, const char *target) {
     request_head *h = r->head;
     h->path = target;
-    if (!starts_with(bytes_of(target), "http://") && !starts_with(bytes_of(target), "https://"))
+    if (!bytes_start_like(bytes_of(target), "http://") &&
+        !bytes_start_like(bytes_of(target), "https://"))
         return;
     const char *start = strchr(target, ':') + strlen("://");
     bytes host = {start, strcspn(start, "/")};

@@ -1,23 +1,11 @@
 #include "server/http/multipart.h"
 
 #include <stdio.h>
-#include <strings.h>
 
+#include "base/text.h"
 #include "server/http/url.h"
 
 enum { LONGEST_BOUNDARY = 70 };
-
-static bool starts_caseless(bytes text, const char *prefix) {
-    return text.size >= strlen(prefix) && strncasecmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
-static bytes trim(bytes text) {
-    while (text.size > 0 && (*text.data == ' ' || *text.data == '\t'))
-        text = bytes_after(text, 1);
-    while (text.size > 0 && memchr(" \t\r", text.data[text.size - 1], 3))
-        text.size--;
-    return text;
-}
 
 /* Cuts off what stands before the next semicolon that is not inside quotes. */
 static bytes take_parameter(bytes *rest) {
@@ -28,7 +16,7 @@ static bytes take_parameter(bytes *rest) {
         else
             quoted ^= rest->data[size] == '"';
     }
-    bytes parameter = trim((bytes){rest->data, size});
+    bytes parameter = bytes_trimmed((bytes){rest->data, size});
     *rest = bytes_after(*rest, MIN(size + 1, rest->size));
     return parameter;
 }
@@ -37,8 +25,8 @@ static bytes take_parameter(bytes *rest) {
 static bool find_parameter(bytes header, const char *key, bytes *out) {
     while (header.size > 0) {
         bytes parameter = take_parameter(&header);
-        if (!starts_caseless(parameter, key)) continue;
-        *out = trim(bytes_after(parameter, strlen(key)));
+        if (!bytes_start_like(parameter, key)) continue;
+        *out = bytes_trimmed(bytes_after(parameter, strlen(key)));
         if (out->size >= 2 && out->data[0] == '"') *out = (bytes){out->data + 1, out->size - 2};
         return true;
     }
@@ -46,7 +34,7 @@ static bool find_parameter(bytes header, const char *key, bytes *out) {
 }
 
 bool is_multipart(const char *content_type) {
-    return content_type && starts_caseless(bytes_of(content_type), "multipart/");
+    return content_type && bytes_start_like(bytes_of(content_type), "multipart/");
 }
 
 /* Cuts off what stands before `mark`, and the mark. */
@@ -78,7 +66,7 @@ bool multipart_has_more(const multipart *m) {
 }
 
 static void read_header(bytes line, form_part *part) {
-    if (!starts_caseless(line, "Content-Disposition:")) return;
+    if (!bytes_start_like(line, "Content-Disposition:")) return;
     find_parameter(line, "name=", &part->name);
     part->has_encoded_name = find_parameter(line, "filename*=", &part->file_name);
     part->is_file = part->has_encoded_name || find_parameter(line, "filename=", &part->file_name);
@@ -89,8 +77,8 @@ bool multipart_next(multipart *m, form_part *out, error *err) {
     *out = (form_part){.name = bytes_of("")};
     bool ok = take_until(&m->rest, newline, &line);
     bool crlf = ok && line.size > 0 && line.data[line.size - 1] == '\r';
-    while (ok && (ok = take_until(&m->rest, newline, &line)) && trim(line).size > 0)
-        read_header(trim(line), out);
+    while (ok && (ok = take_until(&m->rest, newline, &line)) && bytes_trimmed(line).size > 0)
+        read_header(bytes_trimmed(line), out);
 
     if (!ok || !take_until(&m->rest, bytes_of(m->delimiter), &out->data))
         return error_set(err, ERR_INVALID, "the multipart body ends early, with no last boundary");

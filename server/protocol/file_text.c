@@ -1,9 +1,9 @@
 #include "server/protocol/file_text.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #include "base/base64.h"
+#include "base/text.h"
 #include "image/decode.h"
 
 enum { LONGEST_PREFIX = 256, SAMPLE = 48 };
@@ -14,17 +14,13 @@ static bytes skip_blanks(bytes text) {
     return text;
 }
 
-static bool starts_caseless(bytes text, const char *prefix) {
-    return text.size >= strlen(prefix) && strncasecmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_url(bytes text) {
-    return starts_caseless(text, "http://") || starts_caseless(text, "https://");
+    return bytes_start_like(text, "http://") || bytes_start_like(text, "https://");
 }
 
 bool is_file_text(bytes data) {
     data = skip_blanks(data);
-    if (is_url(data) || starts_caseless(data, "data:")) return true;
+    if (is_url(data) || bytes_start_like(data, "data:")) return true;
     for (size_t i = 0; i < MIN(data.size, SAMPLE); i++)
         if (!isalnum((unsigned char)data.data[i]) && !memchr("+/-_\r\n", data.data[i], 6))
             return false;
@@ -33,7 +29,7 @@ bool is_file_text(bytes data) {
 
 /* False for a data URL that is not in base64. */
 static bool skip_prefix(bytes *text) {
-    if (!starts_caseless(*text, "data:")) return true;
+    if (!bytes_start_like(*text, "data:")) return true;
     const char *mark = memmem(text->data, MIN(text->size, LONGEST_PREFIX), ";base64,", 8);
     if (mark) *text = bytes_after(*text, (size_t)(mark + 8 - text->data));
     return mark;
@@ -43,7 +39,7 @@ bool file_text_holds_image(bytes text) {
     char start[SAMPLE];
     size_t size = 0;
     text = skip_blanks(text);
-    if (starts_caseless(text, "data:image/")) return true;
+    if (bytes_start_like(text, "data:image/")) return true;
     if (!skip_prefix(&text) || text.size < SAMPLE) return false;
     /* The sample may end inside a byte, which is a failure; but the rest has been written. */
     base64_decode((bytes){text.data, SAMPLE}, start, &size);
