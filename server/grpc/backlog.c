@@ -14,13 +14,15 @@ void backlog_init(backlog *b) {
 }
 
 static chunk *chunk_with_room(backlog *b) {
-    chunk *last = list_owner(&b->chunks, b->chunks.prev, offsetof(chunk, link));
-    if (last && last->end < sizeof last->data) return last;
-    last = xmalloc(sizeof *last);
-    last->start = last->end = 0;
-    list_append(&b->chunks, &last->link);
-    b->held += sizeof *last;
-    return last;
+    if (!backlog_is_empty(b)) {
+        chunk *last = CONTAINER_OF(b->chunks.prev, chunk, link);
+        if (last->end < sizeof last->data) return last;
+    }
+    chunk *fresh = xmalloc(sizeof *fresh);
+    fresh->start = fresh->end = 0;
+    list_append(&b->chunks, &fresh->link);
+    b->held += sizeof *fresh;
+    return fresh;
 }
 
 void backlog_append(backlog *b, bytes data) {

@@ -56,15 +56,20 @@ static void finish(grpc_call *c, verdict *v) {
     c->feed = NULL;
 }
 
+static void hand_over(turn *t) {
+    if (t->response)
+        relay_respond(t->call->relay, t->response);
+    else
+        finish(t->call, t->verdict);
+    t->response = NULL;
+    t->verdict = NULL;
+}
+
 static void send_answers(grpc_call *c) {
-    for (turn *t; (t = LIST_FIRST(&c->turns, turn, link)) && !t->request; free_turn(t)) {
-        if (!c->relay) continue;
-        if (t->response)
-            relay_respond(c->relay, t->response);
-        else
-            finish(c, t->verdict);
-        t->response = NULL;
-        t->verdict = NULL;
+    LIST_EACH (&c->turns, turn, link, t) {
+        if (t->request) break;
+        if (c->relay) hand_over(t);
+        free_turn(t);
     }
     if (c->relay && c->has_ended && !c->feed && list_empty(&c->turns)) finish(c, NULL);
 }
@@ -90,6 +95,7 @@ static void go_on(grpc_call *c) {
 /* The call must have finished, and be kept from being freed. */
 static void fail_requests(grpc_call *c, const error *why) {
     send_answers(c);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot see a freed turn leave the list */
     for (turn *t; (t = LIST_FIRST(&c->turns, turn, link));)
         grpc_fail(t->request, why);
 }

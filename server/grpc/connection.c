@@ -223,11 +223,14 @@ static void warn(h2_connection *c) {
 
 void h2_connections_add(h2_connections *all, client_socket *client) {
     h2_connection *c = client->connection = xmalloc(sizeof *c);
-    *c = (h2_connection){
-        .all = all,
-        .stage = client->certificate ? LINK_HANDSHAKE : LINK_OPEN,
-        .session.streams = {all->plan, client, NULL, &c->socket, &all->ids, flush_soon},
-        .poll = loop_new_handle(UV_POLL, c)};
+    *c = (h2_connection){.all = all,
+                         .stage = client->certificate ? LINK_HANDSHAKE : LINK_OPEN,
+                         .session.streams = {.plan = all->plan,
+                                             .client = client,
+                                             .socket = &c->socket,
+                                             .ids = &all->ids,
+                                             .wake = flush_soon},
+                         .poll = loop_new_handle(UV_POLL, c)};
     list_append(&all->members, &c->link);
     bool ok = socket_open(&c->socket, client);
     ok &= session_open(&c->session);

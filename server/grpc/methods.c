@@ -11,7 +11,7 @@
 #define TYPES(name)                                                                                \
     .takes = &inference__##name##_request__descriptor,                                             \
     .gives = &inference__##name##_response__descriptor
-#define HEALTH_TYPES .takes = &grpc__health__v1__health_check_request__descriptor
+#define HEALTH_REQUEST (&grpc__health__v1__health_check_request__descriptor)
 
 const grpc_method grpc_methods[] = {
     {INFERENCE "ModelInfer", rpc_infer, .traits = METHOD_RUNS_MODEL},
@@ -35,7 +35,7 @@ const grpc_method grpc_methods[] = {
     {INFERENCE "CudaSharedMemoryRegister", rpc_cuda_register, TYPES(cuda_shared_memory_register)},
     {INFERENCE "CudaSharedMemoryUnregister", rpc_cuda_unregister,
      TYPES(cuda_shared_memory_unregister)},
-    {HEALTH "Check", rpc_health_check, HEALTH_TYPES, .traits = METHOD_IS_PROBE},
-    {HEALTH "Watch", rpc_health_watch, HEALTH_TYPES, .traits = METHOD_GIVES_STREAM},
+    {HEALTH "Check", rpc_health_check, .takes = HEALTH_REQUEST, .traits = METHOD_IS_PROBE},
+    {HEALTH "Watch", rpc_health_watch, .takes = HEALTH_REQUEST, .traits = METHOD_GIVES_STREAM},
     {0},
 };

@@ -16,7 +16,7 @@ typedef enum rpc_status {
     RPC_INTERNAL = 13,
     RPC_UNAVAILABLE = 14,
     RPC_UNAUTHENTICATED = 16,
-    RPC_STATUS_LIMIT,
+    RPC_STATUS_LIMIT = 17,
 } rpc_status;
 
 rpc_status rpc_status_of(error_kind kind);
