@@ -63,7 +63,7 @@ need_torch() {
     local list=tests/requirements-exports.txt home=$deps/torch
     cmp --silent "$list" "$home/${list##*/}" && return
     say "Installing torch and transformers, which take several GB, in .deps/torch"
-    if ! { python3 -m venv "$home" && venv=$home pip_install --requirement "$list"; }; then
+    if ! { python3 -m venv "$home" && pip_install_in "$home" --requirement "$list"; }; then
         die "Could not install torch."
     fi
     cp "$list" "$home/"

@@ -30,6 +30,11 @@ need_pip() {
     need_python
 }
 
+# pip_install_in ENVIRONMENT ARGUMENT...
+pip_install_in() {
+    "$1/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "${@:2}"
+}
+
 pip_install() {
-    "$venv/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check "$@"
+    pip_install_in "$venv" "$@"
 }
