@@ -16,13 +16,14 @@ import psutil
 from . import CORES, BenchError, Unavailable
 from .chart import draw
 from .contest import Contest
-from .peers import PEERS, is_triton
+from .peers import PEERS
 from .report import goals_table, in_order, render, setting
 from .results import Section
 from .server import Server
+from .triton import TRITONS, is_triton
 from .workloads import WORKLOADS
 
-FAMILIES = list(dict.fromkeys(peer.family for peer in PEERS))
+FAMILIES = list(dict.fromkeys(peer.family for peer in [*TRITONS, *PEERS]))
 ERRORS_ONLY = 3
 NOTABLE_THEFT = 0.03
 
@@ -45,7 +46,7 @@ def guest(text: str) -> Server:
     parts = urlsplit(url)
     if parts.scheme != "http" or parts.hostname not in ("localhost", "127.0.0.1", "::1"):
         raise argparse.ArgumentTypeError("it takes NAME=http://127.0.0.1:PORT, on this machine")
-    if name in ["", "inferd", *(peer.name for peer in PEERS)]:
+    if name in ["", "inferd", *(peer.name for peer in [*TRITONS, *PEERS])]:
         raise argparse.ArgumentTypeError("give it a name of its own")
     if is_triton(name) and "(" not in name:
         raise argparse.ArgumentTypeError("name its backend too, as in 'Triton (ONNX Runtime)'")

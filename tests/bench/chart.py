@@ -3,8 +3,9 @@
 import math
 from html import escape
 
-from .peers import PEERS, is_triton
+from .peers import PEERS
 from .results import Bound, Goal, show
+from .triton import is_triton
 
 COLUMNS, PANEL_WIDTH, PANEL_HEIGHT, MARGIN = 2, 430, 88, 20
 LABEL_WIDTH, BAR_WIDTH, BAR_HEIGHT = 150, 190, 14

@@ -1,21 +1,14 @@
 """The servers that take part, and how each is tuned and started."""
 
 import json
-import os
-import shutil
 import socket
-import sys
-import sysconfig
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import onnx
-
 from . import BUILD, CORES
 from .environments import environment
 from .models import Model
-from .servers.protocol import DATATYPES
 
 HOST = "127.0.0.1"
 HERE = Path(__file__).parent
@@ -60,67 +53,12 @@ def bare_socket(reply: bytes) -> Peer:
     return Peer(BARE, command)
 
 
-def is_triton(name: str) -> bool:
-    return name.startswith("Triton")
-
-
 def fastapi(processes: int) -> Callable[[Model, int, Path], Command]:
     def command(model: Model, port: int, _: Path) -> Command:
         program = [environment("fastapi").program("python"), "-m", "servers.fastapi_server"]
         return Command([*program, model.folder, port, processes], {"PYTHONPATH": HERE})
 
     return command
-
-
-def triton_config(model: Model) -> str:
-    graph = onnx.load(model.file).graph
-    weights = {weight.name for weight in graph.initializer}
-    (x,), (y,) = [each for each in graph.input if each.name not in weights], graph.output
-    batches = bool(x.type.tensor_type.shape.dim[0].dim_param)
-
-    lines = ['backend: "python"', f"instance_group [{{kind: KIND_CPU, count: {CORES}}}]"]
-    if batches:
-        lines += ["max_batch_size: 64", "dynamic_batching {}"]
-    for role, value in [("input", x), ("output", y)]:
-        tensor = value.type.tensor_type
-        datatype = DATATYPES[onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)]
-        dims = [dim.dim_value for dim in tensor.shape.dim if not dim.dim_param]
-        lines.append(f'{role} [{{name: "{value.name}", data_type: TYPE_{datatype}, dims: {dims}}}]')
-    return "\n".join(lines)
-
-
-def triton(model: Model, port: int, scratch: Path) -> Command:
-    """The wheel's own server binary, without PyTriton's proxy, which would add a hop."""
-    wheels = environment("triton")
-    home, folder = wheels.packages / "pytriton/tritonserver", scratch / "models" / model.name
-    stubs = home / "python_backend_stubs" / sysconfig.get_python_version()
-    backend = scratch / "backends/python"
-    backend.mkdir(parents=True)
-    for file in [*(home / "backends/python").iterdir(), *stubs.iterdir()]:
-        (backend / file.name).symlink_to(file)
-    (folder / "1").mkdir(parents=True)
-    (folder / "config.pbtxt").write_text(triton_config(model))
-    (folder / "1/model.onnx").symlink_to(model.file)
-    shutil.copy(HERE / "servers/triton_model.py", folder / "1/model.py")
-    return Command(
-        [
-            home / "bin/tritonserver",
-            f"--model-repository={folder.parent}",
-            f"--backend-directory={backend.parent}",
-            f"--http-address={HOST}",
-            f"--http-port={port}",
-            "--allow-grpc=false",
-            "--allow-metrics=false",
-            "--disable-auto-complete-config",
-        ],
-        {
-            # The backend's Python takes its packages from the first environment on the PATH.
-            "PATH": f"{wheels.folder / 'bin'}:{os.defpath}",
-            "PYTHONHOME": sys.base_prefix,
-            "PYTHONPATH": wheels.packages,
-            "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR"),
-        },
-    )
 
 
 def mlserver(model: Model, port: int, scratch: Path) -> Command:
@@ -197,15 +135,6 @@ PILLOW = Peer(
     "rembg's default steps (Lanczos both ways, composite, default PNG level) behind one FastAPI "
     "process, with ONNX Runtime on every core",
 )
-TRITON = Peer(
-    "Triton (Python backend)",
-    triton,
-    "triton",
-    ("nvidia-pytriton",),
-    "The wheel's `tritonserver` with the only backend that it ships; an instance per "
-    "core with one ONNX Runtime thread; dynamic batching up to 64 where the model has a batch "
-    "axis; no metrics",
-)
 MLSERVER = Peer(
     "MLServer",
     mlserver,
@@ -239,4 +168,4 @@ INFINITY = Peer(
     "Its `optimum` engine on the same FP32 graph, with its own graph optimisation and batching",
     "/health",
 )
-PEERS = [FASTAPI, TRITON, MLSERVER, PILLOW, REMBG, RAPIDOCR, INFINITY]
+PEERS = [FASTAPI, MLSERVER, PILLOW, REMBG, RAPIDOCR, INFINITY]

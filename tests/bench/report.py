@@ -11,8 +11,9 @@ import psutil
 from . import BUILD, CORES
 from .contest import Contest
 from .environments import installed
-from .peers import PEERS, is_triton
+from .peers import PEERS
 from .results import Goal, Section, Table, show
+from .triton import TRITONS, is_triton
 
 WIDTH = 100
 
@@ -34,8 +35,10 @@ def setting(contest: Contest, command: str) -> Section:
     memory = psutil.virtual_memory().total / 2**30
     table = Table(["Server", "Version", "ONNX Runtime", "Tuning"])
     table.rows.append(["inferd", "", inferd_runtime_version(), "Default settings"])
-    for peer in PEERS:
-        if peer.family in contest.families and (environment := installed(peer.family)):
+    for peer in contest.entrants(*TRITONS, *PEERS)[1:]:
+        if not peer.packages:
+            table.rows.append([peer.name, "", "", peer.tuning])
+        elif environment := installed(peer.family):
             versions = ", ".join(f"{name} {environment.version(name)}" for name in peer.packages)
             table.rows.append(
                 [peer.name, versions, environment.version("onnxruntime"), peer.tuning]

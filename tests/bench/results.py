@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from .load import Figures
+from .triton import is_triton
 
 Cell = str | int | float
 
@@ -36,7 +37,9 @@ class Goal:
 
     @property
     def wanted(self) -> str:
-        return f"{self.bound.value.format(f'{self.target:g}')} {self.rival}"
+        """Of Triton's settings, the best has been chosen."""
+        rival = self.rival.partition(",")[0] if is_triton(self.rival) else self.rival
+        return f"{self.bound.value.format(f'{self.target:g}')} {rival}"
 
     @property
     def verdict(self) -> str:

@@ -23,11 +23,12 @@ from ..cases import Case, Exchange, make_case, noise
 from ..contest import Contest, excusing
 from ..load import Figures, medians, wrk
 from ..models import REPOSITORY, Model, store
-from ..peers import FASTAPI, INFERD, TRITON, Peer
+from ..peers import FASTAPI, INFERD, Peer
 from ..results import Bound, Goal, Section, Table
 from ..server import Reply, Request, Server, serving
 from ..servers.embedding import embed
 from ..servers.protocol import JSON_LENGTH, unpack
+from ..triton import TRITONS
 from . import texts
 from .tensors import FEW, warm_up
 
@@ -146,7 +147,7 @@ def resnet(contest: Contest, depth: int) -> Section:
     cases = [make_case(model, {"x": noise(1, 3, 224, 224)}, binary=True) for model in pair]
     for case in cases:
         case.exchanges[:] = [Rounded(e.inputs, e.request, e.expected) for e in case.exchanges]
-    before, after = race(contest, section, cases, [FASTAPI, TRITON], FEW)
+    before, after = race(contest, section, cases, [FASTAPI, *TRITONS], FEW)
 
     unseen = crops(photos[1::2], UNSEEN)
     old, new = (

@@ -9,15 +9,16 @@ from functools import partial
 
 import numpy as np
 
-from .. import CORES, models
+from .. import CORES, models, triton
 from ..cases import Case, make_case, noise
 from ..contest import Contest, excusing
 from ..in_process import best_callers
 from ..load import Figures, medians, perf_analyzer, wrk
-from ..peers import BARE, FASTAPI, INFERD, MLSERVER, TRITON, Peer, bare_socket, is_triton
+from ..peers import BARE, FASTAPI, INFERD, MLSERVER, Peer, bare_socket
 from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
 from ..server import Child, Server, serving
 from ..servers.protocol import Tensors
+from ..triton import TRITONS, is_triton
 
 LIMIT = "in process"
 WARM_UP_SECONDS = 1
@@ -47,7 +48,7 @@ class Trial:
 
     def triton_goal(self, work: str, target: float) -> Goal:
         """Against the quickest Triton that took part."""
-        return self.throughput_goal(work, target, self.best(is_triton, TRITON.name))
+        return self.throughput_goal(work, target, self.best(is_triton, triton.NAME))
 
     def throughput_goal(self, work: str, target: float, rival: str) -> Goal:
         ours, theirs = self.of(INFERD.name).per_second, self.of(rival).per_second
@@ -135,7 +136,7 @@ def tiny_case() -> Case:
 
 def tiny(contest: Contest) -> Section:
     section = Section("Tiny MLP", "A 4-16-3 perceptron, sent one row as JSON.")
-    peers = [FASTAPI, TRITON, MLSERVER]
+    peers = [FASTAPI, *TRITONS, MLSERVER]
     lone, busy = Trial(1, peers), Trial(32, peers)
     compare(contest, section, case := tiny_case(), lone, busy)
     with serving_bare(case) as server:
@@ -155,8 +156,8 @@ def wide(contest: Contest) -> Section:
         "A 768-3072-768 x4 perceptron with 75 MB of weights, sent one row as JSON. In process, "
         "the 32 rows are shared out as one batch for each core.",
     )
-    by_wrk = Trial(32, [FASTAPI, TRITON, MLSERVER], with_limit=True)
-    by_analyzer = Trial(32, [TRITON], perf_analyzer)
+    by_wrk = Trial(32, [FASTAPI, *TRITONS, MLSERVER], with_limit=True)
+    by_analyzer = Trial(32, TRITONS, perf_analyzer)
     compare(contest, section, make_case(models.wide(), {"x": noise(1, 768)}), by_wrk, by_analyzer)
     section.goals = [
         by_wrk.throughput_goal("Wide MLP, 32 connections", 6, FASTAPI.name),
@@ -185,7 +186,7 @@ def squeezenet_case() -> Case:
 
 def squeezenet(contest: Contest) -> Section:
     section = Section("SqueezeNet", "Float16, sent one 224x224 image as a binary tensor.")
-    return against_the_limit(contest, section, squeezenet_case(), FASTAPI, TRITON)
+    return against_the_limit(contest, section, squeezenet_case(), FASTAPI, *TRITONS)
 
 
 def resnet50(contest: Contest) -> Section:
@@ -195,7 +196,7 @@ def resnet50(contest: Contest) -> Section:
         "that the requests cut off at the end of one count for less.",
     )
     case = make_case(models.resnet50(), {"x": noise(1, 3, 224, 224)}, binary=True)
-    return against_the_limit(replace(contest, seconds=2 * contest.seconds), section, case, TRITON)
+    return against_the_limit(replace(contest, seconds=2 * contest.seconds), section, case, *TRITONS)
 
 
 def selfie_json(contest: Contest) -> Section:
@@ -203,7 +204,7 @@ def selfie_json(contest: Contest) -> Section:
         "Selfie model as JSON",
         "196,608 floats in and 65,536 out, as flat JSON; the request is as Python writes it.",
     )
-    trial = Trial(FEW, [FASTAPI, TRITON], with_limit=True)
+    trial = Trial(FEW, [FASTAPI, *TRITONS], with_limit=True)
     case = make_case(models.selfie(), {"input_1:0": noise(1, 256, 256, 3)})
     compare(contest, section, case, trial)
     note_the_best_possible(section, case, trial)

@@ -1,13 +1,11 @@
 """gRPC against Triton's, and what each way of sending a large tensor costs."""
 
-import os
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from multiprocessing.shared_memory import SharedMemory
-from pathlib import Path
 from statistics import median
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,58 +13,23 @@ from urllib.parse import urlsplit
 import numpy as np
 from tritonclient.grpc import service_pb2
 
-from .. import CORES, BenchError, graphs, grpc_load, models
+from .. import BenchError, graphs, grpc_load, models, triton
 from ..cases import Case, make_case, noise
 from ..contest import Contest, excusing
 from ..load import Figures, medians, run_client, wrk
 from ..models import Model
-from ..peers import HOST, INFERD, Command, Peer, free_port, inferd
+from ..peers import HOST, INFERD, Peer, free_port, inferd
 from ..results import FIGURE_COLUMNS, Bound, Goal, Section, Table, figure_cells
 from ..server import Server, serving
 from .tensors import tiny_case
 
 IN_FLIGHT, FEW = 32, 4
-TRITON = "Triton (ONNX Runtime)"
-# Which is best depends on the machine.
-TRITON_SETTINGS = {
-    "1 instance, batching": (1, True),
-    f"{CORES} instances, batching": (CORES, True),
-    f"{CORES} instances": (CORES, False),
-}
 HTTP, GRPC, SHARED = "binary HTTP", "gRPC", "shared memory"
 
 
 def inferd_with_grpc(grpc_port: int) -> Peer:
     flags = ["--grpc-port", grpc_port, "--allow-client-shm"]
     return replace(INFERD, command=partial(inferd, flags=flags))
-
-
-def triton(program: str, setting: str, grpc_port: int) -> Peer:
-    instances, batches = TRITON_SETTINGS[setting]
-    config = [
-        'backend: "onnxruntime" max_batch_size: 64',
-        'input { name: "x" data_type: TYPE_FP32 dims: 4 }',
-        'output { name: "y" data_type: TYPE_FP32 dims: 3 }',
-        f"instance_group {{ kind: KIND_CPU count: {instances} }}",
-        'parameters { key: "intra_op_thread_count" value { string_value: "1" } }',
-        "dynamic_batching {}" if batches else "",
-    ]
-
-    def command(model: Model, port: int, scratch: Path) -> Command:
-        folder = scratch / "models" / model.name
-        (folder / "1").mkdir(parents=True)
-        (folder / "1/model.onnx").symlink_to(model.file)
-        (folder / "config.pbtxt").write_text("\n".join(config))
-        return Command(
-            [
-                *(program, f"--model-repository={folder.parent}", "--allow-metrics=false"),
-                *(f"--http-address={HOST}", f"--http-port={port}"),
-                *(f"--grpc-address={HOST}", f"--grpc-port={grpc_port}"),
-                "--disable-auto-complete-config",
-            ]
-        )
-
-    return Peer(f"{TRITON}, {setting}", command)
 
 
 def tiny_over_grpc(contest: Contest) -> Section:
@@ -77,8 +40,8 @@ def tiny_over_grpc(contest: Contest) -> Section:
     )
     case, port = tiny_case(), free_port()
     peers = {inferd_with_grpc(port): port}
-    if program := os.environ.get("TRITONSERVER"):
-        peers |= {triton(program, s, (port := free_port())): port for s in TRITON_SETTINGS}
+    if triton.PROGRAM:
+        peers |= {triton.with_onnx_runtime(s, port := free_port()): port for s in triton.SETTINGS}
     else:
         section.notes.append("TRITONSERVER names no Triton with an ONNX Runtime backend.")
 
@@ -104,7 +67,8 @@ def tiny_over_grpc(contest: Contest) -> Section:
             theirs = max((f.per_second for f in found.values()), default=Figures().per_second)
             work = f"Tiny MLP, gRPC, {IN_FLIGHT} calls on {connections} connection"
             work += "s" * (connections > 1)
-            section.goals.append(Goal(work, "requests/s", Bound.AT_LEAST, 2, TRITON, ours, theirs))
+            goal = Goal(work, "requests/s", Bound.AT_LEAST, 2, triton.NAME, ours, theirs)
+            section.goals.append(goal)
     section.tables.append(table)
     return section
 
@@ -125,7 +89,9 @@ def through_memory(case: Case, memory: SharedMemory, port: int) -> Any:
     x, size = exchange.inputs["x"], exchange.expected.nbytes
     view[: x.nbytes] = x.tobytes()
     region = {"name": "both", "key": memory.name, "byte_size": memory.size}
-    grpc_load.call(port, "SystemSharedMemoryUnregister", service_pb2.SystemSharedMemoryUnregisterRequest())
+    grpc_load.call(
+        port, "SystemSharedMemoryUnregister", service_pb2.SystemSharedMemoryUnregisterRequest()
+    )
     order = service_pb2.SystemSharedMemoryRegisterRequest(**region)
     grpc_load.call(port, "SystemSharedMemoryRegister", order)
 
