@@ -69,13 +69,13 @@ static bool read_names(const char *folder, const char *name, label_file *file, l
 /* A port's labels are the file's lines whatever they hold, as in Triton. */
 static bool read_labels(const char *folder, model_settings *s, error *err) {
     const port_list *outputs = &s->triton.outputs;
-    const char *usual = "labels.txt";
-    for (size_t i = outputs->count; i-- > 0;) {
+    for (size_t i = 0; i < outputs->count; i++) {
         triton_port *port = &outputs->items[i];
         if (port->label_file && !read_names(folder, port->label_file, NULL, &port->labels, err))
             return error_within(err, "config.pbtxt's label_filename");
-        if (port->label_file) usual = port->label_file;
     }
+    const triton_port *first = triton_first_labelled(&s->triton);
+    const char *usual = first ? first->label_file : "labels.txt";
     return !folder || read_names(folder, usual, &s->label_file, &s->labels, err) ||
            err->kind == ERR_NOT_FOUND;
 }

@@ -149,6 +149,15 @@ static bool is_normalization_known(const image_settings *s) {
     return false;
 }
 
+/* Each head of a classifier may have a label_filename of its own. */
+static void take_labels_of(const tensor_spec *output, model_settings *s) {
+    const triton_port *port = triton_find_port(&s->triton.outputs, output->name);
+    if (!port || !port->label_file || port == triton_first_labelled(&s->triton)) return;
+    line_list_free(&s->labels);
+    for (size_t i = 0; i < port->labels.count; i++)
+        line_list_set(&s->labels, i, bytes_of(port->labels.items[i]));
+}
+
 void recipe_work_out(const signature *graph, const operator_summary *operators,
                      model_settings *settings, recipe *out) {
     image_settings *s = &settings->image;
@@ -182,6 +191,7 @@ void recipe_work_out(const signature *graph, const operator_summary *operators,
         out->problem = err;
         return;
     }
+    take_labels_of(&graph->outputs.items[out->output], settings);
     labels_check(&graph->outputs, settings, out);
     if (how == BY_SHAPES) note_guesses(s, "family", out);
     note_guesses(s, f ? f->unsure : "task boxes", out);

@@ -33,6 +33,8 @@ typedef struct triton_config {
 void triton_config_free(triton_config *t);
 /* NULL if the config does not list it. */
 const triton_port *triton_find_port(const port_list *ports, const char *name);
+/* The first output with a label_filename, or NULL. Its labels stand in for labels.txt. */
+const triton_port *triton_first_labelled(const triton_config *t);
 
 /* Does the following for one tensor. */
 bool triton_shape_spec(const triton_port *port, bool batched, tensor_spec *spec, error *err);

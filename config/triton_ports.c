@@ -26,6 +26,12 @@ const triton_port *triton_find_port(const port_list *ports, const char *name) {
     return NULL;
 }
 
+const triton_port *triton_first_labelled(const triton_config *t) {
+    for (size_t i = 0; i < t->outputs.count; i++)
+        if (t->outputs.items[i].label_file) return &t->outputs.items[i];
+    return NULL;
+}
+
 static shape with_batch(shape s, bool batched) {
     if (!batched) return s;
     memmove(s.dims + 1, s.dims, s.rank++ * sizeof *s.dims);

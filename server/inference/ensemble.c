@@ -46,16 +46,6 @@ static ensemble_value *result_at(const ensemble_run *run, size_t n) {
     return &run->values.items[run->settings->results[run->request->job->wanted[n]]];
 }
 
-/* Its labels.txt is for every output, unless that is only one output's label_filename. */
-static const line_list *choose_labels(const job *j, size_t n, const ensemble_value *v) {
-    const port_list *ports = &j->model->settings.triton.outputs;
-    const line_list *own = job_output_labels(j, n);
-    bool is_anothers = false;
-    for (size_t i = 0; !ports->items[j->wanted[n]].label_file && i < ports->count; i++)
-        is_anothers |= ports->items[i].label_file != NULL;
-    return own->count > 0 && !is_anothers ? own : v->labels;
-}
-
 static void finish(ensemble_run *run) {
     job *j = run->request->job;
     const line_list **labels = (const line_list **)xcalloc(j->output_count, sizeof(line_list *));
@@ -65,7 +55,8 @@ static void finish(ensemble_run *run) {
         ensemble_port to = {j->model, &j->model->signature.outputs.items[j->wanted[n]]};
         j->outputs[n] = v->tensor;
         ensemble_adapt_shape(&j->outputs[n].shape, v->source, to);
-        labels[n] = choose_labels(j, n, v);
+        const line_list *own = job_output_labels(j, n);
+        labels[n] = own->count > 0 ? own : v->labels;
         value_give(&run->values, v, j);
     }
     j->labels = labels;

@@ -134,11 +134,13 @@ tensor job_output_on_wire(const job *j, size_t n) {
 }
 
 const line_list *job_output_labels(const job *j, size_t n) {
+    static const line_list none;
     if (j->labels) return j->labels[n];
     const model_settings *s = &j->model->settings;
+    if (!triton_first_labelled(&s->triton)) return &s->labels;
     const triton_port *port =
         triton_find_port(&s->triton.outputs, j->model->wire.outputs.items[j->wanted[n]].name);
-    return port && port->label_file ? &port->labels : &s->labels;
+    return port ? &port->labels : &none;
 }
 
 size_t job_output_bytes(const job *j) {

@@ -1,12 +1,16 @@
 """The classification extension: the best few of an output, as "score:index[:label]"."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from harness.image_models import answering, install
 from harness.models import write_folder
-from harness.process import Server, serving
+from harness.pictures import send_photo
+from harness.places import IMAGES
+from harness.process import Serve, Server, serving
 from harness.protocol import Json, fp32
 
 
@@ -94,3 +98,24 @@ def test_count_must_be_a_natural_number(server: Server, count: object) -> None:
 def test_strings_cannot_be_ranked(server: Server) -> None:
     words = {"input0": np.array([b"word"], object)}
     server.infer("identity_bytes", words, outputs=top(1)).error(400, "output0")
+
+
+def test_no_output_gets_the_labels_of_another(serve: Serve, tmp_path: Path) -> None:
+    """The photo task reads the graph's first output."""
+    heads = {name: fp32([[0, 1]]) for name in ("make", "colour", "doors", "unlisted")}
+    folder = install(tmp_path / "car", answering(heads))
+    (folder / "makes.txt").write_text("Fiat\nSaab\n")
+    (folder / "colours.txt").write_text("red\nblue\n")
+    (folder / "config.pbtxt").write_text("""output [
+        { name: "colour" label_filename: "colours.txt" },
+        { name: "make" label_filename: "makes.txt" },
+        { name: "doors" }
+    ]""")
+    server = serve(folder)
+
+    wanted = [{"name": name, "parameters": {"classification": 1}} for name in heads]
+    reply = server.infer("car", {"image": np.zeros((1, 3, 64, 64), np.float32)}, outputs=wanted)
+    labels = [best.item().split(b":")[2:] for best in reply.outputs().values()]
+    assert labels == [[b"Saab"], [b"blue"], [], []]
+    classes = send_photo(server, "car", "classify", IMAGES / "1x1.png").json()["classes"]
+    assert [each["label"] for each in classes] == ["Saab", "Fiat"]
