@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/clock.h"
+
+/* People write the largest number that they can for "never". */
+#define LONGEST_TIME (UINT64_MAX / 4)
 /* No field can have this name. */
 #define OPENED "#"
 
@@ -58,6 +62,12 @@ bool field_count(fields *f, json_t *group, const char *key, uint64_t most, uint6
         fields_fail(f, "'%s' must be from 0 to %" PRIu64, key, most);
     if (!f->failed) *out = (uint64_t)value;
     return !f->failed;
+}
+
+uint64_t field_microseconds(fields *f, json_t *group, const char *key) {
+    uint64_t count = 0;
+    field_count(f, group, key, INT64_MAX, &count);
+    return MIN(count, LONGEST_TIME / MICROSECOND) * MICROSECOND;
 }
 
 bool field_flag(fields *f, json_t *group, const char *key) {

@@ -19,6 +19,8 @@ void fields_fail(fields *f, const char *format, ...) PRINTF_LIKE(2);
 bool field_text(fields *f, json_t *group, const char *key, const char **out);
 bool field_count(fields *f, json_t *group, const char *key, uint64_t most, uint64_t *out);
 bool field_integer(fields *f, json_t *group, const char *key, int64_t *out);
+/* In nanoseconds, or 0 if it is absent. It can be added to the time. */
+uint64_t field_microseconds(fields *f, json_t *group, const char *key);
 bool field_flag(fields *f, json_t *group, const char *key);
 /* The `n`th of a repeated number, which may be negative. */
 bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64_t *out);

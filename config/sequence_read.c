@@ -6,14 +6,6 @@
 #include "base/clock.h"
 
 #define USUAL_IDLE_TIME SECOND
-/* People write the largest number that they can for "never". */
-#define LONGEST_TIME (UINT64_MAX / 4)
-
-static uint64_t read_microseconds(fields *f, json_t *group, const char *key) {
-    uint64_t count = 0;
-    field_count(f, group, key, INT64_MAX, &count);
-    return MIN(count, LONGEST_TIME / MICROSECOND) * MICROSECOND;
-}
 
 static char *read_name(fields *f, json_t *group, const char *owner, const char *key) {
     const char *name = "";
@@ -131,7 +123,8 @@ static void read_strategy(fields *f, json_t *group, model_settings *s) {
     json_t *direct = field_message(f, group, "direct", 0),
            *oldest = field_message(f, group, "oldest", 0);
     if (direct && oldest) fields_fail(f, "sequence_batching is either direct or oldest");
-    s->batch_delay = read_microseconds(f, direct ? direct : oldest, "max_queue_delay_microseconds");
+    s->batch_delay =
+        field_microseconds(f, direct ? direct : oldest, "max_queue_delay_microseconds");
 
     double share = 0;
     for (size_t n = 0; field_number_at(f, direct, "minimum_slot_utilization", n, &share); n++)
@@ -158,7 +151,7 @@ void sequence_read(fields *f, json_t *root, model_settings *s) {
 
     sequence_settings *out = &s->triton.sequences;
     out->is_on = true;
-    out->idle_time = read_microseconds(f, group, "max_sequence_idle_microseconds");
+    out->idle_time = field_microseconds(f, group, "max_sequence_idle_microseconds");
     if (out->idle_time == 0) out->idle_time = USUAL_IDLE_TIME;
     read_strategy(f, group, s);
     EACH_MESSAGE (f, group, "control_input", each)

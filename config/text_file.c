@@ -18,7 +18,7 @@ static bool convert(const char *encoding, bytes raw, buffer *out) {
 }
 
 /* On failure, `out` holds the text up to the fault. */
-static bool decode(bytes raw, buffer *out, bool *is_at_nul) {
+static bool decode(bytes raw, bool is_strict, buffer *out, bool *is_at_nul) {
     bool ok = true;
     if (bytes_start_with(raw, bytes_of("\xff\xfe")) ||
         bytes_start_with(raw, bytes_of("\xfe\xff"))) {
@@ -28,7 +28,7 @@ static bool decode(bytes raw, buffer *out, bool *is_at_nul) {
         buffer_append(out, raw.data, raw.size);
     }
     bytes rest = buffer_view(out);
-    for (size_t size; rest.size > 0 && *rest.data && (size = utf8_next(rest)) > 0;)
+    for (size_t size; rest.size > 0 && *rest.data && (size = is_strict ? utf8_next(rest) : 1) > 0;)
         rest = bytes_after(rest, size);
     out->size -= rest.size;
     *is_at_nul = rest.size > 0 && !*rest.data;
@@ -43,22 +43,34 @@ static size_t line_ends_in(bytes text) {
     return count;
 }
 
-bool text_file_decode(const char *name, bytes raw, buffer *out, error *err) {
+static bool decode_file(const char *name, bytes raw, bool is_strict, buffer *out, error *err) {
     if (raw.size >= LARGEST_TEXT_FILE)
         return error_set(err, ERR_INVALID, "%s is over %zu MiB", name, LARGEST_TEXT_FILE / MIB);
     bool is_at_nul;
-    return decode(raw, out, &is_at_nul) ||
+    return decode(raw, is_strict, out, &is_at_nul) ||
            error_set(err, ERR_INVALID, "%s is not UTF-8 text, at line %zu%s save it as UTF-8", name,
                      line_ends_in(buffer_view(out)) + 1,
                      is_at_nul ? ", which holds a NUL; remove that, or" : ";");
 }
 
-bool text_file_read(const char *path, buffer *out, error *err) {
+bool text_file_decode(const char *name, bytes raw, buffer *out, error *err) {
+    return decode_file(name, raw, true, out, err);
+}
+
+static bool read_file(const char *path, bool is_strict, buffer *out, error *err) {
     buffer raw = {0};
     bool ok = file_read(path, LARGEST_TEXT_FILE, &raw, err) &&
-              text_file_decode(path, buffer_view(&raw), out, err);
+              decode_file(path, buffer_view(&raw), is_strict, out, err);
     buffer_free(&raw);
     return ok;
+}
+
+bool text_file_read(const char *path, buffer *out, error *err) {
+    return read_file(path, true, out, err);
+}
+
+bool text_file_read_unchecked(const char *path, buffer *out, error *err) {
+    return read_file(path, false, out, err);
 }
 
 /* The parser's own words are of little help with the commonest slips. It stops after the token. */

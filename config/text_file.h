@@ -12,6 +12,8 @@
 /* Both fill an empty buffer with UTF-8. */
 bool text_file_decode(const char *name, bytes raw, buffer *out, error *err);
 bool text_file_read(const char *path, buffer *out, error *err);
+/* Leaves in what is not UTF-8, for a format whose comments may be in any encoding. */
+bool text_file_read_unchecked(const char *path, buffer *out, error *err);
 
 /* The caller owns the result. */
 json_t *text_file_read_json(const char *path, error *err);

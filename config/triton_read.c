@@ -3,14 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "config/ensemble_read.h"
 #include "config/pbtxt.h"
 #include "config/sequence_read.h"
 #include "config/triton_json.h"
 #include "config/triton_schema.h"
-
-#define MOST_MICROSECONDS (UINT64_MAX / MICROSECOND / 4)
 
 static void ignore(model_settings *s, const char *what, const char *name) {
     buffer *out = &s->triton.ignored;
@@ -76,14 +73,13 @@ static void read_ports(fields *f, json_t *root, const char *key, port_list *out)
 
 static void read_queue_policy(fields *f, json_t *policy, model_settings *s) {
     const char *action = "REJECT";
-    uint64_t size = 0, microseconds = 0;
+    uint64_t size = 0, timeout = field_microseconds(f, policy, "default_timeout_microseconds");
     field_count(f, policy, "max_queue_size", UINT32_MAX, &size);
-    field_count(f, policy, "default_timeout_microseconds", MOST_MICROSECONDS, &microseconds);
     field_text(f, policy, "timeout_action", &action);
     field_drop(f, policy, "allow_timeout_override"); /* a request's timeout always counts */
     if (size > 0) s->queue_limit = size;
     if (strcmp(action, "REJECT") == 0)
-        s->queue_timeout = microseconds * MICROSECOND;
+        s->queue_timeout = timeout;
     else
         ignore(s, "timeout_action ", action);
 }
@@ -97,10 +93,9 @@ static void read_batching(fields *f, json_t *root, model_settings *s) {
     if (dynamic) s->batching = BATCHING_ON;
     if (t->decides_batch_axis && t->max_batch_size == 0) s->batching = BATCHING_OFF;
 
-    uint64_t microseconds = 0, levels = 0;
+    uint64_t levels = 0;
     int64_t preferred;
-    field_count(f, dynamic, "max_queue_delay_microseconds", MOST_MICROSECONDS, &microseconds);
-    s->batch_delay = microseconds * MICROSECOND;
+    s->batch_delay = field_microseconds(f, dynamic, "max_queue_delay_microseconds");
     for (size_t n = 0; field_integer_at(f, dynamic, "preferred_batch_size", n, &preferred); n++)
         if (preferred > 0 && (n == 0 || (uint64_t)preferred < s->batch_wanted))
             s->batch_wanted = (uint64_t)preferred;
@@ -261,7 +256,7 @@ static bool read_tree(json_t *root, const options *server, model_settings *out, 
 
 bool triton_read(const char *path, const options *server, model_settings *out, error *err) {
     buffer text = {0};
-    bool ok = text_file_read(path, &text, err) &&
+    bool ok = text_file_read_unchecked(path, &text, err) &&
               (read_tree(pbtxt_parse(buffer_text(&text), err), server, out, err) ||
                error_within(err, "%s", path));
     buffer_free(&text);

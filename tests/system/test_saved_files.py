@@ -39,6 +39,11 @@ TRITON_FILES = {
     "config.pbtxt": "# Größe\ninstance_group [\n  { count: 2 }\n]\n",
     "labels.txt": "\n".join(LABELS) + "\n",
 }
+FOREIGN_CONFIGS = {
+    "gbk_comment": "# 两个实例\ninstance_group { count: 2 } # 完".encode("gbk"),
+    "gbk_string": '\nparameters { key: "梨" }'.encode("gbk"),
+    "gbk_word": "\n梨: 1".encode("gbk"),
+}
 INPUT = {"name": "input0", "datatype": "FP32", "shape": [1], "data": [1.5]}
 REQUESTS = {
     "/v2/models/identity_fp32/infer": typed(id="梨", inputs=[INPUT]),
@@ -61,6 +66,8 @@ def saved(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         install(root / name, answering(DETECTIONS), labels=labels)
     install(root / "gap", answering(SCORES), labels=["a", "", "c"])
     (install(root / "latin1", answering(SCORES)) / "labels.txt").write_bytes(b"tea\ncaf\xe9\n")
+    for name, config in FOREIGN_CONFIGS.items():
+        (install(root / name, answering(SCORES)) / "config.pbtxt").write_bytes(config)
     (install(root / "slip", answering(SCORES)) / "config.json").write_text('{\n"a": 1,\n}')
     with serving(root, MODELS / "identity_fp32") as server:
         yield server
@@ -89,6 +96,13 @@ def test_faults_in_files_are_logged_with_their_lines(saved: Server) -> None:
     assert "latin1/labels.txt is not UTF-8 text, at line 2" in saved.log
     [warning] = [line for line in saved.log.splitlines() if "slip/config.json" in line]
     assert all(part in warning for part in ("warning", "line 3", "remove the comma"))
+
+
+def test_only_the_comments_of_a_config_may_be_in_another_encoding(saved: Server) -> None:
+    assert saved.devices("gbk_comment")["cpu"]["instances"] == 2
+    index = saved.index()
+    assert "line 2" in index["gbk_string"]["reason"] and "UTF-8" in index["gbk_string"]["reason"]
+    assert "line 2" in index["gbk_word"]["reason"]
 
 
 @pytest.mark.parametrize("path", REQUESTS)

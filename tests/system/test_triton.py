@@ -105,6 +105,13 @@ def test_the_queue_policy(serve: Serve, tmp_path: Path) -> None:
     assert running.finish().status == 200
 
 
+def test_the_largest_timeout_means_never(serve: Serve, tmp_path: Path) -> None:
+    policy = f"default_queue_policy {{ default_timeout_microseconds: {2**64 - 1} }}"
+    server = serve(write_triton(tmp_path, f"max_batch_size: 8 dynamic_batching {{ {policy} }}"))
+    replies = server.infer_together("m", [{"x": fp32([[1]])}] * 2)
+    assert [reply.status for reply in replies] == [200, 200]
+
+
 def test_versions_and_file_name(serve: Serve, tmp_path: Path) -> None:
     for version in (1, 2, 3):
         write_model(tmp_path / f"m/{version}/net.onnx", adder(version))
