@@ -99,6 +99,7 @@ static void add_entry(scan *s, const char *repository, const char *name) {
 }
 
 static void scan_repository(scan *s, const char *path, const char *name, scan_root *root) {
+    scan_watch(s, path);
     DIR *listing = opendir(path);
     size_t before = s->count;
     s->is_blind |= !listing;
@@ -146,7 +147,7 @@ static void scan_path(scan *s, const char *path, scan_root *root) {
     }
     char *name = name_of(path), *parent = path_folder(path);
     if (lstat(path, &link) == 0 && !S_ISDIR(link.st_mode)) scan_watch(s, parent);
-    if (!add_model(s, path, name, true)) {
+    if (scan_numbers_are_names(path) || !add_model(s, path, name, true)) {
         if (path_is_folder(path))
             scan_repository(s, path, name, root);
         else

@@ -37,7 +37,9 @@ size_t scan_stem_size(const char *name);
 /* Where Hugging Face's repositories have their models. */
 #define HUB_FOLDER "onnx"
 
-/* For scan.c: adds the versions in a folder. False if it is no model's. */
+/* For scan.c: whether a folder's numbered folders are no versions, but a repository's entries. */
+bool scan_numbers_are_names(const char *folder);
+/* Adds the versions in a folder. False if it is no model's. */
 bool scan_model_folder(scan *s, const char *folder, const char *name);
 /* Adds a folder that has no model under a usual name, if it has only one model file, in it or in
  * its onnx/. Returns how many it has. */

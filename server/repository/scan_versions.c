@@ -171,6 +171,40 @@ bool scan_model_folder(scan *s, const char *folder, const char *name) {
     return s->count > before;
 }
 
+static bool has_model_file(const char *folder) {
+    char *file = model_file_in(folder, NULL);
+    bool has = file;
+    free(file);
+    return has;
+}
+
+static bool has_versions(const char *folder) {
+    DIR *listing = opendir(folder);
+    bool has = false;
+    for (struct dirent *entry; !has && listing && (entry = readdir(listing));)
+        has = is_version(entry);
+    if (listing) closedir(listing);
+    return has;
+}
+
+/* So they are if none of them holds a model file, while some entry is a model's folder. */
+bool scan_numbers_are_names(const char *folder) {
+    if (model_folder_has_settings(folder) || has_model_file(folder) || !has_versions(folder))
+        return false;
+    DIR *listing = opendir(folder);
+    bool has_version = false, has_model = false;
+    for (struct dirent *entry; !has_version && listing && (entry = readdir(listing));) {
+        if (entry->d_name[0] == '.') continue;
+        char *path = path_join(folder, entry->d_name);
+        bool has_file = has_model_file(path);
+        has_version = has_file && is_version(entry);
+        has_model |= has_file || has_versions(path);
+        free(path);
+    }
+    if (listing) closedir(listing);
+    return has_model && !has_version;
+}
+
 /* Returns how many there are. The caller frees `*first`. */
 static size_t find_model_files(const char *folder, char **first) {
     DIR *listing = opendir(folder);

@@ -29,6 +29,20 @@ def write_ort(file: Path, graph: str) -> None:
     source.unlink()
 
 
+def test_a_numbered_folder_does_not_turn_a_repository_into_a_model(
+    serve: Serve, tmp_path: Path
+) -> None:
+    files = ["ids/4711/2", "ids/4712/1", "stray/flat", "lone/3", "lone/4/4", "lone/backup/1"]
+    for addend, folder in enumerate(files):
+        write_model(tmp_path / folder / "model.onnx", adder(addend))
+    (tmp_path / "stray/2025").mkdir()
+
+    server = serve(*(tmp_path / name for name in ("ids", "stray", "lone")))
+
+    served = {name: addend_of(server, name) for name in server.index()}
+    assert served == {"4711": 0, "4712": 1, "flat": 2, "lone": 3}
+
+
 def test_every_layout_in_both_formats(serve: Serve, tmp_path: Path) -> None:
     write_model(tmp_path / "a/1/model.onnx", adder(0))
     write_model(tmp_path / "b/model.onnx", adder(1))
