@@ -131,5 +131,8 @@ const char *triton_flag_translate(const char *ours, const char *value) {
     if (strcmp(ours, "log-level") == 0) return triton_is_false(value) ? "info" : "debug";
     if (strcmp(ours, "log-format") == 0 && is_any(value, "default", "ISO8601", "plain"))
         return "plain";
-    return value;
+    /* Triton's HTTP library is told the kind of address so. */
+    bool names_kind = strstr(value, "ipv4:") == value || strstr(value, "ipv6:") == value;
+    bool is_for_http = strcmp(ours, "host") == 0 || strcmp(ours, "metrics-address") == 0;
+    return names_kind && is_for_http ? value + strlen("ipv6:") : value;
 }

@@ -9,9 +9,9 @@
 
 origin origin_of(bool tls, const char *host, unsigned port) {
     origin out;
-    bool is_v6 = strchr(host, ':');
-    snprintf(out.text, sizeof out.text, "http%s://%s%.255s%s:%u", tls ? "s" : "", is_v6 ? "[" : "",
-             host, is_v6 ? "]" : "", port);
+    bool is_bare_v6 = strchr(host, ':') && *host != '[';
+    snprintf(out.text, sizeof out.text, "http%s://%s%.255s%s:%u", tls ? "s" : "",
+             is_bare_v6 ? "[" : "", host, is_bare_v6 ? "]" : "", port);
     return out;
 }
 
@@ -43,18 +43,20 @@ static void explain(const char *host, unsigned port, const char *flag, error *er
     if (cause == EADDRINUSE)
         snprintf(cure, sizeof cure, "; stop what is using it, or choose another with %s", flag);
     if (cause == EACCES) snprintf(cure, sizeof cure, "; choose a %s above 1023", flag);
-    if (cause == EADDRNOTAVAIL)
-        snprintf(cure, sizeof cure, "; --host must be an address of this machine");
+    if (cause == EADDRNOTAVAIL) snprintf(cure, sizeof cure, "; name an address of this machine");
     error_format(err, ERR_INTERNAL, "cannot listen on %s port %u: %s%s", host, port,
                  strerror(cause), cure);
 }
 
 static struct addrinfo *resolve(const char *host, unsigned port, error *err) {
-    char service[16];
+    char name[NI_MAXHOST], service[16];
+    size_t size = strlen(host), brackets = *host == '[' && host[size - 1] == ']';
+    snprintf(name, sizeof name, "%.*s", (int)(size - 2 * brackets), host + brackets);
     snprintf(service, sizeof service, "%u", port);
     struct addrinfo *addresses, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int failure = getaddrinfo(host, service, &hints, &addresses);
-    if (failure) error_format(err, ERR_INVALID, "--host %s: %s", host, gai_strerror(failure));
+    int failure = getaddrinfo(name, service, &hints, &addresses);
+    if (failure)
+        error_format(err, ERR_INVALID, "cannot listen on %s: %s", host, gai_strerror(failure));
     return failure ? NULL : addresses;
 }
 

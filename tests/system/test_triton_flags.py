@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 from contextlib import closing
 from http.client import HTTPConnection
 from pathlib import Path
@@ -125,6 +126,24 @@ def test_as_tritonserver_it_has_tritons_name_and_port_for_metrics(
     with closing(HTTPConnection(address, 8002, timeout=PATIENCE)) as connection:
         connection.request("GET", "/metrics")
         assert b"nv_inference_count" in connection.getresponse().read()
+
+
+def test_ipv6_addresses_as_triton_takes_them(root: Path) -> None:
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("there is no IPv6 here")
+    flags = ["--http-address", "ipv6:[::1]", "--grpc-address=[::1]", "--grpc-port=0"]
+    with closing(Server(INFERD, [root, *flags], None, "")) as server:
+        found = server.wait_for_log(r"(?s)http://(\S+).*gRPC is on (\S+).*ready: 1 model")
+        assert found[1].startswith("[::1]:") and found[2].startswith("[::1]:")
+        with grpc.InferenceServerClient(
+            found[2], channel_args=[("grpc.enable_http_proxy", 0)]
+        ) as client:
+            assert client.is_model_ready("m")
+        with closing(HTTPConnection(found[1], timeout=PATIENCE)) as connection:
+            connection.request("GET", model_path("m", "ready"))
+            assert connection.getresponse().status == 200
 
 
 def test_http_can_be_turned_off(root: Path) -> None:
