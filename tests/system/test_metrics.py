@@ -1,5 +1,6 @@
 """GET /metrics."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 
@@ -8,7 +9,7 @@ import pytest
 from harness.client import Metrics
 from harness.models import VECTOR, adder, write_folder
 from harness.pictures import send_photo
-from harness.places import DATA, IMAGES, MODELS, program
+from harness.places import DATA, IMAGES, MODELS, ROOT, program
 from harness.process import Serve, Server, serving
 from harness.protocol import fp32
 from harness.waiting import PATIENCE
@@ -41,6 +42,12 @@ def promtool_complaints(metrics: Metrics) -> list[str]:
 def test_promtool_objects_only_to_tritons_names(metrics: Metrics, serve: Serve) -> None:
     assert {line.partition("_")[0] for line in promtool_complaints(metrics)} == {"nv"}
     assert promtool_complaints(serve(MODELS, "--triton-metrics=false").metrics()) == []
+
+
+def test_the_manual_names_every_metric(metrics: Metrics) -> None:
+    names = re.findall(r"^# TYPE (inferd_\w+)", metrics.text, re.MULTILINE)
+    manual = (ROOT / "docs/operating.md").read_text()
+    assert names and [name for name in names if f"`{name}`" not in manual] == []
 
 
 def test_content_type_is_the_text_format(server: Server) -> None:
