@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 #include "base/clock.h"
 
 /* People write the largest number that they can for "never". */
@@ -72,13 +74,24 @@ uint64_t field_microseconds(fields *f, json_t *group, const char *key) {
 
 bool field_flag(fields *f, json_t *group, const char *key) {
     const char *text;
-    return field_text(f, group, key, &text) && (*text == 't' || *text == 'T' || *text == '1');
+    if (!field_text(f, group, key, &text)) return false;
+    bool is_true = words_include("true True TRUE t T 1", bytes_of(text));
+    if (!is_true && !words_include("false False FALSE f F 0", bytes_of(text)))
+        fields_fail(f, "'%s' must be true or false, not '%s'", key, text);
+    return is_true;
 }
 
 bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64_t *out) {
     const char *text = text_of(f, key, json_array_get(json_object_get(group, key), n));
     if (!text) field_drop(f, group, key);
     return text && parse_integer(f, key, text, out);
+}
+
+uint64_t field_least_count(fields *f, json_t *group, const char *key) {
+    int64_t least = 0, each;
+    for (size_t n = 0; field_integer_at(f, group, key, n, &each); n++)
+        if (each > 0 && (least == 0 || each < least)) least = each;
+    return (uint64_t)least;
 }
 
 bool field_number_at(fields *f, json_t *group, const char *key, size_t n, double *out) {
@@ -127,6 +140,12 @@ json_t *field_message(fields *f, json_t *group, const char *key, size_t n) {
     return value;
 }
 
+static bool is_listed(const char *list, const char *path) {
+    for (bytes each; take_word(&list, ", ", &each);)
+        if (bytes_are(each, path)) return true;
+    return false;
+}
+
 void fields_list_left(json_t *group, const char *prefix, buffer *out) {
     for (void *at = json_object_iter(group); at; at = json_object_iter_next(group, at)) {
         const json_t *values = json_object_iter_value(at);
@@ -135,7 +154,7 @@ void fields_list_left(json_t *group, const char *prefix, buffer *out) {
             json_t *value = json_array_get(values, i);
             if (json_object_get(value, OPENED))
                 fields_list_left(value, path, out);
-            else if (!strstr(buffer_text(out), path))
+            else if (!is_listed(buffer_text(out), path))
                 buffer_printf(out, "%s%s", out->size > 0 ? ", " : "", path);
         }
         free(path);

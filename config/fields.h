@@ -26,6 +26,8 @@ bool field_flag(fields *f, json_t *group, const char *key);
 bool field_integer_at(fields *f, json_t *group, const char *key, size_t n, int64_t *out);
 /* The same of any number, or of a truth as 0 or 1. */
 bool field_number_at(fields *f, json_t *group, const char *key, size_t n, double *out);
+/* The least of a repeated number that is above 0, or else 0. */
+uint64_t field_least_count(fields *f, json_t *group, const char *key);
 bool field_datatype(fields *f, json_t *group, const char *key, datatype *out);
 bool field_shape(fields *f, json_t *group, const char *key, shape *out);
 /* The `n`th of a repeated message, or NULL. Its own fields are still to be taken. */

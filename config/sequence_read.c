@@ -133,10 +133,7 @@ static void read_strategy(fields *f, json_t *group, model_settings *s) {
     if (direct && !f->failed)
         s->batch_wanted = (uint64_t)MAX(ceil(share * (double)s->max_batch), 1);
 
-    int64_t preferred;
-    for (size_t n = 0; field_integer_at(f, oldest, "preferred_batch_size", n, &preferred); n++)
-        if (preferred > 0 && (s->batch_wanted == 0 || (uint64_t)preferred < s->batch_wanted))
-            s->batch_wanted = (uint64_t)preferred;
+    if (oldest) s->batch_wanted = field_least_count(f, oldest, "preferred_batch_size");
     field_drop(f, oldest, "max_candidate_sequences");
     field_drop(f, oldest, "preserve_ordering");
 }

@@ -106,8 +106,9 @@ static bool check_batch_axis(const tensor_spec *spec, error *err) {
                      shape_text(&spec->shape).text);
 }
 
-static bool shape_specs(const port_list *ports, bool batched, const char *noun, spec_list *specs,
+static bool shape_specs(const port_list *ports, bool batched, bool are_inputs, spec_list *specs,
                         error *err) {
+    const char *noun = are_inputs ? "input" : "output";
     size_t index;
     for (size_t i = 0; i < ports->count; i++)
         if (!spec_find(specs, bytes_of(ports->items[i].name), &index))
@@ -116,7 +117,7 @@ static bool shape_specs(const port_list *ports, bool batched, const char *noun, 
 
     for (tensor_spec *spec = specs->items; spec < specs->items + specs->count; spec++) {
         const triton_port *port = triton_find_port(ports, spec->name);
-        if (!port && ports->count > 0 && *noun == 'o') spec->presence = DEFAULTED;
+        if (!port && ports->count > 0 && !are_inputs) spec->presence = DEFAULTED;
         if ((batched && !check_batch_axis(spec, err)) ||
             (port && !triton_shape_spec(port, batched, spec, err)))
             return error_within(err, "%s '%s'", noun, spec->name);
@@ -127,8 +128,8 @@ static bool shape_specs(const port_list *ports, bool batched, const char *noun, 
 
 bool triton_shape_signature(const triton_config *t, signature *s, error *err) {
     bool batched = t->max_batch_size > 0;
-    return (shape_specs(&t->inputs, batched, "input", &s->inputs, err) &&
-            shape_specs(&t->outputs, batched, "output", &s->outputs, err)) ||
+    return (shape_specs(&t->inputs, batched, true, &s->inputs, err) &&
+            shape_specs(&t->outputs, batched, false, &s->outputs, err)) ||
            error_within(err, "config.pbtxt");
 }
 

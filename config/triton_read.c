@@ -94,11 +94,8 @@ static void read_batching(fields *f, json_t *root, model_settings *s) {
     if (t->decides_batch_axis && t->max_batch_size == 0) s->batching = BATCHING_OFF;
 
     uint64_t levels = 0;
-    int64_t preferred;
     s->batch_delay = field_microseconds(f, dynamic, "max_queue_delay_microseconds");
-    for (size_t n = 0; field_integer_at(f, dynamic, "preferred_batch_size", n, &preferred); n++)
-        if (preferred > 0 && (n == 0 || (uint64_t)preferred < s->batch_wanted))
-            s->batch_wanted = (uint64_t)preferred;
+    s->batch_wanted = field_least_count(f, dynamic, "preferred_batch_size");
     field_count(f, dynamic, "priority_levels", INT64_MAX, &levels);
     if (field_count(f, dynamic, "default_priority_level", INT64_MAX, &levels) && levels > 0)
         s->priority = levels;

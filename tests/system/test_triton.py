@@ -123,7 +123,7 @@ def test_versions_and_file_name(serve: Serve, tmp_path: Path) -> None:
 
 def test_what_is_ignored_is_named(serve: Serve, tmp_path: Path) -> None:
     config = """response_cache { enable: true } model_warmup [{ name: "w" }] no_such_field: 1
-        max_batch_size: 2 dynamic_batching { preserve_ordering: true }
+        max_batch_size: 2 dynamic_batching { preserve_ordering: true } no_such: 1
         parameters { key: "intra_op_thread_count" value { string_value: "1" } }
         optimization { execution_accelerators { gpu_execution_accelerator: [{ name: "tensorrt"
             parameters { key: "precision_mode" value: "FP16" } }] } }"""
@@ -131,7 +131,7 @@ def test_what_is_ignored_is_named(serve: Serve, tmp_path: Path) -> None:
     [warning] = [line for line in server.log.splitlines() if "does not implement" in line]
     for name in ["response_cache", "model_warmup", "no_such_field", "tensorrt", "intra_op_thread"]:
         assert name in warning
-    assert "dynamic_batching.preserve_ordering" in warning
+    assert "dynamic_batching.preserve_ordering" in warning and warning.count("no_such") == 2
     assert server.infer("m", {"x": fp32([[1]])}).status == 200
 
 
@@ -149,6 +149,7 @@ def test_what_is_ignored_is_named(serve: Serve, tmp_path: Path) -> None:
         ('output { name: "total" label_filename: "absent.txt" }', "absent.txt"),
         ("instance_group { kind: KIND_GPU }", "--device cpu"),
         ("max_batch_size: many", "whole number"),
+        ("model_transaction_policy { decoupled: yes }", "true or false, not 'yes'"),
         ('\n\ninput [ { name: "x" ', "line 3"),
         ("a {" * 100, "nesting"),
     ],
