@@ -101,11 +101,11 @@ static bool take_strings(parser *p, buffer *out) {
     return true;
 }
 
-/* So that whoever reads the tree needs only one kind of integer. */
+/* So that whoever reads the tree needs only one kind of integer. As in C, 010 is 8. */
 static bytes in_decimal(bytes word, buffer *storage) {
     char *end;
-    if (!bytes_start_with(word, bytes_of("0x"))) return word;
-    unsigned long long number = strtoull(word.data, &end, 16);
+    if (!bytes_start_with(word, bytes_of("0"))) return word;
+    unsigned long long number = strtoull(word.data, &end, 0);
     if (end != word.data + word.size) return word;
     buffer_printf(storage, "%llu", number);
     return buffer_view(storage);

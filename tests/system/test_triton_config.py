@@ -11,7 +11,7 @@ from google.protobuf import json_format, text_format
 from tritonclient.utils import InferenceServerException
 
 from harness.client import model_path
-from harness.models import VECTOR, adder, write_model
+from harness.models import VECTOR, adder, write_folder, write_model
 from harness.process import Serve, Server, serving
 from harness.protocol import Json, Reply, Request, fp32
 from harness.rpc import ModelConfig
@@ -279,3 +279,11 @@ def test_a_config_outlasts_idleness_unless_it_failed(serve: Serve, tmp_path: Pat
 
     wait_for(lambda: server.infer("m", VECTOR).status == 200, "the earlier config")
     assert addend_of(server, "m") == 1
+
+
+@pytest.mark.parametrize(("written", "meant"), [("010", 8), ("0X10", 16), ("10", 10)])
+def test_integers_are_read_as_protobuf_reads_them(serve, tmp_path, written, meant):
+    folder = write_folder(tmp_path / "m", "(float[n,2] x) => (float[n,2] y) { y = Relu(x) }")
+    (folder / "config.pbtxt").write_text(f"max_batch_size: {written}")
+
+    assert serve(folder).get("/v2/models/m/config").json()["max_batch_size"] == meant
