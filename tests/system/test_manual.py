@@ -16,6 +16,7 @@ from harness.manual import PAGES, Reader, blocks, commands, prose
 from harness.models import write_model
 from harness.places import BUILD, DEPS, EXAMPLES, ROOT
 from harness.process import run
+from harness.protocol import Request
 from harness.text_models import encoder, write_text_model
 from harness.wire import make_certificate
 
@@ -143,6 +144,18 @@ def test_the_first_model_comes_from_real_pytorch(reader: Reader) -> None:
     follow(ROOT / "docs/first-model.md", reader, DEPS / "torch/bin/python")
 
     assert b"pytorch" in (reader.folder / "models/net.onnx").read_bytes()
+
+
+def test_the_readme_shows_a_real_reply(server) -> None:
+    shown = json.loads(dict(blocks(PAGES[0]))["json"])
+
+    request = Request((EXAMPLES / "digit.json").read_bytes())
+    given = server.post("/v2/models/digits/infer", request).json()
+
+    for reply in shown, given:
+        classes = [each.split(":", 1) for each in reply["outputs"][0]["data"]]
+        reply["outputs"][0]["data"] = [(round(float(score), 3), name) for score, name in classes]
+    assert shown == given
 
 
 def test_what_is_left_out_has_a_test() -> None:
