@@ -4,6 +4,7 @@
 
 #include "server/inference/ensemble_plan.h"
 #include "server/inference/ensemble_values.h"
+#include "server/inference/sequence.h"
 
 typedef enum step_state { STEP_SKIPPED, STEP_WAITING, STEP_BEGUN } step_state;
 
@@ -266,15 +267,26 @@ static void keep_echoes(request *r) {
     request_do(r, size_of_echoes(run) / COPY_SPEED, copy_echoes, begin_steps);
 }
 
-static void need_tensor(ensemble_run *run, size_t at) {
-    size_t writer = run->settings->tensors[at].writer;
-    run->values.items[at].readers++;
-    if (writer == NO_STEP || run->states[writer] != STEP_SKIPPED) return;
-    run->states[writer] = STEP_WAITING;
+static void need_tensor(ensemble_run *run, size_t at);
+
+static void need_step(ensemble_run *run, size_t index) {
+    if (index == NO_STEP || run->states[index] != STEP_SKIPPED) return;
+    run->states[index] = STEP_WAITING;
     run->steps_left++;
-    const link_list *inputs = &run->settings->steps[writer].inputs;
+    const link_list *inputs = &run->settings->steps[index].inputs;
     for (size_t i = 0; i < inputs->count; i++)
         need_tensor(run, inputs->items[i].tensor);
+}
+
+static void need_tensor(ensemble_run *run, size_t at) {
+    run->values.items[at].readers++;
+    need_step(run, run->settings->tensors[at].writer);
+}
+
+/* Skipped, such a step would miss a part of its sequence, and answer wrongly from then on. */
+static bool keeps_state(const bound_step *step) {
+    return step->steps ? takes_sequences(step->model, step->steps)
+                       : step->model->info.settings.triton.sequences.state_count > 0;
 }
 
 static void take_inputs(ensemble_run *run, job *j) {
@@ -304,6 +316,8 @@ static ensemble_run *create_run(request *r, request_runner *run_child, request_s
     take_inputs(run, r->job);
     for (size_t n = 0; n < r->job->output_count; n++)
         need_tensor(run, p->results[r->job->wanted[n]]);
+    for (size_t i = 0; i < p->step_count; i++)
+        if (keeps_state(&r->steps->items[i])) need_step(run, i);
     return run;
 }
 

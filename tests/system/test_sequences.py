@@ -106,6 +106,15 @@ def repository(tmp_path_factory: pytest.TempPathFactory) -> Path:
     write_stateful(root / "mixer", MIXER, f"{LASTING} state {{{TALLY_STATE}}}", "max_batch_size: 8")
     write_folder(root / "bounded", BOUNDED)
     write_folder(root / "plain", adder())
+    for name, second in ("pair", "tally"), ("nested_pair", "chain"):
+        write_ensemble(
+            root / name,
+            step("oldest", {"digit": "digit"}, {"total": "first"}),
+            step(second, {"digit": "digit"}, {"total": "second"}),
+            inputs=DIGIT,
+            outputs=dict.fromkeys(["first", "second"], "INT64 [1]"),
+            more="max_batch_size: 8",
+        )
     write_tallying(
         root / "chain",
         step("bounded", "digit", "a"),
@@ -288,6 +297,16 @@ def test_an_ensemble_applies_a_step_only_if_all_of_it_succeeds(server: Server, m
     server.infer(model, digit(11, 4)).error(400, "'bounded'")
     assert add(server, 11, 5, "end", "tally") == 235
     server.infer(model, digit(11, 1)).error(400, "START flag")
+
+
+@pytest.mark.parametrize("model", ["pair", "nested_pair"])
+def test_a_state_follows_steps_that_do_not_ask_for_its_output(server: Server, model: str) -> None:
+    def ask_for(output: str, value: int, flags: str) -> int:
+        options = {"outputs": [{"name": output}], "parameters": marks(model, flags)}
+        return int(server.infer(model, {"digit": int64([[value]])}, **options).output().item())
+
+    assert ask_for("first", 4, "start") == 4
+    assert ask_for("second", 2, "end") == 42
 
 
 def test_clients_see_neither_state_nor_controls(server: Server) -> None:
