@@ -14,7 +14,7 @@
 
 static bool is_among(const char *word, const char *list, const char *separators) {
     for (bytes each; take_word(&list, separators, &each);)
-        if (strlen(word) == each.size && strncasecmp(word, each.data, each.size) == 0) return true;
+        if (bytes_are_like(each, word)) return true;
     return false;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "config/text_file.h"
 #include "config/user_folder.h"
 #include "server/client/url_parts.h"
@@ -16,12 +17,8 @@ enum { LONGEST_TOKEN = 8192 };
 
 /* Without the blanks and line ends that come with a pasted value. NULL if nothing is left. */
 static char *trimmed(const char *value) {
-    if (!value) return NULL;
-    value += strspn(value, " \t\r\n");
-    size_t size = strlen(value);
-    while (size > 0 && isspace((unsigned char)value[size - 1]))
-        size--;
-    return size > 0 ? xstrndup(value, size) : NULL;
+    bytes text = bytes_trimmed(bytes_of(value ? value : ""));
+    return text.size > 0 ? xstrndup(text.data, text.size) : NULL;
 }
 
 static bool is_on(const char *variable) {

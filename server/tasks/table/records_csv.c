@@ -49,14 +49,6 @@ static bool take_field(csv *in, bytes *out, error *err) {
     return true;
 }
 
-static bytes trimmed(bytes text) {
-    while (text.size > 0 && isblank((unsigned char)*text.data))
-        text = bytes_after(text, 1);
-    while (text.size > 0 && isblank((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
 static bool is_one_of(bytes text, const char *words) {
     for (bytes word; take_word(&words, " ", &word);)
         if (word.size == text.size && strncasecmp(word.data, text.data, text.size) == 0)
@@ -108,7 +100,7 @@ static bool add_number(frame *f, const table_column *c, bytes text, error *err) 
 }
 
 static bool add_value(frame *f, const table_column *c, bytes text, error *err) {
-    if (c->spec->type != TYPE_BYTES) return add_number(f, c, trimmed(text), err);
+    if (c->spec->type != TYPE_BYTES) return add_number(f, c, bytes_trimmed(text), err);
     return text.size == 0 && f->model->settings.table.missing_text
                ? frame_add_null(f, c, err)
                : frame_add_string(f, c, text, err);
@@ -122,7 +114,7 @@ static bool read_names(csv *in, frame *f, header *h, size_t *count, error *err) 
         /* A blank after a comma is no part of a name, unless the model has it. */
         if (!table_find_column(f->layout, name)) {
             in->is_spaced |= *count > 0 && bytes_start_with(name, bytes_of(" "));
-            name = trimmed(name);
+            name = bytes_trimmed(name);
         }
         if (!header_add(h, f, name, err)) return false;
         names_any |= table_find_column(f->layout, name) != NULL;
