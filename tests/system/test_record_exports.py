@@ -13,12 +13,14 @@ from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     IsolationForest,
     RandomForestClassifier,
+    VotingClassifier,
 )
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import PowerTransformer, StandardScaler
 
 from harness.process import Server, serving
 from harness.tables import check_classes, install, predict, records
@@ -45,6 +47,16 @@ BY_PLACE = make_column_transformer(("passthrough", [0, 1, 2]))
 PRICING = make_pipeline(BY_PLACE, LinearRegression()).fit(PRICES, X @ [1, 10, 100])
 WIDE = np.tile(X, 14)
 TARGETS = np.c_[Y, np.digitize(X[:, 2], [-0.5, 0.5])]
+TWICE = make_column_transformer((SimpleImputer(), [0, 1]), (StandardScaler(), [0, 2]))
+VOTERS = [("a", HistGradientBoostingClassifier(max_iter=1)), ("b", forest())]
+# Each has a node that takes the first column's null, and another that would lose it.
+HALF_IMPUTED = {
+    "twice": make_pipeline(TWICE, forest()),
+    "union": make_pipeline(make_union(SimpleImputer(), StandardScaler()), forest()),
+    "voting": VotingClassifier(VOTERS, voting="soft", flatten_transform=False),
+    "other_mark": make_pipeline(SimpleImputer(missing_values=-1.0), forest()),
+    "power": make_pipeline(PowerTransformer(), SimpleImputer(), LogisticRegression()),
+}
 MODELS: dict[str, tuple[Any, Any]] = {
     "forest": (forest().fit(GAPS, Y), X),
     "boosting": (GradientBoostingRegressor(n_estimators=2).fit(X, Y), X),
@@ -61,6 +73,7 @@ MODELS: dict[str, tuple[Any, Any]] = {
     "stack": (forest().fit(X, TARGETS > 0), X),
     "prices": (PRICING, PRICES),
     "one_column": (LinearRegression().fit(X[:, :1], 2 * X[:, 0]), X[:, :1]),
+    **{name: (model.fit(X, Y), X) for name, model in HALF_IMPUTED.items()},
 }
 
 
@@ -80,7 +93,16 @@ def exports(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
 
 
 @pytest.mark.parametrize(
-    "model", ["forest", "boosting", "isolation", "neighbours", "mean_of_neighbours", "doubles"]
+    "model",
+    [
+        "forest",
+        "boosting",
+        "isolation",
+        "neighbours",
+        "mean_of_neighbours",
+        "doubles",
+        *HALF_IMPUTED,
+    ],
 )
 def test_a_null_is_refused_where_the_export_has_no_way_for_it(exports: Server, model: str) -> None:
     assert predict(exports, model, {"instances": [[1, 2, 3]]}).status == 200
