@@ -33,7 +33,14 @@ shape sample_shape(const tensor_spec *spec, sample how) {
     return s;
 }
 
-const char *sample_constant(datatype type) {
+/* RoBERTa and its kin know only the token type 0. */
+static bool holds_token_types(const tensor_spec *spec) {
+    return datatype_is_integer(spec->type) && strcasestr(spec->name, "type_ids");
+}
+
+const char *sample_constant(const tensor_spec *spec) {
+    datatype type = spec->type;
+    if (holds_token_types(spec)) return "0";
     if (type == TYPE_BYTES) return "\"text\"";
     return datatype_is_float(type) ? "0.5" : type == TYPE_BOOL ? "true" : "1";
 }
@@ -68,6 +75,7 @@ void sample_write(const signature *s, size_t index, sample how, const tensor *t,
     unsigned short seed[3] = {0x330e, (unsigned short)index, (unsigned short)(kind * 7919)};
     size_t row = t->shape.rank > 0 ? (size_t)t->shape.dims[t->shape.rank - 1] : 1;
     size_t ones = held_at_one && how.with_zeros && how.kind % 2 == 0 ? row / 2 : row;
+    if (kind == 0 && !how.with_zeros && holds_token_types(&s->inputs.items[index])) ones = 0;
     for (size_t i = 0, count = tensor_count(t); i < count; i++) {
         double value = ones == row || i % row < ones ? choose_value(t->type, kind, seed) : 0;
         if (t->type == TYPE_BYTES) {

@@ -1,6 +1,6 @@
 /* Made-up inputs, for warming a model up, for proving a faster way to run it, and for showing a
- * request that works. Integers are not zero unless that is asked for: a model might divide by them.
- */
+ * request that works. Integers are not zero unless that is asked for, or they are token types: a
+ * model might divide by them. */
 #pragma once
 
 #include "base/signature.h"
@@ -24,7 +24,7 @@ int64_t sample_length(const signature *s, size_t n);
 
 shape sample_shape(const tensor_spec *spec, sample how);
 /* What kind 0 fills a tensor with, as JSON. */
-const char *sample_constant(datatype type);
+const char *sample_constant(const tensor_spec *spec);
 
 /* Sets the size of a tensor that has its type and shape, unless it is too large to make up. */
 bool sample_measure(tensor *t);

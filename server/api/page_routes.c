@@ -38,7 +38,7 @@ void handle_example(call *c) {
         json_put_string(out, bytes_of(spec->name));
         buffer_putc(out, ',');
         json_put_form(out, spec->type, &dims);
-        buffer_printf(out, ",\"fill\":%s},", sample_constant(spec->type));
+        buffer_printf(out, ",\"fill\":%s},", sample_constant(spec));
     }
     json_close(out, ']');
     if (takes_sequences(m, c->request.steps)) buffer_puts(out, "," LONE_STEP_PARAMETERS);

@@ -66,7 +66,7 @@ static void put_url(buffer *out, const model_info *m, const char *action, const 
 /* Returns whether it left the quotes to call a command. */
 static bool put_input(buffer *out, const tensor_spec *spec, sample how) {
     tensor t = {.type = spec->type, .shape = sample_shape(spec, how)};
-    const char *value = sample_constant(t.type);
+    const char *value = sample_constant(spec);
     size_t count = tensor_count(&t);
 
     buffer head = {0};
@@ -148,7 +148,7 @@ static bool is_for_records(const table_layout *t) {
 static void put_column(buffer *json, const table_column *c, bool as_list) {
     if (as_list) buffer_putc(json, '[');
     for (size_t i = 0; i < c->width; i++)
-        buffer_printf(json, "%s%s", i > 0 ? ", " : "", sample_constant(c->spec->type));
+        buffer_printf(json, "%s%s", i > 0 ? ", " : "", sample_constant(c->spec));
     if (as_list) buffer_putc(json, ']');
 }
 

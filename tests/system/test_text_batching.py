@@ -32,6 +32,13 @@ ALIKE = [" ".join(WORDS[n : n + 8 + n % 2] * 2) for n in range(4)]
 GRAPHS = {
     "masked": encoder(),
     "unnamed-axis": encoder(f"float[b, made_up, {WIDTH}] last_hidden_state"),
+    # As RoBERTa, which has only the token type 0.
+    "one-type": encoder()
+    .replace("int64 final", "int64[1] types = {0}, int64 final")
+    .replace(
+        "added = Gather(others, token_type_ids)",
+        "t = Gather(types, token_type_ids) added = Gather(others, t)",
+    ),
     "unmasked": encoder(masked=False),
     # As a decoder that expects its padding on the left.
     "last-place": encoder(
@@ -83,6 +90,7 @@ def embed_together(server: Server, model: str, texts: list[str]) -> tuple[list[R
     [
         ("masked", 1),
         ("unnamed-axis", 1),
+        ("one-type", 1),
         ("unmasked", 2),
         ("last-place", 2),
         ("forced", 2),
