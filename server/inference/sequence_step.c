@@ -148,10 +148,12 @@ static bool check_id(const control_input *c, const sequence_id *id, error *err) 
                          "(%s)",
                          c->type == TYPE_BYTES ? "string" : "number", c->name,
                          control_names[CONTROL_ID]);
-    return datatype_width(c->type) != sizeof(uint32_t) || id->number <= UINT32_MAX ||
+    if (c->type == TYPE_BYTES) return true;
+    uint64_t most = UINT64_MAX >> (64 - 8 * datatype_width(c->type) + datatype_is_signed(c->type));
+    return id->number <= most ||
            error_set(err, ERR_INVALID,
-                     "'sequence_id' must fit in 32 bits, since the model takes it as %s",
-                     datatype_name(c->type));
+                     "'sequence_id' must be from 1 to %" PRIu64 ", since the model takes it as %s",
+                     most, datatype_name(c->type));
 }
 
 static bool check_input(const model_info *m, const struct job_input *in, error *err) {

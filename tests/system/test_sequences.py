@@ -42,6 +42,7 @@ CONTROLS = """control_input [
     {name: "END" control [{kind: CONTROL_SEQUENCE_END fp32_false_true: [0.5, 2.5f]}]},
     {name: "READY" control [{kind: CONTROL_SEQUENCE_READY bool_false_true: [true, false]}]},
     {name: "ID" control [{kind: CONTROL_SEQUENCE_CORRID data_type: TYPE_UINT64}]}]"""
+LARGEST_IDS = {"int32": 2**31 - 1, "uint32": 2**32 - 1, "int64": 2**63 - 1}
 DIARY = """(string[1] word, string[1] ID, string[m] before) => (string[k] after, string[1] id) {
     after = Concat<axis = 0>(before, word)
     id = Identity(ID)
@@ -99,6 +100,11 @@ def repository(tmp_path_factory: pytest.TempPathFactory) -> Path:
     write_tally(root / "oldest", f"{LASTING} oldest {{ max_candidate_sequences: 2 }}")
     write_primed(root / "primed", int64([42]).tobytes())
     write_stateful(root / "controlled", CONTROLLED, LASTING + CONTROLS, "max_batch_size: 4")
+    for name in LARGEST_IDS:
+        controls = LASTING + CONTROLS.replace("UINT64", name.upper())
+        write_stateful(
+            root / name, CONTROLLED.replace("uint64", name), controls, "max_batch_size: 4"
+        )
     write_stateful(
         root / "diary", DIARY, LASTING + DIARY_STATE, 'output {name: "after"} output {name: "id"}'
     )
@@ -184,6 +190,15 @@ def test_control_inputs_take_their_own_values(server: Server) -> None:
     assert controls("end") == [5, 2.5, False, 2**64 - 2]
     request = in_sequence({"x": fp32([[0]])}, "text", "start")
     server.infer("controlled", request).error(400, "must be a number", "'ID'")
+
+
+@pytest.mark.parametrize(("model", "most"), LARGEST_IDS.items())
+def test_an_id_must_fit_its_input(server: Server, model: str, most: int) -> None:
+    reply = server.infer(model, in_sequence({"x": fp32([[0]])}, most, "start end"))
+    assert reply.outputs()["id"].item() == most
+    for wrong in (most + 1, -1):
+        request = in_sequence({"x": fp32([[0]])}, wrong, "start end")
+        server.infer(model, request).error(400, f"from 1 to {most}", model.upper())
 
 
 def test_a_state_may_grow_hold_strings_and_be_an_output(server: Server) -> None:
