@@ -73,7 +73,7 @@ static bool set_config(control_order *order, const parameter *p, error *err) {
 
 bool control_set_parameter(control_order *order, const parameter *p, error *err) {
     /* Triton's "dependents" are a pipeline's steps. */
-    if (parameter_is(p, "unload_dependents")) order->unloads_steps = p->is_true;
+    if (parameter_is(p, "unload_dependents")) order->unloads_steps = *p;
     if (parameter_is(p, "config")) return set_config(order, p, err);
     /* Whoever could send a model could run any graph, and read any file as its weights. */
     return !bytes_start_with(p->name, bytes_of("file:")) ||
@@ -175,18 +175,26 @@ void control_load(request *r, const control_order *order, request_step *next) {
     scan_for_load(r);
 }
 
+static bool read_unloads_steps(const registry *reg, const version_set *s, const parameter *p,
+                               bool *out, error *err) {
+    set_list steps = registry_list_steps(reg, s);
+    free((void *)steps.items);
+    return steps.count == 0 || p->name.size == 0 || parameter_get_bool(p, out, err);
+}
+
 void control_unload(request *r, const control_order *order, request_step *next) {
     registry *reg = r->core->registry;
     error err;
     version_set *s = find_versions(r, &err);
-    if (!s) {
+    bool with_steps = false;
+    if (!s || !read_unloads_steps(reg, s, &order->unloads_steps, &with_steps, &err)) {
         request_fail(r, &err);
         return;
     }
     s->wanted = s->required = false;
     free(s->config);
     s->config = NULL;
-    if (order->unloads_steps) registry_unload_steps(reg, s);
+    if (with_steps) registry_unload_steps(reg, s);
     registry_review_soon(reg);
     request_wait(r, &reg->waiters, next);
 }

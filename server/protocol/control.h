@@ -7,7 +7,7 @@
 
 /* What the parameters ask for. Zeroed, nothing. */
 typedef struct control_order {
-    bool unloads_steps;
+    parameter unloads_steps; /* as it was sent, since only a pipeline looks at it; borrowed */
     bytes config; /* Triton's JSON, to load with in the place of config.pbtxt; borrowed */
 } control_order;
 

@@ -219,6 +219,10 @@ def test_loading_it_loads_its_steps(serve: Serve, models: Path) -> None:
         assert answer(server) == 212
         write_model(models / "c.onnx", adder(200))
 
+        with pytest.raises(InferenceServerException, match="'unload_dependents' must be true or"):
+            client.unload_model("outer", unload_dependents="yes")
+        assert answer(server) == 212
+        client.unload_model("c", unload_dependents="yes")  # which has no steps
         client.unload_model("outer", unload_dependents=True)
         assert loaded(server) == {"a", "b"}
         client.load_model("outer")
