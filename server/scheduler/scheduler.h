@@ -16,6 +16,7 @@ struct scheduler {
 
     list line; /* queues with waiting jobs, in the order of their turns */
     uv_prepare_t *before_sleep;
+    uv_idle_t *awake;
     uv_timer_t *impatience;
 
     list runs; /* replicas that are running, oldest first */
