@@ -1,6 +1,7 @@
 #include "graph/rewrite/convolutions.h"
 
 #include "base/vectorised.h"
+#include "graph/rewrite/grid.h"
 #include "graph/rewrite/rounding.h"
 
 /* What a node does to values that lie on a grid of 256 levels. */
@@ -11,11 +12,6 @@ typedef enum role {
     CLAMPS, /* which the grid of the node before it can do instead */
     MAKES_GRID,
 } role;
-
-typedef struct grid {
-    float step;
-    uint8_t zero;
-} grid;
 
 typedef struct edge_state {
     bool leads_to_layer; /* through nodes that can stay on a grid */
@@ -104,39 +100,6 @@ static bool can_follow(const convolutions *c, const onnx_node *node) {
         has_rounded |= state_into(c, node, i)->is_rounded;
     }
     return has_rounded && state_from(c, node)->leads_to_layer;
-}
-
-/* Below this, an edge that only feeds a SiLU or a HardSwish gives next to nothing. */
-static float floor_of(const edges *e, const edge *which) {
-    const onnx_node *gate = which->first_reader;
-    if (which->reads == 1 && node_is(gate, "HardSwish")) return -3;
-    if (which->reads != 2 || !node_is(gate, "HardSigmoid Sigmoid")) return -INFINITY;
-    const onnx_node *product = only_reader(edge_from(e, gate));
-    if (!node_is(product, "Mul") ||
-        (edge_into(e, product, 0) != which && edge_into(e, product, 1) != which))
-        return -INFINITY;
-    if (node_is(gate, "Sigmoid")) return -8;
-    float slope = node_float(gate, "alpha", 0.2F);
-    return slope > 0 ? -node_float(gate, "beta", 0.5F) / slope : -INFINITY;
-}
-
-/* Where a grid ends on one side. Cutting off the rarest peaks buys finer steps for all other
- * values, but only one that stands far out is rare. */
-static double cut_peak(double extreme, double usual, double typical) {
-    return MIN(extreme, MAX(usual + (extreme - usual) / 4, 12 * typical));
-}
-
-/* After the last layer, the peaks may be the answer. */
-static grid grid_of(const edges *e, const watch *w, bool may_cut) {
-    double power = 0;
-    for (size_t i = 0; i < w->count; i++)
-        power += w->channels[i].power / (double)w->count;
-    double least = may_cut ? -cut_peak(-w->least, -w->usual_least, sqrt(power)) : w->least;
-    double most = may_cut ? cut_peak(w->most, w->usual_most, sqrt(power)) : w->most;
-    least = fmin(fmax(least, floor_of(e, w->edge)), 0);
-    double step = MAX((fmax(most, 0) - least) / UINT8_MAX, 1e-12);
-    /* A shade short, since ONNX Runtime drops a Clip only if the grid ends before it does. */
-    return (grid){(float)(step * (1 - 1e-6)), (uint8_t)rounded((float)(-least / step))};
 }
 
 static void give_grid(convolutions *c, const edge *which, size_t channels, size_t rank) {
@@ -317,19 +280,8 @@ bool convolutions_rewrite(convolutions *c, const onnx_node *node) {
     return needs_shield;
 }
 
-/* Each channel counts alike, since a weak one that drowns may matter as much as any. */
-static double noise_on(const plan *p, const edge *which) {
-    const watch *w = calibration_of(p->calibration, which);
-    if (!w) return 0;
-    double noise = rounding_noise(grid_of(&p->edges, w, true).step), sum = 0;
-    for (const channel *c = w->channels; c < w->channels + w->count; c++) {
-        double variance = MAX(c->power - c->mean * c->mean, 0);
-        sum += MIN(noise, variance) / (noise + variance);
-    }
-    return sum / (double)w->count;
-}
-
 double convolution_noise(const plan *p, const layer *l) {
-    return noise_on(p, edge_into(&p->edges, l->node, 0)) +
-           noise_on(p, result_of(&p->edges, l->node));
+    const edges *e = &p->edges;
+    return grid_noise(e, calibration_of(p->calibration, edge_into(e, l->node, 0))) +
+           grid_noise(e, calibration_of(p->calibration, result_of(e, l->node)));
 }

@@ -182,6 +182,32 @@ def test_what_lies_between_convolutions_keeps_its_meaning(trial, between):
 
 
 @pytest.mark.parametrize(
+    "gated",
+    [
+        "y = HardSwish(a)",
+        "g = Sigmoid(a) y = Mul(a, g)",
+        "g = HardSigmoid<alpha=0.1666667>(a) y = Mul(g, a)",
+        "s = Add(a, three) g = Clip(s, zero, six) p = Mul(a, g) y = Div(p, six)",
+        "s = Add(a, three) c = Clip(s, zero, six) g = Div(c, six) y = Mul(a, g)",
+    ],
+)
+def test_no_levels_are_spent_where_a_gate_is_shut(trial, gated):
+    model = model_of(
+        f"({PICTURES}) => (float[n,3,8,8] y)",
+        f"a = Conv(x, w, bias) {gated}",
+        w=np.zeros((3, 4, 1, 1), "f4"),
+        bias=np.float32([-2000, 2, 116.5]),
+        **{"zero": np.float32(0), "three": np.float32(3), "six": np.float32(6)},
+    )
+    result = trial(model, "int8")
+    [old], [new] = (
+        s.run(None, result.feeds[0]) for s in (session(result.original), result.session)
+    )
+    assert np.abs(new[:, 0]).max() < 0.005
+    assert np.abs(old - new).max() < 0.5
+
+
+@pytest.mark.parametrize(
     ("signature", "body", "shape"),
     [
         ("(float[n,16,4,4] x) => (float[n,16,2,2] y)", "y = Conv(x, w)", (16, 16, 3, 3)),
