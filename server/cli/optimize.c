@@ -12,7 +12,8 @@
 
 static bool read_arguments(const options *o, precision *out, error *err) {
     const char *name = o->optimize.precision;
-    if (o->path_count > 1) return error_set(err, ERR_INVALID, "name one MODEL");
+    if (o->path_count > 1)
+        return error_set(err, ERR_INVALID, "name one MODEL, and one path after --samples");
     if (!name || (strcmp(name, "int8") != 0 && strcmp(name, "fp16") != 0))
         return error_set(err, ERR_INVALID, "--precision must be int8, or fp16 for a GPU");
     *out = strcmp(name, "int8") == 0 ? PRECISION_INT8 : PRECISION_FP16;

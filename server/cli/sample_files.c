@@ -72,8 +72,21 @@ static bool list_lines(const char *file, const model_info *m, sample_list *out, 
     return ok;
 }
 
+/* Its keys, quotes and other columns would be calibrated on, and judged by, as part of each text.
+ */
+static bool check_is_plain(const char *file, const model_info *m, error *err) {
+    bool has_fields = has_ending(file, ".csv") || has_ending(file, ".json") ||
+                      has_ending(file, ".jsonl") || has_ending(file, ".ndjson") ||
+                      (has_ending(file, ".tsv") && m->text.task != TEXT_RERANK);
+    return !has_fields ||
+           error_set(err, ERR_INVALID,
+                     "%s is named as a file of records, and --samples takes each whole line for a "
+                     "text; put the texts alone in a .txt file, or pipe them to --samples -",
+                     file);
+}
+
 static bool list_texts(const char *path, const model_info *m, sample_list *out, error *err) {
-    if (!path_is_folder(path)) return list_lines(path, m, out, err);
+    if (!path_is_folder(path)) return check_is_plain(path, m, err) && list_lines(path, m, out, err);
     sample_list files = {0};
     list_files(path, ".txt", &files);
     bool ok = true;
@@ -84,14 +97,17 @@ static bool list_texts(const char *path, const model_info *m, sample_list *out, 
 }
 
 static bool fail_none(const char *path, const model_info *m, error *err) {
-    const char *wanted = m->text.takes_text       ? "a file of texts, one a line, or "
+    const char *wanted = m->text.takes_text
+                             ? "a file of texts, one a line, a folder of such .txt files, or "
                          : m->recipe.takes_images ? "a folder of photos, or "
                                                   : "";
     bool lacks_text = m->text.is_meant_for_text && !m->text.takes_text;
     return error_set(err, ERR_INVALID,
                      "found no samples in %s; for model '%s', --samples must name %sa folder of "
-                     "infer requests as .json files%s%s",
-                     path, m->name, wanted, lacks_text ? ", since it takes no text: " : "",
+                     "infer requests as .json files%s%s%s",
+                     path, m->name, wanted,
+                     !m->recipe.takes_images && path_is_folder(path) ? ", not in subfolders" : "",
+                     lacks_text ? "; it takes no text: " : "",
                      lacks_text ? m->text.cause.text : "");
 }
 

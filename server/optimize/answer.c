@@ -41,7 +41,7 @@ void answer_want_outputs(job *j, sample_kind kind) {
     else if (m->text.takes_text && kind != SAMPLES_PHOTOS)
         job_want_output(j, m->text.output);
     else
-        result_want_outputs(j, photo_task(m), &(photo_options){0});
+        result_want_outputs(j, photo_task(m), &(photo_options){.masks = true});
 }
 
 static void add_tensor(answer *a, const tensor *t) {
@@ -95,8 +95,14 @@ static double threshold_of(const model_info *m) {
     return given->count > 0 ? given->values[0] : 0.5;
 }
 
+static number_span gather_detail(const json_t *object, const char *key, buffer *numbers) {
+    size_t first = numbers->size / sizeof(double);
+    gather_numbers(json_object_get(object, key), numbers);
+    return (number_span){first, numbers->size / sizeof(double) - first};
+}
+
 static void add_objects(answer *a, const json_t *objects, double threshold) {
-    buffer found = {0};
+    buffer found = {0}, details = {0};
     for (size_t i = 0; i < json_array_size(objects); i++) {
         const json_t *object = json_array_get(objects, i);
         found_item f = {.score = number_at(object, "score"),
@@ -104,10 +110,15 @@ static void add_objects(answer *a, const json_t *objects, double threshold) {
         f.is_reported = f.score > threshold;
         for (size_t n = 0; n < 4; n++)
             f.box[n] = json_number_value(json_array_get(json_object_get(object, "box"), n));
+        f.polygon = gather_detail(object, "polygon", &details);
+        f.keypoints = gather_detail(object, "keypoints", &details);
+        f.mask = gather_detail(json_object_get(object, "mask"), "counts", &details);
         buffer_append(&found, &f, sizeof f);
     }
     add_list(a, TYPE_UINT8, buffer_view(&found));
+    add_list(a, TYPE_FP64, buffer_view(&details));
     buffer_free(&found);
+    buffer_free(&details);
 }
 
 static void add_two_classes(answer *a, const json_t *best) {
@@ -161,7 +172,7 @@ static bool read_map(photo_run run, answer *out, error *err) {
 static bool read_photo(request *r, const model_info *m, const sample_facts *facts, answer *out,
                        error *err) {
     answer_form form = answer_form_of(m, SAMPLES_PHOTOS);
-    photo_options asked = {0};
+    photo_options asked = {.masks = true};
     if (form == ANSWER_OBJECTS) asked.threshold = (number_list){1, {NEAR_MISS * threshold_of(m)}};
     photo_run run = {.model = m,
                      .options = &asked,
@@ -176,9 +187,9 @@ static bool read_photo(request *r, const model_info *m, const sample_facts *fact
         add_tensor(out, form == ANSWER_DEPTHS ? result_finest_map(&run) : run.outputs);
         return true;
     }
-    if (form != ANSWER_CLASSES || (count == 1 && m->settings.labels.count == 2))
-        return read_reply(&run, out, err);
-    add_tensor(out, run.outputs);
+    bool has_reply = form != ANSWER_CLASSES || (count == 1 && m->settings.labels.count == 2);
+    if (has_reply && !read_reply(&run, out, err)) return false;
+    if (!has_reply || form == ANSWER_LINE) add_tensor(out, run.outputs);
     return true;
 }
 
@@ -199,7 +210,10 @@ static bool read_entities(const text_output *o, const sample_facts *facts, float
                             scratch, room, &all, err);
     for (size_t i = 0; ok && i < all.count; i++) {
         const text_entity *e = &all.items[i];
-        found_item f = {{(double)e->start, 0, (double)e->end, 1}, e->score, id_of(e->label), true};
+        found_item f = {{(double)e->start, 0, (double)e->end, 1},
+                        e->score,
+                        id_of(e->label),
+                        .is_reported = true};
         buffer_append(&found, &f, sizeof f);
     }
     add_list(out, TYPE_UINT8, buffer_view(&found));

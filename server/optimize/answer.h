@@ -12,19 +12,24 @@ typedef enum sample_kind {
     SAMPLES_MADE_UP
 } sample_kind;
 
-/* Each has one tensor, but for the last. */
+/* Each has one tensor, unless it says otherwise. */
 typedef enum answer_form {
     ANSWER_CLASSES,   /* scores, with the classes on the last axis */
     ANSWER_VECTOR,    /* an embedding */
     ANSWER_RELEVANCE, /* one number */
     ANSWER_MAP,       /* a byte for each pixel: its class, or 1 for the subject */
-    ANSWER_OBJECTS,   /* found items */
+    ANSWER_OBJECTS,   /* found items, and a second tensor with the numbers of their details */
     ANSWER_ENTITIES,  /* found items, whose boxes span their characters */
-    ANSWER_LINE,      /* the bytes of the text that was read */
+    ANSWER_LINE,      /* the bytes of the text that was read, and then each step's best score */
     ANSWER_DEPTHS,
     ANSWER_PICTURE,
     ANSWER_TENSORS, /* each output; the numbers of a sequence or a map are made an FP64 tensor */
 } answer_form;
+
+/* Some of the FP64 numbers in an answer's second tensor. */
+typedef struct number_span {
+    size_t first, count;
+} number_span;
 
 typedef struct found_item {
     double box[4]; /* x1, y1, x2, y2 */
@@ -33,6 +38,7 @@ typedef struct found_item {
     /* Else it scores a little too low for a reply, and is here to match one that scores a little
      * higher in another answer. */
     bool is_reported;
+    number_span polygon, keypoints, mask; /* as a reply has them; the last is its run lengths */
 } found_item;
 
 /* It owns the data of its tensors. Zeroed, it is empty. */

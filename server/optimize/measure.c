@@ -3,13 +3,14 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/best_score.h"
 #include "base/ranking.h"
+#include "server/optimize/matching.h"
 
 /* Among no more classes than the second, the top five say little. */
 enum { TOP = 5, FEW_CLASSES = 10 };
-/* Of the picture. A few stray pixels would otherwise spoil the overlap of two empty masks. */
+/* Of the picture. A smaller class counts in part, or a few stray pixels would spoil the overlap. */
 #define LEAST_MASK 0.01
-#define MATCHING_OVERLAP 0.5
 #define BEST_PSNR 100.0
 
 static const comparison unlike = {.weight = 1, .loss = 1, .relevance = {NAN, NAN}};
@@ -103,63 +104,40 @@ static void settle_order(comparison *all, size_t count) {
     }
 }
 
+/* Each class counts alike, or a road would outweigh all who walk on it. */
 static comparison compare_maps(const answer *original, const answer *other) {
     if (!is_alike(original->tensors, other->tensors)) return unlike;
     const uint8_t *a = original->tensors->data, *b = other->tensors->data;
-    size_t area = original->tensors->size, either = 0, differing = 0;
+    size_t area = original->tensors->size, both[UINT8_MAX + 1] = {0}, one[UINT8_MAX + 1] = {0};
     for (size_t i = 0; i < area; i++) {
-        either += a[i] || b[i];
-        differing += a[i] != b[i];
+        both[a[i]] += a[i] == b[i];
+        one[a[i]] += a[i] != b[i];
+        one[b[i]] += a[i] != b[i];
     }
-    double missed = (double)differing / MAX((double)either, LEAST_MASK * (double)area);
-    return (comparison){1 - missed, either > 0, .loss = missed * missed};
-}
-
-static double overlap_of(const double *a, const double *b) {
-    double both =
-        fmax(fmin(a[2], b[2]) - fmax(a[0], b[0]), 0) * fmax(fmin(a[3], b[3]) - fmax(a[1], b[1]), 0);
-    double either = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - both;
-    return either > 0 ? both / either : a[0] == b[0] && a[1] == b[1];
-}
-
-/* Looks among `others` for each that `found` reports. */
-static void match(const tensor *found, const tensor *others, double needed, comparison *c) {
-    const found_item *all = found->data, *rivals = others->data;
-    size_t count = found->size / sizeof *all, rival_count = others->size / sizeof *all;
-    for (const found_item *f = all; f < all + count; f++) {
-        double overlap = 0, score = 0;
-        if (!f->is_reported) continue;
-        for (const found_item *r = rivals; r < rivals + rival_count; r++) {
-            if (r->class_id != f->class_id || overlap_of(f->box, r->box) <= overlap) continue;
-            overlap = overlap_of(f->box, r->box);
-            score = r->score;
-        }
-        c->weight++;
-        c->score += overlap >= needed;
-        c->loss += ((1 - overlap) * (1 - overlap) + (f->score - score) * (f->score - score)) / 2;
+    double least = LEAST_MASK * (double)area, classes = 0, missed = 0;
+    for (size_t c = 1; c <= UINT8_MAX; c++) {
+        double either = (double)(both[c] + one[c]);
+        missed += (double)one[c] / MAX(either, least);
+        classes += MIN(either / least, 1);
     }
+    missed /= MAX(classes, 1);
+    return (comparison){1 - missed, classes > 0, .loss = missed * missed};
 }
 
-static comparison compare_items(const answer *original, const answer *other, double needed) {
-    comparison c = {0};
-    match(original->tensors, other->tensors, needed, &c);
-    match(other->tensors, original->tensors, needed, &c);
-    c.score = ratio(c.score, c.weight);
-    c.loss = ratio(c.loss, c.weight);
-    return c;
-}
-
-static comparison compare_objects(const answer *original, const answer *other) {
-    return compare_items(original, other, MATCHING_OVERLAP);
-}
-
-static comparison compare_entities(const answer *original, const answer *other) {
-    return compare_items(original, other, 1);
-}
-
+/* Few lines change with any one layer, so the loss goes by how sure each step is. Where a step's
+ * class changes, the old one is taken to get what the new one leaves. */
 static comparison compare_lines(const answer *original, const answer *other) {
+    const tensor *steps = &original->tensors[1];
+    if (!is_alike(steps, &other->tensors[1])) return unlike;
+    const best_score *x = best_scores(steps), *y = best_scores(&other->tensors[1]);
+    double errors = 0;
+    for (size_t i = 0; i < best_score_count(steps); i++) {
+        double kept = x[i].index == y[i].index ? y[i].probability : 1 - y[i].probability;
+        errors += pow(x[i].probability - kept, 2);
+    }
     bytes a = tensor_bytes(original->tensors), b = tensor_bytes(other->tensors);
-    return (comparison){bytes_equal(a, b), a.size + b.size > 0, .loss = !bytes_equal(a, b)};
+    return (comparison){bytes_equal(a, b), a.size + b.size > 0,
+                        .loss = ratio(errors, (double)best_score_count(steps))};
 }
 
 static comparison compare_depths(const answer *original, const answer *other) {
@@ -209,22 +187,23 @@ static comparison compare_tensors(const answer *original, const answer *other) {
     return c;
 }
 
-static const measure same_class = {"same_class",    "of best classes stay the best", 0.95, 1,
-                                   compare_classes, .counts_same_class = true};
-
 /* clang-format off */
+static const measure same_class = {"same_class", "of best classes stay the best", 0.95, 1,
+                                   compare_classes, .is_share = true, .counts_same_class = true};
+
 static const measure measures[] = {
     [ANSWER_CLASSES] = {"top_five", "of best classes stay in the top five", 0.95, 1,
-                        compare_classes, .counts_same_class = true},
+                        compare_classes, .is_share = true, .counts_same_class = true},
     [ANSWER_VECTOR] = {"cosine", "mean cosine", 0.998, 1, .compare = compare_vectors},
     [ANSWER_RELEVANCE] = {"same_order", "of pairs stay in order", 0.95, 1,
-                          compare_relevance, .settle = settle_order},
+                          compare_relevance, settle_order, .is_share = true},
     [ANSWER_MAP] = {"mask_overlap", "mean mask overlap", 0.98, 1, .compare = compare_maps},
     [ANSWER_OBJECTS] = {"matched_boxes", "of boxes are matched", 0.95, 1,
-                        .compare = compare_objects},
+                        match_objects, .is_share = true},
     [ANSWER_ENTITIES] = {"matched_entities", "of entities are matched", 0.95, 1,
-                         .compare = compare_entities},
-    [ANSWER_LINE] = {"same_text", "of lines are read the same", 0.95, 1, .compare = compare_lines},
+                         match_entities, .is_share = true},
+    [ANSWER_LINE] = {"same_text", "of lines are read the same", 0.95, 1,
+                     compare_lines, .is_share = true},
     [ANSWER_DEPTHS] = {"depth_closeness", "mean closeness of depths", 0.99, 1,
                        .compare = compare_depths},
     [ANSWER_PICTURE] = {"psnr", "dB mean PSNR", 35, BEST_PSNR, .compare = compare_pictures},

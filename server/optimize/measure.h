@@ -21,6 +21,7 @@ typedef struct measure {
     comparison (*compare)(const answer *original, const answer *other);
     /* Has the last word on the scores. May be NULL. */
     void (*settle)(comparison *all, size_t count);
+    bool is_share; /* of things that can be counted */
     bool counts_same_class;
 } measure;
 

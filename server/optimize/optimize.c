@@ -9,6 +9,7 @@
 #include "server/optimize/likeness.h"
 #include "server/optimize/model_copy.h"
 #include "server/optimize/pass.h"
+#include "server/optimize/replay.h"
 #include "server/optimize/report.h"
 #include "server/optimize/speed.h"
 #include "server/optimize/trial_model.h"
@@ -90,7 +91,7 @@ static bool judge_result(optimizer *o, error *err) {
     if (!(o->result = trial_model_load_folder(reg, o->original->info.name, o->folder, err)))
         return err->kind != ERR_CANCELLED && error_within(err, "the result does not load");
     return likeness_check(&o->original->info, &o->result->info, err) &&
-           samples_judge(s->set, o->held_back, o->result, s->measure, &o->report.agreement, err);
+           replay_judge(s->set, o->held_back, o->result, s->measure, &o->report.agreement, err);
 }
 
 static bool reaches_floor(const optimizer *o) {
@@ -108,6 +109,38 @@ static bool find_result(optimizer *o, error *err) {
     return ok;
 }
 
+/* A task reads only some of the outputs, but `infer` serves them all. */
+static void note_unread_outputs(optimizer *o) {
+    const job *j = &o->order->samples->items[0]->job;
+    const spec_list *outputs = &j->model->signature.outputs;
+    const char *first = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < outputs->count; i++) {
+        bool is_read = false;
+        for (size_t n = 0; n < j->output_count; n++)
+            is_read |= j->wanted[n] == i;
+        if (!is_read && count++ == 0) first = outputs->items[i].name;
+    }
+    if (count == 1)
+        add_note(o, "The task does not read the output '%.100s', so it was not compared.", first);
+    if (count > 1)
+        add_note(o,
+                 "The task does not read %zu outputs, such as '%.100s', so they were not compared.",
+                 count, first);
+}
+
+/* A detector's scores are a speck beside its coordinates, for one. */
+static void note_better_samples(optimizer *o) {
+    const model_info *m = &o->original->info;
+    sample_kind given = o->order->samples->list.kind;
+    sample_kind better = m->text.takes_text ? SAMPLES_TEXTS : SAMPLES_PHOTOS;
+    if (given == SAMPLES_REQUESTS && answer_form_of(m, given) != answer_form_of(m, better))
+        add_note(o,
+                 "Requests are judged as tensors, whose largest values can hide a change in what "
+                 "the task answers; give %s to judge by that.",
+                 sample_kind_names[better]);
+}
+
 static void add_notes(optimizer *o) {
     const sample_set *set = o->order->samples;
     const char *lines = rewriter_notes(o->search.rewriter);
@@ -119,6 +152,8 @@ static void add_notes(optimizer *o) {
     else if (o->report.agreement.samples < ROUGH_BELOW)
         add_note(o, "The agreement is rough, since it rests on only %zu sample%s.",
                  o->report.agreement.samples, plural(o->report.agreement.samples));
+    note_better_samples(o);
+    note_unread_outputs(o);
     if (set->limited)
         add_note(o, "Of %zu samples, %zu were tried: %s.", set->list.count,
                  set->count + set->repeats + set->bad.count, set->limited);
@@ -148,7 +183,7 @@ static bool complete_report(optimizer *o, error *err) {
     r->sizes[1] = o->result->info.size;
     r->left_out = &o->copy.left_out;
     add_notes(o);
-    return speed_compare(o->order->samples, (model *[]){o->original, o->result}, r->times, err);
+    return speed_measure(o->order->samples, (model *[]){o->original, o->result}, 2, r->times, err);
 }
 
 static bool check_result(const optimizer *o, error *err) {

@@ -9,6 +9,8 @@
 #include "base/json_write.h"
 #include "ipc/runner_config.h"
 #include "server/optimize/profile_file.h"
+#include "server/optimize/replay.h"
+#include "server/optimize/speed.h"
 #include "server/optimize/trial_model.h"
 
 enum { MOST_SAMPLES = 8, MOST_RUNS = 24 };
@@ -23,16 +25,6 @@ typedef struct profile {
     uint64_t plain_time; /* of a run that is not traced */
     operator_times times;
 } profile;
-
-static bool time_plain_runs(profile *p, error *err) {
-    const sample_set *s = p->samples;
-    uint64_t quickest[MOST_SAMPLES];
-    memset(quickest, 0xff, sizeof quickest);
-    if (!samples_time(s, (sample_range){s->items, s->count}, s->model, quickest, err)) return false;
-    for (size_t i = 0; i < s->count; i++)
-        p->plain_time += quickest[i] / s->count;
-    return true;
-}
 
 /* In a session of its own, since tracing can be switched on only as one is made. */
 static bool trace(const profile *p, const char *folder, error *err) {
@@ -52,7 +44,7 @@ static bool trace(const profile *p, const char *folder, error *err) {
     model *traced = trial_model_load_graph(s->core->registry, m->name, m->file, &like, err);
     bool ok = traced;
     for (size_t round = 0; ok && round <= rounds; round++)
-        ok = samples_time(s, (sample_range){s->items, round ? s->count : 1}, traced, unused, err);
+        ok = replay_time(s, (sample_range){s->items, round ? s->count : 1}, traced, unused, err);
     trial_model_unload(traced);
     pairs_free(&like.provider_options);
     free(runs);
@@ -145,7 +137,8 @@ bool profile_run(sample_set *samples, buffer *out, error *err) {
     char *folder = trial_model_make_folder(samples->core->registry, "profile", err);
     bool ok = folder &&
               samples_feed(samples, samples->list.count > 0 ? MOST_SAMPLES : 1, NULL, err) &&
-              time_plain_runs(&p, err) && trace(&p, folder, err) && read_trace(&p, folder, err);
+              speed_measure(samples, &samples->model, 1, &p.plain_time, err) &&
+              trace(&p, folder, err) && read_trace(&p, folder, err);
     if (ok) (samples->model->info.options->json ? put_json : put_table)(out, &p);
     operator_times_free(&p.times);
     free(folder);

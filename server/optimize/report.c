@@ -30,12 +30,16 @@ static void put_name(buffer *out, const char *name) {
 
 static void put_agreement(buffer *out, const optimize_report *r) {
     const measure *m = r->search->measure;
-    buffer_printf(out, "  Agreement  %.5g %s (the floor is %g)", r->agreement.mean, m->meaning,
-                  r->search->floor);
-    if (m->counts_same_class)
-        buffer_printf(out, "; %.3g stay first\n", r->agreement.same_class);
+    const agreement *a = &r->agreement;
+    if (m->is_share)
+        buffer_printf(out, "  Agreement  %.4g%% %s (the floor is %g%%)", 100 * a->mean, m->meaning,
+                      100 * r->search->floor);
     else
-        buffer_printf(out, "; the worst sample has %.5g\n", r->agreement.least);
+        buffer_printf(out, "  Agreement  %.5g %s (the floor is %g); the worst sample has %.5g",
+                      a->mean, m->meaning, r->search->floor, a->least);
+    if (strcmp(m->name, "top_five") == 0)
+        buffer_printf(out, "; %.4g%% stay first", 100 * a->same_class);
+    buffer_putc(out, '\n');
 }
 
 static void put_samples(buffer *out, const optimize_report *r) {

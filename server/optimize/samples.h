@@ -4,7 +4,6 @@
 #pragma once
 
 #include "server/optimize/feeding.h"
-#include "server/optimize/measure.h"
 
 /* It owns the texts of its items. */
 typedef struct sample_list {
@@ -19,7 +18,8 @@ void sample_list_add(sample_list *l, sample_origin origin);
 void sample_list_free(sample_list *l);
 
 typedef struct fed_sample {
-    job job; /* which never runs, and lends its inputs */
+    const char *name; /* borrowed from the set's list */
+    job job;          /* which never runs, and lends its inputs */
     sample_facts facts;
     answer answer;
     bool is_good;
@@ -47,10 +47,3 @@ typedef struct sample_set {
 bool samples_feed(sample_set *s, size_t most, const char *label, error *err);
 /* Before the registry is closed. */
 void samples_free(sample_set *s);
-
-/* Runs the samples on `m`, and sets its answers against the original's. */
-bool samples_judge(const sample_set *s, sample_range which, model *m, const measure *by,
-                   agreement *out, error *err);
-/* Runs each by itself, and lowers its time in `quickest` if this run took less. */
-bool samples_time(const sample_set *s, sample_range which, model *m, uint64_t *quickest,
-                  error *err);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "server/optimize/pass.h"
+#include "server/optimize/replay.h"
 #include "server/optimize/speed.h"
 #include "server/optimize/trial_model.h"
 
@@ -62,8 +63,10 @@ static const search *search_of(const request *r) {
 }
 
 static bool observe(request *r, error *err) {
+    const search *s = search_of(r);
     const tensor *t = r->job->outputs;
-    return rewriter_observe(search_of(r)->rewriter, t->data, t->size / sizeof(float), err);
+    return rewriter_observe(s->rewriter, t->data, t->size / sizeof(float), err) ||
+           error_within(err, "the sample %s", s->samples.items[pass_index(r)]->name);
 }
 
 static void after_probing(request *r) {
@@ -88,7 +91,7 @@ static bool try_methods(search *s, const layer_method *methods, size_t most_samp
                         error *err) {
     sample_range which = {s->samples.items, MIN(s->samples.count, most_samples)};
     model *m = load_copy(s, methods, err);
-    bool ok = m && samples_judge(s->set, which, m, s->measure, out, err);
+    bool ok = m && replay_judge(s->set, which, m, s->measure, out, err);
     trial_model_unload(m);
     s->trials++;
     return ok;
@@ -177,7 +180,7 @@ static bool time_blocks(search *s, error *err) {
     }
     model *pair[] = {s->set->model, has_any ? load_copy(s, methods, err) : NULL};
     uint64_t times[2] = {1, 0};
-    bool ok = !has_any || (pair[1] && speed_compare(s->set, pair, times, err));
+    bool ok = !has_any || (pair[1] && speed_measure(s->set, pair, 2, times, err));
     s->skips_blocks = times[1] >= times[0];
     trial_model_unload(pair[1]);
     free(methods);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "graph/rewrite/rewriter.h"
+#include "server/optimize/measure.h"
 #include "server/optimize/samples.h"
 
 typedef struct search {

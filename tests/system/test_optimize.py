@@ -1,6 +1,7 @@
 """`inferd optimize`: its samples, its measures, its search and its verdicts."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -137,6 +138,17 @@ def test_a_file_of_texts_may_be_saved_in_any_way(tmp_path: Path) -> None:
     assert described(tmp_path / "clean-8") == described(original)
 
 
+@pytest.mark.parametrize("name", ["reviews.CSV", "reviews.tsv", "train.jsonl"])
+def test_records_are_not_taken_for_texts(name: str, tmp_path: Path) -> None:
+    output = f"float[b,s,{WIDTH}] last_hidden_state"
+    original = write_text_folder(tmp_path / "m", output, "Identity(hidden)")
+    (tmp_path / name).write_text("\n".join(sentences(12)))
+
+    report = optimize(original, tmp_path / name, tmp_path / "out", status=1)
+
+    assert "put the texts alone in a .txt file" in report["error"]
+
+
 def test_the_agreement_is_what_another_program_measures(
     mlp: Path, requests: Path, tmp_path: Path
 ) -> None:
@@ -227,6 +239,16 @@ def test_bad_samples_are_named_and_copies_count_once(tmp_path: Path) -> None:
 
     assert [each["name"] for each in found["skipped"]] == [str(samples / "broken.jpg")]
     assert (found["repeats"], found["calibration"], found["held_back"]) == (1, 6, 3)
+
+
+def test_the_sample_that_int8_cannot_hold_is_named(mlp: Path, tmp_path: Path) -> None:
+    samples = write_requests(tmp_path / "samples", 0)
+    for n in range(4):
+        (samples / f"{n}.json").write_text(request_for("x", np.full((1, WIDTH), 1e20 * (n + 1))))
+
+    report = optimize(mlp, samples, tmp_path / "out", status=1)
+
+    assert re.search(r"samples/\d.json: the model's value 'x' is NaN, infinite", report["error"])
 
 
 def test_only_so_many_samples_are_used(mlp: Path, tmp_path: Path) -> None:

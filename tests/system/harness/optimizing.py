@@ -102,15 +102,15 @@ def save(file: Path, model: onnx.ModelProto, **options: Any) -> Path:
     return file
 
 
-def blotches(seed: int) -> Image.Image:
+def blotches(seed: int, size: tuple[int, int] = (48, 40)) -> Image.Image:
     colours = np.random.default_rng(seed).integers(0, 256, (3, 3, 3), np.uint8)
-    return Image.fromarray(colours).resize((48, 40), Image.Resampling.BICUBIC)
+    return Image.fromarray(colours).resize(size, Image.Resampling.BICUBIC)
 
 
-def write_photos(folder: Path, count: int) -> Path:
+def write_photos(folder: Path, count: int, size: tuple[int, int] = (48, 40)) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for seed in range(count):
-        blotches(seed).save(folder / f"{seed}.png")
+        blotches(seed, size).save(folder / f"{seed}.png")
     return folder
 
 
