@@ -41,6 +41,18 @@ PRINTF_LIKE(2) static void add_note(optimizer *o, const char *format, ...) {
     pairs_suggest(&o->report.notes, sentence, "");
 }
 
+/* Sets the original's answer to each held-back sample against its answer to one so many later. */
+static agreement compare_originals(const optimizer *o, size_t later) {
+    const sample_range held = o->held_back;
+    comparison *all = xcalloc(held.count, sizeof *all);
+    for (size_t i = 0; i < held.count; i++)
+        all[i] = measure_compare(o->search.measure, &held.items[i]->answer,
+                                 &held.items[(i + later) % held.count]->answer);
+    agreement found = measure_sum_up(o->search.measure, all, held.count);
+    free(all);
+    return found;
+}
+
 static bool choose_measure(optimizer *o, error *err) {
     const sample_set *set = o->order->samples;
     const number_list *given = &o->options->optimize.floor;
@@ -52,13 +64,7 @@ static bool choose_measure(optimizer *o, error *err) {
         return error_set(err, ERR_INVALID, "--floor is %g, but %s is at most %g, and usually %g",
                          s->floor, s->measure->name, s->measure->best, s->measure->floor);
 
-    comparison *all = xcalloc(o->held_back.count, sizeof *all);
-    for (size_t i = 0; i < o->held_back.count; i++)
-        all[i] = measure_compare(s->measure, &o->held_back.items[i]->answer,
-                                 &o->held_back.items[i]->answer);
-    size_t telling = measure_sum_up(s->measure, all, o->held_back.count).samples;
-    free(all);
-    return telling > 0 ||
+    return compare_originals(o, 0).samples > 0 ||
            error_set(err, ERR_INVALID,
                      "the model finds nothing in the %zu samples that are held back, so %s cannot "
                      "be measured; name samples like those that it will be sent",
@@ -141,6 +147,16 @@ static void note_better_samples(optimizer *o) {
                  sample_kind_names[better]);
 }
 
+/* Such as photos of one class, or a price that varies little around a large mean. */
+static void note_sameness(optimizer *o) {
+    double by_chance = compare_originals(o, 1).mean;
+    if (by_chance >= MAX(o->search.floor, o->search.measure->floor))
+        add_note(o,
+                 "The agreement proves little, since even the original's answers to different "
+                 "samples agree at %.6g.",
+                 by_chance);
+}
+
 static void add_notes(optimizer *o) {
     const sample_set *set = o->order->samples;
     const char *lines = rewriter_notes(o->search.rewriter);
@@ -152,6 +168,7 @@ static void add_notes(optimizer *o) {
     else if (o->report.agreement.samples < ROUGH_BELOW)
         add_note(o, "The agreement is rough, since it rests on only %zu sample%s.",
                  o->report.agreement.samples, plural(o->report.agreement.samples));
+    note_sameness(o);
     note_better_samples(o);
     note_unread_outputs(o);
     if (set->limited)

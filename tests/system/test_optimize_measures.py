@@ -7,7 +7,7 @@ from onnx import helper, numpy_helper
 
 from harness.detectors import CELLS, columns, ultralytics
 from harness.image_models import install
-from harness.optimizing import optimize, request_for, with_weights, write_photos
+from harness.optimizing import (WIDTH, optimize, request_for, with_weights, write_photos, write_requests,)
 from harness.protocol import fp32
 
 
@@ -141,3 +141,16 @@ def test_requests_to_a_detector_are_said_to_prove_less_than_photos(judge, tmp_pa
 
     assert report["agreement"] > 0.998
     assert any("give photos" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_a_figure_that_any_answer_would_reach_is_said_to_prove_little(judge, tmp_path, offset):
+    model = with_weights(
+        f"(float[n,{WIDTH}] x) => (float[n,{WIDTH}] y) {{ a = MatMul(x, w) y = Add(a, offset) }}",
+        w=np.eye(WIDTH),
+        offset=np.array(offset),
+    )
+
+    report = judge(model, samples=write_requests(tmp_path / "samples", 6))
+
+    assert any("proves little" in note for note in report["notes"]) == (offset > 0)
