@@ -2,17 +2,7 @@
 #pragma once
 
 #include "server/optimize/answer.h"
-
-/* Of one sample. */
-typedef struct comparison {
-    double score;      /* in the measure's own terms */
-    double weight;     /* 0 if neither answer had anything to compare, such as a box */
-    double same_class; /* the share of its rows whose best class is still the first */
-    /* Grows with the square of the difference, and long before the score moves. So it tells which
-     * layers hurt. */
-    double loss;
-    double relevance[2]; /* for a measure that sets samples against each other */
-} comparison;
+#include "server/optimize/comparison.h"
 
 typedef struct measure {
     const char *name;

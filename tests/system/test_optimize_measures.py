@@ -7,7 +7,14 @@ from onnx import helper, numpy_helper
 
 from harness.detectors import CELLS, columns, ultralytics
 from harness.image_models import install
-from harness.optimizing import (WIDTH, optimize, request_for, with_weights, write_photos, write_requests,)
+from harness.optimizing import (
+    WIDTH,
+    optimize,
+    request_for,
+    with_weights,
+    write_photos,
+    write_requests,
+)
 from harness.protocol import fp32
 
 
