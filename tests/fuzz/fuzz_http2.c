@@ -103,7 +103,11 @@ void fuzz_one(bytes input) {
                       .most_stream_bytes = KIB,
                       .responses = responses};
     h2_socket socket = {0};
-    h2_session s = {.streams = {&plan, &(client_socket){0}, NULL, &socket, &(id_source){0}, wake}};
+    h2_session s = {.streams = {.plan = &plan,
+                                .client = &(client_socket){0},
+                                .socket = &socket,
+                                .ids = &(id_source){0},
+                                .wake = wake}};
     REQUIRE(session_open(&s));
     converse(&s, input);
     session_close(&s);
