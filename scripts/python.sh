@@ -10,7 +10,7 @@ need_python() {
         python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
             die "Python 3.10 or later is needed; python3 is $(python3 --version)."
         say "Creating a Python environment in .deps/venv"
-        python3 -m venv --clear "$venv"
+        python3 -m venv --clear "$venv" || die "Could not create it."
         mkdir "$venv/installed"
     fi
     PATH=$venv/bin:$PATH

@@ -18,9 +18,10 @@ pinned() {
 # No Python code of theirs is run, so the version of Python that they are built for is no matter.
 unpack_wheels() {
     local requirements
+    # pip holds the wheels and their files in $TMPDIR. CUDA's take gigabytes, and /tmp may be memory.
     requirements=$(pinned "${@:2}") &&
-        pip_install --no-deps --only-binary :all: --python-version 3.12 --target "$1" \
-            --require-hashes --requirement <(echo "$requirements")
+        TMPDIR=${TMPDIR:-/var/tmp} pip_install --no-deps --only-binary :all: --python-version 3.12 \
+            --target "$1" --require-hashes --requirement <(echo "$requirements")
 }
 
 # unpack_onnxruntime NAME==VERSION FOLDER
