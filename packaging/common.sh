@@ -27,7 +27,7 @@ install_into() {
 # Some distributions link libheif to x265, which is under the GPL and only encodes. There, a copy of
 # libheif is carried, and linked instead to functions of the same names that offer no encoder.
 drop_x265() {
-    local home=$1/lib/inferd stand_in=libno-hevc-encoder.so name path x265
+    local home=$1/lib/inferd stand_in=libno-hevc-encoder.so.0 name path x265
     read -r name path < <(libraries_of "$home/inferd-decoder" | grep '^libheif\.') || return 0
     x265=$(patchelf --print-needed "$path" | grep '^libx265\.') || return 0
     carry "$1" libraries "$path"

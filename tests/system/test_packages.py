@@ -1,6 +1,7 @@
 """inferd outside the checkout: installed by CMake, from the .deb and from the tarball."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -22,7 +23,12 @@ PACKAGER = {"DEBFULLNAME": "Packager", "DEBEMAIL": "deb@example.org"}
 def package(kind: str, folder: Path) -> Path:
     program("dpkg-shlibdeps")
     program("patchelf")
-    return Path(output_of(ROOT / "packaging" / kind, BUILD, folder, env=QUICKLY | PACKAGER).strip())
+    command = [ROOT / "packaging" / kind, BUILD, folder]
+    made = subprocess.run(command, env=QUICKLY | PACKAGER, capture_output=True, text=True)
+    assert made.returncode == 0, made.stderr
+    assert "inferd/scripts" not in made.stderr
+    assert "libno-hevc" not in made.stderr
+    return Path(made.stdout.strip())
 
 
 @pytest.fixture(scope="module")
@@ -81,7 +87,7 @@ def test_the_tarball_uses_its_own_libraries(serve: Serve, tarball: Path, tmp_pat
     assert prefix / "lib/inferd/libraries/libuv.so.1" in check_installation(serve, prefix)
     libraries = {file.name for file in (prefix / "lib/inferd/libraries").iterdir()}
     licences = list((prefix / "share/doc/inferd/libraries").iterdir())
-    assert len(licences) >= len(libraries - {"libno-hevc-encoder.so"})
+    assert len(licences) >= len(libraries - {"libno-hevc-encoder.so.0"})
     assert list(prefix.rglob("*x265*")) == []
     check_each_kind(serve, prefix / "bin/inferd", tmp_path)
 
