@@ -85,7 +85,7 @@ void suggestion_offer(suggestion *s, const char *name) {
     bytes right = bytes_of(name);
     if (right.size > LONGEST_NAME || s->wrong.size > LONGEST_NAME) return;
     size_t distance = edit_distance(s->wrong, right);
-    bool near = distance <= (MAX(right.size, s->wrong.size) + 1) / 2;
+    bool near = distance <= MAX(right.size, s->wrong.size) / 2;
     if (!near || (s->best && distance >= s->distance)) return;
     s->best = name;
     s->distance = distance;

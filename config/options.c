@@ -45,6 +45,19 @@ static bool read_triton_flag(const triton_flag *flag, char ***args, options *out
     return true;
 }
 
+static bool fail_unknown(const char *argument, bytes name, error *err) {
+    if (bytes_are(name, "gpu"))
+        return error_set(err, ERR_INVALID, "unknown option '--gpu'; did you mean '--device cuda'?");
+    return setting_fail_unknown(option_table, "option", argument[1] == '-' ? "--" : "-", name, err);
+}
+
+static bool fail_misplaced(const setting *s, command_bit command, error *err) {
+    bool takes_model = command & (FOR_MODELS | FOR_OPTIMIZE | FOR_PULL);
+    return error_set(err, ERR_INVALID, "--%s does not apply to this command%s", s->name,
+                     takes_model && strcmp(s->name, "model") == 0 ? "; name the model with no flag"
+                                                                  : "");
+}
+
 static bool read_flag(command_bit command, char ***args, options *out, error *err) {
     const char *flag = **args + strspn(**args, "-"), *value;
     bytes name = {flag, strcspn(flag, "=")};
@@ -53,9 +66,8 @@ static bool read_flag(command_bit command, char ***args, options *out, error *er
     if (!tritons && !s && out->as_triton) tritons = triton_flag_complete(name);
     if (tritons) return read_triton_flag(tritons, args, out, err);
 
-    if (!s) return setting_fail_unknown(option_table, "option", "--", name, err);
-    if (!(s->commands & command))
-        return error_set(err, ERR_INVALID, "--%s does not apply to this command", s->name);
+    if (!s) return fail_unknown(**args, name, err);
+    if (!(s->commands & command)) return fail_misplaced(s, command, err);
     return take_value(args, s->type == SETTING_SWITCH ? is_truth : NULL, &value, err) &&
            (setting_parse(s, value, out, err) || error_within(err, "--%s", s->name));
 }

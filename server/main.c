@@ -43,26 +43,61 @@ static int print_version(void) {
 }
 
 /* For one command, or with NULL for all. */
-static int print_help(FILE *out, const command *only) {
+static void print_usage(FILE *out, const command *only) {
     fputs("Usage:\n", out);
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
         if (!only || c == only)
             fprintf(out, "  inferd %s %-*s%s\n", c->name, 18 - (int)strlen(c->name), c->arguments,
                     c->summary);
-    if (only && !only->bit) return EXIT_SUCCESS;
-    fputs("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n"
-          "In its place, hf:OWNER/REPO or a name that 'inferd pull' lists is pulled, once.\n",
-          out);
-    if (!only || only->bit == FOR_RUN)
-        fprintf(out, "A TASK is one of: %s.\n", command_task_names());
-    fputs("\nOptions (each is also INFERD_<NAME> and a key in the --config file):\n", out);
-    options_print_help(out, only ? only->bit : FOR_ALL);
-    return out == stdout ? EXIT_SUCCESS : EXIT_USAGE;
+}
+
+/* Likewise. */
+static int print_help(const command *only) {
+    command_bit bits = only ? only->bit : FOR_ALL;
+    print_usage(stdout, only);
+    if (!bits) return EXIT_SUCCESS;
+    if (bits & (FOR_MODELS | FOR_FILES | FOR_OPTIMIZE))
+        puts("\nA PATH is a repository of models, one model's folder, or an .onnx or .ort file.\n"
+             "In its place, hf:OWNER/REPO or a name that 'inferd pull' lists is pulled, once.");
+    if (bits & FOR_RUN) printf("A TASK is one of: %s.\n", command_task_names());
+    puts("\nOptions (each is also INFERD_<NAME> and a key in the --config file):");
+    options_print_help(stdout, bits);
+    return EXIT_SUCCESS;
+}
+
+/* The options would push the commands off the screen. */
+static int fail_with_commands(void) {
+    print_usage(stderr, NULL);
+    fputs("\nTo begin, try 'inferd serve all-minilm-l6-v2', or 'inferd serve model.onnx'.\n"
+          "'inferd COMMAND --help' lists a command's options.\n",
+          stderr);
+    return EXIT_USAGE;
 }
 
 static int fail_usage(const command *c, const char *text) {
     fprintf(stderr, "inferd: %s\nTry 'inferd %s%s--help'.\n", text, c ? c->name : "", c ? " " : "");
     return EXIT_USAGE;
+}
+
+static const command *find_command(const char *name) {
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
+        if (strcmp(c->name, name) == 0) return c;
+    return NULL;
+}
+
+static int fail_unknown_command(const char *name) {
+    suggestion nearest = {.wrong = bytes_of(name)};
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
+        suggestion_offer(&nearest, c->name);
+    error err;
+    if (nearest.best) {
+        error_format(&err, ERR_INVALID, "unknown command '%s'; did you mean '%s'?", name,
+                     nearest.best);
+        return fail_usage(NULL, err.text);
+    }
+    error_format(&err, ERR_INVALID, "unknown command '%s'", name);
+    fprintf(stderr, "inferd: %s\n\n", err.text);
+    return fail_with_commands();
 }
 
 static bool add_usual_path(options *o) {
@@ -117,7 +152,7 @@ static int parse_and_run(const command *c, char **args, bool as_triton) {
     bool ok =
         as_triton ? options_parse_as_triton(args, &o, &err) : options_parse(c->bit, args, &o, &err);
     int status = !ok               ? fail_usage(c, err.text)
-                 : o.wants_help    ? print_help(stdout, c)
+                 : o.wants_help    ? print_help(c)
                  : o.wants_version ? print_version()
                                    : run(c, &o);
     options_free(&o);
@@ -142,11 +177,11 @@ int main(int argc, char **argv) {
     /* By a link of that name, or with the whole of Triton's command line after an entry point. */
     for (int i = 0; i < MIN(argc, 2); i++)
         if (is_tritonserver(argv[i])) return parse_and_run(&commands[0], argv + i + 1, true);
-    if (argc < 2) return print_help(stderr, NULL);
+    if (argc < 2) return fail_with_commands();
     bytes word = bytes_of(argv[1]);
     if (bytes_are(word, "--version")) return print_version();
     if (bytes_are(word, "--help") || bytes_are(word, "-h") || bytes_are(word, "help"))
-        return print_help(stdout, NULL);
+        return print_help(argv[2] ? find_command(argv[2]) : NULL);
     if (bytes_start_with(word, bytes_of("--help=")))
         return reference_print(strchr(argv[1], '=') + 1, commands, COUNT_OF(commands))
                    ? EXIT_SUCCESS
@@ -154,13 +189,6 @@ int main(int argc, char **argv) {
 
     if (argv[1][0] == '-') return parse_and_run(&commands[0], argv + 1, false);
 
-    suggestion nearest = {.wrong = word};
-    for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {
-        if (bytes_are(word, c->name)) return parse_and_run(c, argv + 2, false);
-        suggestion_offer(&nearest, c->name);
-    }
-    error err;
-    error_format(&err, ERR_INVALID, "unknown command '%s'; did you mean '%s'?", argv[1],
-                 nearest.best ? nearest.best : "serve");
-    return fail_usage(NULL, err.text);
+    const command *c = find_command(argv[1]);
+    return c ? parse_and_run(c, argv + 2, false) : fail_unknown_command(argv[1]);
 }

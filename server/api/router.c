@@ -74,7 +74,9 @@ const route *route_find(const route *routes, const char *method, const char *pat
                      method, is_another_verb(method, path) ? "; the only verb is :predict" : "");
     else
         error_format(err, ERR_NOT_FOUND,
-                     "there is no route %.200s; models answer at /v2/models/NAME/infer", path);
+                     "there is no route %.200s; models answer at /v2/models/NAME/infer, and "
+                     "/openapi.json lists every route",
+                     path);
     buffer_free(&methods);
     return NULL;
 }

@@ -7,12 +7,19 @@
 #include "base/file.h"
 #include "base/progress.h"
 #include "server/cli/lone_model.h"
+#include "server/pull/hub_environment.h"
 #include "server/pull/reference.h"
 #include "server/repository/scan.h"
 
 /* A broken link, or a folder that may not be searched, is for the scan to explain. */
 static bool is_absent(const char *path) {
     return *path && lstat(path, &(struct stat){0}) != 0 && errno == ENOENT;
+}
+
+/* For what was copied from a browser's address bar. */
+static const char *without_hub_address(const char *argument) {
+    bytes address = bytes_of(HUB_USUAL_ENDPOINT "/");
+    return argument + (bytes_start_with(bytes_of(argument), address) ? address.size : 0);
 }
 
 /* As the hub's pages show a model's name. */
@@ -31,8 +38,9 @@ static char *locate(const options *o, const char *argument) {
     if (!is_absent(argument)) return xstrdup(argument);
     error err;
     char *path = NULL;
-    if (lacks_only_prefix(argument))
-        error_format(&err, ERR_NOT_FOUND, "for a model on Hugging Face, write hf:%s", argument);
+    const char *on_hub = without_hub_address(argument);
+    if (lacks_only_prefix(on_hub))
+        error_format(&err, ERR_NOT_FOUND, "for a model on Hugging Face, write hf:%s", on_hub);
     else
         path = lone_model_locate(o, argument, &err);
     if (!path && err.kind == ERR_NOT_FOUND)

@@ -11,8 +11,6 @@
 #include "config/user_folder.h"
 #include "server/client/url_parts.h"
 
-#define USUAL_ENDPOINT "https://huggingface.co"
-
 enum { LONGEST_TOKEN = 8192 };
 
 /* Without the blanks and line ends that come with a pasted value. NULL if nothing is left. */
@@ -102,7 +100,7 @@ static void read_saved_token(hub_environment *e) {
 
 bool hub_environment_read(hub_environment *out, error *err) {
     *out = (hub_environment){.endpoint = trimmed(getenv("HF_ENDPOINT"))};
-    if (!out->endpoint) out->endpoint = xstrdup(USUAL_ENDPOINT);
+    if (!out->endpoint) out->endpoint = xstrdup(HUB_USUAL_ENDPOINT);
     for (size_t size = strlen(out->endpoint); size > 0 && out->endpoint[size - 1] == '/';)
         out->endpoint[--size] = '\0';
     if (!url_is_web(out->endpoint))

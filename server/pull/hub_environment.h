@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#define HUB_USUAL_ENDPOINT "https://huggingface.co"
+
 typedef struct hub_environment {
     char *endpoint;   /* with no slash at its end */
     char *token;      /* NULL if there is none */

@@ -163,6 +163,7 @@ def test_a_path_that_exists_wins(hub: Hub, tmp_path: Path, monkeypatch: pytest.M
     [
         ("resnet50", "cannot read resnet50: No such file or directory; .*mean 'resnet-50'"),
         ("acme/echo", "write hf:acme/echo"),
+        ("https://huggingface.co/acme/echo", "write hf:acme/echo"),
         ("acme/echo.onnx", "cannot read acme/echo.onnx: No such file or directory\n"),
         ("hf:acme/absent", "shows no repository acme/absent"),
         ("", "cannot read : "),

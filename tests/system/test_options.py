@@ -1,6 +1,7 @@
 """The command line, the environment and the config file."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,11 @@ def test_flag_beats_variable_beats_file(
         (["serv"], "serve"),
         (["inspect"], "PATH"),
         (["serve", MODEL, "--prot", "0"], "did you mean '--port'"),
+        (["model.onnx"], "unknown command 'model.onnx'\n\nUsage"),
+        (["serve", MODEL, "-p", "0"], "unknown option '-p'\n"),
+        (["serve", MODEL, "--cpu"], "unknown option '--cpu'\n"),
+        (["serve", MODEL, "--gpu"], "did you mean '--device cuda'"),
+        (["serve", "--model", MODEL], "name the model with no flag"),
         (["serve", MODEL, "--port"], "needs a value"),
         (["serve", MODEL, "--port", "65536"], "65535"),
         (["serve", MODEL, "--port", "0", "--max-body", "lots"], "--max-body"),
@@ -53,6 +59,19 @@ def test_wrong_usage_exits_2_with_advice(args: list[object], mention: str) -> No
     result = run(*args)
     assert (result.returncode, result.stdout) == (2, "")
     assert mention in result.stderr
+
+
+def test_with_no_command_the_commands_fit_on_a_screen() -> None:
+    usage = run().stderr
+    [first_model] = re.findall(r"try 'inferd serve (\S+)'", usage)
+
+    assert usage.count("\n") < 24
+    assert re.search(rf"^{first_model} (?!.*untried)", run("pull").stdout, re.M)
+
+
+def test_help_takes_a_command() -> None:
+    assert run("help", "pull").stdout == run("pull", "--help").stdout
+    assert "A PATH" not in run("help", "pull").stdout
 
 
 def test_an_unknown_key_suggests_the_nearest(config: Path) -> None:
