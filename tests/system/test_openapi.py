@@ -72,6 +72,22 @@ def test_it_has_every_route_and_no_other() -> None:
     assert sorted(route_table()) == OPERATIONS
 
 
+def test_the_manual_has_every_route() -> None:
+    """After a route, the table gives others of its kind by their paths, or by their last words."""
+    listed = set()
+    for cell in re.findall(r"^\| (`.*?) \| ", (ROOT / "docs/api.md").read_text(), re.M):
+        method = path = ""
+        for named, part in re.findall(r"`(GET |POST |)([^`]+)`", cell):
+            method = named.strip() or method
+            path = part if "/" in part or part == "M" else f"{path.rpartition('/')[0]}/{part}"
+            pattern = re.sub("^M", "/v2/models/NAME[/versions/N]", path).replace("]", ")?")
+            pattern = re.sub("NAME|FILE|N", "{[a-z]+}", pattern.replace("[", "("))
+            listed.add(f"{method or '[A-Z]+'} {pattern.replace('...', '.+')}")
+
+    routes = [" ".join(operation) for operation in OPERATIONS]
+    assert [route for route in routes if not re.fullmatch("|".join(listed), route)] == []
+
+
 def test_it_knows_which_routes_need_no_key() -> None:
     for (method, path), rest in route_table().items():
         is_public = "IS_PUBLIC" in rest or "IS_PROBE" in rest
