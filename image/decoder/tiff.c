@@ -96,6 +96,7 @@ static bool decode(reading *r, error *err) {
     switch (tiff_read_pixels(source.tiff, tags, &r->picture)) {
         case TIFF_DAMAGED: return explain(r, err);
         case TIFF_TOO_ODD: return refuse("kind of pixel", err);
+        case TIFF_TOO_BRIGHT: return refuse("range of floats, far past 0 to 1,", err);
         case TIFF_NO_MEMORY: return memory_ran_out(err);
         default: return orientation_apply(exif_orientation_numbered(turn), &r->picture, err);
     }

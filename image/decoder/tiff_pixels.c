@@ -8,6 +8,8 @@
 #include "image/colour.h"
 #include "image/vector.h"
 
+#define BRIGHTEST_HIGHLIGHT 2.0F
+
 typedef struct layout {
     uint16_t photometric, bits, sample_format, samples, planes;
     uint16_t colours; /* the samples before any alpha */
@@ -108,6 +110,15 @@ static bool read_block(TIFF *tiff, const block *b, void *data) {
                 : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, b->plane), data, -1)) >= 0;
 }
 
+/* How many more lie far past white than are shades of grey. A few highlights may; but floats are
+ * also saved from 0 to 255, or in the units of a measurement, and would all come out white. */
+static int64_t count_excess(const float *samples, size_t count) {
+    int64_t excess = 0;
+    for (size_t i = 0; i < count; i++)
+        excess += samples[i] > BRIGHTEST_HIGHLIGHT ? 1 : -(samples[i] > 0);
+    return excess;
+}
+
 static tiff_outcome read_blocks(TIFF *tiff, const layout *l, image *picture, image *alpha) {
     tmsize_t size = TIFFIsTiled(tiff) ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
     if (size <= 0) return TIFF_DAMAGED;
@@ -115,6 +126,7 @@ static tiff_outcome read_blocks(TIFF *tiff, const layout *l, image *picture, ima
     if (!data) return TIFF_NO_MEMORY;
 
     uint16_t planes = MIN(l->planes, l->colours + l->has_alpha);
+    int64_t excess = 0;
     bool ok = true;
     for (uint16_t plane = 0; plane < planes; plane++) {
         for (uint64_t y = 0; y < picture->height; y += l->block_height) {
@@ -123,6 +135,7 @@ static tiff_outcome read_blocks(TIFF *tiff, const layout *l, image *picture, ima
                                  MIN(l->block_height, picture->height - y)};
                 block b = {data, box, plane};
                 ok = read_block(tiff, &b, data);
+                if (l->bits == 32) excess += count_excess(data, (size_t)size / sizeof(float));
                 for (size_t channel = 0; channel < MAX(l->colours, 3); channel++)
                     copy_sample(l, &b, l->colours == 1 ? 0 : channel, picture, channel);
                 if (l->has_alpha) copy_sample(l, &b, l->colours, alpha, 0);
@@ -130,7 +143,7 @@ static tiff_outcome read_blocks(TIFF *tiff, const layout *l, image *picture, ima
         }
     }
     free(data);
-    return ok ? TIFF_READ : TIFF_DAMAGED;
+    return !ok ? TIFF_DAMAGED : excess > 0 ? TIFF_TOO_BRIGHT : TIFF_READ;
 }
 
 static void finish_colours(const layout *l, const image *alpha, bytes profile, image *picture) {
@@ -180,5 +193,7 @@ tiff_outcome tiff_read_pixels(TIFF *tiff, tiff_directory tags, image *picture) {
     const char *data = NULL;
     TIFFGetField(tiff, TIFFTAG_ICCPROFILE, &size, &data);
     layout l = read_layout(tiff, tags, picture);
+    /* libtiff would read them as unsigned, and so what is below 0 as white. */
+    if (l.sample_format == SAMPLEFORMAT_INT && l.model != COLOUR_LAB) return TIFF_TOO_ODD;
     return (is_usual(&l) ? read_usual : read_unusual)(tiff, &l, (bytes){data, size}, picture);
 }

@@ -183,6 +183,19 @@ def test_tiff_modes(keeper: Server, mode: str, compression: str | None) -> None:
     check(keeper, saved(picture, "TIFF", compression=compression), within=1)
 
 
+def test_a_tiffs_floats_run_from_0_to_1_and_its_integers_have_no_sign(keeper: Server) -> None:
+    grey = np.asarray(PHOTO.convert("L"), "f4")
+    with_highlights = np.where(grey > 200, 9, grey / 255).astype("f4")
+    wanted = Image.fromarray(np.where(grey > 200, 255, grey).astype("u1"))
+    signed = tiff(
+        {258: [16], 262: [1], 277: [1], 339: [2]}, data=(grey - 99).astype("i2").tobytes()
+    )
+
+    check(keeper, saved(Image.fromarray(with_highlights), "TIFF"), wanted)
+    send(keeper, saved(Image.fromarray(grey), "TIFF")).error(415, "0 to 1")
+    send(keeper, signed).error(415, "kind of pixel")
+
+
 @pytest.mark.parametrize(("photometric", "bits"), [(8, 8), (8, 16), (9, 8)])
 def test_lab_tiff(keeper: Server, photometric: int, bits: int) -> None:
     lab = np.asarray(PHOTO, int) // [2, 4, 4] + [90, -32, -32]
