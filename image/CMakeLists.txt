@@ -17,7 +17,7 @@ if(INFERD_SANITIZE)
 endif()
 
 add_layer(image
-    SOURCES child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c
+    SOURCES child.c cutout.c decode.c decode_jpeg.c decode_png.c decode_webp.c elements.c
             comment.c deflate.c depth.c encode.c encode_jpeg.c encode_png.c encode_webp.c huffman.c
             local_colours.c mask.c mask_clean.c mosaic.c parallel.c pixels_to_mask.c
             pixels_to_tensor.c placement.c refine.c resize.c resize_axis.c resize_linear.c

@@ -18,3 +18,6 @@ static inline bool elements_fit(const tensor *t, size_t pixels, size_t stride, s
 static inline float element_at(const tensor *t, size_t index) {
     return t->type == TYPE_FP32 ? ((const float *)t->data)[index] : (float)tensor_number(t, index);
 }
+
+/* Whether any is NaN or infinity. Minus infinity does not count: it is a logit that means never. */
+bool elements_overflowed(const tensor *t);

@@ -1,5 +1,7 @@
 #include "server/tasks/vision/result.h"
 
+#include "image/elements.h"
+
 static bool is_cutout(image_task task) {
     return task == TASK_CUTOUT || task == TASK_MASK;
 }
@@ -43,6 +45,20 @@ const tensor *result_finest_map(const photo_run *run) {
     return finest;
 }
 
+/* NaN passes no threshold, so it would look like a photo with nothing in it. A recogniser's scores
+ * were checked as they were reduced. */
+static bool check_numbers(image_task task, const photo_run *run, error *err) {
+    size_t places[MOST_DETECTOR_OUTPUTS], count = task != TASK_OCR;
+    if (task == TASK_DETECT)
+        count = detector_list_outputs(&run->model->recipe.detector, run->options->masks, places);
+    for (size_t i = 0; i < count; i++)
+        if (elements_overflowed(&run->outputs[i]))
+            return error_set(err, ERR_INVALID,
+                             "its output holds NaN or infinity; if it computes in half precision, "
+                             "use full, and check how it is fed with 'inferd inspect'");
+    return true;
+}
+
 bool result_make(image_task task, const photo_run *run, result *out, error *err) {
     static bool (*const makers[TASK_COUNT])(const photo_run *, result *, error *) = {
         [TASK_CUTOUT] = make_cutout,    [TASK_MASK] = make_cutout,
@@ -53,7 +69,7 @@ bool result_make(image_task task, const photo_run *run, result *out, error *err)
     out->media_type = "application/json";
     photo_run finest = *run;
     if (is_map(task)) finest.outputs = result_finest_map(run);
-    return makers[task](&finest, out, err) ||
+    return (check_numbers(task, &finest, err) && makers[task](&finest, out, err)) ||
            (err->kind == ERR_INVALID && error_within(err, "model '%s'", run->model->name));
 }
 
