@@ -21,11 +21,13 @@ static match is_detr(const evidence *e) {
 }
 
 static match is_deformable_detr(const evidence *e) {
-    return has_type(e, "conditional_detr deformable_detr dab-detr deta") ? BY_METADATA : NO_MATCH;
+    return has_type(e, "conditional_detr deformable_detr dab-detr deta lw_detr rf_detr")
+               ? BY_METADATA
+               : NO_MATCH;
 }
 
 static match is_hub_rt_detr(const evidence *e) {
-    return has_type(e, "rt_detr rt_detr_v2 d_fine") ? BY_METADATA : NO_MATCH;
+    return has_type(e, "rt_detr rt_detr_v2 d_fine deimv2") ? BY_METADATA : NO_MATCH;
 }
 
 static bool take_queries(const evidence *e, recipe *r, const char *scores, const char *boxes,

@@ -42,11 +42,20 @@ static match is_sam(const evidence *e) {
                : NO_MATCH;
 }
 
+static match is_maskformer(const evidence *e) {
+    return evidence_output(e, "class_queries_logits") && evidence_output(e, "masks_queries_logits")
+               ? BY_NAMES
+               : NO_MATCH;
+}
+
 const family refused_families[] = {
     {"pose heatmaps", is_pose,
      .refusal = "it gives keypoint heatmaps for one person's crop, which a detector must supply"},
     {"SAM encoder", is_sam,
      .refusal = "its feature map is for SAM's decoder, which takes prompts, and its mean is no "
                 "embedding"},
+    {"MaskFormer", is_maskformer,
+     .refusal = "it gives a mask and a class for each query, which inferd does not merge into "
+                "segments"},
     {0},
 };

@@ -6,7 +6,7 @@
 
 #define THRESHOLDS "threshold=0.25 iou=0.7"
 
-enum { MOST_KEYPOINTS = 10000, TURNED_ROW_WIDTH = 7 };
+enum { MOST_KEYPOINTS = 10000, TURNED_ROW_WIDTH = 7, PROTOTYPES = 32 };
 
 static match by_task(const evidence *e, const char *task) {
     return evidence_is_ultralytics(e, task) ? BY_METADATA : NO_MATCH;
@@ -32,7 +32,15 @@ static match is_detect(const evidence *e) {
 }
 
 static match is_segment(const evidence *e) {
-    return by_task(e, "segment");
+    if (evidence_is_ultralytics(e, "segment")) return BY_METADATA;
+    const tensor_spec *boxes = evidence_output(e, "output0"),
+                      *masks = evidence_output(e, "output1");
+    if (!boxes || !masks || boxes->shape.rank != 3 || masks->shape.rank != 4) return NO_MATCH;
+    const int64_t *dims = boxes->shape.dims;
+    return masks->shape.dims[1] == PROTOTYPES && dims[1] > 4 + PROTOTYPES &&
+                   (dims[2] == DYNAMIC || evidence_fills_grid(e, dims[2], 1))
+               ? BY_SHAPES
+               : NO_MATCH;
 }
 
 static match is_pose(const evidence *e) {

@@ -31,8 +31,9 @@ static void read_task(const json_t *root, image_settings *s) {
     const char *architecture = hub_architecture(root);
     if (MENTIONS(architecture, "ForImageClassification")) {
         image_suggest(s, CONFIG, "task", "classify");
-        if (MENTIONS(hub_text(root, "problem_type"), "multi_label"))
-            image_suggest(s, CONFIG, "activation", "sigmoid");
+        const char *problem = hub_text(root, "problem_type");
+        if (MENTIONS(problem, "multi_label")) image_suggest(s, CONFIG, "activation", "sigmoid");
+        if (MENTIONS(problem, "regression")) image_suggest(s, CONFIG, "activation", "none");
     } else if (MENTIONS(architecture, "ForObjectDetection")) {
         const char *type = hub_text(root, "model_type");
         bool plain = strcmp(type, "detr") == 0 || MENTIONS(type, "yolos", "table");
@@ -51,6 +52,13 @@ static void read_labels(json_t *names, line_list *labels) {
         char *end;
         size_t index = strtoul(key, &end, 10);
         if (name && end != key && !*end) line_list_set(labels, index, bytes_of(name));
+    }
+}
+
+static void read_timm_labels(const json_t *names, line_list *labels) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        if (name) line_list_set(labels, i, bytes_of(name));
     }
 }
 
@@ -101,5 +109,6 @@ bool hints_from_hub(const hub_files *files, image_settings *s, line_list *labels
     if (!files->config) return true;
     read_task(files->config, s);
     if (labels->count == 0) read_labels(json_object_get(files->config, "id2label"), labels);
+    if (labels->count == 0) read_timm_labels(json_object_get(files->config, "label_names"), labels);
     return true;
 }

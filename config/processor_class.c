@@ -45,7 +45,7 @@ static const processor_class classes[] = {
     {"DeiT", "deit", .defaults = SQUARE(256) CROP(224) BICUBIC},
     {"DepthPro", "depth_pro", SQUARE(1536), NO_CROP NO_PAD, .skips_pixels = true},
     {"Detr ConditionalDetr DeformableDetr GroundingDino",
-     "detr conditional_detr deformable_detr table-transformer", DETR, .unread = NO_CROP},
+     "detr conditional_detr deformable_detr lw_detr table-transformer", DETR, .unread = NO_CROP},
     {"DINOv3ViT", "dinov3_vit", SQUARE(224) IMAGENET, .unread = NO_PAD},
     {"DPT", "dpt depth_anything",
      SQUARE(384) BICUBIC ", 'keep_aspect_ratio': false, 'ensure_multiple_of': 1"
@@ -69,7 +69,7 @@ static const processor_class classes[] = {
      .rule = RULE_POOLFORMER},
     {"Pvt", "pvt pvt_v2", .defaults = SQUARE(224) BICUBIC IMAGENET},
     {"RfDetr", "rf_detr", DETR, NO_CROP, .skips_pixels = true},
-    {"RTDetr", "rt_detr rt_detr_v2 d_fine",
+    {"RTDetr", "rt_detr rt_detr_v2 d_fine deimv2",
      SQUARE(640) NUMBER_IS_SHORT IMAGENET ", 'do_normalize': false", .unread = NO_CROP},
     {"Sam", "sam",
      .defaults = IMAGENET ", 'size': {'longest_edge': 1024}, 'do_pad': true, 'pad_size': 1024"},

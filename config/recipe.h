@@ -40,6 +40,7 @@ typedef struct recipe {
     bool task_is_guess;  /* nothing but the shapes spoke for it */
     bool may_be_picture; /* although it is guessed to give three classes */
     bool ends_in_linear_layer;
+    bool gives_indices;   /* if its map has one plane, that holds classes and is no mask */
     bool samples_corners; /* its maker resizes class indices by PyTorch's "nearest" */
 } recipe;
 

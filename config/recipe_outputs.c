@@ -36,9 +36,11 @@ static bool holds_boxes(const tensor_spec *spec) {
            (last == 4 || (last == DYNAMIC && named)) && !is_named_as_scores(spec);
 }
 
-/* Some classifiers give their best class first, and then the scores. */
-static bool holds_more_than_a_class(const tensor_spec *spec) {
-    return holds_numbers(spec) && !(datatype_is_integer(spec->type) && spec->shape.rank <= 1);
+/* Some classifiers give their best classes first, and then the scores, which may be bytes. */
+static bool holds_more_than_classes(const tensor_spec *spec) {
+    size_t most_rank = spec->type == TYPE_INT32 || spec->type == TYPE_INT64 ? 2 : 1;
+    return holds_numbers(spec) && !(datatype_is_integer(spec->type) &&
+                                    spec->shape.rank <= most_rank && shape_is_vector(&spec->shape));
 }
 
 static bool holds_classes(const tensor_spec *spec) {
@@ -63,6 +65,22 @@ static size_t find_either(const spec_list *outputs, spec_test *first, spec_test 
     return found != NO_TENSOR ? found : find(outputs, second, except);
 }
 
+/* Another output of the same shape as the one at `place`. */
+static size_t find_twin(const spec_list *outputs, spec_test *test, size_t place) {
+    const shape *form = &outputs->items[place].shape;
+    for (size_t i = 0; i < outputs->count; i++)
+        if (i != place && test(&outputs->items[i]) &&
+            shape_equal(&outputs->items[i].shape, form, 0))
+            return i;
+    return NO_TENSOR;
+}
+
+/* The number of boxes may come before their classes, and is an integer too. */
+static size_t find_classes(const spec_list *outputs, size_t scores) {
+    size_t twin = find_twin(outputs, holds_classes, scores);
+    return twin != NO_TENSOR ? twin : find(outputs, holds_classes, NO_TENSOR);
+}
+
 /* Boxes in one output, and their scores in another. */
 static bool find_box_pair(const spec_list *outputs, const image_settings *s, recipe *r,
                           error *err) {
@@ -70,14 +88,21 @@ static bool find_box_pair(const spec_list *outputs, const image_settings *s, rec
     size_t scores =
         s->output ? r->output : find_either(outputs, is_named_as_scores, may_hold_scores, boxes);
     if (boxes == NO_TENSOR || scores == NO_TENSOR || scores == boxes) return true;
-    if (!s->output && find(outputs, holds_boxes, boxes) != NO_TENSOR &&
-        !is_named_as_scores(&outputs->items[scores]))
+    bool is_sure = s->output || is_named_as_scores(&outputs->items[scores]);
+    if (!is_sure && find(outputs, holds_boxes, boxes) != NO_TENSOR)
         return error_set(
             err, ERR_INVALID,
             "its boxes lie in several outputs, as raw anchors that inferd does not decode");
+    size_t twin = find_twin(outputs, may_hold_scores, scores);
+    if (!is_sure && twin != NO_TENSOR && outputs->items[twin].shape.rank <= 2)
+        return error_set(
+            err, ERR_INVALID,
+            "nothing tells which of its outputs '%s' and '%s' has the scores and which "
+            "the classes; name them so, or as TensorFlow does if its boxes have y first",
+            outputs->items[scores].name, outputs->items[twin].name);
     r->detector.parts[PART_BOXES][0] = boxes;
     r->output = scores;
-    r->detector.parts[PART_CLASSES][0] = find(outputs, holds_classes, NO_TENSOR);
+    r->detector.parts[PART_CLASSES][0] = find_classes(outputs, scores);
     return true;
 }
 
@@ -85,17 +110,29 @@ static bool has_part(const recipe *r, detector_part part) {
     return r->detector.parts[part][0] != NO_TENSOR;
 }
 
-static image_task guess_task(const tensor_spec *spec, const model_settings *settings,
-                             const recipe *r) {
+/* Bytes and floats may also be a mask, so for them the task or the last operator decides. */
+static bool gives_indices(const tensor_spec *spec, const operator_summary *operators,
+                          image_task task) {
+    bool ends_in_choice = operators_end_in_any(operators, spec->name,
+                                               "ArgMax Greater GreaterOrEqual Less LessOrEqual");
+    if (spec->type == TYPE_UINT8) return ends_in_choice || task == TASK_SEGMENT;
+    return datatype_is_integer(spec->type) ||
+           (task == TASK_SEGMENT && operators_end_in(operators, spec->name, "ArgMax"));
+}
+
+static image_task guess_task(const tensor_spec *spec, const operator_summary *operators,
+                             const model_settings *settings, const recipe *r) {
     const image_settings *s = &settings->image;
     map_shape map;
     bool transposed;
     if (has_part(r, PART_BOXES) || s->boxes != BOXES_AUTO) return TASK_DETECT;
-    if (is_named_as_embedding(spec) || is_hidden_state(spec)) return TASK_EMBED;
+    if (is_named_as_embedding(spec) || is_hidden_state(spec) ||
+        operators_end_in(operators, spec->name, "LayerNormalization"))
+        return TASK_EMBED;
     if (shape_as_map(&spec->shape, s->width, s->height, &map)) {
         if (map.planes > MOST_PLANES) return TASK_EMBED;
-        bool indices = datatype_is_integer(spec->type) && spec->type != TYPE_UINT8;
-        return map.planes > 2 || indices ? TASK_SEGMENT : TASK_CUTOUT;
+        return map.planes > 2 || gives_indices(spec, operators, TASK_AUTO) ? TASK_SEGMENT
+                                                                           : TASK_CUTOUT;
     }
     if (spec->any_rank) return TASK_AUTO;
     if (shape_is_vector(&spec->shape)) return TASK_CLASSIFY;
@@ -137,7 +174,7 @@ static bool choose_output(const spec_list *outputs, const image_settings *s, rec
                     ? find_either(outputs, is_named_as_scores, may_hold_scores, NO_TENSOR)
                     : NO_TENSOR;
     if (r->output == NO_TENSOR)
-        r->output = find_either(outputs, holds_more_than_a_class, holds_numbers, NO_TENSOR);
+        r->output = find_either(outputs, holds_more_than_classes, holds_numbers, NO_TENSOR);
     if (r->output == NO_TENSOR) return error_set(err, ERR_INVALID, "it has no output of numbers");
     choose_finest_map(outputs, s, r);
     return true;
@@ -193,13 +230,22 @@ bool recipe_read_outputs(const signature *graph, const operator_summary *operato
     doubt_hub_task(spec, s);
     out->task_is_guess =
         s->task == TASK_AUTO && !is_named_as_embedding(spec) && !is_hidden_state(spec);
-    image_suggest(s, GRAPH, "task", image_task_names[guess_task(spec, settings, out)]);
+    image_suggest(s, GRAPH, "task", image_task_names[guess_task(spec, operators, settings, out)]);
     if (s->task == TASK_AUTO)
         return error_set(err, ERR_INVALID,
                          "its output '%s' of shape %s suits no task that inferd knows; if it does, "
                          "set \"task\" under \"image\" in its inferd.json",
                          spec->name, shape_text(&spec->shape).text);
 
+    if (s->task == TASK_CLASSIFY && (operators_end_in(operators, spec->name, "TopK") ||
+                                     operators_end_in(operators, spec->name, "Softmax TopK")))
+        return error_set(
+            err, ERR_INVALID,
+            "its output '%s' is of the best classes in their order, and not a score for "
+            "each class; export it again without its TopK",
+            spec->name);
+
+    out->gives_indices = gives_indices(spec, operators, s->task);
     if (s->task == TASK_EMBED || s->task == TASK_CLASSIFY) {
         out->embedding = s->task == TASK_EMBED && s->output
                              ? NO_TENSOR

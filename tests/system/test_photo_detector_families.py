@@ -27,7 +27,7 @@ COCO = ["person", *(f"thing{place}" for place in range(1, 80))]
 
 @dataclass
 class Case:
-    family: str
+    family: str | None
     model: onnx.ModelProto
     box: list[int]
     index: int = 1
@@ -124,6 +124,16 @@ CASES = {
         ultralytics("detect", 1, args="{'batch': 1, 'nms': True}"),
         0,
     ),
+    "bare_v8_with_masks": Case(
+        "Ultralytics segment",
+        detector(
+            {
+                "output0": columns(CELLS, [*CENTRE, 0, 0.9, *[0.95] * 32]),
+                "output1": np.ones((1, 32, 16, 16), "f4"),
+            }
+        ),
+        LETTERBOXED,
+    ),
     "rt_detr": rt_detr(rows(300, [*FRACTIONS, 0.9, 1]), head="RTDETRDecoder"),
     "older_rt_detr": rt_detr(
         rows(300, [*FRACTIONS, 0, 0.9, 0]), description="Ultralytics rtdetr-l model"
@@ -154,6 +164,16 @@ CASES = {
     "detr": hub("DETR", "detr", SOFTMAX, IMAGENET),
     "conditional_detr": hub("Deformable DETR", "conditional_detr", logits(3, 1), IMAGENET),
     "d_fine": hub("RT-DETR", "d_fine", logits(3, 1), {"mean": 0, "std": 1}),
+    "deim": hub("RT-DETR", "deimv2", logits(3, 1), {"mean": 0, "std": 1}),
+    "hub_rf_detr": hub("Deformable DETR", "rf_detr", logits(3, 1), IMAGENET),
+    "count_before_classes": Case(
+        None,
+        detector(
+            {"n": int64([[1]]), "b": rows(2, CORNERS), "s": fp32([[0.9, 0]]), "c": int64([[3, 0]])}
+        ),
+        STRETCHED,
+        3,
+    ),
     "original_rt_detr": Case(
         "RT-DETR original",
         detector(LISTED, more_inputs=", int64[1,2] orig_target_sizes"),
@@ -239,6 +259,11 @@ CONTRADICTED: dict[str, tuple[onnx.ModelProto, Json, str]] = {
         {},
         "end before they start",
     ),
+    "classes_or_scores": (
+        detector({"a": rows(2, CORNERS), "b": fp32([[1, 0]]), "c": fp32([[0.9, 0]])}),
+        {},
+        "'b' and 'c'",
+    ),
     "unseen_yolox": (detector({"output": YOLOX}, dynamic=True), {}, "YOLOX"),
     "yolox_in_pixels": (detector({"output": rows(CELLS, V5_ROW)}), {}, "sizes in pixels"),
     "yolox_in_pixels_finding_nothing": (
@@ -303,7 +328,7 @@ def test_a_family_is_fed_and_read_as_its_maker_does(models: Server, name: str) -
 
     [found] = send_photo(models, name, "detect", PHOTO).json()["objects"]
 
-    assert metadata["family"] == case.family
+    assert metadata.get("family") == case.family
     assert {key: metadata["image"][key]["value"] for key in case.fed} == case.fed
     assert (found["index"], found["score"]) == (case.index, pytest.approx(0.9, abs=1e-3))
     assert found["box"] == pytest.approx(case.box, abs=0.01)

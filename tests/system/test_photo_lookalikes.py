@@ -11,12 +11,14 @@ from PIL import Image
 from harness.image_models import answering, echo, graph_of, hub_config, install
 from harness.pictures import (
     BICUBIC,
+    BILINEAR,
     centre,
     depths_of,
     differences,
     noise,
     planes,
     png_of,
+    seen_by,
     send_photo,
 )
 from harness.process import Server, serving
@@ -76,6 +78,10 @@ def hub(architecture, model_type, labels=()):
     return {"config": hub_config(architecture, list(labels), model_type=model_type)}
 
 
+def timm(classes):
+    return {"config": {"num_classes": classes, "num_features": 384}}
+
+
 TWICE = "Resize(image, , twice)"
 ANY = "1,3,h,w"
 UNSHUFFLER = """(float[1,3,h,w] image) => (float[1,3,h,w] y) <float[4] twice = {1, 1, 2, 2}> {
@@ -88,6 +94,10 @@ MOVED_LEFT = """(float[1,3,h,w] image) => (float[1,3,h,w] reconstruction)
      int64[8] pads = {0, 0, 0, 0, 0, 0, 0, 1}> {
     rest = Slice(image, one, far, axis)
     reconstruction = Pad(rest, pads)
+}"""
+TOKENS = """(float[1,3,2,2] image) => (float[1,2,2] y) <float[2] gain = {1, 1}> {
+    tokens = ReduceMean<axes = [1], keepdims = 0>(image)
+    y = LayerNormalization(tokens, gain)
 }"""
 STRIPES = np.tile(np.uint8([0, 0, 1, 1]), (1, 64, 16))
 DEPTH, PICTURE = ["depth"], ["transform"]
@@ -154,11 +164,32 @@ MODELS = {
     "sam": (zeros("64,64", image_embeddings=(1, 256, 4, 4)), {}, "SAM encoder", []),
     "sam2": (zeros("64,64", high_res_feats_0=(1, 32, 16, 16)), {}, "SAM encoder", []),
     "not_sam": (zeros("64,64", image_embeddings=(1, 256)), {}, None, ["embed"]),
+    "mask2former": (
+        zeros("64,64", class_queries_logits=(1, 100, 81), masks_queries_logits=(1, 100, 16, 16)),
+        {},
+        "MaskFormer",
+        [],
+    ),
+    "square_tokens": (graph_of(TOKENS), {}, None, ["classify", "embed"]),
+    "timm_headless": (zeros("64,64", y=(1, 512)), timm(0), "timm backbone", ["embed"]),
+    "timm_with_a_new_head": (zeros("64,64", y=(1, 5)), timm(0), None, ["classify", "embed"]),
+    "timm_beheaded": (zeros("64,64", y=(1, 384)), timm(1000), "timm backbone", ["embed"]),
+    "timm_of_384_classes": (zeros("64,64", y=(1, 384)), timm(384), None, ["classify", "embed"]),
 }
 SLOPE = fp32(np.linspace(0, 1, 64 * 64).reshape(1, 1, 64, 64))
 # Only a run shows what these give.
 SURPRISES = {f"up_to_{most}": answering({"y": SLOPE * most}) for most in (10, 80, 3000)} | {
     "large": answering({"y": np.zeros((1, 3, 128, 128), np.float32)}, "float[1,3,h,w] image", True)
+}
+
+# An output in which one value has overflowed, and its task.
+OVERFLOWS = {
+    "nan_mask": ((1, 1, 8, 8), "f2", np.nan, "cutout"),
+    "nan_segments": ((1, 5, 8, 8), "f4", np.nan, "segment"),
+    "nan_boxes": ((1, 7, 84), "f2", np.nan, "detect"),
+    "nan_embedding": ((1, 9), "f8", np.nan, "embed"),
+    "infinite_half": ((1, 9), "f2", np.inf, "classify"),
+    "infinite_float": ((1, 9), "f4", np.inf, "classify"),
 }
 
 
@@ -169,6 +200,11 @@ def models(tmp_path_factory) -> Iterator[Server]:
         install(root / name, model, **files)
     for name, model in SURPRISES.items():
         install(root / name, model)
+    for name, (shape, element, value, _) in OVERFLOWS.items():
+        output = np.zeros(shape, element)
+        output.flat[-1] = value
+        install(root / name, answering({"y": output}))
+    install(root / "oblong", echo("float[1,3,16,32]"), **ultralytics("classify"))
     with serving(root) as server:
         yield server
 
@@ -202,6 +238,16 @@ def test_an_output_that_contradicts_the_guess_is_an_error(models, model):
     cure = "'transform'" if model == "large" else '"depth"'
     for task in MAPS:
         send_photo(models, model, task, noise(64, 64)).error(400, cure)
+
+
+@pytest.mark.parametrize("model", OVERFLOWS)
+def test_an_overflow_is_an_error_and_no_empty_result(models, model):
+    send_photo(models, model, OVERFLOWS[model][3], PHOTO).error(400, "NaN or infinity", "half")
+
+
+def test_ultralytics_stretches_the_photo_for_a_classifier_that_is_not_square(models):
+    wanted = planes(PHOTO.resize((32, 16), BILINEAR))
+    np.testing.assert_allclose(seen_by(models, "oblong", PHOTO), wanted, atol=1e-6)
 
 
 def test_logits_that_are_all_positive_are_a_mask(serve, tmp_path):

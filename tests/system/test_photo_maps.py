@@ -59,6 +59,24 @@ SEGMENTERS: dict[str, tuple[Tensors, Json]] = {
     "indices_in_bytes": ({"y": INDICES.astype(np.uint8)[None]}, {"task": "segment"}),
 }
 
+
+def choosing(element: str, number: int, choice: str) -> Any:
+    return graph_of(f"""(float[1,3,16,16] image) => ({element}[1,1,16,16] y)
+        <float half = {{0.5}}> {{
+        least = ReduceMin<axes = [1]>(image)
+        chosen = {choice}
+        y = Cast<to = {number}>(chosen)
+    }}""")
+
+
+# The graph, its settings, and its classes for a picture of the canvas's size.
+BEST = "ArgMax<axis = 1>(image)"
+CHOOSERS = {
+    "best_in_bytes": (choosing("uint8", 2, BEST), {}, lambda rgb: rgb.argmax(2)),
+    "best_in_floats": (choosing("float", 1, BEST), {"task": "segment"}, lambda rgb: rgb.argmax(2)),
+    "bytes_of_0_or_1": (choosing("uint8", 2, "Greater(least, half)"), {}, lambda x: x.min(2) > 127),
+}
+
 SIDE_OUTPUTS = """(float[1,1,h,w] image) => (float[1,1,a,b] coarse, float[1,1,h,w] fine) {
     coarse = AveragePool<kernel_shape = [8, 8], strides = [8, 8]>(image)
     fine = Identity(image)
@@ -70,6 +88,8 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
     root = tmp_path_factory.mktemp("models")
     for name, (outputs, image) in (MASKS | SEGMENTERS).items():
         install(root / name, answering(outputs, OBLONG), image, labels=NAMES)
+    for name, (model, image, _) in CHOOSERS.items():
+        install(root / name, model, image)
     install(root / "dynamic", answering({"y": nhwc(SCORES)}, OBLONG, dynamic=True))
     install(root / "coarse_dynamic", answering(MASKS["coarse_first"][0], OBLONG, dynamic=True))
     install(root / "lanczos", answering({"y": CHANCE}, OBLONG), {"mask_filter": "lanczos"})
@@ -132,6 +152,17 @@ def test_indices_are_never_blended_and_cut_out_all_but_class_0(models: Server, m
 
     assert (segments(models, model) == enlarged(indices, Image.Resampling.NEAREST)).all()
     assert (mask_of(models, model) == enlarged(np.uint8(255) * (indices > 0))).all()
+
+
+@pytest.mark.parametrize("model", CHOOSERS)
+def test_a_graph_that_ends_in_a_choice_gives_indices_in_any_type(
+    models: Server, model: str
+) -> None:
+    photo = noise(16, 16)
+    wanted = CHOOSERS[model][2](np.asarray(photo))
+
+    assert (segments(models, model, photo) == wanted).all()
+    assert (mask_of(models, model, photo) == 255 * (wanted > 0)).all()
 
 
 def test_one_plane_is_two_classes_parted_by_the_threshold(models: Server) -> None:

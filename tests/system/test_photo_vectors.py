@@ -19,6 +19,7 @@ SOFTMAX = np.exp(LOGITS) / np.exp(LOGITS).sum()
 SIGMOID = 1 / (1 + np.exp(-LOGITS))
 NAMES = ["ant", 'a "bee"', "cat", "\u72ac", "eel", "", "gnu"]
 CLASSIFIER = hub_config("ViTForImageClassification", NAMES)
+TIMM = {"num_classes": 7, "num_features": 100}
 FEATURES = fp32(np.random.default_rng(0).normal(size=(1, 300, 4, 4)))
 TOKENS = FEATURES.reshape(1, 48, 100)
 VECTOR = TOKENS[:, 7]
@@ -30,6 +31,8 @@ CLASSIFIERS: dict[str, tuple[Tensors, Json, NDArray[Any]]] = {
     "half": ({"y": SOFTMAX.astype(np.float16).reshape(1, 7, 1, 1)}, {}, SOFTMAX),
     "quantised": ({"y": (SOFTMAX * 255).round().astype(np.uint8)}, {}, SOFTMAX),
     "class_first": ({"label": int64([1]), "y": SOFTMAX}, {}, SOFTMAX),
+    "classes_first": ({"best": int64([ORDER]), "y": SOFTMAX}, {}, SOFTMAX),
+    "masked": ({"y": np.where(LOGITS < -3, -np.inf, LOGITS)}, {}, SOFTMAX),
     "named_logits": ({"logits": SOFTMAX}, {}, np.exp(SOFTMAX) / np.exp(SOFTMAX).sum()),
     "raw": ({"y": LOGITS}, {"image": {"activation": "none"}}, LOGITS),
     "second": ({"x": -LOGITS, "y": LOGITS}, {"image": {"output": "y"}}, SOFTMAX),
@@ -39,6 +42,12 @@ CLASSIFIERS: dict[str, tuple[Tensors, Json, NDArray[Any]]] = {
         {"config": CLASSIFIER | {"problem_type": "multi_label_classification"}},
         SIGMOID,
     ),
+    "regression": (
+        {"logits": LOGITS},
+        {"config": CLASSIFIER | {"problem_type": "regression"}},
+        LOGITS,
+    ),
+    "timm": ({"y": LOGITS}, {"config": TIMM | {"label_names": NAMES}}, SOFTMAX),
     "labelled": (
         {"y": LOGITS},
         {"labels": NAMES[:5], "config": hub_config("", ["x"] * 7)},
@@ -84,6 +93,12 @@ def ending_in(operator: str, values: list[float], name: str = "y") -> Any:
     }}""")
 
 
+BEST_TWO = """(float[1,3,8,8] image) => (int64[1,2] classes, float[1,2] y) <int64[1] k = {2}> {
+    means = ReduceMean<axes = [2, 3], keepdims = 0>(image)
+    y, classes = TopK(means, k)
+}"""
+
+
 def sigmoid(value: float) -> float:
     return float(1 / (1 + np.exp(-value)))
 
@@ -107,6 +122,7 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         install(repository / name, answering(outputs), **files)
     for name, (model, _) in FEW_SCORES.items():
         install(repository / name, model, labels=["a", "b"])
+    install(repository / "best", graph_of(BEST_TWO))
     install(repository / "binary", answering({"y": fp32([[-2]])}))
     with serving(repository) as server:
         yield server
@@ -130,7 +146,7 @@ def test_the_five_best_classes(models: Server, model: str) -> None:
     np.testing.assert_allclose(scores, CLASSIFIERS[model][2][0, ORDER], atol=0.002)
 
 
-@pytest.mark.parametrize("model", ["hub", "labelled", "ultralytics"])
+@pytest.mark.parametrize("model", ["hub", "labelled", "timm", "ultralytics"])
 def test_a_label_is_the_classs_name_or_else_its_index(models: Server, model: str) -> None:
     labels = [entry["label"] for entry in classify(models, model)]
     assert labels == ['a "bee"', "\u72ac", "5", "ant", "eel"]
@@ -139,6 +155,10 @@ def test_a_label_is_the_classs_name_or_else_its_index(models: Server, model: str
 def test_top(models: Server) -> None:
     assert [len(classify(models, "logits", top=top)) for top in (1, 6, 1000)] == [1, 6, 7]
     send_photo(models, "logits", "classify", PHOTO, top=0).error(400, "'top'", "minimum")
+
+
+def test_sorted_scores_are_not_taken_for_those_of_the_first_classes(models: Server) -> None:
+    send_photo(models, "best", "classify", PHOTO).error(400, "'y'", "TopK")
 
 
 def test_a_lone_logit_is_a_probability(models: Server) -> None:

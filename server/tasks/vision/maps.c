@@ -48,16 +48,13 @@ static bool guess_range(const photo_run *run, mask_format *f, error *err) {
         return true;
     return error_set(err, ERR_INVALID,
                      "it was guessed to give a mask, but its values are all from 0 to %g, as a "
-                     "depth map's are; set \"task\" to \"depth\" or \"cutout\" under \"image\" in "
-                     "its inferd.json",
+                     "depth map's are; set \"task\" to \"depth\", \"segment\" or \"cutout\" under "
+                     "\"image\" in its inferd.json",
                      most);
 }
 
-/* One plane of whole numbers. Bytes may also be a mask, so then the task decides. */
 static bool holds_indices(const photo_run *run, const map_shape *map) {
-    datatype type = run->outputs->type;
-    return map->planes == 1 && datatype_is_integer(type) &&
-           (type != TYPE_UINT8 || run->model->settings.image.task == TASK_SEGMENT);
+    return map->planes == 1 && run->model->recipe.gives_indices;
 }
 
 /* With several planes, the subject is whatever is not the first. */
