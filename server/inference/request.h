@@ -119,7 +119,8 @@ bool request_change_model(request *r, model *m, error *err);
  * after that. */
 void request_begin_child(request *r, request *parent, const bound_step *step,
                          const request_events *events);
-/* Zeroed memory for a step's own use. `clear` empties it when the request is freed. */
+/* Zeroed memory for a step's own use. `clear` empties it when the request is freed, and must not
+ * look at the model: that may have been unloaded while a large reply was read. */
 void *request_attach(request *r, size_t size, void (*clear)(void *));
 /* What was attached with that function. */
 void *request_attachment(const request *r, void (*clear)(void *));

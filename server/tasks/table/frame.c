@@ -18,7 +18,7 @@ bool frame_open(frame *f, request *r, const model_info *m, error *err) {
     const table_layout *t = &m->table;
     size_t cells = t->is_named ? 0 : t->count;
     size_t size = t->count * sizeof *f->columns + cells * sizeof *f->cells;
-    *f = (frame){.request = r, .model = m, .layout = t};
+    *f = (frame){.request = r, .model = m, .layout = t, .column_count = t->count};
     if (t->required == 0) return error_set(err, ERR_INVALID, "the model has no inputs");
     if (!request_charge(r, size, err)) return false;
     f->charged = size;
@@ -28,7 +28,7 @@ bool frame_open(frame *f, request *r, const model_info *m, error *err) {
 }
 
 static void free_columns(frame *f) {
-    for (size_t i = 0; f->columns && i < f->layout->count; i++)
+    for (size_t i = 0; f->columns && i < f->column_count; i++)
         buffer_free(&f->columns[i].data);
     free(f->columns);
     free(f->cells);
@@ -38,7 +38,7 @@ static void free_columns(frame *f) {
 
 void frame_free(frame *f) {
     free_columns(f);
-    for (size_t i = 0; f->aliases && i < f->layout->count; i++)
+    for (size_t i = 0; f->aliases && i < f->column_count; i++)
         free(f->aliases[i]);
     free((void *)f->aliases);
     buffer_free(&f->gaps);

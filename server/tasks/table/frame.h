@@ -24,9 +24,10 @@ typedef struct frame {
     bytes ignored[MOST_IGNORED];
     size_t ignored_count, ignored_beyond;
 
-    char **aliases; /* private: what the client calls columns that the exporter renamed */
-    buffer gaps;    /* private: where the missing numbers are */
-    size_t charged; /* private: for the columns */
+    char **aliases;      /* private: what the client calls columns that the exporter renamed */
+    buffer gaps;         /* private: where the missing numbers are */
+    size_t charged;      /* private: for the columns */
+    size_t column_count; /* private: the layout's, which may be gone when the frame is freed */
 } frame;
 
 /* Free `f` either way. */
