@@ -33,6 +33,7 @@ from harness.tables import (
     records,
     request_of,
 )
+from harness.waiting import wait_for
 
 FRAME, CLASSES = people()
 NAMES = np.array(["low", "mid", "high"])[CLASSES]
@@ -230,7 +231,7 @@ def changed(**values: object) -> Json:
 LINE = ",".join(MEASURES) + "\n1,2,3\n"
 REFUSALS = [
     ("single", "0,1\n1,2\n,\n3,4\n", ["row 1 (from 0)", "only commas"]),
-    ("people", FRAME[:2].to_csv(index=False) + ",,,,\r\n", ["row 2 (from 0)", "only commas", "NA"]),
+    ("people", FRAME[:0].to_csv(index=False) + ",,,,\r\n", ["row 0 (from 0)", "only commas", "NA"]),
     ("people", changed(income=...), ["row 2", "'income' is missing"]),
     ("people", changed(city=...), ["row 2", "'home.city' (input 'home_city') is missing"]),
     ("people", changed(income=..., Income=1), ["row 2", "is 'Income' meant"]),
@@ -294,6 +295,12 @@ def test_what_had_no_effect_is_listed_once(tables: Server) -> None:
     assert "X-Ignored" not in predict(tables, "people", {"instances": ROWS}).headers
 
 
+def test_a_spreadsheets_unused_last_rows_are_left_out(tables: Server) -> None:
+    reply = predict(tables, "people", FRAME.to_csv(index=False) + ",,,,\r\n\r\n, , , ,\r\n,,,,")
+    check_classes(reply.json()["predictions"], PIPELINE, FRAME)
+    assert reply.headers["X-Ignored"] == "empty-rows-at-the-end"
+
+
 def test_another_verb_is_pointed_to_predict(tables: Server) -> None:
     refusal = tables.post("/v1/models/any:explain").json(405)
     assert "the only verb is :predict" in refusal["error"]["message"]
@@ -344,6 +351,20 @@ def test_a_model_is_loaded_on_demand_and_keeps_its_limits(serve: Serve, tmp_path
     reply = server.post("/invocations", request_of({"dataframe_records": rows[:2]}))
     assert reply.json()["predictions"] == [{"x": [1, 2], "y": 3}] * 2
     predict(server, "m", {"instances": rows}).error(400, "max_batch_size is 2")
+
+
+def test_a_reply_outlives_its_model(serve: Serve, tmp_path: Path) -> None:
+    """The column goes by another name, which the request remembers until the reply is read."""
+    graph = """(string[n,1] a_b) => (string[n,256] x) <int64[2] times = {1, 256}> {
+        x = Tile(a_b, times) }"""
+    write_folder(tmp_path / "m", graph)
+    server = serve(tmp_path, "--model-control-mode", "explicit", "--load-model", "m")
+    word = "x" * 65536
+    call = server.send("POST", "/v1/models/m:predict", request_of({"instances": [{"a.b": word}]}))
+    wait_for(lambda: server.stats("m")["inference_stats"]["success"]["count"], "the reply")
+    assert server.post("/v2/repository/models/m/unload").status == 200
+    wait_for(lambda: server.metrics().total("inferd_model_instances") == 0, "the model to go")
+    assert call.finish().json() == {"predictions": [[word] * 256]}
 
 
 def test_kserves_client(tables: Server) -> None:

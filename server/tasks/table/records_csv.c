@@ -163,7 +163,7 @@ static bool skip_lines_of(csv *in, const char *characters) {
 }
 
 /* A spreadsheet writes a row that is not used just as pandas writes a record of nulls. To predict
- * the one would make up an answer, and to skip the other would shift those after it. */
+ * the one would make up an answer, and to skip the other would shift any that come after it. */
 static bool fail_empty_row(size_t row, error *err) {
     error_format(err, ERR_INVALID,
                  "it has only commas; delete it, or if it is a record, write NA for each number "
@@ -178,7 +178,11 @@ static bool read_lines(csv *in, frame *f, header *h, error *err) {
     for (; in->at < in->end; row++) {
         /* In a file of one column, a blank line is a row that lacks its value. */
         if (names > 1 && !skip_lines_of(in, BLANKS)) break;
-        if (names > 1 && line_has_only(in, BLANKS ",")) return fail_empty_row(row, err);
+        if (names > 1 && line_has_only(in, BLANKS ",")) {
+            if (row == 0 || skip_lines_of(in, BLANKS ",")) return fail_empty_row(row, err);
+            frame_ignore(f, bytes_of("empty-rows-at-the-end"));
+            break;
+        }
         if (!request_check_wanted(f->request, err) || !read_row(in, f, h, row, err)) return false;
     }
     return row > 0 || error_set(err, ERR_INVALID, "there are no rows after the line of names");
