@@ -88,8 +88,10 @@ static bool skip_elements(datatype type, bytes *rest, size_t count) {
 
 bool tensor_is_whole(const tensor *t) {
     size_t count;
+    if (!shape_count(&t->shape, &count)) return false;
+    if (t->type != TYPE_BYTES) return t->size == count * datatype_width(t->type);
     bytes rest = tensor_bytes(t);
-    return shape_count(&t->shape, &count) && skip_elements(t->type, &rest, count) && rest.size == 0;
+    return skip_elements(t->type, &rest, count) && rest.size == 0;
 }
 
 size_t tensor_count(const tensor *t) {
