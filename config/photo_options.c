@@ -59,8 +59,9 @@ static bool take_side(const char **text, char follower, uint32_t *out) {
 }
 
 static bool parse_size(const char *text, photo_options *out, error *err) {
-    /* What clients of remove.bg send for the photo's own size. */
-    if (strcasecmp(text, "auto") == 0 || strcasecmp(text, "full") == 0) return true;
+    /* Clients of remove.bg send these, and get the photo's own size. */
+    if (words_include("auto full preview small regular medium hd 4k 50MP", bytes_of(text)))
+        return true;
     const char *at = text;
     return (take_side(&at, 'x', &out->width) && take_side(&at, '\0', &out->height)) ||
            error_set(err, ERR_INVALID,
@@ -122,7 +123,7 @@ static const photo_option table[] = {
     {{"crop", SETTING_SWITCH, .at = AT(crop)}, .tasks = CUTOUTS},
     {{"padding", SETTING_COUNT, AT(padding), .max = LONGEST_SIDE},
      .tasks = CUTOUTS, .applies = only_crops},
-    {{.name = "size"}, .tasks = CUTOUTS, .parse = parse_size},
+    {{.name = "size"}, .tasks = CUTOUTS, .applies = has_canvas, .parse = parse_size},
     {{"fill", SETTING_NUMBERS, AT(fill), .max = 1}, .tasks = CUTOUTS, .applies = has_canvas},
     {{"refine", SETTING_SWITCH, .at = AT(refine)}, .tasks = CUTOUTS},
     /* For a cut-out it is an alpha; elsewhere, a score. */
