@@ -1,6 +1,7 @@
 #include "server/cli/naming.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <search.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -74,22 +75,47 @@ bool naming_is_copy_of_cutout(const char *name) {
     return mark && !isalnum((unsigned char)mark[strlen("_nbg")]);
 }
 
-/* Asks the disk, because another run may be given the twin, and would find this one's result. */
-static bool has_twin_beside(const char *path) {
-    int stem = (int)stem_size(path);
-    const char *own = path + stem + (path[stem] == '.');
-    bool found = false;
-    const char *extensions = PHOTO_EXTENSIONS;
-    for (bytes each; !found && take_word(&extensions, " ", &each);) {
-        char *twin = xasprintf("%.*s.%.*s", stem, path, BYTES_ARG(each));
-        char *extension = twin + stem + 1;
-        if (strcasecmp(extension, own) != 0 && !(found = path_is_file(twin))) {
-            for (char *c = extension; *c; c++)
-                *c = (char)toupper((unsigned char)*c);
-            found = path_is_file(twin);
-        }
-        free(twin);
+/* Trees of texts: the folders that have been read, their photos' stems, and those that repeat. */
+typedef struct stem_index {
+    void *folders, *stems, *repeats;
+} stem_index;
+
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
+/* Whether it is new to the tree, which then has a copy. */
+static bool add_key(void **tree, const char *key) {
+    return !tfind(key, tree, compare_keys) && tsearch(xstrdup(key), tree, compare_keys);
+}
+
+/* In lower case, since the results may go to a disk that ignores it. The caller frees it. */
+static char *stem_key(const char *folder, const char *name) {
+    char *key = xasprintf("%s/%.*s", folder, (int)stem_size(name), name);
+    for (char *c = key + strlen(folder); *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return key;
+}
+
+static void index_folder(stem_index *known, const char *folder) {
+    DIR *listing = opendir(folder);
+    if (!listing) return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (entry->d_type == DT_DIR || !naming_is_photo(entry->d_name)) continue;
+        char *key = stem_key(folder, entry->d_name);
+        if (!add_key(&known->stems, key)) add_key(&known->repeats, key);
+        free(key);
     }
+    closedir(listing);
+}
+
+/* Asks the disk, because another run may be given the twin, and would find this one's result. */
+static bool has_twin_beside(stem_index *known, const char *path) {
+    char *folder = path_folder(path), *key = stem_key(folder, path_name(path));
+    if (add_key(&known->folders, folder)) index_folder(known, folder);
+    bool found = tfind(key, naming_is_photo(path) ? &known->repeats : &known->stems, compare_keys);
+    free(key);
+    free(folder);
     return found;
 }
 
@@ -126,13 +152,16 @@ static void forget(void *item) {
 
 size_t naming_name_outputs(work_item *items, size_t count, const char *suffix) {
     void *taken = NULL;
+    stem_index known = {0};
     bool follows_twin = false;
     qsort(items, count, sizeof *items, by_stem);
     count = drop_repeats(items, count);
     for (work_item *item = items, *end = item + count; item < end; item++) {
         bool precedes_twin = item + 1 < end && compare_stems(item, item + 1) == 0;
         char *base = item->output, *dot = base + stem_size(base);
-        if (*dot) *dot = follows_twin || precedes_twin || has_twin_beside(item->input) ? '_' : '\0';
+        if (*dot)
+            *dot =
+                follows_twin || precedes_twin || has_twin_beside(&known, item->input) ? '_' : '\0';
         follows_twin = precedes_twin;
 
         item->output = xasprintf("%s%s", base, suffix);
@@ -144,5 +173,8 @@ size_t naming_name_outputs(work_item *items, size_t count, const char *suffix) {
         free(base);
     }
     tdestroy(taken, forget);
+    tdestroy(known.folders, free);
+    tdestroy(known.stems, free);
+    tdestroy(known.repeats, free);
     return count;
 }

@@ -99,6 +99,14 @@ def test_photos_of_one_stem_do_not_collide(tmp_path: Path, runs: list[list[str]]
     assert results(tmp_path) == {"a_jpg_nbg.png": 1, "a_PNG_nbg.png": 2}
 
 
+@pytest.mark.parametrize("other", ["Png", "JPG"])
+def test_twins_are_found_in_any_case(tmp_path: Path, other: str) -> None:
+    write_photos(tmp_path, "a.Jpg", f"a.{other}")
+    cutout(tmp_path, "a.Jpg")
+    cutout(tmp_path, f"a.{other}")
+    assert results(tmp_path) == {"a_Jpg_nbg.png": 1, f"a_{other}_nbg.png": 2}
+
+
 def test_what_would_still_collide_is_numbered_in_any_order(tmp_path: Path) -> None:
     names = ["x/a.jpg", "y/a.jpg", "y/A.jpg", "x/a_jpg.png"]
     write_photos(tmp_path, *names)
