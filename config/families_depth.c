@@ -3,6 +3,9 @@
 #include "config/families.h"
 #include "config/hub_json.h"
 #include "config/shapes.h"
+#include "config/side_outputs.h"
+
+#define MASK_WORDS "mask alpha matte pha logit seg"
 
 enum { PATCH = 14 }; /* of Depth Anything's backbone */
 
@@ -29,9 +32,17 @@ static const tensor_spec *lone_plane(const evidence *e) {
                : NULL;
 }
 
+/* A model whose first output is a mask or classes is for that, whatever else it gives. */
+static bool has_named_depth(const evidence *e) {
+    const image_settings *s = e->settings;
+    return !s->output && find_depth_map(e->outputs, s) != NO_TENSOR &&
+           (s->task == TASK_DEPTH || !output_is_named(e->outputs->items, MASK_WORDS));
+}
+
 static match is_depth(const evidence *e) {
+    if (has_named_depth(e)) return BY_NAMES;
     const tensor_spec *out = lone_plane(e);
-    if (!out || output_is_named(out, "mask alpha matte pha logit seg")) return NO_MATCH;
+    if (!out || output_is_named(out, MASK_WORDS)) return NO_MATCH;
     if (output_is_named(out, "depth disp")) return BY_NAMES;
     return ends_as_depth(e->operators, out->name) ? BY_OPERATORS : NO_MATCH;
 }
@@ -86,7 +97,7 @@ static match is_midas(const evidence *e) {
         return NO_MATCH;
     match how = is_depth(e);
     if (how != NO_MATCH) return how;
-    bool is_mask = output_is_named(out, "mask alpha matte pha logit seg") ||
+    bool is_mask = output_is_named(out, MASK_WORDS) ||
                    operators_end_in_any(e->operators, out->name,
                                         "Sigmoid HardSigmoid Softmax Clip Conv ConvTranspose") ||
                    operators_end_in(e->operators, out->name, "Mul Sigmoid");

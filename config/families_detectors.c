@@ -117,11 +117,28 @@ static void feed_any_size(image_settings *s, const char *longest) {
     family_suggest(s, longest);
 }
 
+static size_t find_output_named(const evidence *e, const char *words) {
+    for (size_t i = 0; i < e->outputs->count; i++)
+        if (e->outputs->items[i].type != TYPE_BYTES &&
+            output_is_named(&e->outputs->items[i], words))
+            return i;
+    return NO_TENSOR;
+}
+
+/* For outputs that have lost their maker's names. The boxes, scores and classes are then found as
+ * those of any detector are. */
+static bool take_renamed_outputs(const evidence *e, detector *d) {
+    d->parts[PART_ROWS_USED][0] = find_output_named(e, "num count");
+    d->parts[PART_MASKS][0] = find_output_named(e, "mask");
+    return true;
+}
+
 static bool adapt_tensorflow(const evidence *e, image_settings *s, recipe *r, error *err) {
     detector *d = &r->detector;
     feed_any_size(s, "long_side=4096");
     d->form = FORM_Y_FIRST;
     d->may_use_coco_ids = d->counts_from_one = true;
+    if (!evidence_output(e, "detection_boxes")) return take_renamed_outputs(e, d);
     d->parts[PART_ROWS_USED][0] = evidence_find_output(e, "num_detections");
     d->parts[PART_MASKS][0] = evidence_find_output(e, "detection_masks");
     return family_take_part(e, r, PART_SCORES, 0, "detection_scores", err) &&
@@ -158,10 +175,10 @@ static match is_tflite(const evidence *e) {
 
 static bool adapt_tflite(const evidence *e, image_settings *s, recipe *r, error *err) {
     const struct tflite_names *n = find_tflite_names(e);
-    if (!n) return error_set(err, ERR_INVALID, "it lacks the four outputs of TFLite's detectors");
     if (datatype_is_float(e->input->type) && !e->knows_normalization)
         family_suggest(s, "mean=0.5 std=0.5");
     r->detector.form = FORM_Y_FIRST;
+    if (!n) return take_renamed_outputs(e, &r->detector);
     return family_take_part(e, r, PART_SCORES, 0, n->scores, err) &&
            family_take_part(e, r, PART_BOXES, 0, n->boxes, err) &&
            family_take_part(e, r, PART_CLASSES, 0, n->classes, err) &&

@@ -98,7 +98,7 @@ static bool find_box_pair(const spec_list *outputs, const image_settings *s, rec
         return error_set(
             err, ERR_INVALID,
             "nothing tells which of its outputs '%s' and '%s' has the scores and which "
-            "the classes; name them so, or as TensorFlow does if its boxes have y first",
+            "the classes; name them so, and set its \"family\" if its boxes have y first",
             outputs->items[scores].name, outputs->items[twin].name);
     r->detector.parts[PART_BOXES][0] = boxes;
     r->output = scores;

@@ -4,6 +4,9 @@
 
 #include "config/recipe.h"
 
-/* If the recipe's output is a map, moves on to the largest of its kind. Those whose size only a
- * run can tell become its `rivals`. */
+/* The place of the first lone plane that is named as depth, or NO_TENSOR. */
+size_t find_depth_map(const spec_list *outputs, const image_settings *s);
+
+/* If the recipe's output is a map, moves on to the largest of its kind; for depth, of those that
+ * are named so, if any is. Those whose size only a run can tell become its `rivals`. */
 void choose_finest_map(const spec_list *outputs, const image_settings *s, recipe *r);

@@ -24,6 +24,15 @@ FORMS = {
     "other_proportions": METRES[:, :, :16],
     "half": METRES.astype(np.float16),
 }
+OTHER = np.ones((1, 48, 64), "f4")
+# The outputs, and the image settings.
+AMONG_OTHERS = {
+    "after_confidence": ({"depth_conf": OTHER, "depth": METRES}, None),
+    "after_a_number": ({"focal_length": fp32([500]), "metric_depth": METRES}, None),
+    "after_a_mask": ({"mask": OTHER, "depth": METRES}, DEPTH),
+    "before_a_mask": ({"depth": METRES, "mask": OTHER}, None),
+    "finer": ({"sky": OTHER, "disp1": METRES[:, ::2, ::2], "disp0": METRES}, None),
+}
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +43,9 @@ def models(tmp_path_factory) -> Iterator[Server]:
         install(root / name, answering({"y": output}, OBLONG), DEPTH)
     install(root / "cubic", answering({"y": METRES}, OBLONG), DEPTH | {"mask_filter": "bicubic"})
     install(root / "letterbox", echo("float[1,1,64,64]"), DEPTH | {"fit": "letterbox", "pad": 255})
+    for name, (outputs, settings) in AMONG_OTHERS.items():
+        install(root / name, answering(outputs, OBLONG), settings)
+    install(root / "remover", answering({"mask": OTHER, "depth": METRES}, OBLONG))
     with serving(root, "--cors", "*") as server:
         yield server
 
@@ -54,6 +66,16 @@ def test_the_file_and_its_range_give_the_models_values(models, model, size):
     wanted = interpolated(FORMS.get(model, METRES), size, "cubic" if model == "cubic" else "linear")
     depths = depths_of(send_photo(models, model, "depth", noise(*size)))
     np.testing.assert_allclose(depths, wanted, rtol=0, atol=np.ptp(wanted) / 65535)
+
+
+@pytest.mark.parametrize("model", AMONG_OTHERS)
+def test_the_output_that_is_named_as_depth_is_taken(models, model):
+    depths = depths_of(send_photo(models, model, "depth", noise(32, 24)))
+    np.testing.assert_allclose(depths, METRES[0], rtol=0, atol=np.ptp(METRES) / 65535)
+
+
+def test_a_mask_that_comes_first_keeps_its_task(models):
+    assert models.get("/v2/models/remover").json()["tasks"][0] == "cutout"
 
 
 def test_padding_is_no_part_of_the_range(models):

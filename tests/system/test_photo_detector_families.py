@@ -82,6 +82,9 @@ def tflite(*names: str) -> onnx.ModelProto:
     return detector(dict(zip(names, outputs, strict=True)), "input", "uint8[1,64,64,3]")
 
 
+RENAMED = ("boxes", "classes", "scores", "count")
+
+
 def scrfd(levels: int, anchors: int, kinds: int) -> Tensors:
     """The object is at the last anchor of the cell at (16, 16), of stride 16."""
     outputs = {}
@@ -212,6 +215,21 @@ CASES = {
         tflite(*(f"StatefulPartitionedCall:{number}" for number in (3, 2, 1, 0))),
         STRETCHED,
     ),
+    **{
+        f"renamed_{maker}": Case(
+            f"{maker} detection",
+            tflite(*RENAMED),
+            STRETCHED,
+            files={"image": {"family": f"{maker} detection"}},
+        )
+        for maker in ("TensorFlow", "TFLite")
+    },
+    "named_obb": Case(
+        "Ultralytics OBB",
+        detector({"output0": columns(CELLS, [*CENTRE, 0, 0.9, np.pi / 2])}),
+        LETTERBOXED,
+        files={"image": {"family": "Ultralytics OBB"}},
+    ),
     "mmdeploy": Case(
         "MMDeploy",
         detector({"dets": rows(2, [*CORNERS, 0.9]), "labels": int64([[4, 0]])}, "input"),
@@ -247,8 +265,11 @@ REFUSED = {
 
 # The model, its files, and what the error says.
 POSE = columns(CELLS, [*CENTRE, 0.9, *[20, 30, 0.5] * 17])
+TURNED = columns(CELLS, [*CENTRE, 0, 0.9, 0.95], [*CENTRE, 0, 0, -0.3])
 CONTRADICTED: dict[str, tuple[onnx.ModelProto, Json, str]] = {
     "bare_pose": (detector({"output0": POSE}), {}, "outside 0..1"),
+    "bare_obb": (detector({"output0": TURNED}), {}, "Ultralytics OBB"),
+    "labelled_obb": (detector({"output0": TURNED}), {"labels": ["a", "b"]}, "Ultralytics OBB"),
     "bare_rt_detr": (
         detector({"output0": rows(300, [*FRACTIONS, 0.9, 1])}),
         {},

@@ -30,6 +30,7 @@ CLASSIFIERS: dict[str, tuple[Tensors, Json, NDArray[Any]]] = {
     "probabilities": ({"y": SOFTMAX}, {}, SOFTMAX),
     "half": ({"y": SOFTMAX.astype(np.float16).reshape(1, 7, 1, 1)}, {}, SOFTMAX),
     "quantised": ({"y": (SOFTMAX * 255).round().astype(np.uint8)}, {}, SOFTMAX),
+    "signed": ({"y": (SOFTMAX * 256 - 128).round().astype(np.int8)}, {}, SOFTMAX),
     "class_first": ({"label": int64([1]), "y": SOFTMAX}, {}, SOFTMAX),
     "classes_first": ({"best": int64([ORDER]), "y": SOFTMAX}, {}, SOFTMAX),
     "masked": ({"y": np.where(LOGITS < -3, -np.inf, LOGITS)}, {}, SOFTMAX),
@@ -113,6 +114,11 @@ FEW_SCORES = {
     "one_sigmoid": (ending_in("Sigmoid", [-2]), [sigmoid(2), sigmoid(-2)]),
     "one_small_logit": (ending_in("Identity", [0.3]), [sigmoid(-0.3), sigmoid(0.3)]),
 }
+UNSCALED = {
+    "signed_logits": {"y": (LOGITS * 20).astype(np.int8)},
+    "symmetric": {"y": (SOFTMAX * 127).round().astype(np.int8)},
+    "unsigned_logits": {"logits": (LOGITS * 20 + 128).astype(np.uint8)},
+}
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +128,9 @@ def models(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
         install(repository / name, answering(outputs), **files)
     for name, (model, _) in FEW_SCORES.items():
         install(repository / name, model, labels=["a", "b"])
+    for name, outputs in UNSCALED.items():
+        install(repository / name, answering(outputs))
+    install(repository / "as_they_are", answering(UNSCALED["symmetric"]), {"activation": "none"})
     install(repository / "best", graph_of(BEST_TWO))
     install(repository / "binary", answering({"y": fp32([[-2]])}))
     with serving(repository) as server:
@@ -159,6 +168,15 @@ def test_top(models: Server) -> None:
 
 def test_sorted_scores_are_not_taken_for_those_of_the_first_classes(models: Server) -> None:
     send_photo(models, "best", "classify", PHOTO).error(400, "'y'", "TopK")
+
+
+@pytest.mark.parametrize("model", UNSCALED)
+def test_quantised_scores_of_an_unknown_scale_are_refused(models: Server, model: str) -> None:
+    send_photo(models, model, "classify", PHOTO).error(400, "quantised", "activation")
+
+
+def test_quantised_scores_may_be_given_as_they_are(models: Server) -> None:
+    assert classify(models, "as_they_are")[0]["score"] == round(SOFTMAX.max() * 127)
 
 
 def test_a_lone_logit_is_a_probability(models: Server) -> None:

@@ -81,6 +81,10 @@ static void place(const reader *r, candidate *one) {
     if (r->layout == BOXES_YOLOX) leave_grid(r, one);
 }
 
+static bool is_no_score(double value) {
+    return fabs(value - 0.5) > 0.52;
+}
+
 /* Of every row, since a model that is fed as YOLOX, but is none, may find nothing at all. */
 static bool check_log_sizes(table all, error *err) {
     for (size_t row = 0; row < all.rows; row++)
@@ -89,6 +93,22 @@ static bool check_log_sizes(table all, error *err) {
                                       "with sizes in pixels, as for \"boxes\": \"yolov5\", and not "
                                       "YOLOX's logarithms",
                                       err);
+    return true;
+}
+
+/* Turned boxes end in an angle, which passes for a score in some rows, but seldom in all. */
+static bool check_last_column(const reader *r, error *err) {
+    if (r->layout != BOXES_YOLO || r->activation != ACTIVATION_NONE || r->extra > 0 ||
+        r->all.columns > r->before + r->classes + 1)
+        return true;
+    for (size_t row = 0; row < r->all.rows; row++) {
+        double last = table_cell(r->all, row, r->all.columns - 1);
+        if (is_no_score(last) && fabs(last) <= M_PI)
+            return result_fail_output(r->all.tensor,
+                                      "whose last column has values outside 0..1, as the angles of "
+                                      "\"family\": \"Ultralytics OBB\" do",
+                                      err);
+    }
     return true;
 }
 
@@ -107,7 +127,7 @@ static bool read_row(const reader *r, size_t row, error *err) {
         return true;
     }
     /* Some exports fill their spare rows with -1. */
-    if (fabs(score - 0.5) > 0.52 && !(r->layout == BOXES_ROWS && score == -1))
+    if (is_no_score(score) && !(r->layout == BOXES_ROWS && score == -1))
         return result_fail_output(r->all.tensor,
                                   "with scores outside 0..1 for this layout of boxes", err);
     if (!(score > c->threshold)) return true;
@@ -168,7 +188,8 @@ bool boxes_read_joined(candidates *c, box_layout layout, bool transposed, error 
     if (layout == BOXES_YOLOX && r.levels == 0)
         return result_fail_output(run->outputs, "not a row for each cell of YOLOX's grid", err);
 
-    bool ok = share_out_columns(&r, err) && (layout != BOXES_YOLOX || check_log_sizes(r.all, err));
+    bool ok = share_out_columns(&r, err) && check_last_column(&r, err) &&
+              (layout != BOXES_YOLOX || check_log_sizes(r.all, err));
     for (size_t row = 0; ok && row < r.all.rows; row++)
         ok = read_row(&r, row, err);
     return ok;

@@ -16,7 +16,7 @@ enum { USUAL_TOP = 5, CLASS_TEXT = 128 };
 typedef struct scoring {
     score_row row;
     activation how;
-    double unit, log_total;
+    double zero, unit, log_total;
 } scoring;
 
 /* Values in 0..1 are taken for probabilities, each of its own or not. But a linear layer's are
@@ -32,16 +32,38 @@ static activation choose_activation(const model_info *m, score_row row) {
     return how == ACTIVATION_SOFTMAX && row.count == 1 ? ACTIVATION_SIGMOID : how;
 }
 
-static scoring scoring_of(const model_info *m, score_row row) {
-    /* A quantised model's probabilities are in 255ths. */
-    if (row.tensor->type == TYPE_UINT8 && m->settings.image.activation == ACTIVATION_AUTO)
-        return (scoring){row, ACTIVATION_NONE, .unit = 255};
-    activation how = choose_activation(m, row);
-    return (scoring){row, how, 1, how == ACTIVATION_SOFTMAX ? scores_log_total(row) : 0};
+/* Probabilities that were quantised to INT8 start from -128, and each is off by up to a half. */
+static bool adds_up_as_signed_bytes(score_row row) {
+    double total = 0;
+    for (size_t i = 0; i < row.count; i++)
+        total += score_at(row, i) - INT8_MIN;
+    return fabs(total - 256) <= 1 + (double)row.count / 2;
+}
+
+/* A quantised model's probabilities fill a byte's range, but its logits may have any scale. */
+static bool read_scoring(const model_info *m, score_row row, scoring *out, error *err) {
+    const image_settings *s = &m->settings.image;
+    datatype type = row.tensor->type;
+    bool is_told = s->activation == ACTIVATION_NONE ||
+                   (s->activation != ACTIVATION_AUTO && image_is_set(s, "activation"));
+    if ((type != TYPE_UINT8 && type != TYPE_INT8) || is_told) {
+        activation how = choose_activation(m, row);
+        *out = (scoring){row, how, 0, 1, how == ACTIVATION_SOFTMAX ? scores_log_total(row) : 0};
+        return true;
+    }
+    *out = type == TYPE_INT8 ? (scoring){row, ACTIVATION_NONE, .zero = INT8_MIN, .unit = 256}
+                             : (scoring){row, ACTIVATION_NONE, .unit = 255};
+    return (s->activation == ACTIVATION_AUTO && !m->recipe.ends_in_linear_layer &&
+            (type == TYPE_UINT8 || adds_up_as_signed_bytes(row))) ||
+           error_set(err, ERR_INVALID,
+                     "its scores are quantised to %s by a scale that inferd does not know; export "
+                     "it with an output of floats, or set \"activation\": \"none\" under \"image\" "
+                     "in its inferd.json to get them as they are",
+                     datatype_name(type));
 }
 
 static double probability(const scoring *s, size_t index) {
-    return score_activate(score_at(s->row, index) / s->unit, s->how, s->log_total);
+    return score_activate((score_at(s->row, index) - s->zero) / s->unit, s->how, s->log_total);
 }
 
 static bool put_class(charged_buffer *out, const model_info *m, size_t index, double score,
@@ -86,7 +108,8 @@ bool make_classes(const photo_run *run, result *out, error *err) {
         (row.count == 1 && datatype_is_integer(t->type)))
         return result_fail_output(t, "not one score for each class", err);
 
-    scoring scores = scoring_of(run->model, row);
+    scoring scores;
+    if (!read_scoring(run->model, row, &scores, err)) return false;
     size_t top = run->options->top ? run->options->top : USUAL_TOP;
     charged_buffer reply = {.request = run->request};
     bool ok = row.count == 1 && run->model->settings.labels.count == 2
