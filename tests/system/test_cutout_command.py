@@ -70,7 +70,7 @@ def test_it_writes_what_the_server_sends(
 
 
 def test_the_first_command_in_the_manual(tmp_path: Path) -> None:
-    command = re.findall(r"^build/inferd cutout (.*)", (ROOT / "docs/cutout.md").read_text(), re.M)
+    command = re.findall(r"^inferd cutout (.*)", (ROOT / "docs/cutout.md").read_text(), re.M)
     (tmp_path / "examples").symlink_to(EXAMPLES)
 
     cutout(tmp_path, *command[0].split())
