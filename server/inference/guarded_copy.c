@@ -9,17 +9,19 @@ static struct sigaction usual;
 static _Thread_local sigjmp_buf *volatile way_out; /* NULL unless this thread is copying */
 
 static void on_bus_error(int number, siginfo_t *info, void *context) {
-    (void)context;
     bool is_fault = info->si_code > 0; /* and not sent by a process */
-    if (is_fault && way_out) siglongjmp(*way_out, 1);
+    if (is_fault && way_out) {
+        /* Restored here, so that a copy needs no system call to save it. */
+        pthread_sigmask(SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL);
+        siglongjmp(*way_out, 1);
+    }
     /* A fault comes again when this returns. */
     sigaction(number, &usual, NULL);
     if (!is_fault) raise(number);
 }
 
 void guarded_copy_prepare(void) {
-    /* The signal is left unblocked, so that a copy needs no system call to save the mask. */
-    struct sigaction ours = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    struct sigaction ours = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &ours, &usual);
 }
 
