@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from harness.places import EXAMPLES, INFERD
-from harness.process import Server, run, serving
+from harness.process import Server, environment, run, serving
 from harness.text_models import (
     WORDS,
     ask,
@@ -80,7 +80,9 @@ def test_a_file_reads_the_same_however_it_is_saved(models: Path, tmp_path: Path)
     ]
     command = [INFERD, "run", "embed", *files, "-", "--model", models / "embed"]
 
-    output = subprocess.check_output(command, input="\n".join(LINES).encode())
+    output = subprocess.check_output(
+        command, input="\n".join(LINES).encode(), env=environment(None)
+    )
 
     lines = [(line["line"], line["text"], line["embedding"]) for line in printed(output.decode())]
     assert [text for _, text, _ in lines[:3]] == LINES

@@ -4,8 +4,9 @@ import shutil
 from pathlib import Path
 
 import psutil
+import pytest
 
-from harness.places import STAND_INS
+from harness.places import STAND_INS, build_setting
 from harness.protocol import Tensors, fp32
 from harness.recorder import Recorder
 
@@ -49,6 +50,8 @@ class StandInGpus(Recorder):
 
 def hiding(*libraries: str) -> dict[str, str]:
     """The variables that keep runners from finding these, even where the system has them."""
+    if "thread" in build_setting("INFERD_SANITIZE"):
+        pytest.skip("TSan's library cannot be loaded beside an auditor")
     return {
         "LD_AUDIT": str(STAND_INS / "audit/libhider.so"),
         "HIDDEN_LIBRARIES": " ".join(libraries),
