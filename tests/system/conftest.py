@@ -38,7 +38,12 @@ LONGEST = {"page", "providers", "run_paths", "openapi", "endurance", "repository
 SELDOM_SANITIZED = {
     "cutout_reruns",
     "device_choice",
+    "endurance",
+    "fairness",
     "gpu_calls",
+    "gpu_paths",
+    "hangs",
+    "log",
     "manual",
     "onnx_suite",
     "pull_transfer",
