@@ -285,15 +285,12 @@ def test_files_that_make_no_batch(
 
 def test_waiting_photos_are_merged_into_one_run(serve: Serve, tmp_path: Path) -> None:
     model = install(tmp_path / "grey", echo("float[n,1,32,48]"))
+    # A photo counts as queued while it is decoded, so only a run that waits gets them all.
+    (model / "inferd.json").write_text('{"max_batch": 6, "batch_delay": "20s"}')
     server = serve(model, "--batching", "on")
     photos = [noise(48, 32, seed).convert("L") for seed in range(6)]
 
-    with server.paused():
-        blocker = server.begin_infer("grey", {"image": planes(photos[0])}, binary=True)
-        server.catch_up()
-        calls = [server.send("POST", "/v2/models/grey/mask", encoded(photo)) for photo in photos]
-        server.wait_for_queue("grey", len(photos))
+    calls = [server.send("POST", "/v2/models/grey/mask", encoded(photo)) for photo in photos]
 
-    assert blocker.finish().status == 200
     assert [png_of(call.finish(), "L").tobytes() for call in calls] == [p.tobytes() for p in photos]
-    assert server.stats("grey")["execution_count"] == 2
+    assert server.stats("grey")["execution_count"] == 1
