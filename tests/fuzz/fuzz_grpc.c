@@ -77,6 +77,7 @@ static void check_reply(inference *i) {
         bytes piece = reply_piece_at(&r, sent.size);
         buffer_append(&sent, piece.data, piece.size);
     }
+    REQUIRE(sent.size >= MESSAGE_PREFIX);
     Inference__ModelStreamInferResponse *read = inference__model_stream_infer_response__unpack(
         NULL, sent.size - MESSAGE_PREFIX, (uint8_t *)sent.data + MESSAGE_PREFIX);
     REQUIRE(read);
