@@ -105,7 +105,8 @@ def test_a_result_that_is_not_as_it_was_written(tmp_path: Path, damage: str) -> 
     result.write_bytes(DAMAGE[damage](right, (tmp_path / "b_nbg.png").read_bytes()))
 
     assert "1 cut out, 1 skipped" in cutout(tmp_path, ".")
-    assert result.read_bytes() == right
+    assert Image.open(result).tobytes() == Image.open(io.BytesIO(right)).tobytes()
+    assert "0 cut out, 2 skipped" in cutout(tmp_path, ".")
 
 
 def test_the_model_its_settings_and_the_options_each_count(tmp_path: Path) -> None:

@@ -196,7 +196,8 @@ def test_depth_and_transformed_pictures_are_drawn(page, showroom):
         show_model(page, model)
         expect(page.get_by_alt_text("The result")).to_have_js_property("naturalWidth", 800)
         direct = showroom.post(model_path(model, task), Request(PHOTO.read_bytes()))
-        assert downloaded(page) == direct.body
+        ours, wanted = (Image.open(io.BytesIO(file)) for file in (downloaded(page), direct.body))
+        assert ours.tobytes() == wanted.tobytes()
     ends = map(float, direct.headers["X-Depth-Range"].split(","))
     expect(page.locator(".scale")).to_have_text("".join(f"{end:.3g}" for end in ends))
 

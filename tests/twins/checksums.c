@@ -10,6 +10,7 @@
 #include "image/cutout.h"
 #include "image/decode.h"
 #include "image/exif.h"
+#include "image/huffman.h"
 #include "image/pixels.h"
 #include "image/segment.h"
 
@@ -73,6 +74,18 @@ static void try_luma(void) {
     image_free(&photo);
 }
 
+static void try_huffman(void) {
+    image data = noise(any_size(), 1);
+    size_t size = image_area(&data);
+    for (size_t i = 0; i < size; i++)
+        data.pixels[i] >>= next_below(12); /* for codes of many lengths, and runs of zeros */
+    uint8_t *piece = xmalloc(huffman_bound(size));
+    print("Huffman codes", piece, huffman_deflate(data.pixels, size, piece));
+    free(piece);
+    image_free(&data);
+}
+
+/* By its pixels, since the bytes of a PNG may differ from run to run (image/deflate.h). */
 static void try_cutout(unsigned round) {
     image photo = noise(any_size(), 4);
     mask m = {.map = noise(any_size(), 1)};
@@ -81,7 +94,6 @@ static void try_cutout(unsigned round) {
         options.background[i] = (uint8_t)next_below(256);
     buffer file = {0};
     must(cutout_make(&photo, &m, &options, &file, &(image_box){0}, &err));
-    print("file", file.data, file.size);
     image cutout;
     must(image_decode(buffer_view(&file), (decode_options){0}, &cutout, &err));
     print_and_free("cut-out", &cutout);
@@ -124,6 +136,7 @@ int main(int argc, char **argv) {
         try_decoding(round);
         try_resizing(round % (RESIZE_NEAREST + 1), round % 2 ? 1 : 4);
         try_luma();
+        try_huffman();
         try_cutout(round);
         try_segmenting();
     }
