@@ -78,10 +78,17 @@ static void leave_lines(ticket *t) {
 }
 
 static void refuse_those_behind(const turn *u, error_kind kind) {
-    for (turn *behind; (behind = turn_behind(u));) {
+    for (turn *behind = turn_behind(u); behind; behind = turn_behind(behind)) {
         behind->ticket->refusal = kind;
         wake(behind->ticket);
-        leave_lines(behind->ticket);
+    }
+    /* An ensemble that will be sent again must not be overtaken in its other lines either. From
+     * the back, this recurses no deeper than there are lines. */
+    while (turn_behind(u)) {
+        ticket *last = CONTAINER_OF(u->sequence->line.prev, turn, link)->ticket;
+        for (size_t i = 0; kind == ERR_UNAVAILABLE && i < last->count; i++)
+            refuse_those_behind(&last->turns[i], kind);
+        leave_lines(last);
     }
 }
 

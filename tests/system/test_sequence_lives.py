@@ -101,6 +101,37 @@ def test_sequences_are_limited_in_number_and_in_bytes(serve: Serve, tmp_path: Pa
     assert [ended(server, why) for why in ("finished", "restarted", "failed")] == [6, 1, 1]
 
 
+def test_a_503_reaches_those_who_wait_behind_it_by_way_of_an_ensemble(serve, tmp_path):
+    write_tally(tmp_path / "tally")
+    write_stateful(tmp_path / "hoard", HOARD, f"{LASTING} {HOARD_STATE}")
+    write_ensemble(
+        tmp_path / "both",
+        step("hoard", {"size": "size"}, {"had": "had"}),
+        step("tally", {"digit": "digit"}, {"total": "total"}),
+        inputs={"size": "INT64 [1]", "digit": "INT64 [1, 1]"},
+        outputs={"had": "INT64 [1]", "total": "INT64 [1, 1]"},
+    )
+    server = serve(tmp_path, "--sequence-bytes", "2MiB")
+
+    def both(value, flags=""):
+        return in_sequence({"size": int64([1]), "digit": int64([[value]])}, 1, flags)
+
+    assert server.infer("hoard", in_sequence({"size": int64([MIB])}, 2, "start")).status == 200
+    assert server.infer("both", both(1, "start")).status == 200
+    too_much = in_sequence({"size": int64([MIB + 1])}, 1)
+    with server.paused():
+        calls = []
+        for model, request in ("hoard", too_much), ("both", both(2)), ("tally", digit(1, 3)):
+            calls.append(server.begin_infer(model, request))
+            server.catch_up()
+
+    calls[0].finish().error(503, "--sequence-bytes")
+    for call in calls[1:]:
+        call.finish().error(503, "waiting behind")
+    assert server.infer("both", both(2)).status == 200
+    assert add(server, 1, 3) == 123
+
+
 def test_a_sequence_ends_on_the_model_that_it_began_on(serve: Serve, tmp_path: Path) -> None:
     folder = write_tally(tmp_path / "tally")
     write_ensemble(
