@@ -74,7 +74,8 @@ static const json_t *strictest_of(const json_t *licences) {
 }
 
 static bool read_listing(hub *h, bytes text, error *err) {
-    h->listing = json_loadb(text.data, text.size, 0, NULL);
+    /* It holds the model's card, in which its owner may put any number or text. */
+    h->listing = json_loadb(text.data, text.size, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
     h->commit = json_string_value(json_object_get(h->listing, "sha"));
     const json_t *card = json_object_get(h->listing, "cardData");
     const json_t *own_licence = json_object_get(card, "license_name");

@@ -111,6 +111,11 @@ def test_a_card_may_list_several_licences(hub: Hub) -> None:
     assert "NON-COMMERCIAL" in hub.pull("hf:acme/echo").stderr
 
 
+def test_the_rest_of_a_card_may_hold_any_json(hub):
+    hub.card = {"training_flops": 10**20, "widget": [{"text": "a\0b"}]}
+    assert files_in(hub.pulls("hf:acme/echo"))["1/model.onnx"] == MODEL
+
+
 def test_a_hub_model_comes_with_its_config_files_and_a_record(hub: Hub) -> None:
     configs = {"config.json": b'{"a": 1}', "preprocessor_config.json": b'{"b": 2}'}
     hub.repos["acme/echo"] |= {**configs, "inferd.json": b"{}", "model.safetensors": b"x"}

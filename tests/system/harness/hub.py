@@ -110,6 +110,7 @@ class Hub:
         self.blobs: dict[str, bytes] = {}
         self.revisions = {"main", COMMIT}
         self.licence: str | list[str] = "mit"
+        self.card: dict[str, object] = {}  # besides the licence
         self.gate: str | None = None  # the token that opens it
         self.expired: str | None = None  # a token that is refused whatever is asked
         self.faults: list[Fault] = []
@@ -130,7 +131,8 @@ class Hub:
             return Answer(404, {"X-Error-Code": "RevisionNotFound"})
         if is_listing:
             siblings = [{"rfilename": path} for path in files]
-            listing = {"sha": COMMIT, "siblings": siblings, "cardData": {"license": self.licence}}
+            card = {"license": self.licence} | self.card
+            listing = {"sha": COMMIT, "siblings": siblings, "cardData": card}
             return Answer(200, body=json.dumps(listing).encode())
         if self.gate and seen.headers.get("Authorization") != f"Bearer {self.gate}":
             return Answer(401, {"X-Error-Code": "GatedRepo"})
