@@ -57,10 +57,11 @@ bool loop_start_threads(size_t count, error *err) {
         return error_set(err, ERR_UNAVAILABLE, "cannot start %zu threads: %s" PROCESS_LIMIT_CURE,
                          count, strerror(failure));
 
-    /* It has no other way to size its pool. */
+    /* It has no other way to size its pool. A size that was left here for Node.js must go, or work
+     * that has been promised a thread would wait for one. */
     char text[24];
     snprintf(text, sizeof text, "%zu", count);
-    setenv("UV_THREADPOOL_SIZE", text, 0);
+    setenv("UV_THREADPOOL_SIZE", text, 1);
     static uv_work_t first;
     uv_queue_work(uv_default_loop(), &first, do_nothing, NULL);
     return true;
@@ -109,7 +110,11 @@ bool loop_run_until(bool (*done)(void *context), void *context, uint64_t timeout
     uv_update_time(uv_default_loop());
     if (timeout != FOREVER) timer_once(timer, stop_now, timeout);
 
+    static bool is_running;
+    assert(!is_running); /* libuv's loop may not be run from one of its callbacks */
+    is_running = true;
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    is_running = false;
     loop_free_handle(before_sleep);
     loop_free_handle(timer);
     return !until.timed_out || (done && done(context));

@@ -2,6 +2,8 @@
 
 import gzip
 
+import psutil
+
 from harness.models import VECTOR, adder, write_model
 from harness.pictures import send_photo
 from harness.places import IMAGES, MODELS
@@ -31,6 +33,13 @@ def test_the_pool_is_there_before_it_is_needed(serve, troubles):
         assert run("health", "--port", server.port, env=troubles.env).returncode == 0
 
     assert send_photo(server, "luma_nchw", "cutout", IMAGES / "scene.bmp").status == 200
+
+
+def test_the_pool_ignores_a_size_that_was_meant_for_node(serve):
+    def threads(**env):
+        return psutil.Process(serve(MODELS / "identity_fp32", env=env).pid).num_threads()
+
+    assert threads(UV_THREADPOOL_SIZE="1") == threads()
 
 
 def test_a_new_model_waits_for_its_thread(serve, troubles, tmp_path):
