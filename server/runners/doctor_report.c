@@ -25,7 +25,8 @@ static void put_probe(buffer *out, const device_probe *found, const char *provid
     buffer_printf(out, "\n%s\n", provider);
     for (size_t i = 0; i < found->finding_count; i++) {
         const finding *f = &found->findings[i];
-        put_line(out, level_names[f->level], strstr(f->text, f->topic) ? "" : f->topic, f->text);
+        bool names_itself = bytes_start_with(bytes_of(f->text), bytes_of(f->topic));
+        put_line(out, level_names[f->level], names_itself ? "" : f->topic, f->text);
         put_line(out, "", "looked in", f->looked);
         put_line(out, "", "what to do", f->cure);
     }

@@ -45,6 +45,13 @@ def test_a_driver_that_is_not_ready_has_a_cure(gpus: StandInGpus) -> None:
     assert "nvidia-fabricmanager" in run("doctor", *gpus.args, env=gpus.env).stdout
 
 
+def test_a_line_names_its_topic_though_its_path_has_that_word(gpus):
+    text = run("doctor", *gpus.args, env=gpus.env).stdout
+
+    assert re.search(r"ok +driver: supports .*/driver/libcuda", text)
+    assert re.search(r"ok +provider: /.*providers_cuda", text)
+
+
 def test_the_text_holds_what_the_json_does(gpus: StandInGpus) -> None:
     gpus.turn_on("driver-is-stub")
     command = ("doctor", "--device", "cuda", *gpus.args)

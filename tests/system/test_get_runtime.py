@@ -98,6 +98,6 @@ def test_an_installation_gets_the_real_cuda_build(tmp_path: Path) -> None:
         output_of(inferd, "get-runtime", "cuda", env=os.environ | env, timeout=3600)
         report = run("doctor", "--device=cuda", env=env, inferd=inferd).stdout
         for part in ("provider", "CUDA", "cuDNN"):
-            assert re.search(rf"{part} .*{tmp_path}/data/inferd/runtimes/", report), report
+            assert re.search(rf"{part}: .*{tmp_path}/data/inferd/runtimes/", report), report
     finally:
         shutil.rmtree(tmp_path / "data", ignore_errors=True)
