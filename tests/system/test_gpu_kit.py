@@ -80,8 +80,9 @@ def check_whole_run(run):
     for model in MODELS:
         timed = {tuple(row[:3]) for row in run.rows(model) if row[0] != "PyTorch"}
         served = {("inferd", path, connections) for path in PATHS for connections in "14"}
-        direct = {("ONNX Runtime", path, "1") for path in PATHS} | {("ONNX Runtime", "bound", "2")}
-        assert timed == served | direct
+        direct = {("ONNX Runtime", path, "1") for path in PATHS}
+        batched = {("ONNX Runtime", path, "2") for path in ("captured", "bound")}
+        assert timed == served | direct | batched
         for by, path, *_, runs in run.rows(model):
             assert by != "inferd" or path == "captured" or "captured" not in runs
     assert len(run.rows("Goals")) == 9
