@@ -12,7 +12,7 @@ enum { DEFLATE_EMPTY_CHECKSUM = 1 };
 /* The room that deflate_piece() works in. */
 size_t deflate_room(size_t size);
 /* Returns the piece, which lies in `room`. The room must be aligned as by malloc(). Equal data need
- * not give equal pieces: on x86-64, ISA-L picks one slot of its hash table by the room's address. */
+ * not give equal pieces: on x86-64, ISA-L picks one hash slot by the room's address. */
 bytes deflate_piece(const uint8_t *data, size_t size, uint8_t *room);
 
 uint32_t deflate_checksum(const uint8_t *data, size_t size);

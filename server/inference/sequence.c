@@ -84,8 +84,8 @@ static void refuse_those_behind(const turn *u, error_kind kind) {
     }
     /* An ensemble that will be sent again must not be overtaken in its other lines either. From
      * the back, this recurses no deeper than there are lines. */
-    while (turn_behind(u)) {
-        ticket *last = CONTAINER_OF(u->sequence->line.prev, turn, link)->ticket;
+    for (list *line = &u->sequence->line; line->prev != &u->link;) {
+        ticket *last = CONTAINER_OF(line->prev, turn, link)->ticket;
         for (size_t i = 0; kind == ERR_UNAVAILABLE && i < last->count; i++)
             refuse_those_behind(&last->turns[i], kind);
         leave_lines(last);
