@@ -127,8 +127,8 @@ static bool find_line(bytes file, bytes *line, bytes *rest) {
                file.size > JPEG_PLACE + 4) {
         start = JPEG_PLACE + 4;
         size = (size_t)(b[JPEG_PLACE + 2] << 8 | b[JPEG_PLACE + 3]) - 2;
-    } else if (is_webp(file) && has_at(file, WEBP_PLACE, WEBP_OPENING) &&
-               file.size > WEBP_PLACE + 8) {
+    } else if (is_webp(file) && has_at(file, RIFF_HEADER, "VP8X") &&
+               has_at(file, WEBP_PLACE, WEBP_OPENING) && file.size > WEBP_PLACE + 8) {
         start = WEBP_PLACE + 8;
         size = (size_t)(b[WEBP_PLACE + 4] | b[WEBP_PLACE + 5] << 8);
         after = size % 2;
