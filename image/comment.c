@@ -42,6 +42,11 @@ static bool is_webp(bytes file) {
     return has_at(file, 0, "RIFF") && has_at(file, 8, "WEBP");
 }
 
+/* Only WebP's extended format, which VP8X opens, may have other chunks than the picture's. */
+static bool is_extended(bytes file) {
+    return has_at(file, RIFF_HEADER, "VP8X");
+}
+
 static void put_big_endian(buffer *out, size_t value, size_t width) {
     while (width-- > 0)
         buffer_putc(out, (char)(value >> 8 * width));
@@ -65,10 +70,9 @@ static void frame_for_jpeg(buffer *out, bytes text) {
     buffer_append(out, text.data, text.size);
 }
 
-/* Only the extended format, which VP8X opens, may have other chunks than the picture's. */
 static void frame_for_webp(buffer *out, bytes text, bytes file) {
     WebPBitstreamFeatures picture = {0};
-    if (!has_at(file, RIFF_HEADER, "VP8X")) {
+    if (!is_extended(file)) {
         WebPGetFeatures((const uint8_t *)file.data, file.size, &picture);
         buffer_puts(out, "VP8X");
         put_little_endian(out, 10, 4);
@@ -96,10 +100,10 @@ static bool insert(buffer *file, size_t at, bytes piece, error *err) {
 bool comment_add(buffer *file, bytes text, error *err) {
     assert(text.size <= LONGEST_COMMENT);
     bytes whole = buffer_view(file);
-    size_t at = is_png(whole)                        ? PNG_PLACE
-                : is_jpeg(whole)                     ? JPEG_PLACE
-                : has_at(whole, RIFF_HEADER, "VP8X") ? WEBP_PLACE
-                                                     : RIFF_HEADER;
+    size_t at = is_png(whole)        ? PNG_PLACE
+                : is_jpeg(whole)     ? JPEG_PLACE
+                : is_extended(whole) ? WEBP_PLACE
+                                     : RIFF_HEADER;
     buffer line = {0}, framed = {0};
     buffer_append(&line, text.data, text.size);
     buffer_printf(&line, " %s", checksum_of(bytes_after(whole, at)).text);
@@ -127,8 +131,8 @@ static bool find_line(bytes file, bytes *line, bytes *rest) {
                file.size > JPEG_PLACE + 4) {
         start = JPEG_PLACE + 4;
         size = (size_t)(b[JPEG_PLACE + 2] << 8 | b[JPEG_PLACE + 3]) - 2;
-    } else if (is_webp(file) && has_at(file, RIFF_HEADER, "VP8X") &&
-               has_at(file, WEBP_PLACE, WEBP_OPENING) && file.size > WEBP_PLACE + 8) {
+    } else if (is_webp(file) && is_extended(file) && has_at(file, WEBP_PLACE, WEBP_OPENING) &&
+               file.size > WEBP_PLACE + 8) {
         start = WEBP_PLACE + 8;
         size = (size_t)(b[WEBP_PLACE + 4] | b[WEBP_PLACE + 5] << 8);
         after = size % 2;
@@ -161,6 +165,5 @@ bool comment_is_bare_cutout(bytes file) {
         return has_at(file, PNG_PLACE + 4, "IDAT") && file.data[PNG_COLOUR_TYPE] == PNG_RGBA;
     if (is_jpeg(file)) return has_at(file, JPEG_PLACE, "\xff\xdb");
     /* With VP8X, alpha is the only extra. */
-    return is_webp(file) &&
-           (!has_at(file, RIFF_HEADER, "VP8X") || has_at(file, WEBP_PLACE, "ALPH"));
+    return is_webp(file) && (!is_extended(file) || has_at(file, WEBP_PLACE, "ALPH"));
 }
