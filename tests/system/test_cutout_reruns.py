@@ -15,6 +15,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from harness.cutting import cutout, results, write_photos
 from harness.image_models import answering, install
+from harness.pictures import distance
 
 FORMATS = [["--format", name] for name in ("png", "jpeg", "webp")] + [
     ["--format", "webp", "--background", "fff"],
@@ -105,7 +106,7 @@ def test_a_result_that_is_not_as_it_was_written(tmp_path: Path, damage: str) -> 
     result.write_bytes(DAMAGE[damage](right, (tmp_path / "b_nbg.png").read_bytes()))
 
     assert "1 cut out, 1 skipped" in cutout(tmp_path, ".")
-    assert Image.open(result).tobytes() == Image.open(io.BytesIO(right)).tobytes()
+    assert distance(Image.open(result), Image.open(io.BytesIO(right))) == 0
     assert "0 cut out, 2 skipped" in cutout(tmp_path, ".")
 
 

@@ -29,6 +29,7 @@ from harness.browser import (
 )
 from harness.client import model_path
 from harness.models import VECTOR, adder, write_folder, write_model
+from harness.pictures import distance
 from harness.places import EXAMPLES, IMAGES, MODELS, is_sanitized, program
 from harness.process import Serve, Server, serving
 from harness.protocol import Request
@@ -197,7 +198,7 @@ def test_depth_and_transformed_pictures_are_drawn(page, showroom):
         expect(page.get_by_alt_text("The result")).to_have_js_property("naturalWidth", 800)
         direct = showroom.post(model_path(model, task), Request(PHOTO.read_bytes()))
         ours, wanted = (Image.open(io.BytesIO(file)) for file in (downloaded(page), direct.body))
-        assert ours.tobytes() == wanted.tobytes()
+        assert distance(ours, wanted) == 0
     ends = map(float, direct.headers["X-Depth-Range"].split(","))
     expect(page.locator(".scale")).to_have_text("".join(f"{end:.3g}" for end in ends))
 

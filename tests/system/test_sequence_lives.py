@@ -63,10 +63,7 @@ def test_an_idle_sequence_expires_and_one_that_waits_does_not(serve: Serve, tmp_
         write_tally(tmp_path / "tally", "max_sequence_idle_microseconds: 1000"), "--instances", 1
     )
     with server.paused():
-        calls = []
-        for request in digit(1, 1, "start"), digit(1, 2):
-            calls.append(server.begin_infer("tally", request))
-            server.catch_up()
+        calls = [server.begin_in_order("tally", r) for r in (digit(1, 1, "start"), digit(1, 2))]
         server.infer("tally", digit(2, 1, "start", timeout=20_000)).error(504)
     assert [call.finish().output().item() for call in calls] == [1, 12]
     wait_for(lambda: ended(server, "expired") == 1, "the sequence to expire")
@@ -120,13 +117,12 @@ def test_a_503_reaches_those_who_wait_behind_it_by_way_of_an_ensemble(serve, tmp
     assert server.infer("both", both(1, "start")).status == 200
     too_much = in_sequence({"size": int64([MIB + 1])}, 1)
     with server.paused():
-        calls = []
-        for model, request in ("hoard", too_much), ("both", both(2)), ("tally", digit(1, 3)):
-            calls.append(server.begin_infer(model, request))
-            server.catch_up()
+        refused = server.begin_in_order("hoard", too_much)
+        ensemble = server.begin_in_order("both", both(2))
+        direct = server.begin_in_order("tally", digit(1, 3))
 
-    calls[0].finish().error(503, "--sequence-bytes")
-    for call in calls[1:]:
+    refused.finish().error(503, "--sequence-bytes")
+    for call in ensemble, direct:
         call.finish().error(503, "waiting behind")
     assert server.infer("both", both(2)).status == 200
     assert add(server, 1, 3) == 123

@@ -247,11 +247,11 @@ def test_a_stateless_model_ignores_it_all(server: Server, sequence: object) -> N
 def test_sequences_share_runs_unless_that_would_mix_them(server: Server, model: str) -> None:
     """Two steps of each wait at once, and some end while others start."""
     with server.paused():
-        calls = []
-        for flags in "start", "end":
-            for n in range(1, 6):
-                calls.append(server.begin_infer(model, digit(f"crowd {n}", n, flags)))
-                server.catch_up()
+        calls = [
+            server.begin_in_order(model, digit(f"crowd {n}", n, flags))
+            for flags in ("start", "end")
+            for n in range(1, 6)
+        ]
         runs = server.stats(model)["execution_count"]
     twice = 11 if model == "tally" else 2
     assert [total(call.finish()) for call in calls] == [
@@ -284,8 +284,7 @@ def test_steps_run_in_the_order_of_their_arrival(server: Server, model: str) -> 
 def test_a_step_that_times_out_ends_its_sequence(server: Server) -> None:
     assert add(server, 8, 1, "start") == 1
     with server.paused():
-        blocker = server.begin_infer("tally", digit(9, 1, "start end"))
-        server.catch_up()
+        blocker = server.begin_in_order("tally", digit(9, 1, "start end"))
         server.infer("tally", digit(8, 2, timeout=1000)).error(504, "timeout")
     assert total(blocker.finish()) == 1
     server.infer("tally", digit(8, 3)).error(400, "START flag")
@@ -294,11 +293,7 @@ def test_a_step_that_times_out_ends_its_sequence(server: Server) -> None:
 def test_a_step_that_is_abandoned_ends_its_sequence_and_those_behind_it(server: Server) -> None:
     assert add(server, 10, 1, "start") == 1
     with server.paused():
-        calls = []
-        for value in 2, 3, 4:
-            calls.append(server.begin_infer("tally", digit(10, value)))
-            server.catch_up()
-        first, abandoned, last = calls
+        first, abandoned, last = [server.begin_in_order("tally", digit(10, n)) for n in (2, 3, 4)]
         abandoned.close()
         last.finish().error(400, "START flag")
     assert total(first.finish()) == 12

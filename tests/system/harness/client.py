@@ -120,6 +120,12 @@ class Client:
         for _ in range(2):
             assert self.get("/v2/health/live").status == 200
 
+    def begin_in_order(self, model: str, inputs: Tensors | Request) -> Connection:
+        """Like begin_infer(), but no request that is sent later can overtake this one."""
+        call = self.begin_infer(model, inputs)
+        self.catch_up()
+        return call
+
     def wait_for_queue(self, model: str, length: int) -> None:
         wait_for(
             lambda: self.metrics().total("inferd_queue_length", model=model) == length,

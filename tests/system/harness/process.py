@@ -135,8 +135,7 @@ class Server(Client):
 
     def fill_queue(self, model: str, requests: Sequence[Tensors | Request]) -> list[Connection]:
         """Occupies the model's only worker with the first request, and queues the others."""
-        calls = [self.begin_infer(model, requests[0])]
-        self.catch_up()
+        calls = [self.begin_in_order(model, requests[0])]
         calls += [self.begin_infer(model, inputs) for inputs in requests[1:]]
         self.wait_for_queue(model, len(requests) - 1)
         return calls
